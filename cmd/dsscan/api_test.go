@@ -16,6 +16,8 @@ import (
 	"testing"
 
 	"github.com/spf13/pflag"
+
+	"github.com/dsscan/dsscan/cmd/dsscan/internal/cli"
 )
 
 var updateAPI = flag.Bool("update", false, "rewrite docs/api.txt")
@@ -207,7 +209,7 @@ func (s speller) fields(owner string, t *types.Struct) (lines []string) {
 }
 
 func flagLines() (lines []string) {
-	for _, command := range newRoot(newConsole(os.Stdout, os.Stderr)).Commands() {
+	for _, command := range cli.Commands() {
 		lines = append(lines, command.CommandPath())
 		command.Flags().VisitAll(func(f *pflag.Flag) {
 			line := command.CommandPath() + ": --" + f.Name

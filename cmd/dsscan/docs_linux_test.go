@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/spf13/pflag"
+
+	"github.com/dsscan/dsscan/cmd/dsscan/internal/cli"
 )
 
 var (
@@ -55,7 +57,7 @@ func resembles(shown, documented string) bool {
 func TestEveryFlagIsDocumented(t *testing.T) {
 	page, err := os.ReadFile("../../docs/command.md")
 	must(t, err)
-	for _, command := range newRoot(newConsole(os.Stdout, os.Stderr)).Commands() {
+	for _, command := range cli.Commands() {
 		command.Flags().VisitAll(func(flag *pflag.Flag) {
 			if !flag.Hidden && !regexp.MustCompile("--"+flag.Name+"[ `]").Match(page) {
 				t.Errorf("docs/command.md lacks --%s", flag.Name)

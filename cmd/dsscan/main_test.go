@@ -13,6 +13,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
+const exitFailure, exitInterrupted = 1, 130
+
 // TestMain puts the test binary on the PATH, as dsscan.
 func TestMain(m *testing.M) {
 	os.Setenv("GORACE", "atexit_sleep_ms=0") // or each run takes a second under -race
@@ -35,6 +37,23 @@ func workDir(t *testing.T) string {
 	dir := t.TempDir()
 	must(t, copyTestdata(dir))
 	return dir
+}
+
+func TestLocalCallsEndBeforeTemporalIsInitialised(t *testing.T) {
+	initialises := func(args ...string) bool {
+		command := exec.Command("dsscan", args...)
+		command.Env = append(os.Environ(), "GODEBUG=inittrace=1", "GOCOVERDIR=")
+		trace, err := command.CombinedOutput()
+		must(t, err)
+		return strings.Contains(string(trace), "init google.golang.org/grpc @") || strings.Contains(string(trace), "init go.temporal.io/sdk/internal @")
+	}
+	query := []string{"query", "../../testdata/mini-dataset", "--explain"}
+	if initialises(query...) {
+		t.Error("a local query waits for gRPC or Temporal: has cli a new import that Go initialises late?")
+	}
+	if !initialises(append(query, "--cluster="+unusedAddress(t), "--scratch", ".")...) {
+		t.Error("a query with --cluster ran without Temporal")
+	}
 }
 
 func TestScripts(t *testing.T) {

@@ -95,7 +95,7 @@ func TestFullDiskIsAFailure(t *testing.T) {
 	must(t, err)
 	defer full.Close()
 	dir := workDir(t)
-	for _, format := range outputFormats.words() {
+	for _, format := range strings.Fields("table csv csv-excel tsv jsonl json markdown arrow parquet") {
 		command, messages := dsscan(dir, "query", "testdata/mini-dataset", "--format", format)
 		command.Stdout = full
 		if err := command.Run(); command.ProcessState.ExitCode() != exitFailure || !strings.Contains(messages.String(), "no space left") {

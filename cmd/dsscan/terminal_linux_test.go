@@ -1,39 +1,19 @@
 package main
 
 import (
-	"bytes"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"strings"
 	"testing"
-	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/dsscan/dsscan/cmd/dsscan/internal/ptytest"
 )
-
-// openTerminal returns the end of a new pseudo-terminal that a user sees, and the end that a
-// program gets.
-func openTerminal(t *testing.T, width int) (user, program *os.File) {
-	t.Helper()
-	user, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
-	must(t, err)
-	t.Cleanup(func() { user.Close() })
-	must(t, unix.IoctlSetPointerInt(int(user.Fd()), unix.TIOCSPTLCK, 0))
-	must(t, unix.IoctlSetWinsize(int(user.Fd()), unix.TIOCSWINSZ, &unix.Winsize{Row: 24, Col: uint16(width)}))
-	number, err := unix.IoctlGetInt(int(user.Fd()), unix.TIOCGPTN)
-	must(t, err)
-	program, err = os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
-	must(t, err)
-	t.Cleanup(func() { program.Close() })
-	return user, program
-}
 
 // atTerminal runs a line of shell, and returns all that it shows.
 func atTerminal(t *testing.T, dir string, width int, line string) (string, error) {
 	t.Helper()
-	user, program := openTerminal(t, width)
+	user, program := ptytest.Open(t, width)
 	shell := exec.Command("sh", "-c", line)
 	shell.Dir, shell.Stdout, shell.Stderr = dir, program, program
 	shell.Env = append(os.Environ(), "TERM=xterm", "NO_COLOR=1")
@@ -59,27 +39,5 @@ func TestAtATerminal(t *testing.T) {
 		if shown, _ := atTerminal(t, dir, 80, c.line); !strings.Contains(shown, c.has) || strings.Contains(shown, c.lacks) {
 			t.Errorf("%s: want %q and no %q in:\n%s", c.line, c.has, c.lacks, shown)
 		}
-	}
-}
-
-func TestMessagesEraseTheProgressLine(t *testing.T) {
-	t.Setenv("TERM", "xterm")
-	user, program := openTerminal(t, 14)
-	con := newConsole(program, program)
-	con.startProgress(func(time.Duration) string { return "too long for its line" })
-	want := "\rtoo long f…" + eraseRest
-	first := make([]byte, len(want))
-	_, err := io.ReadFull(user, first)
-	must(t, err)
-	if string(first) != want {
-		t.Errorf("drew %q, want %q", first, want)
-	}
-	fmt.Fprint(con.out, "result")
-	if con.draw("late") {
-		t.Error("progress goes on over the result")
-	}
-	program.Close()
-	if rest, _ := io.ReadAll(user); !bytes.HasSuffix(rest, []byte("\r"+eraseRest+"result")) {
-		t.Errorf("then came %q", rest)
 	}
 }

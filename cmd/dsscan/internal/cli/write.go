@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -28,8 +28,8 @@ var writeModes = choices[hive.WriteMode]{
 	{"overwrite", hive.Overwrite},
 }
 
-func newWrite(con *console) *cobra.Command {
-	w := &write{job: job{con: con}}
+func newWrite(con *console, temporal Temporal) *cobra.Command {
+	w := &write{job: job{con: con, temporal: temporal}}
 	command := &cobra.Command{
 		Use:   "write SOURCE... DEST [flags]",
 		Short: "Store the result of a query as a partitioned Parquet dataset",
@@ -80,7 +80,7 @@ func (w *write) execute(ctx context.Context, paths []string) error {
 			if n := written.Load(); n > 0 {
 				achieved = "wrote " + display.Bytes(n)
 			}
-			return w.executor.progress(elapsed, achieved)
+			return w.executor.Progress(elapsed, achieved)
 		})
 		result, err := w.executor.Write(ctx, plan, dest, &w.options)
 		w.con.stopProgress()

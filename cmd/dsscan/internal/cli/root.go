@@ -1,9 +1,10 @@
-package main
+package cli
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"runtime/debug"
 	"strings"
@@ -12,7 +13,10 @@ import (
 	"github.com/spf13/pflag"
 )
 
-func newRoot(con *console) *cobra.Command {
+// Commands returns the commands with their flags, for the listing of the API.
+func Commands() []*cobra.Command { return newRoot(newConsole(os.Stdout, os.Stderr), nil).Commands() }
+
+func newRoot(con *console, temporal Temporal) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:   "dsscan",
@@ -35,7 +39,7 @@ func newRoot(con *console) *cobra.Command {
 	root.SetErr(con.messages)
 	root.SetFlagErrorFunc(explainFlagError)
 	root.SetUsageFunc(printUsage)
-	root.AddCommand(newQuery(con), newWrite(con), newInspect(con), newWorker(con), &cobra.Command{
+	root.AddCommand(newQuery(con, temporal), newWrite(con, temporal), newInspect(con), newWorker(con, temporal), &cobra.Command{
 		Use:   "version",
 		Short: "Print the version",
 		Args: func(_ *cobra.Command, args []string) error {

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"cmp"
@@ -18,13 +18,14 @@ import (
 // A job is what query and write have in common: sources, steps, and how to run them.
 type job struct {
 	con        *console
+	temporal   Temporal
 	source     sourceFlags
 	steps      stepFlags
 	stats      statsFlags
 	s3         s3Flags
 	cluster    clusterFlags
 	engine     exec.Options
-	executor   executor // set while it runs
+	executor   Executor // set while it runs
 	unordered  bool
 	explain    bool
 	quiet      bool

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -22,8 +22,8 @@ type query struct {
 	count  bool
 }
 
-func newQuery(con *console) *cobra.Command {
-	q := &query{job: job{con: con}}
+func newQuery(con *console, temporal Temporal) *cobra.Command {
+	q := &query{job: job{con: con, temporal: temporal}}
 	command := &cobra.Command{
 		Use:   "query SOURCE... [flags]",
 		Short: "Filter, join, group and sort a dataset, and print the result",
@@ -64,7 +64,7 @@ func (q *query) execute(ctx context.Context, sources []string) error {
 		return err
 	}
 	return q.run(ctx, sources, func(plan exec.Plan) error {
-		q.con.startProgress(func(elapsed time.Duration) string { return q.executor.progress(elapsed, "") })
+		q.con.startProgress(func(elapsed time.Duration) string { return q.executor.Progress(elapsed, "") })
 		defer q.con.stopProgress()
 		return q.output.deliver(q.con.out, replace, func(w io.Writer) error {
 			if q.count {

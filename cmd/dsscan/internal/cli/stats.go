@@ -1,6 +1,7 @@
-package main
+package cli
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -11,8 +12,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/dsscan/dsscan/cmd/dsscan/internal/display"
-	"github.com/dsscan/dsscan/exec"
-	"github.com/dsscan/dsscan/exec/temporal"
 	"github.com/dsscan/dsscan/fragment/s3"
 )
 
@@ -21,13 +20,6 @@ type statsFlags struct {
 	show     bool
 	jsonPath string
 	noCensus bool
-}
-
-// counters is the shape of --stats-json.
-type counters struct {
-	exec.Stats
-	*temporal.Coordination
-	S3 *s3.Stats `json:"s3,omitempty"`
 }
 
 func (s *statsFlags) declare(flags *pflag.FlagSet) {
@@ -44,7 +36,7 @@ func (s *statsFlags) check() error {
 	return nil
 }
 
-func (s *statsFlags) report(ctx context.Context, con *console, runner executor, traffic *s3.Stats) error {
+func (s *statsFlags) report(ctx context.Context, con *console, runner Executor, traffic *s3.Stats) error {
 	if !s.show && s.jsonPath == "" {
 		return nil
 	}
@@ -53,20 +45,20 @@ func (s *statsFlags) report(ctx context.Context, con *console, runner executor, 
 			return err
 		}
 	}
-	stats := runner.counters()
-	stats.S3 = traffic
+	stats, coordination := runner.Counters()
+	parts := []any{stats}
+	ofThePlan := strings.TrimPrefix(stats.String(), stats.Stats.String())
+	if coordination != nil {
+		parts = append(parts, coordination)
+		ofThePlan += "\n" + coordination.String()
+	}
+	if traffic != nil {
+		parts = append(parts, map[string]any{"s3": traffic})
+	}
 	if s.show {
-		ofThePlan := strings.TrimPrefix(stats.Stats.String(), stats.Stats.Stats.String())
-		if stats.Coordination != nil {
-			ofThePlan += "\n" + stats.Coordination.String()
-		}
-		con.print(display.Funnel(stats.Stats.Stats, con.style, con.width) + strings.TrimRight(ofThePlan, "\n") + "\n" + trafficLine(traffic))
+		con.print(display.Funnel(stats.Stats, con.style, con.width) + strings.TrimRight(ofThePlan, "\n") + "\n" + trafficLine(traffic))
 	}
-	encode := func(w io.Writer) error {
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(stats)
-	}
+	encode := func(w io.Writer) error { return writeAsOneObject(w, parts) }
 	switch s.jsonPath {
 	case "":
 		return nil
@@ -74,4 +66,18 @@ func (s *statsFlags) report(ctx context.Context, con *console, runner executor, 
 		return encode(con.out)
 	}
 	return replaceFile(s.jsonPath, encode)
+}
+
+// writeAsOneObject writes the fields of several JSON objects, in their order.
+func writeAsOneObject(w io.Writer, objects []any) error {
+	var fields [][]byte
+	for _, object := range objects {
+		text, err := json.MarshalIndent(object, "", "  ")
+		if err != nil {
+			return err
+		}
+		fields = append(fields, bytes.TrimSpace(text[1:len(text)-1]))
+	}
+	_, err := fmt.Fprintf(w, "{\n  %s\n}\n", bytes.Join(fields, []byte(",\n  ")))
+	return err
 }

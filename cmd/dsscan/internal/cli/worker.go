@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"cmp"
@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/dsscan/dsscan/exec"
-	"github.com/dsscan/dsscan/exec/temporal"
 )
 
 // A worker has the resources and the object store of a job, and none of its steps.
@@ -17,8 +16,8 @@ type worker struct {
 	allow []string
 }
 
-func newWorker(con *console) *cobra.Command {
-	w := &worker{job: job{con: con}}
+func newWorker(con *console, temporal Temporal) *cobra.Command {
+	w := &worker{job: job{con: con, temporal: temporal}}
 	command := &cobra.Command{
 		Use:   "worker --cluster HOST:PORT --allow ROOT... [flags]",
 		Short: "Run the tasks of queries and writes that name a cluster",
@@ -61,7 +60,7 @@ func (w *worker) execute(ctx context.Context, moreRoots []string) (err error) {
 	e := &w.engine
 	e.MemoryLimit = cmp.Or(e.MemoryLimit, exec.DefaultMemoryLimit())
 	tuneCollector(e.MemoryLimit)
-	opts := temporal.WorkerOptions{Allow: append(w.allow, moreRoots...), Threads: e.Threads, MemoryLimit: e.MemoryLimit, TempDir: e.TempDir}
+	opts := WorkerOptions{Allow: append(w.allow, moreRoots...), Threads: e.Threads, MemoryLimit: e.MemoryLimit, TempDir: e.TempDir}
 	if !w.quiet {
 		opts.Notify = w.con.notify
 	}
@@ -71,5 +70,5 @@ func (w *worker) execute(ctx context.Context, moreRoots []string) (err error) {
 	if opts.FS, err = w.fileSystem(opts.Allow...); err != nil {
 		return err
 	}
-	return temporal.Work(ctx, &opts)
+	return w.temporal.Work(ctx, opts)
 }

@@ -1,25 +1,17 @@
-package main
+package cli
 
 import (
 	"cmp"
-	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"iter"
 	"net"
 	"os"
 	"strconv"
 	"time"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/spf13/pflag"
-
-	"github.com/dsscan/dsscan/cmd/dsscan/internal/display"
-	"github.com/dsscan/dsscan/exec"
-	"github.com/dsscan/dsscan/exec/temporal"
-	"github.com/dsscan/dsscan/hive"
 )
 
 // serverFlags says how to reach Temporal. The API key has no flag: others can see a command line.
@@ -48,14 +40,14 @@ func parseAddress(text string) (string, error) {
 }
 
 // connection takes what no flag gives from the variables that Temporal's own tools read.
-func (s serverFlags) connection() (c temporal.Connection, err error) {
+func (s serverFlags) connection() (c Connection, err error) {
 	for name, setting := range map[string]*string{
 		"TEMPORAL_NAMESPACE": &s.namespace, "TEMPORAL_TLS_SERVER_CA_CERT_PATH": &s.ca, "TEMPORAL_TLS_SERVER_NAME": &s.serverName,
 		"TEMPORAL_TLS_CLIENT_CERT_PATH": &s.cert, "TEMPORAL_TLS_CLIENT_KEY_PATH": &s.key,
 	} {
 		*setting = cmp.Or(*setting, os.Getenv(name))
 	}
-	c = temporal.Connection{Address: s.address, Namespace: s.namespace, TaskQueue: s.taskQueue, APIKey: os.Getenv("TEMPORAL_API_KEY")}
+	c = Connection{Address: s.address, Namespace: s.namespace, TaskQueue: s.taskQueue, APIKey: os.Getenv("TEMPORAL_API_KEY")}
 	if asked, _ := strconv.ParseBool(os.Getenv("TEMPORAL_TLS")); !asked && !s.tls && s.ca+s.cert+s.key+s.serverName == "" {
 		return c, nil
 	}
@@ -111,68 +103,4 @@ func (c *clusterFlags) check() error {
 		return wrongCallf("--cluster needs --scratch: a directory or an s3:// URL that the workers share")
 	}
 	return nil
-}
-
-// An executor runs a plan's actions: a [temporal.Cluster], or this process.
-type executor interface {
-	Batches(context.Context, exec.Plan) iter.Seq2[arrow.RecordBatch, error]
-	Count(context.Context, exec.Plan) (int64, error)
-	Write(context.Context, exec.Plan, string, *hive.WriteOptions) (hive.WriteResult, error)
-	Census(context.Context) error
-	Close()
-	// progress returns a line for the terminal.
-	progress(elapsed time.Duration, achieved string) string
-	counters() counters
-}
-
-// newExecutor connects to the cluster, if there is one and the plan is to run.
-func (j *job) newExecutor(ctx context.Context, runner *exec.Runner) (executor, error) {
-	c := j.cluster
-	if c.address == "" || j.explain {
-		return here{runner}, nil
-	}
-	opts := temporal.Options{Scratch: c.scratch, Timeout: c.timeout}
-	var err error
-	if opts.Connection, err = c.connection(); err != nil {
-		return nil, err
-	}
-	if opts.FS, err = j.fileSystem(c.scratch); err != nil {
-		return nil, err
-	}
-	cluster, err := temporal.Dial(ctx, &opts)
-	return onWorkers{cluster}, err
-}
-
-type here struct{ *exec.Runner }
-
-func (here) Batches(ctx context.Context, plan exec.Plan) iter.Seq2[arrow.RecordBatch, error] {
-	return plan.Batches(ctx)
-}
-
-func (here) Count(ctx context.Context, plan exec.Plan) (int64, error) { return plan.Count(ctx) }
-
-func (here) Write(ctx context.Context, plan exec.Plan, dest string, opts *hive.WriteOptions) (hive.WriteResult, error) {
-	return plan.Write(ctx, dest, opts)
-}
-
-func (h here) progress(elapsed time.Duration, achieved string) string {
-	return display.Progress(h.Stats().Stats, elapsed, achieved)
-}
-
-func (h here) counters() counters { return counters{Stats: h.Stats()} }
-
-type onWorkers struct{ *temporal.Cluster }
-
-func (w onWorkers) progress(elapsed time.Duration, _ string) string {
-	st := w.Stats()
-	line := fmt.Sprintf("%d of %s done", st.Tasks, display.Count(st.PlannedTasks, "task"))
-	if st.Retries > 0 {
-		line += fmt.Sprintf(", %d repeated", st.Retries)
-	}
-	return fmt.Sprintf("%s (%.0f s)", line, elapsed.Seconds())
-}
-
-func (w onWorkers) counters() counters {
-	st := w.Stats()
-	return counters{Stats: st.Stats, Coordination: &st.Coordination}
 }
