@@ -8,6 +8,8 @@ import (
 
 	"github.com/dsscan/dsscan/exec/internal/aggregate"
 	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/internal/expr/binding"
+	"github.com/dsscan/dsscan/internal/expr/tree"
 )
 
 // An aggregation is shorthand for three steps: compute the keys and the aggregates' arguments,
@@ -22,7 +24,7 @@ func (a aggregation) kind() string { return a.name }
 func (a aggregation) expand(input *node) (*node, error) {
 	for _, key := range a.keys {
 		if _, err := strconv.ParseUint(key.String(), 10, 64); err == nil { // in SQL it is a column's position
-			return nil, key.Errorf("a number groups nothing: name a column")
+			return nil, tree.Errorf(key, "a number groups nothing: name a column")
 		}
 	}
 	keys, _, schema, err := project(a.keys, input.schema)
@@ -32,10 +34,10 @@ func (a aggregation) expand(input *node) (*node, error) {
 	x := &expansion{input: input.schema, keys: keys, before: slices.Clone(keys), group: groupStep{Keys: namesOf(schema)}}
 	after := expr.Cols(x.group.Keys...)
 	for _, e := range a.aggregates {
-		if e.IsStar() {
-			return nil, e.Errorf("* is not an aggregate: did you mean count(*)?")
+		if tree.IsStar(e) {
+			return nil, tree.Errorf(e, "* is not an aggregate: did you mean count(*)?")
 		}
-		if after = append(after, e.Unalias().Rewrite(x.replace).As(e.Name())); x.err != nil {
+		if after = append(after, tree.Rewrite(tree.Unalias(e), x.replace).As(e.Name())); x.err != nil {
 			return nil, x.err
 		}
 	}
@@ -61,15 +63,15 @@ func (x *expansion) replace(e expr.Expr) (expr.Expr, bool) {
 	if x.err != nil {
 		return e, true
 	}
-	if e.IsAggregate() {
+	if tree.IsAggregate(e) {
 		var name string
 		name, x.err = x.call(e)
 		return expr.Col(name), true
 	}
-	if names, _ := e.Columns(); len(names) == 0 || e.HasAggregate() {
+	if names := tree.Columns(e); len(names) == 0 || tree.HasAggregate(e) {
 		return e, false
 	}
-	name, isColumn := e.Column()
+	name, isColumn := tree.Column(e)
 	if isColumn && slices.Contains(x.group.Keys, name) {
 		return e, true
 	}
@@ -78,25 +80,25 @@ func (x *expansion) replace(e expr.Expr) (expr.Expr, bool) {
 		return e, false // it may use a key's name; if not, the last step reports it
 	}
 	for _, key := range x.keys {
-		if key.Unalias().Equal(bound.Expr()) {
+		if tree.Unalias(key).Equal(binding.Expr(bound)) {
 			return expr.Col(key.Name()), true
 		}
 	}
 	if isColumn {
-		x.err = e.Errorf("column %q is neither a group key nor inside an aggregate, such as first(%s)", name, e)
+		x.err = tree.Errorf(e, "column %q is neither a group key nor inside an aggregate, such as first(%s)", name, e)
 	}
 	return e, isColumn
 }
 
 // call returns the name of the column that holds an aggregate, which it adds if it is new.
 func (x *expansion) call(e expr.Expr) (string, error) {
-	call, args := groupCall{Func: e.Op(), Distinct: e.IsDistinct()}, e.Args()
-	if call.Func == "count" && len(args) == 1 && args[0].IsStar() {
+	call, args := groupCall{Func: tree.Op(e), Distinct: tree.IsDistinct(e)}, tree.Args(e)
+	if call.Func == "count" && len(args) == 1 && tree.IsStar(args[0]) {
 		args = nil
 	}
 	if call.Func == "quantile_cont" {
 		if len(args) != 2 {
-			return "", e.Errorf("quantile_cont takes a column and a fraction, as in quantile_cont(x, 0.9)")
+			return "", tree.Errorf(e, "quantile_cont takes a column and a fraction, as in quantile_cont(x, 0.9)")
 		}
 		var err error
 		if call.Fraction, err = fractionOf(args[1]); err != nil {
@@ -105,14 +107,14 @@ func (x *expansion) call(e expr.Expr) (string, error) {
 		args = args[:1]
 	}
 	for _, arg := range args {
-		if arg.HasAggregate() {
-			return "", arg.Errorf("an aggregate cannot be inside another: use a second grouping")
+		if tree.HasAggregate(arg) {
+			return "", tree.Errorf(arg, "an aggregate cannot be inside another: use a second grouping")
 		}
 		bound, err := expr.Bind(arg, x.input)
 		if err != nil {
 			return "", err
 		}
-		call.Args = append(call.Args, x.before.add(bound.Expr()))
+		call.Args = append(call.Args, x.before.add(binding.Expr(bound)))
 	}
 	call.Distinct = call.Distinct && !aggregate.Call{Func: call.Func}.IgnoresRepeats()
 	_, _, schema, err := project(x.before, x.input)
@@ -120,7 +122,7 @@ func (x *expansion) call(e expr.Expr) (string, error) {
 		return "", err
 	}
 	if _, err := call.resultType(schema); err != nil {
-		return "", e.Errorf("%v", err)
+		return "", tree.Errorf(e, "%v", err)
 	}
 	for _, other := range x.group.Calls {
 		if other.String() == call.String() && slices.Equal(other.Args, call.Args) {
@@ -141,9 +143,9 @@ func fractionOf(e expr.Expr) (float64, error) {
 		return fraction, nil
 	}
 	if bound, err := expr.Bind(e.Cast(arrow.PrimitiveTypes.Float64), arrow.NewSchema(nil, nil)); err == nil {
-		if value, _ := bound.Constant(); value != nil {
+		if value, _ := binding.Constant(bound); value != nil {
 			return value.(float64), nil
 		}
 	}
-	return 0, e.Errorf("the quantile must be a constant from 0 to 1")
+	return 0, tree.Errorf(e, "the quantile must be a constant from 0 to 1")
 }

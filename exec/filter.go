@@ -6,6 +6,8 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/expr/binding"
+	"github.com/dsscan/dsscan/internal/expr/tree"
 	"github.com/dsscan/dsscan/internal/kernel"
 	"github.com/dsscan/dsscan/internal/mem"
 )
@@ -23,7 +25,7 @@ func (s filterStep) resolve(inputs []*arrow.Schema) (step, *arrow.Schema, error)
 	if bound == nil {
 		return filterStep{expr.Lit(true)}, inputs[0], nil
 	}
-	return filterStep{bound.Expr().Unalias()}, inputs[0], nil
+	return filterStep{tree.Unalias(binding.Expr(bound))}, inputs[0], nil
 }
 
 func (s filterStep) prune(_ *node, wanted columnSet) (step, []columnSet) {

@@ -14,6 +14,7 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/expr/tree"
 )
 
 // A groupStep groups by plain columns, and aggregates plain columns.
@@ -136,7 +137,7 @@ func (s groupStep) prune(_ *node, wanted columnSet) (step, []columnSet) {
 
 // passFilter passes a condition on keys whose equal values cannot be told apart, as 0 and -0 can.
 func (s groupStep) passFilter(n *node, condition expr.Expr) ([]expr.Expr, bool) {
-	names, _ := condition.Columns()
+	names := tree.Columns(condition)
 	if len(s.Keys) == 0 || slices.ContainsFunc(names, func(name string) bool {
 		id := fieldOf(n.schema, name).Type.ID()
 		return !slices.Contains(s.Keys, name) || arrow.IsFloating(id) || arrow.IsNested(id)

@@ -13,6 +13,7 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/expr/tree"
 )
 
 type joinStep struct {
@@ -210,7 +211,7 @@ func (s joinStep) prune(_ *node, wanted columnSet) (step, []columnSet) {
 // as-of join, where a dropped row would give its turn to another. A condition on equality keys
 // alone drops whole groups, and goes to both sides of any join.
 func (s joinStep) passFilter(n *node, condition expr.Expr) (below []expr.Expr, stays bool) {
-	names, _ := condition.Columns()
+	names := tree.Columns(condition)
 	own, twins := [2]projection{}, [2]projection{}
 	for _, c := range s.Columns {
 		if !slices.Contains(names, c.Name) {
@@ -250,7 +251,7 @@ func (s joinStep) twinKey(n *node, name string) (key JoinKey, ok bool) {
 	left, right := fieldOf(n.inputs[join.Left].schema, name), fieldOf(n.inputs[join.Right].schema, s.On[k].Right)
 	t := column.Decoded(left.Type)
 	return s.On[k], arrow.TypeEqual(t, column.Decoded(right.Type)) && !join.IsFloat(t) &&
-		left.Metadata.FindKey(expr.NumericTextKey) < 0 == (right.Metadata.FindKey(expr.NumericTextKey) < 0)
+		column.IsNumericText(left) == column.IsNumericText(right)
 }
 
 func (s joinStep) sortedBy(n *node) (order []flow.SortKey) {

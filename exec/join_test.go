@@ -17,6 +17,7 @@ import (
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/cell"
+	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/model"
 )
 
@@ -259,7 +260,7 @@ func TestAKeyOfDigitsJoinsANumber(t *testing.T) {
 	months, numbers := emptyTable(t, "month:text"), emptyTable(t, "month:int8")
 	months.Rows, numbers.Rows = []model.Row{{"10"}, {nil}, {"02"}, {"9"}, {"01"}}, []model.Row{{int64(2)}, {int64(9)}, {int64(10)}}
 	field := months.Schema.Field(0)
-	field.Metadata = arrow.NewMetadata([]string{expr.NumericTextKey}, []string{"true"})
+	field.Metadata = column.NumericText()
 	months.Schema = arrow.NewSchema([]arrow.Field{field}, nil)
 	p := from(months).Join(from(numbers), &exec.JoinOptions{On: exec.On("month")})
 	checkJoin(t, p, &model.Table{Schema: months.Schema, Rows: []model.Row{{"02"}, {"9"}, {"10"}}})

@@ -6,6 +6,8 @@ import (
 
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/internal/expr/binding"
+	"github.com/dsscan/dsscan/internal/expr/tree"
 )
 
 // An optimiser rewrites a resolved plan in place.
@@ -47,11 +49,11 @@ func (o *optimiser) above(s step, input *node) *node {
 
 func canFail(n *node, exprs ...expr.Expr) bool {
 	return slices.ContainsFunc(exprs, func(e expr.Expr) bool {
-		if _, plain := e.Unalias().Column(); plain {
+		if _, plain := tree.Column(tree.Unalias(e)); plain {
 			return false
 		}
 		bound, err := expr.Bind(e, n.schema)
-		return err != nil || bound.CanFail()
+		return err != nil || binding.CanFail(bound)
 	})
 }
 
@@ -64,8 +66,8 @@ const mostInlined = 64 << 10
 func inlined(n *node, exprs []expr.Expr) ([]expr.Expr, bool) {
 	below := make([]expr.Expr, len(exprs))
 	for i, e := range exprs {
-		below[i] = n.step.(selectStep).Columns.inline(e.Unalias())
-		if _, plain := e.Unalias().Column(); plain || below[i].Equal(e.Unalias()) {
+		below[i] = n.step.(selectStep).Columns.inline(tree.Unalias(e))
+		if _, plain := tree.Column(tree.Unalias(e)); plain || below[i].Equal(tree.Unalias(e)) {
 			continue
 		}
 		before, err := expr.Bind(e, n.schema)
@@ -241,7 +243,7 @@ func (o *optimiser) limitBeforeFailing(n *node, window limitStep) *node {
 			break
 		}
 		// What a key uses is computed for every row anyway.
-		others := slices.DeleteFunc(slices.Clone(s.Columns), func(e expr.Expr) bool { return slices.ContainsFunc(below, e.Unalias().Equal) })
+		others := slices.DeleteFunc(slices.Clone(s.Columns), func(e expr.Expr) bool { return slices.ContainsFunc(below, tree.Unalias(e).Equal) })
 		if canFail(at.inputs[0], others...) {
 			lowest, keys = at, below
 		}
@@ -320,15 +322,16 @@ func (o *optimiser) fuse(n *node) *node {
 func (o *optimiser) compose(outer projection, n *node) (projection, bool) {
 	inner, uses := n.step.(selectStep).Columns, map[string]int{}
 	for _, e := range outer {
-		e.Rewrite(func(part expr.Expr) (expr.Expr, bool) {
-			if name, ok := part.Column(); ok {
+		tree.Rewrite(e, func(part expr.Expr) (expr.Expr, bool) {
+			if name, ok := tree.Column(part); ok {
 				uses[name]++
 			}
 			return part, false
 		})
+
 	}
 	repeats := slices.ContainsFunc(inner, func(e expr.Expr) bool {
-		_, plain := e.Unalias().Column()
+		_, plain := tree.Column(tree.Unalias(e))
 		return !plain && uses[e.Name()] > 1
 	})
 	if (o.off || repeats) && !canFail(n.inputs[0], inner...) {

@@ -9,6 +9,8 @@ import (
 
 	"github.com/dsscan/dsscan/exec/internal/join"
 	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/internal/expr/binding"
+	"github.com/dsscan/dsscan/internal/expr/tree"
 )
 
 // resolved returns the node of a step on resolved inputs.
@@ -112,21 +114,22 @@ func referringTo(input, n *node) (step, shorthand) {
 		return n.step, n.shorthand
 	}
 	replace := func(e expr.Expr) expr.Expr {
-		return e.Rewrite(func(part expr.Expr) (expr.Expr, bool) {
-			i := slices.IndexFunc(input.grouped, func(g expr.Expr) bool { return g.Unalias().Equal(part) })
-			if _, plain := part.Column(); i < 0 || plain || part.IsStar() {
+		return tree.Rewrite(e, func(part expr.Expr) (expr.Expr, bool) {
+			i := slices.IndexFunc(input.grouped, func(g expr.Expr) bool { return tree.Unalias(g).Equal(part) })
+			if _, plain := tree.Column(part); i < 0 || plain || tree.IsStar(part) {
 				return part, false
 			}
-			if _, err := expr.Bind(part, input.schema); err == nil { // it has a meaning of its own here
+			if _, err := expr.Bind(part, input.schema); err == nil {
 				return part, false
 			}
 			return expr.Col(input.grouped[i].Name()), true
 		})
+
 	}
 	columns := func(exprs []expr.Expr) []expr.Expr {
 		exprs = slices.Clone(exprs)
 		for i, e := range exprs {
-			if replaced := replace(e.Unalias()); !replaced.Equal(e.Unalias()) {
+			if replaced := replace(tree.Unalias(e)); !replaced.Equal(tree.Unalias(e)) {
 				exprs[i] = replaced.As(e.Name())
 			}
 		}
@@ -156,15 +159,15 @@ func referringTo(input, n *node) (step, shorthand) {
 func conditionsBelow(n *node, conditions []expr.Expr) []expr.Expr {
 	passing := func(columns []expr.Expr, others bool) []expr.Expr {
 		return slices.DeleteFunc(slices.Clone(conditions), func(condition expr.Expr) bool {
-			names, _ := condition.Columns()
+			names := tree.Columns(condition)
 			return slices.ContainsFunc(names, func(name string) bool { return !passes(columns, name, others) })
 		})
 	}
 	switch s := n.step.(type) {
 	case filterStep:
-		return append(slices.DeleteFunc(conjuncts(s.Condition), expr.Expr.HasAggregate), conditions...)
+		return append(slices.DeleteFunc(conjuncts(s.Condition), tree.HasAggregate), conditions...)
 	case selectStep:
-		return passing(s.Columns, slices.ContainsFunc(s.Columns, expr.Expr.IsStar))
+		return passing(s.Columns, slices.ContainsFunc(s.Columns, tree.IsStar))
 	case unionStep, repartitionStep, unorderedStep:
 		return conditions
 	}
@@ -173,7 +176,7 @@ func conditionsBelow(n *node, conditions []expr.Expr) []expr.Expr {
 		return passing(s, true)
 	case aggregation:
 		if len(s.keys) > 0 {
-			return passing(slices.Concat(s.keys, s.aggregates), slices.ContainsFunc(s.keys, expr.Expr.IsStar))
+			return passing(slices.Concat(s.keys, s.aggregates), slices.ContainsFunc(s.keys, tree.IsStar))
 		}
 	case ordering:
 		return conditions
@@ -191,7 +194,7 @@ func (s joinStep) conditionsOnLeft(conditions []expr.Expr, right *arrow.Schema) 
 			slices.ContainsFunc(namesOf(right), func(column string) bool { return strings.EqualFold(column, name) })
 	}
 	return slices.DeleteFunc(slices.Clone(conditions), func(condition expr.Expr) bool {
-		names, _ := condition.Columns()
+		names := tree.Columns(condition)
 		return slices.ContainsFunc(names, ofRight)
 	})
 }
@@ -201,7 +204,7 @@ func (s joinStep) conditionsOnLeft(conditions []expr.Expr, right *arrow.Schema) 
 func passes(columns []expr.Expr, name string, others bool) bool {
 	for _, column := range columns {
 		if strings.EqualFold(column.Name(), name) {
-			if from, ok := column.Unalias().Column(); !ok || from != name || column.Name() != name {
+			if from, ok := tree.Column(tree.Unalias(column)); !ok || from != name || column.Name() != name {
 				return false
 			}
 			others = true
@@ -211,10 +214,10 @@ func passes(columns []expr.Expr, name string, others bool) bool {
 }
 
 func conjuncts(condition expr.Expr) (parts []expr.Expr) {
-	if condition = condition.Unalias(); condition.Op() != "and" {
+	if condition = tree.Unalias(condition); tree.Op(condition) != "and" {
 		return []expr.Expr{condition}
 	}
-	for _, arg := range condition.Args() {
+	for _, arg := range tree.Args(condition) {
 		parts = append(parts, conjuncts(arg)...)
 	}
 	return parts
@@ -233,8 +236,8 @@ func allOf(conditions []expr.Expr) expr.Expr {
 
 // named returns e as the column of that name.
 func named(e expr.Expr, name string) expr.Expr {
-	e = e.Unalias()
-	if column, ok := e.Column(); ok && column == name {
+	e = tree.Unalias(e)
+	if column, ok := tree.Column(e); ok && column == name {
 		return e
 	}
 	return e.As(name)
@@ -264,7 +267,7 @@ func columnNamed(schema *arrow.Schema, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return bound.Expr().Name(), nil
+	return binding.Expr(bound).Name(), nil
 }
 
 func listOf[T interface{ String() string }](items []T) string {

@@ -9,19 +9,21 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/expr/binding"
+	"github.com/dsscan/dsscan/internal/expr/tree"
 )
 
 // A projection is a resolved list of columns, each an expression on the input with its name.
 type projection []expr.Expr
 
 func project(columns []expr.Expr, input *arrow.Schema) (projection, []*expr.Bound, *arrow.Schema, error) {
-	bound, schema, err := expr.BindList(columns, input)
+	bound, schema, err := binding.List(columns, input)
 	if err != nil {
 		return nil, nil, nil, err
 	}
 	p := make(projection, len(bound))
 	for i, b := range bound {
-		p[i] = named(b.Expr(), schema.Field(i).Name)
+		p[i] = named(binding.Expr(b), schema.Field(i).Name)
 	}
 	return p, bound, schemaLike(input, schema.Fields()), nil
 }
@@ -29,24 +31,25 @@ func project(columns []expr.Expr, input *arrow.Schema) (projection, []*expr.Boun
 // definition returns what the column of that name is computed as, or the zero Expr.
 func (p projection) definition(name string) expr.Expr {
 	if i := slices.IndexFunc(p, func(e expr.Expr) bool { return e.Name() == name }); i >= 0 {
-		return p[i].Unalias()
+		return tree.Unalias(p[i])
 	}
 	return expr.Expr{}
 }
 
 // origin returns the input column that an output column is a copy of.
-func (p projection) origin(name string) (string, bool) { return p.definition(name).Column() }
+func (p projection) origin(name string) (string, bool) { return tree.Column(p.definition(name)) }
 
 // inline rewrites an expression on p's result into one on its input.
 func (p projection) inline(e expr.Expr) expr.Expr {
-	return e.Rewrite(func(part expr.Expr) (expr.Expr, bool) {
-		if name, ok := part.Column(); ok {
+	return tree.Rewrite(e, func(part expr.Expr) (expr.Expr, bool) {
+		if name, ok := tree.Column(part); ok {
 			if definition := p.definition(name); !definition.IsZero() {
 				return definition, true
 			}
 		}
 		return part, false
 	})
+
 }
 
 func (p projection) only(wanted columnSet) projection {
@@ -57,13 +60,13 @@ func (p projection) only(wanted columnSet) projection {
 func (p projection) hintBelow(h flow.Hint) flow.Hint {
 	below := flow.Hint{BatchRows: h.BatchRows}
 	copied := func(name string) bool { _, ok := p.origin(name); return ok }
-	if names, _ := h.Keep.Columns(); !slices.ContainsFunc(names, func(name string) bool { return !copied(name) }) {
+	if names := tree.Columns(h.Keep); !slices.ContainsFunc(names, func(name string) bool { return !copied(name) }) {
 		below.Keep = p.inline(h.Keep)
 	}
 	for _, name := range h.Codes {
 		// Another copy of the same column would arrive as codes too.
 		if from, ok := p.origin(name); ok && !slices.ContainsFunc(p, func(e expr.Expr) bool {
-			other, ok := e.Unalias().Column()
+			other, ok := tree.Column(tree.Unalias(e))
 			return ok && other == from && !slices.Contains(h.Codes, e.Name())
 		}) {
 			below.Codes = append(below.Codes, from)
@@ -75,7 +78,7 @@ func (p projection) hintBelow(h flow.Hint) flow.Hint {
 // orderAbove returns as much of the input's order as the result shows.
 func (p projection) orderAbove(keys []flow.SortKey) (above []flow.SortKey) {
 	for _, key := range keys {
-		i := slices.IndexFunc(p, func(e expr.Expr) bool { return e.Unalias().Equal(expr.Col(key.Column)) })
+		i := slices.IndexFunc(p, func(e expr.Expr) bool { return tree.Unalias(e).Equal(expr.Col(key.Column)) })
 		if i < 0 {
 			break
 		}
@@ -95,7 +98,7 @@ func (p projection) unusedName(name string) string {
 
 // add returns the name of a column that is computed as e, which it appends if there is none.
 func (p *projection) add(e expr.Expr) string {
-	if i := slices.IndexFunc(*p, func(other expr.Expr) bool { return other.Unalias().Equal(e) }); i >= 0 {
+	if i := slices.IndexFunc(*p, func(other expr.Expr) bool { return tree.Unalias(other).Equal(e) }); i >= 0 {
 		return (*p)[i].Name()
 	}
 	name := p.unusedName(e.Name())
@@ -135,7 +138,7 @@ func (s selectStep) open(env *flow.Env, n *node, inputs []flow.Stream) (flow.Str
 	}
 	return flow.Map(inputs[0], n.schema, func(_ int, batch arrow.RecordBatch, emit flow.Emit) error {
 		out, err := column.MapColumns(n.schema, int(batch.NumRows()), func(i int) (arrow.Array, error) {
-			if name, ok := s.Columns[i].Unalias().Column(); ok {
+			if name, ok := tree.Column(tree.Unalias(s.Columns[i])); ok {
 				arr := batch.Column(batch.Schema().FieldIndices(name)[0])
 				arr.Retain()
 				return arr, nil
@@ -161,13 +164,13 @@ func (d derive) expand(input *node) (*node, error) {
 	seen := columnSet{}
 	for _, e := range d {
 		name := e.Name()
-		if e.IsStar() {
-			return nil, e.Errorf("* is not a new column: the others are kept anyway")
+		if tree.IsStar(e) {
+			return nil, tree.Errorf(e, "* is not a new column: the others are kept anyway")
 		}
 		if seen[name] {
-			return nil, e.Errorf("two columns are named %q", name)
+			return nil, tree.Errorf(e, "two columns are named %q", name)
 		}
-		seen[name], e = true, added.inline(e.Unalias()).As(name)
+		seen[name], e = true, added.inline(tree.Unalias(e)).As(name)
 		if i := input.schema.FieldIndices(name); len(i) > 0 {
 			columns[i[0]] = e
 		} else {

@@ -13,6 +13,8 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/order"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/cell"
+	"github.com/dsscan/dsscan/internal/expr/binding"
+	"github.com/dsscan/dsscan/internal/expr/tree"
 )
 
 // A SortKey is one key of a sort. Text sorts by its bytes, and NaN is above every number.
@@ -112,19 +114,19 @@ func (o ordering) expand(input *node) (*node, error) {
 	for _, key := range o {
 		// A visible column wins, even over a dropped one that is spelled more like the key.
 		bound, err := expr.Bind(key.by, input.schema)
-		if _, isColumn := key.by.Column(); err != nil || !isColumn {
+		if _, isColumn := tree.Column(key.by); err != nil || !isColumn {
 			bound, err = expr.Bind(key.by, n.schema)
 		}
 		if err != nil {
 			return nil, err
 		}
 		if len(bound.Columns()) == 0 {
-			return nil, key.by.Errorf("a constant sorts nothing: name a column")
+			return nil, tree.Errorf(key.by, "a constant sorts nothing: name a column")
 		}
 		if t := bound.Type(); !order.CanSort(t) {
-			return nil, key.by.Errorf("values of type %s have no order", cell.TypeName(t))
+			return nil, tree.Errorf(key.by, "values of type %s have no order", cell.TypeName(t))
 		}
-		sort.Keys = append(sort.Keys, flow.SortKey{Column: columns.add(bound.Expr().Unalias()), Descending: key.descending, NullsFirst: key.nullsFirst})
+		sort.Keys = append(sort.Keys, flow.SortKey{Column: columns.add(tree.Unalias(binding.Expr(bound))), Descending: key.descending, NullsFirst: key.nullsFirst})
 	}
 	for _, s := range []step{selectStep{columns}, sort, selectStep{visible}} {
 		if n, err = resolved(s, n); err != nil {
@@ -181,7 +183,7 @@ func (s sortStep) columns() []string {
 }
 
 func (s sortStep) resolve(inputs []*arrow.Schema) (step, *arrow.Schema, error) {
-	_, _, err := expr.BindList(expr.Cols(slices.Compact(slices.Sorted(slices.Values(s.columns())))...), inputs[0])
+	_, _, err := binding.List(expr.Cols(slices.Compact(slices.Sorted(slices.Values(s.columns())))...), inputs[0])
 	return s, inputs[0], err
 }
 

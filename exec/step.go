@@ -7,6 +7,7 @@ import (
 
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/internal/expr/tree"
 	"github.com/dsscan/dsscan/scanner"
 )
 
@@ -97,7 +98,7 @@ func (s columnSet) with(exprs ...expr.Expr) columnSet {
 	set := columnSet{}
 	maps.Copy(set, s)
 	for _, e := range exprs {
-		names, _ := e.Columns()
+		names := tree.Columns(e)
 		maps.Copy(set, setOf(names...))
 	}
 	return set

@@ -9,6 +9,7 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/expr/tree"
 )
 
 // A unionStep gives each input's rows in turn. Columns is nil until it is resolved.
@@ -63,7 +64,7 @@ func (s unionStep) prune(n *node, wanted columnSet) (step, []columnSet) {
 
 // unchanged reports whether an input has the columns of e just as the union does.
 func unchanged(e expr.Expr, input, union *arrow.Schema) bool {
-	names, _ := e.Columns()
+	names := tree.Columns(e)
 	return !slices.ContainsFunc(names, func(name string) bool {
 		return !input.HasField(name) || !arrow.TypeEqual(fieldOf(input, name).Type, fieldOf(union, name).Type)
 	})

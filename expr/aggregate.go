@@ -28,8 +28,8 @@ func Count(of ...any) Expr {
 // CountDistinct counts the different values that are not null.
 func CountDistinct(of any) Expr {
 	e := aggregate("count", of)
-	if e.IsAggregate() {
-		e.node.Distinct = true
+	if e.root().IsAggregate() {
+		e.root().Distinct = true
 	}
 	return e
 }

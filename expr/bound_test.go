@@ -13,6 +13,8 @@ import (
 
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/cell"
+	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/expr/binding"
 	"github.com/dsscan/dsscan/internal/model"
 )
 
@@ -49,7 +51,7 @@ func TestComparisonsAreExact(t *testing.T) {
 
 func TestAConstantKeepsItsZone(t *testing.T) {
 	table := tableOf("ts:timestamp[s, tz=Asia/Tokyo], day:date32", "2031-03-01T00:00:00|2031-03-01")
-	fixed := bind(t, "ts = day", table.Schema).With(map[string]any{"ts": table.Rows[0][0]})
+	fixed := binding.With(bind(t, "ts = day", table.Schema), map[string]any{"ts": table.Rows[0][0]})
 	if kept := must(match(bind(t, fixed.String(), table.Schema), table.Batch(nil), nil)); len(kept) != 1 {
 		t.Errorf("%s keeps %v", fixed, kept)
 	}
@@ -151,14 +153,14 @@ func TestSimplifyDistrustsImpossibleBounds(t *testing.T) {
 }
 
 func TestBindPartial(t *testing.T) {
-	digits := arrow.NewMetadata([]string{expr.NumericTextKey}, []string{"true"})
+	digits := column.NumericText()
 	keys := arrow.NewSchema([]arrow.Field{{Name: "month", Type: arrow.BinaryTypes.String, Metadata: digits}}, nil)
 	for filter, want := range map[string]expr.Verdict{
 		"month = 2": expr.Always, "month > 10": expr.Never, "month IN ('02', 7)": expr.Always, "month = '2'": expr.Never,
 		`month != "02"`: expr.Never, "month = 1 AND x = 1": expr.Never, "month = 1 OR x = 1": expr.Maybe,
 		"NOT (month = 2 OR x = 1)": expr.Never, "NOT (month = 2 AND x = 1)": expr.Maybe, "year(month) = 1": expr.Maybe,
 	} {
-		got, _ := expr.BindPartial(expr.MustParse(filter), keys).Simplify(func(expr.Path) expr.Facts { return factsOf([]any{"02"}) })
+		got, _ := binding.Partial(expr.MustParse(filter), keys).Simplify(func(expr.Path) expr.Facts { return factsOf([]any{"02"}) })
 		if got != want {
 			t.Errorf("%s: got %v, want %v", filter, got, want)
 		}
@@ -169,17 +171,17 @@ func TestWhatAFilterTellsAReader(t *testing.T) {
 	b := bind(t, `X >= 1 + 1 AND (f = 0 OR f = 1.5) AND r.s LIKE '%ab%cde' AND x < 9 AND x + 1 > 0 AND x IN (1, 2.5, 300) AND r.s <> "q"`,
 		schemaOf("x:int8, f:float32, r:struct<s:string>"))
 	var got []string
-	for _, c := range b.Conjuncts() {
-		_, values, _ := c.Candidates()
-		_, text, _ := c.Substring()
+	for _, c := range binding.Conjuncts(b) {
+		_, values, _ := binding.Candidates(c)
+		_, text, _ := binding.Substring(c)
 		got = append(got, fmt.Sprint(c, ": ", c.Columns(), values, text))
 	}
 	want := []string{"x >= 2 AND x < 9: [x] []", "f = 0 OR f = 1.5: [f] [0 -0 1.5]", "r.s LIKE '%ab%cde': [r.s] []cde",
 		"x + 1 > 0: [x] []", "x IN (1, 2.5, 300): [x] [1]", "r.s <> 'q': [r.s] []"}
-	if !slices.Equal(got, want) || b.CanFail() {
-		t.Errorf("got %q; CanFail is %v", got, b.CanFail())
+	if !slices.Equal(got, want) || binding.CanFail(b) {
+		t.Errorf("got %q; CanFail is %v", got, binding.CanFail(b))
 	}
-	if rest := b.With(map[string]any{"x": int64(1)}); rest.String() != "FALSE" {
+	if rest := binding.With(b, map[string]any{"x": int64(1)}); rest.String() != "FALSE" {
 		t.Errorf("with x = 1: %s", rest)
 	}
 }
@@ -200,7 +202,7 @@ func TestNestedColumnsPassThrough(t *testing.T) {
 		if got := must(eval(t, b, batch)); !sameValues(got, want) {
 			t.Errorf("%s: got %v, want %v", text, got, want)
 		}
-		if got := must(eval(t, b.With(map[string]any{"r": nil}), batch)); !sameValues(got[2:], want[:1]) {
+		if got := must(eval(t, binding.With(b, map[string]any{"r": nil}), batch)); !sameValues(got[2:], want[:1]) {
 			t.Errorf("%s with no r: got %v", text, got)
 		}
 	}
@@ -232,11 +234,11 @@ func TestOneBoundServesManyGoroutines(t *testing.T) {
 
 func TestBindList(t *testing.T) {
 	schema := schemaOf("Id:int32, r:struct<s:string>, `a.b`:bool")
-	_, got, err := expr.BindList(must(expr.ParseList("id, r.S, id+1, a.b AS c, * EXCLUDE (ID)")), schema)
+	_, got, err := binding.List(must(expr.ParseList("id, r.S, id+1, a.b AS c, * EXCLUDE (ID)")), schema)
 	if want := "[Id s id + 1 c r a.b]"; err != nil || fmt.Sprint((&model.Table{Schema: got}).Names()) != want {
 		t.Errorf("got %v, %v; want %s", got, err, want)
 	}
-	if _, _, err := expr.BindList(must(expr.ParseList("*, 1 AS r")), schema); !strings.Contains(fmt.Sprint(err), `two columns are named "r"`) {
+	if _, _, err := binding.List(must(expr.ParseList("*, 1 AS r")), schema); !strings.Contains(fmt.Sprint(err), `two columns are named "r"`) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -5,11 +5,11 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/dsscan/dsscan/expr/internal/syntax"
+	"github.com/dsscan/dsscan/internal/expr/syntax"
 )
 
 // Col returns the column of that name. For a struct's field, see [Expr.Field].
-func Col(name string) Expr { return Expr{syntax.New(syntax.Column, name)} }
+func Col(name string) Expr { return wrap(syntax.New(syntax.Column, name)) }
 
 // Cols returns the columns of those names.
 func Cols(names ...string) []Expr {
@@ -22,41 +22,47 @@ func Cols(names ...string) []Expr {
 
 // Star stands for all columns, but for the excluded ones, in a list of expressions.
 func Star(excluded ...string) Expr {
-	return Expr{syntax.New(syntax.AllCols, "*", operands(Cols(excluded...))...)}
+	return wrap(syntax.New(syntax.AllCols, "*", operands(Cols(excluded...))...))
 }
 
 // Call calls a function. Each argument is an [Expr], or a value for [Lit].
 func Call(name string, args ...any) Expr {
-	return Expr{syntax.Function(strings.ToLower(name), operands(args))}
+	return wrap(syntax.Function(strings.ToLower(name), operands(args)))
 }
 
 func operands[T any](args []T) []*syntax.Node {
 	nodes := make([]*syntax.Node, len(args))
 	for i, arg := range args {
-		nodes[i] = Lit(arg).Unalias().node
+		nodes[i] = Lit(arg).root().Unalias()
 	}
 	return nodes
 }
 
-func op(name string, args ...any) Expr { return Expr{syntax.Op(name, operands(args)...)} }
+func op(name string, args ...any) Expr { return wrap(syntax.Op(name, operands(args)...)) }
 
 // And is true where all conditions are. It leaves out zero Exprs, and is zero if none is left.
 func And(conditions ...Expr) Expr { return chain("and", conditions) }
 
-// Or is true where any condition is. It leaves out zero Exprs, and is zero if none is left.
-func Or(conditions ...Expr) Expr { return chain("or", conditions) }
+// Or is true where any condition is, so Or() is false. Like [And], it leaves out zero Exprs,
+// and is zero if it was given nothing else.
+func Or(conditions ...Expr) Expr {
+	if len(conditions) == 0 {
+		return Lit(false)
+	}
+	return chain("or", conditions)
+}
 
 func chain(name string, conditions []Expr) Expr {
 	var terms []*syntax.Node
 	for _, c := range conditions {
 		if !c.IsZero() {
-			terms = append(terms, c.Unalias().node)
+			terms = append(terms, c.root().Unalias())
 		}
 	}
 	if terms == nil {
 		return Expr{}
 	}
-	return Expr{syntax.Chain(name, terms...)}
+	return wrap(syntax.Chain(name, terms...))
 }
 
 // Not negates a condition.
@@ -67,23 +73,27 @@ func Not(condition Expr) Expr { return op("not", condition) }
 //	Case(m3.Lt(10), "low", m3.Lt(30), "middle", "high")
 func Case(arms ...any) Expr {
 	if len(arms) < 2 {
-		return Expr{syntax.Fail("CASE needs a condition and a result")}
+		return wrap(syntax.Fail("CASE needs a condition and a result"))
 	}
 	return op("case", arms...)
 }
 
 // As names e's output column.
-func (e Expr) As(name string) Expr { return Expr{syntax.New(syntax.Alias, name, e.Unalias().node)} }
+func (e Expr) As(name string) Expr { return wrap(syntax.New(syntax.Alias, name, e.root().Unalias())) }
 
 // Field returns a field of the struct e.
-func (e Expr) Field(name string) Expr { return Expr{syntax.New(syntax.Field, name, e.Unalias().node)} }
+func (e Expr) Field(name string) Expr {
+	return wrap(syntax.New(syntax.Field, name, e.root().Unalias()))
+}
 
 // Cast converts e to a type. A value that does not convert is an error.
-func (e Expr) Cast(to arrow.DataType) Expr { return Expr{syntax.NewCast("cast", e.Unalias().node, to)} }
+func (e Expr) Cast(to arrow.DataType) Expr {
+	return wrap(syntax.NewCast("cast", e.root().Unalias(), to))
+}
 
 // TryCast converts e to a type. A value that does not convert becomes null.
 func (e Expr) TryCast(to arrow.DataType) Expr {
-	return Expr{syntax.NewCast("try_cast", e.Unalias().node, to)}
+	return wrap(syntax.NewCast("try_cast", e.root().Unalias(), to))
 }
 
 // Eq is e = other. Here and in the other methods, an operand is an [Expr] or a value for [Lit].
@@ -145,7 +155,7 @@ func (e Expr) IntDiv(other any) Expr { return op("//", e, other) }
 func (e Expr) Mod(other any) Expr { return op("%", e, other) }
 
 // Neg is -e.
-func (e Expr) Neg() Expr { return Expr{syntax.Negate(e.Unalias().node)} }
+func (e Expr) Neg() Expr { return wrap(syntax.Negate(e.root().Unalias())) }
 
 // Concat is e || other.
 func (e Expr) Concat(other any) Expr { return op("||", e, other) }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/mattn/go-runewidth"
 
-	"github.com/dsscan/dsscan/expr/internal/syntax"
+	"github.com/dsscan/dsscan/internal/expr/syntax"
 )
 
 // An Error is a fault in an expression's syntax, names or types.
@@ -61,7 +61,7 @@ func (e *Error) excerpt() (before, after string) {
 
 func public(err error) error {
 	if e, ok := errors.AsType[*syntax.Error](err); ok {
-		return &Error{Text: e.Source, Pos: e.Pos, Message: e.Message}
+		return (*Error)(e)
 	}
 	return err
 }

@@ -10,8 +10,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/expr"
-	"github.com/dsscan/dsscan/expr/internal/typed"
 	"github.com/dsscan/dsscan/internal/cell"
+	"github.com/dsscan/dsscan/internal/expr/binding"
+	"github.com/dsscan/dsscan/internal/expr/typed"
 	"github.com/dsscan/dsscan/internal/model"
 )
 
@@ -98,8 +99,8 @@ func rowByRow(t *testing.T, b *expr.Bound, batch arrow.RecordBatch) (values []an
 	for row := range batch.NumRows() {
 		value, err := eval(t, b, batch.NewSlice(row, row+1))
 		if err != nil {
-			if value = []any{"fails"}; !isRowError(err) || !b.CanFail() {
-				t.Errorf("%s: %v; CanFail is %v", b, err, b.CanFail())
+			if value = []any{"fails"}; !isRowError(err) || !binding.CanFail(b) {
+				t.Errorf("%s: %v; CanFail is %v", b, err, binding.CanFail(b))
 			}
 		}
 		values = append(values, value...)
@@ -134,7 +135,7 @@ func TestEveryWayToEvaluateAgrees(t *testing.T) {
 			}
 
 			row, column := g.IntN(len(want)), g.IntN(len(fields))
-			fixed := b.With(map[string]any{fields[column].Name: g.table.Rows[row][column]})
+			fixed := binding.With(b, map[string]any{fields[column].Name: g.table.Rows[row][column]})
 			for _, b := range []*expr.Bound{fixed, bind(t, fixed.String(), g.table.Schema)} {
 				if got := rowByRow(t, b, g.batch.NewSlice(int64(row), int64(row+1))); !sameValues(got, want[row:row+1]) {
 					complain(fmt.Sprint("in row ", row, " as ", b), got)

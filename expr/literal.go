@@ -11,7 +11,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/dsscan/dsscan/expr/internal/syntax"
+	"github.com/dsscan/dsscan/internal/expr/syntax"
 )
 
 // Lit returns a literal: null for nil; a boolean, number or text for those Go kinds, or pointers
@@ -22,13 +22,13 @@ func Lit(value any) Expr {
 	case Expr:
 		return v
 	case nil:
-		return Expr{syntax.New(syntax.Null, "NULL")}
+		return wrap(syntax.New(syntax.Null, "NULL"))
 	case time.Time:
-		return Expr{syntax.NewTyped("TIMESTAMPTZ", v.UTC().Format(time.RFC3339Nano))}
+		return wrap(syntax.NewTyped("TIMESTAMPTZ", v.UTC().Format(time.RFC3339Nano)))
 	case time.Duration:
-		return Expr{syntax.NewTyped("INTERVAL", intervalText(v))}
+		return wrap(syntax.NewTyped("INTERVAL", intervalText(v)))
 	case arrow.Date32:
-		return Expr{syntax.NewTyped("DATE", v.ToTime().Format(time.DateOnly))}
+		return wrap(syntax.NewTyped("DATE", v.ToTime().Format(time.DateOnly)))
 	case *big.Int:
 		if v != nil {
 			return number(v.String())
@@ -36,9 +36,9 @@ func Lit(value any) Expr {
 	}
 	switch v := reflect.ValueOf(value); {
 	case v.Kind() == reflect.Bool:
-		return Expr{syntax.New(syntax.Bool, strings.ToUpper(strconv.FormatBool(v.Bool())))}
+		return wrap(syntax.New(syntax.Bool, strings.ToUpper(strconv.FormatBool(v.Bool()))))
 	case v.Kind() == reflect.String:
-		return Expr{syntax.New(syntax.String, v.String())}
+		return wrap(syntax.New(syntax.String, v.String()))
 	case v.CanInt():
 		return number(strconv.FormatInt(v.Int(), 10))
 	case v.CanUint():
@@ -56,14 +56,14 @@ func Lit(value any) Expr {
 	case v.Kind() == reflect.Pointer && v.Elem().Kind() != reflect.Interface && v.Elem().Kind() != reflect.Pointer:
 		return Lit(v.Elem().Interface())
 	}
-	return Expr{syntax.Fail("a Go %T cannot be a literal", value)}
+	return wrap(syntax.Fail("a Go %T cannot be a literal", value))
 }
 
 func isBytes(v reflect.Value) bool {
 	return v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8
 }
 
-func number(text string) Expr { return Expr{syntax.New(syntax.Number, text)} }
+func number(text string) Expr { return wrap(syntax.New(syntax.Number, text)) }
 
 func floatLiteral(f float64, bits int) Expr {
 	if math.IsNaN(f) || math.IsInf(f, 0) {

@@ -19,6 +19,7 @@ func TestBuilderAndParserMakeTheSameTree(t *testing.T) {
 	for text, built := range map[string]expr.Expr{
 		"a = 'x' AND b > 30 AND a <> b":            expr.And(a.Eq("x"), expr.And(b.Gt(30), expr.Expr{}, a.Ne(b))),
 		"(a < 1 OR a >= 2.0) AND NOT b":            expr.And(expr.Or(a.Lt(uint8(1)), a.Ge(2.0)), expr.Not(b)),
+		"FALSE":                                    expr.Or(),
 		"a <= 0.29 OR a <= 0.1 OR a <= 1e+300":     expr.Or(a.Le(0.29), a.Le(float32(0.1)), a.Le(1e300)),
 		"a - (b - 1) * -2 + -a":                    a.Sub(b.Sub(1).Mul(expr.Lit(2).Neg())).Add(a.Neg()),
 		"a / b // 2 % 3":                           a.Div(b).IntDiv(2).Mod(3),

@@ -13,6 +13,7 @@ import (
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/drift"
+	"github.com/dsscan/dsscan/internal/expr/binding"
 )
 
 // Union returns the rows of each dataset in turn. Columns are matched by name and widened without
@@ -77,12 +78,13 @@ func widen(parts []*Listing) (*arrow.Schema, error) {
 
 // shared returns the conditions whose columns have one type in both schemas.
 func shared(filter *expr.Bound, whole, part *arrow.Schema) expr.Expr {
-	return expr.AllOf(slices.DeleteFunc(slices.Clone(filter.Conjuncts()), func(condition *expr.Bound) bool {
+	return binding.Expr(binding.AllOf(slices.DeleteFunc(slices.Clone(binding.Conjuncts(filter)), func(condition *expr.Bound) bool {
 		return slices.ContainsFunc(condition.Columns(), func(path expr.Path) bool {
 			t := drift.TypeAt(part, path)
 			return t == nil || !drift.SameType(t, drift.TypeAt(whole, path))
 		})
-	})...).Expr()
+	})...))
+
 }
 
 func concatenate(schema *arrow.Schema, parts []*Listing) (_ *Listing, err error) {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/hive/internal/segment"
 	"github.com/dsscan/dsscan/internal/cell"
+	"github.com/dsscan/dsscan/internal/column"
 )
 
 // recordedKeys is the entry of a file's metadata in which Write records the types of the keys.
@@ -124,7 +124,7 @@ func (d *Dataset) keyField(name string, of *textsOfKey, stored *arrow.Schema) ar
 	field := arrow.Field{Name: name, Type: t, Nullable: true}
 	isText := t.ID() == arrow.STRING || t.ID() == arrow.LARGE_STRING || t.ID() == arrow.STRING_VIEW
 	if isText && of.kinds&digitsText != 0 {
-		field.Metadata = arrow.NewMetadata([]string{expr.NumericTextKey}, []string{"true"})
+		field.Metadata = column.NumericText()
 	}
 	return field
 }

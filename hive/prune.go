@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/internal/expr/binding"
 	"github.com/dsscan/dsscan/internal/partition"
 )
 
@@ -117,6 +118,6 @@ func (d *Dataset) guessingJudge(filter expr.Expr) judge {
 		for _, name := range slices.Sorted(maps.Keys(seen)) {
 			keys = append(keys, d.keyField(name, seen[name], nil))
 		}
-		return expr.BindPartial(filter, arrow.NewSchema(keys, nil)), keys
+		return binding.Partial(filter, arrow.NewSchema(keys, nil)), keys
 	}
 }

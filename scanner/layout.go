@@ -11,6 +11,7 @@ import (
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/drift"
+	"github.com/dsscan/dsscan/internal/expr/binding"
 )
 
 // A layout relates the dataset's columns to those of a file. Files that are alike share one.
@@ -107,9 +108,9 @@ func (l *layout) split(filter *expr.Bound) (pushed, rest *expr.Bound) {
 	}
 	var early, late []*expr.Bound
 	whole := true
-	for _, condition := range filter.Conjuncts() {
+	for _, condition := range binding.Conjuncts(filter) {
 		stored := !slices.ContainsFunc(condition.Columns(), func(path expr.Path) bool { return !l.isStoredAsIs(path) })
-		if whole = whole && stored; stored && !condition.CanFail() {
+		if whole = whole && stored; stored && !binding.CanFail(condition) {
 			early = append(early, condition)
 		} else {
 			late = append(late, condition)
@@ -118,7 +119,7 @@ func (l *layout) split(filter *expr.Bound) (pushed, rest *expr.Bound) {
 	if whole {
 		return filter, nil
 	}
-	return expr.AllOf(early...), expr.AllOf(late...)
+	return binding.AllOf(early...), binding.AllOf(late...)
 }
 
 // A route says how to make the columns that a task needs, in the dataset's types, from a file.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/expr/binding"
 )
 
 // A projection makes the result's columns from the dataset's.
@@ -36,7 +37,7 @@ func newProjection(columns []expr.Expr, dictionaries []string, dataset *arrow.Sc
 	if len(columns) == 0 {
 		return noColumns(), nil
 	}
-	bounds, schema, err := expr.BindList(columns, dataset)
+	bounds, schema, err := binding.List(columns, dataset)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +53,7 @@ func newProjection(columns []expr.Expr, dictionaries []string, dataset *arrow.Sc
 			}
 		}
 		out := output{computed: bound}
-		if path, plain := bound.Column(); plain && len(path) == 1 {
+		if path, plain := binding.Column(bound); plain && len(path) == 1 {
 			out = output{input: index[path[0]], coded: slices.Contains(dictionaries, name)}
 			if out.coded {
 				p.coded = append(p.coded, path[0])
@@ -60,7 +61,7 @@ func newProjection(columns []expr.Expr, dictionaries []string, dataset *arrow.Sc
 		}
 		p.outputs = append(p.outputs, out)
 		p.identity = p.identity && out.computed == nil && out.input == i && p.inputs[i] == name
-		p.canFail = p.canFail || bound.CanFail()
+		p.canFail = p.canFail || binding.CanFail(bound)
 	}
 	return p, nil
 }

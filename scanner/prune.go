@@ -7,6 +7,7 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/internal/expr/binding"
 	"github.com/dsscan/dsscan/internal/partition"
 )
 
@@ -161,5 +162,5 @@ func (p *part) withHint(g group, hint *expr.Bound) (*expr.Bound, bool) {
 	case filter == nil:
 		return g.filter, true
 	}
-	return expr.AllOf(g.filter, filter), true
+	return binding.AllOf(g.filter, filter), true
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/internal/expr/binding"
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/store"
 )
@@ -78,7 +79,7 @@ func (sc *scan) tighten(filter expr.Expr) error {
 	}
 	bound, err := expr.BindFilter(filter, sc.listing.Schema)
 	if err == nil {
-		sc.hint.Store(expr.AllOf(slices.DeleteFunc(slices.Clone(bound.Conjuncts()), (*expr.Bound).CanFail)...))
+		sc.hint.Store(binding.AllOf(slices.DeleteFunc(slices.Clone(binding.Conjuncts(bound)), binding.CanFail)...))
 	}
 	return err
 }

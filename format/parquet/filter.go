@@ -11,6 +11,7 @@ import (
 	"github.com/dsscan/dsscan/format/parquet/internal/chunk"
 	"github.com/dsscan/dsscan/format/parquet/internal/schema"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/expr/binding"
 	"github.com/dsscan/dsscan/internal/kernel"
 	"github.com/dsscan/dsscan/internal/mem"
 )
@@ -47,7 +48,7 @@ func (s *scan) newFilter(filter *expr.Bound) (*rowFilter, error) {
 	var nodes []*schema.Node
 	var alone [][]*expr.Bound
 	var rest []*expr.Bound
-	for _, condition := range filter.Conjuncts() {
+	for _, condition := range binding.Conjuncts(filter) {
 		node := s.soleColumn(condition)
 		if node == nil {
 			rest = append(rest, condition)
@@ -59,14 +60,14 @@ func (s *scan) newFilter(filter *expr.Bound) (*rowFilter, error) {
 	}
 	for i, node := range nodes {
 		noNulls := s.file.Facts(s.index, expr.Path{node.Field.Name}).NoNulls
-		matcher, err := s.group.Matcher(node, expr.AllOf(alone[i]...), noNulls)
+		matcher, err := s.group.Matcher(node, binding.AllOf(alone[i]...), noNulls)
 		if err != nil {
 			return nil, err
 		}
 		bytes := s.group.Chunks[node.Leaf.Index].UncompressedBytes
 		f.columns = append(f.columns, &columnFilter{Matcher: matcher, cost: 1 + float64(bytes)/float64(s.group.Rows+1)})
 	}
-	if f.rest = expr.AllOf(rest...); f.rest != nil {
+	if f.rest = binding.AllOf(rest...); f.rest != nil {
 		return f, f.prepareRest()
 	}
 	return f, nil
@@ -74,7 +75,7 @@ func (s *scan) newFilter(filter *expr.Bound) (*rowFilter, error) {
 
 // soleColumn returns the flat column that a condition may be tested on by itself, or nil.
 func (s *scan) soleColumn(condition *expr.Bound) *schema.Node {
-	if paths := condition.Columns(); len(paths) == 1 && !condition.CanFail() {
+	if paths := condition.Columns(); len(paths) == 1 && !binding.CanFail(condition) {
 		if node := s.file.schema.Find(paths[0][0]); node != nil && node.Leaf != nil {
 			return node
 		}

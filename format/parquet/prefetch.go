@@ -11,6 +11,7 @@ import (
 	"github.com/dsscan/dsscan/format/parquet/internal/chunk"
 	"github.com/dsscan/dsscan/format/parquet/internal/meta"
 	"github.com/dsscan/dsscan/format/parquet/internal/schema"
+	"github.com/dsscan/dsscan/internal/expr/binding"
 	"github.com/dsscan/dsscan/internal/prefetch"
 )
 
@@ -86,8 +87,8 @@ func (h *herald) announceIndexes(mayDivide bool) {
 		}
 	}
 	chunks := h.scan.group.Chunks
-	for _, condition := range h.filter.Conjuncts() {
-		if path, _, ok := condition.Candidates(); ok {
+	for _, condition := range binding.Conjuncts(h.filter) {
+		if path, _, ok := binding.Candidates(condition); ok {
 			if judge, ok := h.scan.file.statsOf(h.scan.index, path); ok {
 				add(judge.Stored.Bloom, wholeBloom)
 			}

@@ -8,6 +8,7 @@ import (
 	"github.com/dsscan/dsscan/format/parquet/internal/chunk"
 	"github.com/dsscan/dsscan/format/parquet/internal/meta"
 	"github.com/dsscan/dsscan/format/parquet/internal/stats"
+	"github.com/dsscan/dsscan/internal/expr/binding"
 )
 
 // A stretch is a range of rows that the indexes do not rule out.
@@ -44,8 +45,8 @@ func (s *scan) bloomRulesOut(filter *expr.Bound) (bool, error) {
 	if !slices.ContainsFunc(s.group.Chunks, func(c meta.Chunk) bool { return c.Bloom.Offset > 0 }) {
 		return false, nil
 	}
-	for _, condition := range filter.Conjuncts() {
-		path, values, ok := condition.Candidates()
+	for _, condition := range binding.Conjuncts(filter) {
+		path, values, ok := binding.Candidates(condition)
 		if !ok {
 			continue
 		}

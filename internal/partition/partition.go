@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/internal/expr/binding"
 )
 
 // Facts describes a column that holds only the given value.
@@ -37,7 +38,7 @@ func Apply(filter *expr.Bound, keys map[string]any) (expr.Verdict, *expr.Bound) 
 	}
 	for _, path := range rest.Columns() {
 		if _, ok := keys[path[0]]; ok {
-			if verdict, rest = rest.With(keys).Simplify(unknown); verdict != expr.Maybe {
+			if verdict, rest = binding.With(rest, keys).Simplify(unknown); verdict != expr.Maybe {
 				return verdict, nil
 			}
 			break

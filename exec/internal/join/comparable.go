@@ -14,7 +14,6 @@ import (
 
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/exec/internal/order"
-	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/keys"
@@ -35,7 +34,7 @@ func Comparable(a, b arrow.Field) bool {
 // comparedAs returns the type that a column has when it faces another. A partition key of digits,
 // such as month=01, is text, but is a number against a number.
 func comparedAs(own, other arrow.Field) arrow.DataType {
-	if own.Metadata.FindKey(expr.NumericTextKey) >= 0 && column.FamilyOf(other.Type) == column.Numbers {
+	if column.IsNumericText(own) && column.FamilyOf(other.Type) == column.Numbers {
 		return arrow.PrimitiveTypes.Int64
 	}
 	return own.Type

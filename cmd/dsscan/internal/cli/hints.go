@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/internal/expr/tree"
 )
 
 // advice says what to type instead, for a mistake that comes of taking a step for an SQL statement.
@@ -45,6 +46,6 @@ func (s *stepFlags) advice(err error) string {
 func makesMissingColumn(list string, fault *expr.Error) bool {
 	columns, _ := expr.ParseList(list)
 	return slices.ContainsFunc(columns, func(column expr.Expr) bool {
-		return column.Name() != column.Unalias().Name() && strings.HasPrefix(fault.Message, fmt.Sprintf("unknown column %q", column.Name()))
+		return column.Name() != tree.Unalias(column).Name() && strings.HasPrefix(fault.Message, fmt.Sprintf("unknown column %q", column.Name()))
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format/parquet/internal/meta"
 	"github.com/dsscan/dsscan/format/parquet/internal/schema"
+	"github.com/dsscan/dsscan/internal/expr/binding"
 	"github.com/dsscan/dsscan/internal/kernel"
 	"github.com/dsscan/dsscan/internal/mem"
 )
@@ -42,7 +43,7 @@ func (g *Group) Matcher(node *schema.Node, condition *expr.Bound, noNulls bool) 
 		schema: arrow.NewSchema([]arrow.Field{field}, nil), nulls: expr.Maybe,
 	}
 	g.owners = append(g.owners, m)
-	if _, needle, ok := condition.Substring(); ok && needle != "" && m.trial.width == 0 {
+	if _, needle, ok := binding.Substring(condition); ok && needle != "" && m.trial.width == 0 {
 		m.needle = kernel.NewNeedle([]byte(needle))
 	}
 	if noNulls {

@@ -1,0 +1,69 @@
+package binding
+
+import (
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/internal/expr/syntax"
+	"github.com/dsscan/dsscan/internal/expr/tree"
+	"github.com/dsscan/dsscan/internal/expr/typed"
+)
+
+// List binds the columns of a projection, with * expanded, and returns their schema.
+// A plain column keeps its field. Two columns of one name are an error.
+func List(exprs []expr.Expr, schema *arrow.Schema) ([]*expr.Bound, *arrow.Schema, error) {
+	var (
+		input  = schema.Fields()
+		list   []*expr.Bound
+		output []arrow.Field
+		taken  = map[string]bool{}
+	)
+	for _, e := range exprs {
+		columns, err := expand(syntax.Tree(e).Root(), input)
+		if err != nil {
+			return nil, nil, tree.Public(err)
+		}
+		for _, n := range columns {
+			field := outputField(e, n)
+			if taken[field.Name] {
+				return nil, nil, tree.Errorf(e, "two columns are named %q; rename one with AS", field.Name)
+			}
+			taken[field.Name], list, output = true, append(list, wrap(n)), append(output, field)
+		}
+	}
+	return list, arrow.NewSchema(output, new(schema.Metadata())), nil
+}
+
+func expand(e *syntax.Node, fields []arrow.Field) (columns []*typed.Node, err error) {
+	if !e.IsKind(syntax.AllCols) {
+		n, err := typed.Bind(e, fields, false)
+		return []*typed.Node{n}, err
+	}
+	var excluded []string
+	for _, column := range e.Args {
+		n, err := typed.Bind(column, fields, false)
+		if err != nil {
+			return nil, err
+		}
+		n.Columns(func(path []string) { excluded = append(excluded, path[0]) })
+	}
+	for _, field := range fields {
+		if !slices.Contains(excluded, field.Name) {
+			columns = append(columns, typed.ColumnOf(field))
+		}
+	}
+	return columns, nil
+}
+
+func outputField(e expr.Expr, n *typed.Node) arrow.Field {
+	_, field, isColumn := n.Column()
+	if !isColumn {
+		return arrow.Field{Name: e.Name(), Type: n.Type, Nullable: true}
+	}
+	if !syntax.Tree(e).Root().IsKind(syntax.Column, syntax.Word, syntax.Field, syntax.AllCols) {
+		field.Name = e.Name()
+	}
+	return field
+}

@@ -1,0 +1,281 @@
+package typed
+
+import (
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/dsscan/dsscan/internal/cell"
+	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/expr/syntax"
+	"github.com/dsscan/dsscan/internal/expr/vector"
+)
+
+// A binder resolves names in the fields of one schema.
+type binder struct {
+	fields []arrow.Field
+}
+
+// A site is the binder at one node of the syntax.
+type site struct {
+	*binder
+	at *syntax.Node
+}
+
+// A refusal unwinds the binder from any depth, so that its rules need no error plumbing.
+// It never leaves this package.
+type refusal struct{ error }
+
+func refuse(at *syntax.Node, format string, args ...any) {
+	panic(refusal{at.Errorf(format, args...)})
+}
+
+func attempt(bind func() *Node) (n *Node, err error) {
+	defer func() {
+		switch r := recover().(type) {
+		case nil:
+		case refusal:
+			err = r.error
+		default:
+			panic(r)
+		}
+	}()
+	return bind(), nil
+}
+
+// Bind checks an expression against fields. If condition is set it must be boolean.
+func Bind(at *syntax.Node, fields []arrow.Field, condition bool) (*Node, error) {
+	if at == nil {
+		return nil, &syntax.Error{Message: "there is no expression"}
+	}
+	return attempt(func() *Node {
+		b := &binder{fields}
+		if condition {
+			return b.condition(at)
+		}
+		n := b.bind(at)
+		if n.isConst() && n.family == vector.Other && !n.null {
+			refuse(at, "an interval of months can only be added to or taken from a date or a timestamp")
+		}
+		return n
+	})
+}
+
+// BindPartial binds those conditions of a filter that it can, and leaves the others unknown.
+func BindPartial(at *syntax.Node, fields []arrow.Field) *Node {
+	if at.Is("not") {
+		return negate(BindPartial(at.Args[0], fields))
+	}
+	if k, ok := junctionOf(at); ok {
+		terms := make([]*Node, len(at.Args))
+		for i, arg := range at.Args {
+			terms[i] = BindPartial(arg, fields)
+		}
+		return junction(k, terms)
+	}
+	n, err := Bind(at, fields, true)
+	if err != nil {
+		return unknown(at)
+	}
+	return n
+}
+
+func unknown(at *syntax.Node) *Node {
+	return &Node{kind: kindUnknown, Type: boolType, family: vector.Bool, at: at, size: 1}
+}
+
+func (b *binder) condition(at *syntax.Node) *Node {
+	return site{b, at}.boolean(at, b.bind(at))
+}
+
+func (s site) boolean(at *syntax.Node, n *Node) *Node {
+	if !n.family.Is(vector.Bool | vector.Null) {
+		refuse(at, "expected a condition, but %s", describe(n))
+	}
+	return s.convert(n, boolType)
+}
+
+// describe says what a node is, for a message.
+func describe(n *Node) string {
+	at := n.at // for a constant, what it was folded from
+	if at == nil || !n.isConst() {
+		at = n.Syntax()
+	}
+	return abridged(at) + " is " + cell.TypeName(n.Type)
+}
+
+// abridged returns the start of an expression, on one line.
+func abridged(at *syntax.Node) string {
+	text := []rune(strings.Join(strings.Fields(at.String()), " "))
+	if len(text) > 60 {
+		return string(text[:60]) + "..."
+	}
+	return string(text)
+}
+
+func (b *binder) bind(at *syntax.Node) *Node {
+	s := site{b, at}
+	switch at.Kind {
+	case syntax.Invalid:
+		refuse(at, "%s", at.Text)
+	case syntax.AllCols:
+		refuse(at, "* can only stand alone in a list of columns, or in count(*)")
+	case syntax.Alias:
+		return b.bind(at.Args[0])
+	case syntax.Column, syntax.Word, syntax.Field:
+		return b.column(at)
+	case syntax.Null, syntax.Bool, syntax.Number, syntax.String, syntax.Typed:
+		return literal(at)
+	}
+	if k, ok := junctionOf(at); ok {
+		terms := make([]*Node, len(at.Args))
+		for i, arg := range at.Args {
+			terms[i] = b.condition(arg)
+		}
+		return junction(k, terms)
+	}
+	if at.Is("not") {
+		return negate(b.condition(at.Args[0]))
+	}
+
+	fn := s.function()
+	operands := s.operands(fn.compares)
+	n := fn.bind(s, s.check(fn, operands))
+	if n.size > 4*syntax.MaxSize {
+		refuse(at, "the expression is too large: the size limit is %d terms", syntax.MaxSize)
+	}
+	switch {
+	case n.isConst():
+		folded := *n.folded(at.Kind != syntax.Cast && all(operands, (*Node).isWeak))
+		folded.at = at
+		return &folded
+	case n.kind == kindColumn && (n.field.Type != n.Type || n.numericText):
+		n = s.retype(n, n.Type)
+	case n.operands != nil:
+		return n
+	}
+	return n.spelledAs(at, operands...)
+}
+
+func all(nodes []*Node, holds func(*Node) bool) bool {
+	for _, n := range nodes {
+		if !holds(n) {
+			return false
+		}
+	}
+	return true
+}
+
+// operands binds the arguments. In a comparison with a column, a "word" that names none is text.
+func (s site) operands(compares bool) []*Node {
+	operands := make([]*Node, len(s.at.Args))
+	var varying vector.Family
+	for i, arg := range s.at.Args {
+		if isName := arg.Kind == syntax.Word || arg.Kind == syntax.Column; compares && isName && len(matches(s.fields, arg.Text)) == 0 {
+			continue
+		}
+		if operands[i] = s.bind(arg); !operands[i].isConst() {
+			varying |= operands[i].family
+		}
+	}
+	for i, arg := range s.at.Args {
+		switch {
+		case operands[i] != nil:
+		case arg.Kind == syntax.Word && varying != 0:
+			operands[i] = literal(&syntax.Node{Kind: syntax.String, Text: arg.Text, Source: arg.Source, Pos: arg.Pos})
+		default:
+			refuseName(arg, s.fields, arg.Text, "column", varying.Is(vector.Text))
+		}
+	}
+	return operands
+}
+
+func (b *binder) column(at *syntax.Node) *Node {
+	if at.Kind != syntax.Field {
+		return columnOf(nil, b.fields[find(at, b.fields, at.Text, "column")])
+	}
+	// A flat column may have a point in its name.
+	if name, root := dotted(at); name != "" && len(matches(b.fields, root)) == 0 && len(matches(b.fields, name)) > 0 {
+		return columnOf(nil, b.fields[find(at, b.fields, name, "column")])
+	}
+	parent := b.bind(at.Args[0])
+	record, ok := parent.Type.(*arrow.StructType)
+	if !ok || parent.kind != kindColumn {
+		refuse(at, "only a struct column has fields, but %s", describe(parent))
+	}
+	fields := record.Fields()
+	field := fields[find(at, fields, at.Text, "field")]
+	field.Nullable = field.Nullable || parent.field.Nullable
+	return columnOf(parent.path, field)
+}
+
+// dotted returns a.b.c as one name, and its first part.
+func dotted(at *syntax.Node) (name, root string) {
+	switch at.Kind {
+	case syntax.Column:
+		return at.Text, at.Text
+	case syntax.Field:
+		if name, root = dotted(at.Args[0]); name != "" {
+			return name + "." + at.Text, root
+		}
+	}
+	return "", ""
+}
+
+// ColumnOf returns the node for a schema's field.
+func ColumnOf(field arrow.Field) *Node { return columnOf(nil, field) }
+
+func columnOf(parent []string, field arrow.Field) *Node {
+	n := &Node{kind: kindColumn, Type: cell.Plain(field.Type), size: 1}
+	n.family, n.sole, n.hollow = vector.FamilyOf(n.Type), n, n.Type.ID() == arrow.NULL
+	n.reference = &reference{path: append(parent[:len(parent):len(parent)], field.Name), field: field}
+	n.name, n.numericText = n.Syntax().String(), column.IsNumericText(field) && n.family == vector.Text
+	return n
+}
+
+// matches returns the fields that have a name exactly, or if there are none, in any case.
+func matches(fields []arrow.Field, name string) []int {
+	var exact, loose []int
+	for i := range fields {
+		if fields[i].Name == name {
+			exact = append(exact, i)
+		} else if strings.EqualFold(fields[i].Name, name) {
+			loose = append(loose, i)
+		}
+	}
+	if exact != nil {
+		return exact
+	}
+	return loose
+}
+
+func find(at *syntax.Node, fields []arrow.Field, name, what string) int {
+	found := matches(fields, name)
+	switch {
+	case len(found) > 1:
+		refuse(at, "%s %q is ambiguous: it could be %q or %q", what, name, fields[found[0]].Name, fields[found[1]].Name)
+	case len(found) == 0:
+		refuseName(at, fields, name, what, false)
+	}
+	return found[0]
+}
+
+const quoteHint = "text goes in single quotes"
+
+func refuseName(at *syntax.Node, fields []arrow.Field, name, what string, mayBeText bool) {
+	names := make([]string, len(fields))
+	for i := range fields {
+		names[i] = fields[i].Name
+	}
+	hint := suggest(name, names)
+	if hint == "" && len(names) > 0 {
+		if len(names) > 12 {
+			names = append(names[:12], "...")
+		}
+		hint = "; the " + what + "s are " + strings.Join(strings.Fields(strings.Join(names, ", ")), " ")
+	}
+	if mayBeText || at.Kind == syntax.Word {
+		hint = " (" + quoteHint + ")" + hint
+	}
+	refuse(at, "unknown %s %q%s", what, name, hint)
+}

@@ -1,0 +1,299 @@
+package typed
+
+import (
+	"math"
+	"math/big"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+	"unsafe"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/dsscan/dsscan/internal/cell"
+	"github.com/dsscan/dsscan/internal/expr/calendar"
+	"github.com/dsscan/dsscan/internal/expr/syntax"
+	"github.com/dsscan/dsscan/internal/expr/vector"
+)
+
+func (s site) cast(args []*Node) *Node {
+	arg, to := args[0], cell.Plain(s.at.Type)
+	if zone := zoneOf(to); zone != "" {
+		s.location(zone)
+	}
+	if arg.isConst() && arg.interval != nil && arg.family == vector.Duration {
+		arg = constantOf(arg.Type, arg.value)
+	}
+	n := s.convert(arg, to)
+	if s.at.Text == "try_cast" {
+		return forgiving(n, arg)
+	}
+	return n
+}
+
+// forgiving returns n with null in place of the failures of the steps that lead to it from arg.
+func forgiving(n, arg *Node) *Node {
+	if n == arg || !n.canFail {
+		return n
+	}
+	c := *n
+	c.args, c.fails = append([]*Node{forgiving(n.args[0], arg)}, n.args[1:]...), false
+	c.run = func(call *call) {
+		n.run(call)
+		call.faults = nil
+	}
+	if n.bounds != nil {
+		c.bounds = func(args []span) span {
+			sp := n.bounds(args)
+			sp.null, sp.fails = sp.null || sp.fails, false
+			return sp
+		}
+	}
+	return finish(&c)
+}
+
+// convert returns n as another type. Each step has the one before as its first argument.
+func (s site) convert(n *Node, to arrow.DataType) *Node {
+	from, target := n.family, vector.FamilyOf(to)
+	switch {
+	case arrow.TypeEqual(n.Type, to):
+		return n
+	case from == vector.Null:
+		return nullAs(n, to)
+	case from == vector.Text && target == vector.Text:
+		return s.retype(n, to)
+	case from.Is(vector.Bytes) && target.Is(vector.Bytes):
+		return s.convertBytes(n, to)
+	case from == vector.Text && target.Is(vector.Flat):
+		return s.parseText(n, to, false)
+	case from.Is(vector.Flat) && target == vector.Text:
+		return s.format(n, to)
+	case from.Is(vector.Number) && target == vector.Bool:
+		return test(n, newValueSet([]vector.Value{{}}, from), true)
+	case from == vector.Bool && target.Is(vector.Number):
+		return s.convert(s.step(Node{Type: arrow.PrimitiveTypes.Int8, args: []*Node{n}, monotone: always, run: func(c *call) {
+			c.integers(func(i int) int64 { return int64(vector.Bit(vector.Has(c.args[0].Bits, i))) })
+		}}), to)
+	case from.Is(vector.Number) && target == vector.Float:
+		return s.toFloat(n, to)
+	case from == vector.Float && target.Is(vector.Number):
+		return s.fromFloat(n, to)
+	case from.Is(vector.Number) && target.Is(vector.Number):
+		return s.rescale(n, to, opRound)
+	case from == target && from.Is(vector.Time|vector.Duration):
+		return s.rescale(n, to, opFloor)
+	case from.Is(vector.Instant) && target.Is(vector.Instant), from == vector.Timestamp && target == vector.Time:
+		return s.convertInstant(n, to)
+	}
+	refuse(s.at, "cannot cast to %s: %s", cell.TypeName(to), describe(n))
+	return nil
+}
+
+// convertInstant keeps the instant between zones, and otherwise what the wall clock shows.
+func (s site) convertInstant(n *Node, to arrow.DataType) *Node {
+	switch target := vector.FamilyOf(to); {
+	case target == vector.Date:
+		return s.convertExact(s.days(n), to)
+	case target == vector.Time:
+		n = s.toWall(n)
+		ofDay := s.exact(opModulo, n, integer(dayNanos/tickOf(n.Type)), &arrow.DurationType{Unit: unitOf(n.Type)}, false)
+		return s.rescale(ofDay, to, opFloor)
+	case zoneOf(to) == "":
+		n = s.toWall(n)
+	case zoneOf(n.Type) == "":
+		n = s.fromWall(n, zoneOf(to))
+	}
+	return s.convertExact(n, to)
+}
+
+func (s site) convertExact(n *Node, to arrow.DataType) *Node {
+	if arrow.TypeEqual(n.Type, to) {
+		return n
+	}
+	return s.rescale(n, to, opFloor)
+}
+
+func (s site) toFloat(n *Node, to arrow.DataType) *Node {
+	width := vector.Width(to)
+	if n.family == vector.Float && vector.Width(n.Type) < width {
+		return s.retype(n, to)
+	}
+	from, scale := n.Type, scaleOf(n.Type)
+	divisor := math.Pow10(int(scale))
+	fails := width == 16 || width == 32 && (n.family == vector.Float || wholeDigitsOf(n) > usual)
+	return s.step(Node{Type: to, args: []*Node{n}, monotone: always, fails: fails, run: func(c *call) {
+		v := c.args[0]
+		if v.Ints != nil && scale == 0 && width == 64 {
+			c.out.Floats = vector.Alloc[float64](c.Scratch, v.Len)
+			for i, n := range v.Ints {
+				c.out.Floats[i] = float64(n)
+			}
+			return
+		}
+		var digits []byte
+		c.floats(func(i int) (f float64) {
+			switch {
+			case v.Floats != nil:
+				f = v.Floats[i]
+			case magnitude(v.Int(i)) < 1<<53 && 0 <= scale && scale <= 22: // both are exact, so the quotient is rounded once
+				f = float64(v.Int(i)) / divisor
+			case from.ID() != arrow.DECIMAL256: // reading the digits rounds correctly, and allocates nothing
+				x := v.Exact(i)
+				digits = cell.AppendDecimal(digits[:0], decimal128.New(int64(x[1]), x[0]), scale)
+				f, _ = strconv.ParseFloat(unsafe.String(&digits[0], len(digits)), 64)
+			default:
+				f, _ = rationalOf(v.Value(i), from).Float64()
+			}
+			if width == 64 {
+				return f
+			}
+			rounded := cell.RoundFloat(f, width)
+			if math.IsInf(rounded, 0) && !math.IsInf(f, 0) {
+				c.fail(i, ErrOverflow)
+			}
+			return rounded
+		})
+	}})
+}
+
+// fromFloat rounds as DuckDB does: halves to even for an integer, and away from zero for a decimal.
+func (s site) fromFloat(n *Node, to arrow.DataType) *Node {
+	limits, factor, round := limitsOf(to), math.Pow10(int(scaleOf(to))), math.RoundToEven
+	if vector.FamilyOf(to) == vector.Decimal {
+		round = math.Round
+	}
+	return s.step(Node{Type: to, args: []*Node{n}, monotone: always, fails: true, run: func(c *call) {
+		c.out.Ints = vector.Alloc[int64](c.Scratch, c.out.Len)
+		var wide big.Int
+		for i := range vector.Rows(c.out.Valid) {
+			switch f := round(c.args[0].Floats[i] * factor); {
+			case math.IsNaN(f):
+				c.fail(i, ErrInvalid)
+			case math.IsInf(f, 0):
+				c.fail(i, ErrOverflow)
+			case math.Abs(f) < 1<<63:
+				c.out.SetExact(c.Scratch, i, vector.FromInt(int64(f)))
+			default:
+				big.NewFloat(f).Int(&wide)
+				c.out.SetBig(c.Scratch, i, &wide)
+			}
+		}
+		c.holdTo(limits)
+	}})
+}
+
+func (s site) format(n *Node, to arrow.DataType) *Node {
+	from := n.Type
+	return s.step(Node{Type: to, args: []*Node{n}, run: func(c *call) {
+		arr := c.args[0].Store(memory.DefaultAllocator, from)
+		defer arr.Release()
+		c.text(cell.Formatter(arr))
+	}})
+}
+
+// convertBytes reads and writes escapes such as \xFE between text and binary.
+func (s site) convertBytes(n *Node, to arrow.DataType) *Node {
+	switch {
+	case n.family == vector.Text:
+		return s.parseText(n, to, false)
+	case vector.FamilyOf(to) == vector.Text:
+		return s.format(n, to)
+	case to.ID() != arrow.FIXED_SIZE_BINARY:
+		return s.retype(n, to)
+	}
+	return s.checked(n, to, func(bytes string) bool { return len(bytes)*8 == vector.Width(to) })
+}
+
+// checked retypes the text or binary values that are valid, and fails the others.
+func (s site) checked(n *Node, to arrow.DataType, valid func(string) bool) *Node {
+	return s.step(Node{Type: to, args: []*Node{n}, fails: true, run: func(c *call) {
+		c.same()
+		for i := range vector.Rows(c.out.Valid) {
+			if !valid(c.out.Text(i)) {
+				c.fail(i, ErrInvalid)
+			}
+		}
+	}})
+}
+
+func (s site) decode(args []*Node) *Node { return s.checked(args[0], textType, utf8.ValidString) }
+
+// parseText reads text as another type. If forgive is set, what cannot be read is null.
+func (s site) parseText(n *Node, to arrow.DataType, forgive bool) *Node {
+	family, parse := vector.FamilyOf(to), s.parser(to)
+	var limits *valueRange
+	if family.Is(vector.Exact) {
+		limits = limitsOf(to)
+	}
+	parsed := s.step(Node{Type: to, args: []*Node{n}, fails: true, run: func(c *call) {
+		c.out = vector.Build(c.Scratch, family, c.out.Len, c.out.Valid, func(i int) vector.Value {
+			v, ok := parse(c.args[0].Text(i))
+			if !ok {
+				c.fail(i, ErrInvalid)
+			}
+			return v
+		})
+		if limits != nil {
+			c.holdTo(limits)
+		}
+	}})
+	if forgive {
+		return forgiving(parsed, n)
+	}
+	return parsed
+}
+
+// parser is more lenient than cell.Parse: it trims spaces, and rounds what is too fine for the type.
+func (s site) parser(t arrow.DataType) func(string) (vector.Value, bool) {
+	family, step := vector.FamilyOf(t), stepOf(t)
+	location := s.location(zoneOf(t))
+	return func(text string) (vector.Value, bool) {
+		if family != vector.Binary {
+			text = strings.TrimSpace(text)
+		}
+		switch {
+		case family == vector.Signed:
+			if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+				return vector.Integer(n), true
+			}
+		case family.Is(vector.Instant):
+			return parseInstant(text, t, &calendar.Zone{Location: location})
+		case family == vector.Time:
+			nanos, ok := cell.ParseTime(text)
+			return vector.Integer(nanos / tickOf(t)), ok
+		}
+		if value, err := cell.Parse(text, t); err == nil {
+			return vector.FromAny(value, family)
+		}
+		var r *big.Rat
+		if family == vector.Duration {
+			if interval, ok := calendar.ParseInterval(text); ok && interval.Months == 0 {
+				r = new(big.Rat).SetInt(nanosOf(interval.Days, dayNanos, interval.Nanos))
+			}
+		} else if number := syntax.AsNumber(text); number != nil && family.Is(vector.Exact) && isReasonable(text) {
+			r, _ = new(big.Rat).SetString(number.Text)
+		}
+		if r == nil {
+			return vector.Value{}, false
+		}
+		r.Quo(r, step)
+		return vector.Value{Exact: vector.FromBig(opRound.big(r.Num(), new(big.Int).Set(r.Denom()), new(big.Int)))}, true
+	}
+}
+
+func parseInstant(text string, t arrow.DataType, zone *calendar.Zone) (vector.Value, bool) {
+	instant, ok := cell.ParseTimestamp(text)
+	if t.ID() != arrow.TIMESTAMP {
+		return vector.Integer(calendar.FloorDiv(instant.Seconds, calendar.Day) * (dayNanos / tickOf(t))), ok
+	}
+	if !instant.Zoned && zoneOf(t) != "" {
+		instant.Seconds -= zone.WallOffset(instant.Seconds)
+	}
+	ticks, _, fits := instant.Ticks(unitOf(t))
+	if !fits {
+		return vector.Value{Exact: vector.Highest}, ok
+	}
+	return vector.Integer(ticks), ok
+}

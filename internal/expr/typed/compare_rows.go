@@ -1,0 +1,94 @@
+package typed
+
+import (
+	"cmp"
+	"math"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/dsscan/dsscan/internal/expr/vector"
+)
+
+// compareRows compares two sides that both vary.
+func (s site) compareRows(r relation, a, b *Node) *Node {
+	sign := func(c *call, i int) (int, bool) { return vector.Compare(c.args[0].Value(i), c.args[1].Value(i)), true }
+	switch both := a.family | b.family; {
+	case both == vector.Float, both == vector.Bool:
+	case both.Is(vector.Bytes):
+		sign = func(c *call, i int) (int, bool) { return strings.Compare(c.args[0].Text(i), c.args[1].Text(i)), true }
+	case both.Is(vector.Float):
+		sign = compareMixed(a.Type, b.Type)
+	default:
+		if x, y := s.align(a, b); x.canFail == a.canFail && y.canFail == b.canFail && !x.fails && !y.fails {
+			a, b = x, y
+		} else {
+			sign = compareMixed(a.Type, b.Type)
+		}
+	}
+	direct := a.family == vector.Float || stepOf(a.Type).Cmp(stepOf(b.Type)) == 0 && b.family != vector.Float
+	n := Node{Type: boolType, args: []*Node{a, b}, monotone: always, run: func(c *call) {
+		switch x, y := c.args[0], c.args[1]; {
+		case x.Floats != nil && y.Floats != nil:
+			c.out.Bits = compareSlices(c, r, x.Floats, y.Floats)
+		case x.Ints != nil && y.Ints != nil && direct:
+			c.out.Bits = compareSlices(c, r, x.Ints, y.Ints)
+		default:
+			c.booleans(func(i int) bool {
+				order, ordered := sign(c, i)
+				return ordered && r.holds(order) || !ordered && r&unordered != 0
+			})
+		}
+	}}
+	if r == equal || r&unordered != 0 {
+		// Equality moves one way only while the sides stay apart.
+		alike := direct && (a.family == vector.Float) == (b.family == vector.Float)
+		n.monotone = func(args []span) bool {
+			return alike && (vector.Compare(args[0].hi, args[1].lo) < 0 || vector.Compare(args[1].hi, args[0].lo) < 0)
+		}
+	}
+	return s.step(n)
+}
+
+func compareSlices[T int64 | float64](c *call, r relation, x, y []T) []uint64 {
+	out := c.Copy(c.out.Valid)
+	wanted := func(outcome relation) uint64 { return -vector.Bit(r&outcome != 0) }
+	for w := range out {
+		if out[w] == 0 {
+			continue
+		}
+		var atMost, atLeast uint64
+		xs := x[w*64 : min(w*64+64, len(x))]
+		for i, b := range y[w*64:][:len(xs)] {
+			atMost |= vector.Bit(xs[i] <= b) << (i & 63)
+			atLeast |= vector.Bit(xs[i] >= b) << (i & 63)
+		}
+		out[w] &= atMost&^atLeast&wanted(below) | atMost&atLeast&wanted(equal) | atLeast&^atMost&wanted(above) | ^(atMost|atLeast)&wanted(unordered)
+	}
+	return out
+}
+
+// compareMixed compares numbers of any two types exactly. Floats settle all but the near ties.
+func compareMixed(a, b arrow.DataType) func(c *call, i int) (sign int, ordered bool) {
+	stepA, _ := stepOf(a).Float64()
+	stepB, _ := stepOf(b).Float64()
+	// exact is set where the float is the value itself.
+	estimate := func(v *vector.Vector, i int, step float64) (f float64, exact bool) {
+		if v.Floats != nil {
+			return v.Floats[i], true
+		}
+		f = v.Exact(i).Estimate()
+		return f * step, f == 0 || step == 1 && math.Abs(f) < 1<<53
+	}
+	return func(c *call, i int) (int, bool) {
+		x, exactX := estimate(c.args[0], i, stepA)
+		y, exactY := estimate(c.args[1], i, stepB)
+		switch {
+		case math.IsNaN(x) || math.IsNaN(y):
+			return 0, false
+		case exactX && exactY, math.IsInf(x, 0) || math.IsInf(y, 0), math.Abs(x-y) > 1e-14*math.Abs(x):
+			return cmp.Compare(x, y), true
+		}
+		return rationalOf(c.args[0].Value(i), a).Cmp(rationalOf(c.args[1].Value(i), b)), true
+	}
+}

@@ -1,0 +1,114 @@
+package typed
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/dsscan/dsscan/internal/cell"
+	"github.com/dsscan/dsscan/internal/expr/vector"
+)
+
+// A frame is the rows that an expression is being evaluated on.
+type frame struct {
+	vector.Scratch
+	rows  int
+	batch arrow.RecordBatch
+	// entries, if set, stands for the only column: the frame's rows are a dictionary's.
+	entries arrow.Array
+	made    []arrow.Array
+}
+
+var frames = sync.Pool{New: func() any { return new(frame) }}
+
+func newFrame(batch arrow.RecordBatch) *frame {
+	f := frames.Get().(*frame)
+	f.batch, f.rows = batch, int(batch.NumRows())
+	return f
+}
+
+func (f *frame) close() {
+	f.Release(0)
+	for _, arr := range f.made {
+		arr.Release()
+	}
+	f.Err, f.batch, f.made = nil, nil, nil
+	frames.Put(f)
+}
+
+func (f *frame) nulls(n *Node) *vector.Vector {
+	return vector.Repeat(&f.Scratch, n.family, vector.Value{}, true, f.rows)
+}
+
+// array finds a column in the batch. If that fails it returns nil, and the frame has the error.
+func (f *frame) array(n *Node) arrow.Array {
+	if f.entries != nil {
+		return f.entries
+	}
+	var arr arrow.Array
+	if found := f.batch.Schema().FieldIndices(n.path[0]); len(found) > 0 {
+		arr = f.batch.Column(found[0])
+	}
+	for _, name := range n.path[1:] {
+		arr = f.field(arr, name)
+	}
+	if arr == nil {
+		f.Fail(fmt.Errorf("the batch has no column %q", strings.Join(n.path, ".")))
+		return nil
+	}
+	if t := cell.Plain(arr.DataType()); t != n.Type && !readsAs(t, n) {
+		f.Fail(fmt.Errorf("column %q is %s in the batch, but %s in the schema", strings.Join(n.path, "."), cell.TypeName(t), cell.TypeName(n.Type)))
+		return nil
+	}
+	if arr.Len() > f.rows {
+		arr = array.NewSlice(arr, 0, int64(f.rows))
+		f.made = append(f.made, arr)
+	}
+	return arr
+}
+
+func readsAs(t arrow.DataType, n *Node) bool {
+	if f := vector.FamilyOf(t); f.Is(vector.Bytes | vector.Other) {
+		return f.Is(kinOf(n.family)) || f == n.family
+	}
+	return arrow.TypeEqual(t, n.Type)
+}
+
+// field returns a struct's field, null wherever the struct is.
+func (f *frame) field(parent arrow.Array, name string) arrow.Array {
+	if extension, ok := parent.(array.ExtensionArray); ok {
+		parent = extension.Storage()
+	}
+	record, ok := parent.(*array.Struct)
+	if !ok {
+		return nil
+	}
+	i, ok := record.DataType().(*arrow.StructType).FieldIdx(name)
+	if !ok {
+		return nil
+	}
+	child := record.Field(i)
+	if id := child.DataType().ID(); record.NullN() == 0 || id == arrow.NULL || id == arrow.RUN_END_ENCODED || arrow.IsUnion(id) {
+		return child
+	}
+	data := child.Data()
+	valid := make([]uint64, (data.Offset()+child.Len()+63)/64)
+	for row := range child.Len() {
+		if record.IsValid(row) && child.IsValid(row) {
+			vector.Set(valid, data.Offset()+row)
+		}
+	}
+	buffers := append([]*memory.Buffer{memory.NewBufferBytes(vector.Cast[byte](valid))}, data.Buffers()[1:]...)
+	merged := array.NewData(data.DataType(), data.Len(), buffers, data.Children(), array.UnknownNullCount, data.Offset())
+	defer merged.Release()
+	if data.DataType().ID() == arrow.DICTIONARY {
+		merged.SetDictionary(data.Dictionary())
+	}
+	child = array.MakeFromData(merged)
+	f.made = append(f.made, child)
+	return child
+}

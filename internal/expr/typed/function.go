@@ -1,0 +1,141 @@
+package typed
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/dsscan/dsscan/internal/expr/syntax"
+	"github.com/dsscan/dsscan/internal/expr/vector"
+)
+
+// A function is an entry in the table of functions and operators.
+type function struct {
+	params   []vector.Family
+	optional int  // how many of the last params may be left out
+	variadic bool // the last param may repeat
+	compares bool // a "word" among the arguments may be text
+	// bind gets arguments that fit params. Unless a param allows vector.Null, NULL arrives
+	// with a type, and a text literal as a value of the param's family.
+	bind func(s site, args []*Node) *Node
+}
+
+const anything = vector.Flat | vector.Null | vector.Other
+
+func takes(params ...vector.Family) []vector.Family { return params }
+
+// The tables are built on first use. A key may list several names.
+var (
+	functions     map[string]function
+	loadFunctions sync.Once
+)
+
+func allFunctions() map[string]function {
+	loadFunctions.Do(func() {
+		functions = map[string]function{}
+		for _, table := range []map[string]function{comparisons(), choices(), arithmetic(), numberFunctions(), textFunctions(), patternFunctions(), timeFunctions()} {
+			for names, fn := range table {
+				for name := range strings.SplitSeq(names, ", ") {
+					functions[name] = fn
+				}
+			}
+		}
+	})
+	return functions
+}
+
+// Names returns the names of all functions and operators.
+func Names() []string { return slices.Sorted(maps.Keys(allFunctions())) }
+
+func (s site) function() function {
+	fn, known := allFunctions()[s.at.Text]
+	switch {
+	case s.at.Kind == syntax.Cast:
+		return function{params: takes(anything), bind: site.cast}
+	case s.at.IsAggregate():
+		refuse(s.at, "%s is an aggregate, and can only be used where rows are aggregated, outside any other aggregate", s.at.Text)
+	case !known:
+		refuse(s.at, "unknown function %q%s", s.at.Text, suggest(s.at.Text, append(Names(), syntax.Aggregates...)))
+	case s.at.Distinct:
+		refuse(s.at, "DISTINCT only applies to an aggregate")
+	}
+	return fn
+}
+
+// check returns the operands as fn wants them.
+func (s site) check(fn function, operands []*Node) []*Node {
+	least, most := len(fn.params)-fn.optional, len(fn.params)
+	if n := len(operands); n < least || n > most && !fn.variadic {
+		count := fmt.Sprint(least)
+		if fn.variadic {
+			count += " or more"
+		} else if most > least {
+			count += fmt.Sprint(" to ", most)
+		}
+		if count += " argument"; most != 1 || least != 1 || fn.variadic {
+			count += "s"
+		}
+		refuse(s.at, "%s takes %s, not %d", s.at.Text, count, n)
+	}
+	args := slices.Clone(operands)
+	for i, arg := range args {
+		switch want := fn.params[min(i, most-1)]; {
+		case arg.family.Is(want):
+		case arg.family == vector.Null:
+			args[i] = nullAs(arg, typicalOf(want))
+		case arg.isWeak() && arg.family == vector.Text && want.Is(vector.Instant):
+			args[i] = reread(s.at.Args[i], arg, typicalOf(vector.Timestamp))
+		default:
+			refuse(s.at.Args[i], "%s needs %s, but %s", s.at.Text, familyName(want), describe(arg))
+		}
+	}
+	return args
+}
+
+func typicalOf(f vector.Family) arrow.DataType {
+	switch {
+	case f.Is(vector.Bytes):
+		return textType
+	case f.Is(vector.Int):
+		return intType
+	case f.Is(vector.Instant):
+		return &arrow.TimestampType{Unit: arrow.Microsecond}
+	}
+	return boolType
+}
+
+func familyName(f vector.Family) string {
+	switch {
+	case f&vector.Flat == vector.Flat:
+		return "a value that is not nested"
+	case f.Is(vector.Text):
+		return "text"
+	case f.Is(vector.Float):
+		return "a number"
+	case f.Is(vector.Instant):
+		return "a date or a timestamp"
+	case f.Is(vector.Int):
+		return "an integer"
+	}
+	return "a condition"
+}
+
+// step finishes a node that computes.
+func (s site) step(n Node) *Node {
+	n.at = s.at
+	return finish(&n)
+}
+
+// fixed returns the value of an argument that must be the same for every row.
+func (s site) fixed(args []*Node, i int) vector.Value {
+	if !args[i].isConst() || args[i].null {
+		refuse(s.at.Args[i], "argument %d of %s must be a constant, and not null", i+1, s.at.Text)
+	}
+	return args[i].value
+}
+
+func always([]span) bool { return true }

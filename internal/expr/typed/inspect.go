@@ -1,0 +1,137 @@
+package typed
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/dsscan/dsscan/internal/cell"
+	"github.com/dsscan/dsscan/internal/expr/vector"
+)
+
+// CanFail reports whether evaluating n can raise an error for a row.
+func (n *Node) CanFail() bool { return n.canFail }
+
+// Column returns the path and the field of a node that is just a column.
+func (n *Node) Column() (path []string, field arrow.Field, ok bool) {
+	if n.kind != kindColumn {
+		return nil, field, false
+	}
+	return n.path, n.field, true
+}
+
+// Constant returns the value of a constant; nil is null.
+func (n *Node) Constant() (value any, ok bool) {
+	if !n.isConst() || n.null {
+		return nil, n.isConst()
+	}
+	return n.value.Any(n.Type), true
+}
+
+// Columns calls visit for each use of a column.
+func (n *Node) Columns(visit func(path []string)) {
+	if n.sole != nil {
+		visit(n.sole.path)
+		return
+	}
+	for _, arg := range n.args {
+		arg.Columns(visit)
+	}
+}
+
+// Conjuncts returns the conditions that must all be true for n to be.
+func (n *Node) Conjuncts() []*Node {
+	if n.kind == kindAnd {
+		return n.args
+	}
+	return []*Node{n}
+}
+
+// With replaces the named columns by constants, and folds.
+func (n *Node) With(constants map[string]any) *Node {
+	done := map[*Node]*Node{}
+	var replace func(n *Node) *Node
+	replaceAll := func(nodes []*Node) []*Node {
+		out := make([]*Node, len(nodes))
+		for i, n := range nodes {
+			out[i] = replace(n)
+		}
+		return out
+	}
+	replace = func(n *Node) *Node {
+		if n.sole != nil {
+			value, found := constants[n.sole.path[0]]
+			if !found {
+				return n
+			}
+			if n.kind == kindColumn {
+				return n.fixedAt(value)
+			}
+		}
+		if len(n.args) == 0 {
+			return n
+		}
+		if done[n] == nil {
+			switch args := replaceAll(n.args); {
+			case slices.Equal(args, n.args):
+				done[n] = n
+			case n.kind == kindAnd || n.kind == kindOr:
+				done[n] = junction(n.kind, args)
+			default:
+				c := *n
+				c.args, c.operands = args, replaceAll(n.operands)
+				done[n] = finish(&c)
+			}
+		}
+		return done[n]
+	}
+	return replace(n)
+}
+
+// fixedAt returns the constant that stands for the column n.
+func (n *Node) fixedAt(value any) *Node {
+	if value == nil {
+		return nullOf(n.Type)
+	}
+	if v, ok := vector.FromAny(value, n.family); ok {
+		return constantOf(n.Type, v)
+	}
+	err := fmt.Errorf("column %s is %s, and cannot be replaced by the Go %T %[3]v", n.Syntax(), cell.TypeName(n.Type), value)
+	return &Node{Type: n.Type, family: n.family, at: n.Syntax(), canFail: true, fails: true, size: 1,
+		lenient: func(f *frame, n *Node, _ []uint64) (*vector.Vector, faults) {
+			f.Fail(err)
+			return f.nulls(n), nil
+		}}
+}
+
+// Candidates returns the values of which a column must have one for n to be true.
+func (n *Node) Candidates() (path []string, values []any, ok bool) {
+	s, isSet := n.predicate.(*valueSet)
+	if !isSet || n.not || n.args[0].kind != kindColumn {
+		return nil, nil, false
+	}
+	for _, v := range s.values {
+		values = append(values, v.Any(n.args[0].Type))
+		if n.args[0].family == vector.Float && v.Float == 0 {
+			values = append(values, -v.Float)
+		}
+	}
+	return n.args[0].path, values, true
+}
+
+// Substring returns text that a column must contain for n to be true.
+func (n *Node) Substring() (path []string, text string, ok bool) {
+	if n.kind != kindTest || n.not || n.args[0].kind != kindColumn {
+		return nil, "", false
+	}
+	switch p := n.predicate.(type) {
+	case *textPattern:
+		text = p.needle
+	case *valueSet:
+		if len(p.values) == 1 {
+			text = p.values[0].Text
+		}
+	}
+	return n.args[0].path, text, text != ""
+}

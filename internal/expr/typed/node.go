@@ -1,0 +1,181 @@
+// Package typed is an expression that has met a schema.
+//
+// Bind turns syntax into a tree of few kinds of node. On the way it folds constants, pushes NOT
+// down to the leaves, makes every conversion a step of its own, and turns each comparison with
+// constants into a predicate in the operand's own type. Three walks then serve every operator:
+//
+//	eval.go      the value of each row
+//	match.go     the rows where a condition is true
+//	simplify.go  what a condition can be, given facts about its columns
+//
+// The functions are tables, in number.go, text.go and time.go.
+package typed
+
+import (
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/dsscan/dsscan/internal/expr/syntax"
+	"github.com/dsscan/dsscan/internal/expr/vector"
+)
+
+type kind uint8
+
+const (
+	kindStep    kind = iota // computes from args
+	kindTest                // applies a predicate to args[0]
+	kindIsNull              // of args[0]
+	kindAnd                 // of two or more args, none of them an AND
+	kindOr                  // likewise
+	kindColumn              // or a struct's field
+	kindConst               // the same for every row
+	kindUnknown             // a condition that could not be bound yet: it may be anything
+)
+
+// A Node is one operation. It never changes once it is finished, and may be shared.
+type Node struct {
+	Type   arrow.DataType // never a dictionary or another encoding
+	family vector.Family
+	kind   kind
+	args   []*Node
+
+	// A step has one of these. run sees only rows where no argument is null; the others are null.
+	run     func(c *call)
+	lenient func(f *frame, n *Node, need []uint64) (*vector.Vector, faults)
+	// A step may have one of these, for Simplify. monotone reports whether, within the given spans,
+	// the result moves only one way as any one argument grows.
+	monotone func(args []span) bool
+	bounds   func(args []span) span
+	fails    bool // the step itself can fail for a row
+
+	predicate predicate
+	not       bool // negates a test or IS NULL
+
+	*reference
+	*constant
+
+	// The node prints as at, with operands for its arguments. The steps between it and
+	// its operands are never printed.
+	at       *syntax.Node
+	operands []*Node
+
+	canFail bool
+	hollow  bool  // it reads a column of the null type
+	size    int   // of the tree, counting shared nodes each time
+	sole    *Node // the only column, if there is one and the node is null where that is
+}
+
+// A reference names a column, or a struct's field.
+type reference struct {
+	path        []string
+	name        string // the path as an expression, which no other path shares
+	field       arrow.Field
+	numericText bool
+}
+
+var (
+	boolType   = arrow.FixedWidthTypes.Boolean
+	intType    = arrow.PrimitiveTypes.Int64
+	uintType   = arrow.PrimitiveTypes.Uint64
+	floatType  = arrow.PrimitiveTypes.Float64
+	textType   = arrow.BinaryTypes.String
+	binaryType = arrow.BinaryTypes.Binary
+	dateType   = arrow.FixedWidthTypes.Date32
+)
+
+func (n *Node) isConst() bool { return n.kind == kindConst }
+
+func (n *Node) isNull() bool { return n.isConst() && n.null }
+
+func (n *Node) isWeak() bool { return n.isConst() && n.weak }
+
+func sameColumn(a, b *Node) bool {
+	return a != nil && b != nil && a.kind == kindColumn && b.kind == kindColumn && a.name == b.name
+}
+
+// finish works out what follows from a node's arguments, and folds it if it can.
+func finish(n *Node) *Node {
+	n.family, n.canFail, n.size, n.sole = vector.FamilyOf(n.Type), n.fails, 1, nil
+	n.hollow = false
+	strict := n.run != nil || n.kind == kindTest
+	constant, null, single := true, false, strict || n.kind == kindAnd || n.kind == kindOr
+	for _, arg := range n.args {
+		n.canFail, n.hollow = n.canFail || arg.canFail, n.hollow || arg.hollow
+		n.size += arg.size
+		constant, null = constant && arg.isConst(), null || arg.isNull()
+		if !strict || !arg.isConst() {
+			single = single && arg.sole != nil && (n.sole == nil || sameColumn(n.sole, arg.sole))
+			n.sole = arg.sole
+		}
+	}
+	if !single {
+		n.sole = nil
+	}
+	switch {
+	case strict && null && !n.hollow && !slices.ContainsFunc(n.args, (*Node).CanFail):
+		return nullOf(n.Type)
+	case constant:
+		// A failure stays in the tree, for the rows that reach it.
+		f := frame{rows: 1, Scratch: vector.Scratch{Heap: true}}
+		switch v, failed := f.eval(n, []uint64{1}); {
+		case failed != nil || f.Err != nil:
+		case v.Valid[0] == 0:
+			return nullOf(n.Type)
+		default:
+			return constantOf(n.Type, v.Value(0))
+		}
+	}
+	return n
+}
+
+// nullAs gives a type to a node of the null type. A column stays in the tree, so that a scan still
+// notices a file in which it has values.
+func nullAs(n *Node, t arrow.DataType) *Node {
+	if n.isConst() {
+		return nullOf(t)
+	}
+	return finish(&Node{Type: t, args: []*Node{n}, operands: []*Node{n},
+		at:      &syntax.Node{Kind: syntax.Cast, Text: "cast", Type: t},
+		lenient: func(f *frame, n *Node, _ []uint64) (*vector.Vector, faults) { return f.nulls(n), nil },
+		bounds:  func(args []span) span { return span{null: true, fails: args[0].fails} }})
+}
+
+// spelledAs returns n, to be printed as at with the given operands.
+func (n *Node) spelledAs(at *syntax.Node, operands ...*Node) *Node {
+	if n.kind != kindStep && n.kind != kindTest && n.kind != kindIsNull {
+		return n
+	}
+	c := *n
+	c.at, c.operands = at, operands
+	return &c
+}
+
+// Syntax returns an expression that binds to the same as n.
+func (n *Node) Syntax() *syntax.Node {
+	switch n.kind {
+	case kindConst:
+		return n.spell()
+	case kindUnknown:
+		return n.at
+	case kindColumn:
+		s := syntax.New(syntax.Column, n.path[0])
+		for _, name := range n.path[1:] {
+			s = syntax.New(syntax.Field, name, s)
+		}
+		return s
+	case kindAnd:
+		return syntax.Chain("and", syntaxOf(n.args)...)
+	case kindOr:
+		return syntax.Chain("or", syntaxOf(n.args)...)
+	}
+	return n.at.WithArgs(syntaxOf(n.operands))
+}
+
+func syntaxOf(nodes []*Node) []*syntax.Node {
+	out := make([]*syntax.Node, len(nodes))
+	for i, n := range nodes {
+		out[i] = n.Syntax()
+	}
+	return out
+}
