@@ -28,11 +28,12 @@ import (
 
 // Kinds of failure in finding a dataset, for [errors.Is].
 var (
-	ErrNoFiles  = errors.New("no data files")
-	ErrLayout   = errors.New("inconsistent layout")
+	// ErrNoFiles says that a path exists, but holds no data.
+	ErrNoFiles = errors.New("no data files")
+	// ErrLayout says that the files disagree on their keys or their format, or that a key does not fit its type.
+	ErrLayout = errors.New("inconsistent layout")
+	// ErrTableLog says that a directory is a Delta Lake or Iceberg table.
 	ErrTableLog = errors.New("its files may hold deleted and replaced rows")
-	// ErrChanged is [fragment.ErrChanged].
-	ErrChanged = fragment.ErrChanged
 )
 
 // Options says how to find a dataset. The zero value, and nil, work.
@@ -69,6 +70,7 @@ type Options struct {
 
 // A Dataset is a [fragment.Dataset] of files. It lists only the directories that a filter keeps,
 // and remembers them until it sees a sign of change: a [Write], or a file that has been replaced.
+// A scan that meets such a file fails with [fragment.ErrChanged].
 type Dataset struct {
 	opts    Options
 	fs      *store.FS

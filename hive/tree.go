@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/hive/internal/commit"
 	"github.com/dsscan/dsscan/hive/internal/segment"
 	"github.com/dsscan/dsscan/internal/paths"
@@ -65,7 +66,7 @@ func (d *Dataset) entries(ctx context.Context, view *commit.View, path string) (
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		d.stale.Store(true)
-		return nil, fmt.Errorf("%s: %w", path, ErrChanged)
+		return nil, fmt.Errorf("%s: %w", path, fragment.ErrChanged)
 	} else if err != nil {
 		return nil, err
 	}

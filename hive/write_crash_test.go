@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/model"
 	"github.com/dsscan/dsscan/internal/testfs"
@@ -241,7 +242,7 @@ func TestWriteOverlappingAQuery(t *testing.T) {
 			got := writtenRows(reader, writeDest)
 			begin()
 			finish()
-			if <-done; got != c.old && got != c.new && !strings.Contains(got, hive.ErrChanged.Error()) {
+			if <-done; got != c.old && got != c.new && !strings.Contains(got, fragment.ErrChanged.Error()) {
 				t.Fatalf("%d steps before call %d, and the rest before call %d: the query gave %s", steps, first, second, got)
 			}
 		}

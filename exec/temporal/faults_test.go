@@ -15,6 +15,7 @@ import (
 
 	"github.com/dsscan/dsscan/exec"
 	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/model"
 	"github.com/dsscan/dsscan/internal/s3test"
@@ -153,7 +154,7 @@ func TestDatasetThatChangesIsAnError(t *testing.T) {
 				}
 				return run()
 			}
-			wantError(t, c.failure(c.open(dir, 4)), hive.ErrChanged, "part-0.parquet")
+			wantError(t, c.failure(c.open(dir, 4)), fragment.ErrChanged, "part-0.parquet")
 		})
 	}
 }

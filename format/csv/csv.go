@@ -65,7 +65,7 @@ type Header uint8
 
 // The choices for [Format.Header].
 const (
-	HeaderDetect  Header = iota // present, unless the first row looks like the rows below it
+	DetectHeader  Header = iota // present, unless the first row looks like the rows below it
 	HeaderPresent               // the first row holds names
 	HeaderAbsent                // the columns are column1, column2 and so on
 )
@@ -75,7 +75,7 @@ type DateOrder uint8
 
 // The choices for [Format.DateOrder].
 const (
-	DetectOrder DateOrder = iota // a column whose values do not tell stays text, with a notice
+	DetectDateOrder DateOrder = iota // a column whose values do not tell stays text, with a notice
 	DayFirst
 	MonthFirst
 )
@@ -107,11 +107,7 @@ func (f Format) Recognizes(head []byte) bool {
 
 // Open reads the whole file once, to find its types and row groups.
 func (f Format) Open(ctx context.Context, src format.Source, opts format.OpenOptions) (format.File, error) {
-	files, err := f.OpenAll(ctx, []format.Source{src}, opts)
-	if err != nil {
-		return nil, err
-	}
-	return files[0], nil
+	return input.OpenOne(ctx, f, src, opts)
 }
 
 // OpenAll is like Open for each source, but a column has one type in all the files that have it.
@@ -160,6 +156,12 @@ func (f *Format) check() error {
 	}
 	if f.Decimal != 0 && f.Decimal != '.' && f.Decimal != ',' {
 		return fmt.Errorf("the decimal mark must be . or , and not %q", f.Decimal)
+	}
+	if f.Header > HeaderAbsent {
+		return fmt.Errorf("%d is no choice of header", f.Header)
+	}
+	if f.DateOrder > MonthFirst {
+		return fmt.Errorf("%d is no order of dates", f.DateOrder)
 	}
 	return nil
 }

@@ -103,6 +103,8 @@ var readCases = []struct {
 	{name: "given type too small", text: "a\n1\n128\n", schema: "a:int8", want: `!line 3,column "a","128"`},
 	{name: "given date in doubt", text: "a\n03/04/2031\n", schema: "a:date", want: "!--date-order"},
 	{name: "bad option", text: "a\n", format: Format{Delimiter: '"'}, want: "!cannot be"},
+	{name: "bad header", text: "a\n", format: Format{Header: 3}, want: "!no choice of header"},
+	{name: "bad order", text: "a\n", format: Format{DateOrder: 3}, want: "!no order of dates"},
 }
 
 func TestRead(t *testing.T) {

@@ -116,7 +116,7 @@ func (l *layout) noTable(r *reading, whole bool) error {
 func (f *Format) readHeader(l *layout, r *reading, first int) error {
 	top := r.records[first]
 	l.hasHeader = f.Header == HeaderPresent
-	if f.Header == HeaderDetect {
+	if f.Header == DetectHeader {
 		header, doubtful := r.isHeader(first)
 		if l.hasHeader = header; header && doubtful {
 			l.notice("the first row is read as names, although it has numbers; --no-header reads it as data")

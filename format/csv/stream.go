@@ -51,11 +51,12 @@ type follower struct {
 	opts input.Options
 }
 
-func (f follower) Schema() *arrow.Schema     { return f.file.schema }
+func (f follower) Schema() *arrow.Schema     { return f.file.Fields }
 func (f follower) Incomplete(err error) bool { return errors.Is(err, errIncomplete) }
 
 func (f follower) Next(ctx context.Context, h format.Handle, starts input.Span) (format.File, int64, error) {
-	f.records.End, f.file.groups = f.file.text.End, input.Groups{}
+	f.records.End = f.file.Text.End
+	f.file.DropGroups()
 	end, found, err := f.Scan(ctx, h, starts, input.MaxRecord)
 	if err != nil {
 		return nil, 0, err

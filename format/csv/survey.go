@@ -56,7 +56,7 @@ func (f *Format) newSurveyor(text *input.Text, h format.Handle, given *arrow.Sch
 		layout: l, spellings: f.spellings(), names: input.DistinctNames(l.header),
 		declared: make([]arrow.DataType, l.width), unwatched: make([]bool, l.width), found: newFindings(l.width),
 		// A block of a wide table is larger, so that it has enough rows to be worth an array for each column.
-		file: &file{text: text, dialect: l.dialect, blockSize: blockSize * min(8, 1+l.width/64)},
+		file: newFile(text, l.dialect, blockSize*min(8, 1+l.width/64)),
 	}
 	for i, name := range s.names {
 		if s.declared[i] = values.Declared(given, name); s.declared[i] == nil && (f.AllText || given != nil) {
@@ -162,7 +162,7 @@ func (s *surveyor) Scan(ctx context.Context, h format.Handle, starts input.Span,
 }
 
 func (s *surveyor) Accept(records input.Span, found *findings) error {
-	s.file.groups.Add(records, found.rows)
+	s.file.AddGroup(records, found.rows)
 	s.found.dropped += found.dropped
 	for c := range found.evidence {
 		s.found.evidence[c].Merge(&found.evidence[c])
@@ -207,13 +207,13 @@ func (f *Format) settle(surveyors []*surveyor, opts input.Options) ([]format.Fil
 		fields := make([]arrow.Field, kept)
 		for c, name := range s.names[:kept] {
 			if err := s.resolve(c, shared[name], &hints); err != nil {
-				return nil, &format.Error{Path: s.file.text.Path, Column: name, Err: err}
+				return nil, &format.Error{Path: s.file.Text.Path, Column: name, Err: err}
 			}
 			s.file.columns = append(s.file.columns, shared[name].column)
 			fields[c] = arrow.Field{Name: name, Type: shared[name].column.Type, Nullable: true}
 		}
 		s.report(opts)
-		s.file.schema = arrow.NewSchema(fields, nil)
+		s.file.Fields = arrow.NewSchema(fields, nil)
 		files[i] = s.file
 	}
 	return files, nil
@@ -248,6 +248,6 @@ func (s *surveyor) report(opts input.Options) {
 		s.notice("dropped %s; --keep-empty-rows keeps such rows", input.Count(s.found.dropped, "empty row", "empty rows"))
 	}
 	for _, notice := range s.notices {
-		opts.Say(s.file.text.Path, notice)
+		opts.Say(s.file.Text.Path, notice)
 	}
 }

@@ -21,7 +21,7 @@ func ExampleNewWriter() {
 		log.Fatal(err)
 	}
 	var file bytes.Buffer
-	w, err := ipc.NewWriter(&file, schema, &ipc.WriteOptions{File: true, Compression: "zstd"})
+	w, err := ipc.NewWriter(&file, schema, &ipc.WriteOptions{File: true, Compression: ipc.Zstd})
 	if err != nil {
 		log.Fatal(err)
 	}

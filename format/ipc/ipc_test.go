@@ -27,7 +27,7 @@ func randomFile(t testing.TB, seed int, rows int) (*model.Table, *WriteOptions, 
 		kinds.Types = append(kinds.Types, codedText, codedText, codedText)
 	}
 	table := model.RandomTable(r, r.IntN(rows), kinds)
-	opts := &WriteOptions{File: r.IntN(2) == 0, Compression: model.Pick(r, "", "", "", "zstd", "lz4")}
+	opts := &WriteOptions{File: r.IntN(2) == 0, Compression: model.Pick(r, "", "", Uncompressed, Zstd, LZ4)}
 	return table, opts, formattest.Write(t, r, table, func(w io.Writer) (*Writer, error) { return NewWriter(w, table.Schema, opts) })
 }
 

@@ -21,9 +21,19 @@ type WriteOptions struct {
 	// File selects the file format (Feather version 2), which ends in an index of its batches.
 	// A file cannot replace a dictionary, so dictionary columns are stored as their values.
 	File bool
-	// Compression is "", "zstd" or "lz4".
-	Compression string
+	// Compression is the codec of the buffers. The default is [Uncompressed].
+	Compression Compression
 }
+
+// Compression names a codec.
+type Compression string
+
+// The codecs that a [Writer] can use.
+const (
+	Uncompressed Compression = "none"
+	Zstd         Compression = "zstd"
+	LZ4          Compression = "lz4"
+)
 
 // A Writer writes Arrow IPC. Without compression, the buffers of flat columns go to the underlying
 // stream as they are. Each batch has been passed on in full when Write returns.
@@ -56,10 +66,10 @@ func NewWriter(w io.Writer, schema *arrow.Schema, opts *WriteOptions) (*Writer, 
 		schema: schema, file: opts.File, builder: flatbuffers.NewBuilder(1024),
 	}
 	switch opts.Compression {
-	case "", "none":
-	case "zstd":
+	case Uncompressed, "":
+	case Zstd:
 		writer.options = append(writer.options, arrowipc.WithZstd())
-	case "lz4":
+	case LZ4:
 		writer.options = append(writer.options, arrowipc.WithLZ4())
 	default:
 		return nil, fmt.Errorf("unknown compression %q for Arrow IPC: use zstd, lz4 or none", opts.Compression)

@@ -20,8 +20,8 @@ type Format struct {
 	// Encoding is a name such as "utf-8", "utf-16le" or "shift_jis".
 	// Empty detects UTF-8, UTF-16, UTF-32 and Windows-1252.
 	Encoding string
-	// AllText keeps strings as text, even if all of a column's are ISO 8601 dates or times.
-	AllText bool
+	// NoDates keeps strings as text, even if all of a column's are ISO 8601 dates or times.
+	NoDates bool
 }
 
 // ErrSyntax is the cause of the error for text that is not JSON.
@@ -46,11 +46,7 @@ func (Format) Recognizes(head []byte) bool {
 
 // Open reads the whole file once, to find its types and row groups.
 func (f Format) Open(ctx context.Context, src format.Source, opts format.OpenOptions) (format.File, error) {
-	files, err := f.OpenAll(ctx, []format.Source{src}, opts)
-	if err != nil {
-		return nil, err
-	}
-	return files[0], nil
+	return input.OpenOne(ctx, f, src, opts)
 }
 
 // OpenAll is like Open for each source, but all the files get one schema, with the keys of them all.
@@ -70,18 +66,18 @@ func (f Format) openAll(ctx context.Context, srcs []format.Source, open format.O
 	var all shape
 	for _, s := range surveyors {
 		if all.merge(&s.shape); all.crowded {
-			return nil, input.At(s.file.text.Path, errCrowded)
+			return nil, input.At(s.file.Text.Path, errCrowded)
 		}
 	}
-	planner := planner{allText: f.AllText, notify: func(message string) { opts.Say(srcs[0].Path, message) }}
+	planner := planner{noDates: f.NoDates, notify: func(message string) { opts.Say(srcs[0].Path, message) }}
 	plan, schema, err := planner.planRecords(&all, open.Schema)
 	if err != nil {
 		return nil, input.At(srcs[0].Path, err)
 	}
 	files := make([]format.File, len(surveyors))
 	for i, s := range surveyors {
-		s.file.plan, s.file.schema = plan, schema
-		if files[i] = s.file; len(s.file.groups.Spans) == 0 && all.kinds == 0 {
+		s.file.plan, s.file.Fields = plan, schema
+		if files[i] = s.file; len(s.file.RowGroups()) == 0 && all.kinds == 0 {
 			opts.Say(srcs[i].Path, "holds no records")
 		}
 	}

@@ -19,7 +19,7 @@ type plan struct {
 }
 
 type planner struct {
-	allText bool
+	noDates bool
 	notify  func(string)
 }
 
@@ -55,7 +55,7 @@ func (p *planner) infer(s *shape, path string) *plan {
 	switch seen := s.kinds; {
 	case seen == isBoolean:
 		result.Type = arrow.FixedWidthTypes.Boolean
-	case seen&^isFloatWord == isNumber || seen == isString && !p.allText:
+	case seen&^isFloatWord == isNumber || seen == isString && !p.noDates:
 		result.Column, notice = s.evidence.Resolve(spellings, &values.Hints{BigIntegers: true})
 		if s.evidence.HasText() && seen == isString {
 			notice = s.evidence.OtherDates() // only its first text was looked at, so its counts say nothing

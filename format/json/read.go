@@ -19,46 +19,29 @@ import (
 
 // A file is a surveyed JSON file.
 type file struct {
-	text   *input.Text
-	schema *arrow.Schema
-	plan   []*plan
-	groups input.Groups
+	input.File
+	plan []*plan
 }
 
-func (f *file) Schema() *arrow.Schema        { return f.schema }
-func (f *file) RowGroups() []format.RowGroup { return f.groups.RowGroups }
-
-func (f *file) Read(ctx context.Context, group int, req *format.Request, emit func(arrow.RecordBatch) error) (format.Counts, error) {
-	out, err := input.NewEmitter(f.schema, req, emit)
-	if err == nil {
-		err = f.read(ctx, group, out)
-	}
-	return out.Finish(func() error { return f.text.Place(ctx, err) })
+func newFile(text *input.Text) *file {
+	f := new(file)
+	f.File = input.File{Text: text, Parse: f.parse}
+	return f
 }
 
 // batchCells bounds a batch of sparse records, in which each missing key costs a cell.
 const batchCells = 256 << 10
 
-func (f *file) read(ctx context.Context, group int, out *input.Emitter) error {
-	left := f.groups.RowGroups[group].Rows
-	if len(out.Columns) == 0 {
-		return out.Emit(left, nil)
-	}
-	h, err := f.text.Open(ctx)
-	if err != nil {
-		return err
-	}
-	defer h.Close()
-	input.Announce(h, f.groups.Spans[group])
+func (f *file) parse(ctx context.Context, h format.Handle, span input.Span, out *input.Emitter) error {
 	var s shredder
 	defer s.release()
-	if err := s.load(h, f.groups.Spans[group]); err != nil {
+	if err := s.load(h, span); err != nil {
 		return err
 	}
 	records := &collector{plan: &plan{}}
 	defer records.release()
 	for i := range f.plan {
-		records.keys.add(f.schema.Field(i).Name, nil)
+		records.keys.add(f.Fields.Field(i).Name, nil)
 	}
 	for _, i := range out.Columns {
 		records.keys.list[i].value = newCollector(f.plan[i])
@@ -66,7 +49,7 @@ func (f *file) read(ctx context.Context, group int, out *input.Emitter) error {
 	}
 	for s.nextRecord(s.end) {
 		records.reset()
-		for s.cells = 0; s.cells < batchCells && s.nextRecord(s.end); left-- {
+		for s.cells = 0; s.cells < batchCells && s.nextRecord(s.end); {
 			if s.peek() != '{' {
 				return input.ErrChanged
 			}
@@ -80,9 +63,6 @@ func (f *file) read(ctx context.Context, group int, out *input.Emitter) error {
 		}); err != nil {
 			return err
 		}
-	}
-	if left != 0 {
-		return input.ErrChanged
 	}
 	return nil
 }

@@ -30,7 +30,7 @@ func (f Format) openStream(ctx context.Context, head format.Source, rest io.Read
 		if _, found, err := s.Scan(ctx, h, first, input.MaxRecord); err == nil {
 			s.shape.merge(&found.shape)
 		}
-		s.file.plan, s.file.schema, err = new(planner).planRecords(&s.shape, open.Schema)
+		s.file.plan, s.file.Fields, err = new(planner).planRecords(&s.shape, open.Schema)
 		return follower{s}, err
 	})
 }
@@ -38,16 +38,17 @@ func (f Format) openStream(ctx context.Context, head format.Source, rest io.Read
 // A follower surveys a stream as it arrives.
 type follower struct{ *surveyor }
 
-func (f follower) Schema() *arrow.Schema     { return f.file.schema }
+func (f follower) Schema() *arrow.Schema     { return f.file.Fields }
 func (f follower) Incomplete(err error) bool { return errors.Is(err, errIncomplete) }
 func (f follower) Finish()                   {}
 
 func (f follower) Next(ctx context.Context, h format.Handle, starts input.Span) (format.File, int64, error) {
-	f.records.End, f.file.groups = f.file.text.End, input.Groups{}
+	f.records.End = f.file.Text.End
+	f.file.DropGroups()
 	end, found, err := f.Scan(ctx, h, starts, input.MaxRecord)
 	if err != nil {
 		return nil, 0, err
 	}
-	f.file.groups.Add(input.Span{Start: starts.Start, End: end}, found.rows)
+	f.file.AddGroup(input.Span{Start: starts.Start, End: end}, found.rows)
 	return f.file, end, nil
 }

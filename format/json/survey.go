@@ -29,7 +29,7 @@ type findings struct {
 const window = 64 << 10
 
 func newSurveyor(text *input.Text, h format.Handle, typed bool) (*surveyor, error) {
-	s := &surveyor{file: &file{text: text}, typed: typed, records: input.Span{Start: text.Start, End: text.End}}
+	s := &surveyor{file: newFile(text), typed: typed, records: input.Span{Start: text.Start, End: text.End}}
 	var l lexer
 	defer l.release()
 	for ; s.records.Start < s.records.End && l.at == l.end; s.records.Start += int64(l.at) {
@@ -145,7 +145,7 @@ func (o *observer) observeRecords(found *findings, limit int) int {
 }
 
 func (s *surveyor) Accept(records input.Span, found *findings) error {
-	s.file.groups.Add(records, found.rows)
+	s.file.AddGroup(records, found.rows)
 	if s.shape.merge(&found.shape); s.shape.crowded {
 		return errCrowded
 	}

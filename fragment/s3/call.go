@@ -103,7 +103,7 @@ func (f *FS) retry(ctx context.Context, bucket string, request func(*awss3.Clien
 			attempt, moved = attempt-1, true
 			continue
 		}
-		if !failed.passing || attempt >= f.opts.Attempts {
+		if !failed.passing || attempt >= f.opts.MaxAttempts {
 			if failed.passing && attempt > 1 {
 				failed.message += fmt.Sprintf(" (tried %d times)", attempt)
 			}

@@ -36,11 +36,11 @@ type Options struct {
 	// Anonymous sends no credentials, as suits a public bucket.
 	Anonymous bool
 
-	// Requests is the most requests in flight; 0 means 64.
-	Requests int
-	// Attempts is how often a request is tried that is throttled, fails in the server or breaks off.
+	// MaxRequests bounds the requests in flight; 0 means 64.
+	MaxRequests int
+	// MaxAttempts is how often a request is tried that is throttled, fails in the server or breaks off.
 	// 0 means 8.
-	Attempts int
+	MaxAttempts int
 	// UploadMemory bounds the bytes of all uploads that wait in memory; 0 means 128 MiB.
 	// Past it they wait in a file in TempDir, or in the system's directory if that is empty.
 	UploadMemory int64
@@ -74,8 +74,8 @@ func New(opts *Options) *FS {
 	if opts != nil {
 		f.opts = *opts
 	}
-	f.opts.Attempts = cmp.Or(max(f.opts.Attempts, 0), 8)
-	f.requests = make(chan struct{}, cmp.Or(max(f.opts.Requests, 0), store.RemoteRequests))
+	f.opts.MaxAttempts = cmp.Or(max(f.opts.MaxAttempts, 0), 8)
+	f.requests = make(chan struct{}, cmp.Or(max(f.opts.MaxRequests, 0), store.RemoteRequests))
 	f.parts = make(chan struct{}, partsInFlight)
 	f.spool.dir, f.spool.memory = f.opts.TempDir, mem.NewBudget(cmp.Or(f.opts.UploadMemory, 128<<20))
 	return f

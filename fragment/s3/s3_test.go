@@ -157,7 +157,7 @@ func TestRetries(t *testing.T) {
 	}
 	for status, requests := range map[int]int{503: 3, 403: 1, 404: 1} {
 		front := store.Front(t, func(_ int, w http.ResponseWriter, r *http.Request, _ http.Handler) { refuse(status, "Code")(w, r, nil) })
-		_, err := front.With(s3.Options{Attempts: 3}).ReadObject(t.Context(), store.URL+"/object")
+		_, err := front.With(s3.Options{MaxAttempts: 3}).ReadObject(t.Context(), store.URL+"/object")
 		if err == nil || len(front.Requests()) != requests || !strings.Contains(err.Error(), store.URL+"/object") {
 			t.Errorf("%d: %d requests: %v", status, len(front.Requests()), err)
 		}
@@ -302,7 +302,7 @@ func TestFollowsABucketToItsRegion(t *testing.T) {
 		w.Header().Set("X-Amz-Bucket-Region", "us-east-1")
 		s3test.Refuse(w, r, 301, "PermanentRedirect", "elsewhere")
 	})
-	fsys := front.With(s3.Options{Region: "eu-west-3", Attempts: 1})
+	fsys := front.With(s3.Options{Region: "eu-west-3", MaxAttempts: 1})
 	for range 2 {
 		_, err := fsys.ReadObject(t.Context(), store.URL+"/object")
 		must(t, err)

@@ -22,6 +22,7 @@ import (
 
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format/parquet"
+	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/fragment/s3"
 	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/model"
@@ -230,7 +231,7 @@ func TestAReplacedObjectIsAnError(t *testing.T) {
 			inner.ServeHTTP(w, r)
 		}).FS
 		_, err := scan(t.Context(), fsys, scanner.Options{}, store.URL+"/f.parquet")
-		if !errors.Is(err, hive.ErrChanged) || !strings.Contains(err.Error(), store.URL+"/f.parquet") {
+		if !errors.Is(err, fragment.ErrChanged) || !strings.Contains(err.Error(), store.URL+"/f.parquet") {
 			t.Errorf("replaced before read %d: %v", read, err)
 		}
 	}

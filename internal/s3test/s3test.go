@@ -181,7 +181,7 @@ func (s *Store) Front(t testing.TB, hook Hook) *Front {
 	server.Start()
 	t.Cleanup(server.Close)
 	f.Endpoint = server.URL
-	f.FS = f.With(s3.Options{Attempts: 1})
+	f.FS = f.With(s3.Options{MaxAttempts: 1})
 	return f
 }
 

@@ -11,20 +11,6 @@ import (
 	"github.com/dsscan/dsscan/format"
 )
 
-// Groups are a text file's row groups, and where they are.
-type Groups struct {
-	RowGroups []format.RowGroup
-	Spans     []Span
-}
-
-// Add appends a row group, unless it has no rows.
-func (g *Groups) Add(span Span, rows int64) {
-	if rows > 0 {
-		g.RowGroups = append(g.RowGroups, format.RowGroup{Rows: rows, Bytes: span.End - span.Start})
-		g.Spans = append(g.Spans, span)
-	}
-}
-
 // An Emitter answers one format.Request: it makes batches of the wanted columns, and counts them.
 type Emitter struct {
 	Columns   []int // the positions in the file of the wanted columns

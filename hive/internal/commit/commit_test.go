@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/afero"
 
+	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/testfs"
 )
 
@@ -66,7 +67,7 @@ func TestListOfADirectoryThatNeverRests(t *testing.T) {
 	if err := list(func() string { return "/ds/a" }); err != nil {
 		t.Errorf("with the same files each time: %v", err)
 	}
-	if err := list(func() string { return fmt.Sprint("/ds/", calls) }); !errors.Is(err, ErrChanged) {
+	if err := list(func() string { return fmt.Sprint("/ds/", calls) }); !errors.Is(err, fragment.ErrChanged) {
 		t.Errorf("with other files each time: %v", err)
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/spf13/afero"
 
+	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/fragment/s3"
 	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/hive/internal/commit"
@@ -262,7 +263,7 @@ func TestObjectsWhenAWriteFallsBetweenTwoRequestsOfAReader(t *testing.T) {
 				})
 				rows := get(reader.FS, store.URL)
 				// A reader that has begun on files that are then deleted is told so.
-				told := strings.Contains(rows, hive.ErrChanged.Error()) && c.mode >= hive.OverwritePartitions
+				told := strings.Contains(rows, fragment.ErrChanged.Error()) && c.mode >= hive.OverwritePartitions
 				if rows != c.old && (!commits || rows != c.new && !told) {
 					t.Errorf("read %q", rows)
 				}

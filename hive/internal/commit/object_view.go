@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/afero"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/paths"
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/store"
@@ -60,7 +61,7 @@ func listObjects(ctx context.Context, fsys afero.Fs, dir string, v *View, list f
 			return nil, err
 		}
 	}
-	return nil, fmt.Errorf("%s: %w", dir, ErrChanged)
+	return nil, fmt.Errorf("%s: %w", dir, fragment.ErrChanged)
 }
 
 // obey is called under the view's lock, or before anyone else has the view.
@@ -132,7 +133,7 @@ func (v *View) verify(ctx context.Context) (records map[string]record, holds boo
 			err = v.relist(ctx, wave)
 		}
 	}
-	if err = cmp.Or(reading.Wait(), err); errors.Is(err, ErrChanged) {
+	if err = cmp.Or(reading.Wait(), err); errors.Is(err, fragment.ErrChanged) {
 		return records, false, nil
 	}
 	o.proven = err == nil && !o.torn
@@ -154,7 +155,7 @@ func (v *View) rereadRecords(ctx context.Context) (map[string]record, error) {
 	for i, dir := range dirs {
 		records[dir] = found[i]
 		if taken := v.objects.records[dir]; !slices.Equal(found[i].files, taken.files) || !slices.Equal(found[i].dirs, taken.dirs) {
-			err = cmp.Or(err, ErrChanged)
+			err = cmp.Or(err, fragment.ErrChanged)
 		}
 	}
 	return records, err
@@ -168,7 +169,7 @@ func (v *View) relist(ctx context.Context, dirs []string) error {
 			return err
 		}
 		if _, read := v.objects.records[dirs[i]]; !read && holdsRecord(entries) || v.digest(dirs[i], entries) != v.objects.digests[dirs[i]] {
-			return ErrChanged
+			return fragment.ErrChanged
 		}
 		return nil
 	})

@@ -17,9 +17,6 @@ import (
 	"github.com/dsscan/dsscan/internal/paths"
 )
 
-// ErrChanged says that a write was published while a query was reading the dataset.
-var ErrChanged = fragment.ErrChanged
-
 const listAttempts = 6
 
 // A View is a directory tree as of one moment between the steps of any write.
@@ -90,7 +87,7 @@ func List(ctx context.Context, fsys afero.Fs, dir string, previous *View, list f
 		lastShown = shown
 		time.Sleep(time.Duration(attempt*attempt) * time.Millisecond)
 	}
-	return nil, fmt.Errorf("%s: %w", dir, ErrChanged)
+	return nil, fmt.Errorf("%s: %w", dir, fragment.ErrChanged)
 }
 
 // Enter makes the view obey the record in dir. Call it for a directory that lists [RecordName],

@@ -128,7 +128,7 @@ func (o *outputFlags) checkTuning() error {
 	return nil
 }
 
-var arrowCodecs = map[string]string{"zstd": "zstd", "lz4": "lz4", "lz4_raw": "lz4"}
+var arrowCodecs = map[string]ipc.Compression{"zstd": ipc.Zstd, "lz4": ipc.LZ4, "lz4_raw": ipc.LZ4}
 
 // newWriter returns a writer of the settled format.
 func (o *outputFlags) newWriter(w io.Writer, schema *arrow.Schema) (format.Writer, error) {

@@ -117,7 +117,7 @@ func (s *sourceFlags) csvFormat() format.Format {
 }
 
 func (s *sourceFlags) jsonFormat() format.Format {
-	return json.Format{Encoding: s.csv.Encoding, AllText: s.csv.AllText}
+	return json.Format{Encoding: s.csv.Encoding, NoDates: s.csv.AllText}
 }
 
 // options returns how to open the sources, or else the right side of a join, to which only the
