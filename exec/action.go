@@ -9,8 +9,10 @@ import (
 
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/internal/friend"
 	"github.com/dsscan/dsscan/internal/mem"
 	"github.com/dsscan/dsscan/internal/pipeline"
+	"github.com/dsscan/dsscan/internal/scanplan"
 )
 
 // Schema returns the schema of the result. It checks every step, and reads no rows.
@@ -155,10 +157,10 @@ func (r *Runner) estimateRows(ctx context.Context, n *node, wanted, exact bool) 
 		} else if wanted {
 			var err error
 			n.pruner = s.pruner(&r.opts)
-			if n.kept, err = n.pruner.Plan(ctx); err != nil {
+			if n.kept, err = friend.Of(n.pruner).Plan(ctx); err != nil {
 				return err
 			}
-			n.rows = rowsOf(n.kept.Tasks)
+			n.rows = scanplan.Rows(n.kept.Tasks)
 		}
 	case limitStep:
 		window = s

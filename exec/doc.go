@@ -4,7 +4,7 @@
 // [Plan.Batches] or [Plan.Count], takes it through these forms:
 //
 //	as written ─ resolve ─▶ names and types checked ─ optimise ─▶ steps ─┬ open ─▶ operators, run here
-//	                                                                     └ split ─▶ a Job of stages and tasks
+//	                                                                     └ split ─▶ stages and tasks, for a cluster
 //
 // A narrow step, such as a filter, needs only the rows at hand, and runs on the goroutine that
 // decoded them. A wide step, such as a grouping or a sort, needs rows from everywhere, and ends a

@@ -6,31 +6,34 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dsscan/dsscan/exec/internal/job"
+	"github.com/dsscan/dsscan/internal/scanplan"
 	"github.com/dsscan/dsscan/scanner"
 )
 
 // Explain describes how the plan would run: its stages and steps, what was pushed into each scan,
 // the fragments kept, and the cost of coordinating its tasks. It reads footers, and no rows.
 func (p Plan) Explain(ctx context.Context) (string, error) {
-	job, stages, err := p.job(ctx)
+	j, stages, err := p.split(ctx)
 	if err != nil {
 		return "", err
 	}
 	var b strings.Builder
 	items, widest := 0, max(p.runner.opts.Tasks, 1)
 	for i, s := range stages {
-		tasks := job.Stages[i]
-		items, widest = items+tasks.Items(), max(widest, len(tasks.Tasks))
-		fmt.Fprintf(&b, "stage %d: %s, %s", i+1, counted(len(tasks.Tasks), "task"), counted(tasks.Items(), "item"))
-		if tasks.Rows >= 0 {
-			fmt.Fprintf(&b, ", up to %s per item", counted((tasks.Rows+int64(tasks.Items())-1)/int64(tasks.Items()), "row"))
+		planned := j.Stages[i]
+		tasks, cost := len(planned.Tasks), job.Items(len(planned.Tasks))
+		items, widest = items+cost, max(widest, tasks)
+		fmt.Fprintf(&b, "stage %d: %s, %s", i+1, counted(tasks, "task"), counted(cost, "item"))
+		if planned.Rows >= 0 {
+			fmt.Fprintf(&b, ", up to %s per item", counted((planned.Rows+int64(cost)-1)/int64(cost), "row"))
 		}
 		b.WriteByte('\n')
 		for _, n := range s.steps {
 			explainStep(ctx, &b, n, s, stages)
 		}
 		if s.consumer != nil {
-			explainExchange(&b, s, tasks.Parts)
+			explainExchange(&b, s, planned.Parts)
 		}
 	}
 	written, err := p.stagesAsWritten(ctx)
@@ -40,7 +43,7 @@ func (p Plan) Explain(ctx context.Context) (string, error) {
 	if p.runner.opts.Tasks > 0 {
 		widest = p.runner.opts.Tasks
 	}
-	fmt.Fprintf(&b, "\nas written: %s, %s at %s a stage\n", counted(written, "stage"), counted(written*itemsOf(widest), "item"), counted(widest, "task"))
+	fmt.Fprintf(&b, "\nas written: %s, %s at %s a stage\n", counted(written, "stage"), counted(written*job.Items(widest), "item"), counted(widest, "task"))
 	fmt.Fprintf(&b, "optimised:  %s, %s\n", counted(len(stages), "stage"), counted(items, "item"))
 	b.WriteString("A stage costs 3 items a task (definition, dispatch, result) and 1 collection.\n")
 	return b.String(), nil
@@ -94,7 +97,7 @@ func explainStep(ctx context.Context, b *strings.Builder, n *node, s *stage, sta
 func explainExchange(b *strings.Builder, s *stage, parts int) {
 	explainLine(b, "wide", s.consumer.step.kind(), s.consumer.step.String())
 	switch keys := strings.Join(s.exchange.Keys, ", "); {
-	case s.exchange.Kind == Gather:
+	case s.exchange.Kind == job.Gather:
 		explainLine(b, "", "", "gathered by one task")
 	case keys == "":
 		explainLine(b, "", "", "dealt evenly into "+counted(parts, "part"))
@@ -135,7 +138,7 @@ func explainScan(ctx context.Context, b *strings.Builder, n *node) {
 		summary = fmt.Sprintf("%s of %s kept", scanner.Count(len(paths)), counted(total, "fragment"))
 	}
 	summary += ": " + counted(len(n.kept.Tasks), "row group")
-	if rows := rowsOf(n.kept.Tasks); rows >= 0 {
+	if rows := scanplan.Rows(n.kept.Tasks); rows >= 0 {
 		summary += ", " + counted(rows, "row")
 	}
 	explainLine(b, "narrow", "scan", summary)

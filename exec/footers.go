@@ -10,7 +10,7 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/group"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/column"
-	"github.com/dsscan/dsscan/scanner"
+	"github.com/dsscan/dsscan/internal/scanplan"
 )
 
 // suitsFooters reports whether statistics could hold the answer of a grouping of a scan.
@@ -61,7 +61,7 @@ func (s groupStep) readFooters(ctx context.Context, scan *scanStream) ([][]any, 
 		}
 		return values, err
 	}
-	plan, err := scan.scanner().Plan(ctx)
+	plan, err := scan.plan(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func (s groupStep) readFooters(ctx context.Context, scan *scanStream) ([][]any, 
 	return values, nil
 }
 
-func boundOf(function string, task scanner.Task, facts expr.Facts) (bound any, known bool) {
+func boundOf(function string, task scanplan.Task, facts expr.Facts) (bound any, known bool) {
 	switch {
 	case !task.AllMatch || task.Rows < 0:
 		return nil, false

@@ -10,6 +10,7 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/aggregate"
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/exec/internal/group"
+	"github.com/dsscan/dsscan/exec/internal/job"
 	"github.com/dsscan/dsscan/exec/internal/rowkey"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/cell"
@@ -151,11 +152,11 @@ func (s groupStep) usesOrder(*node, int) bool {
 	return slices.ContainsFunc(s.Calls, func(call groupCall) bool { return aggregate.Call{Func: call.Func}.UsesOrder() })
 }
 
-func (s groupStep) exchange(*node, int) Exchange {
+func (s groupStep) exchange(*node, int) job.Exchange {
 	if len(s.Keys) == 0 {
-		return Exchange{Kind: Gather}
+		return job.Exchange{Kind: job.Gather}
 	}
-	return Exchange{ByHash, s.Keys}
+	return job.Exchange{Kind: job.ByHash, Keys: s.Keys}
 }
 
 func (s groupStep) spec(n *node) group.Spec {

@@ -127,12 +127,12 @@ func (k JoinKind) rows() (rows join.Kind, err error) {
 // equal keys. Neither side need be in order.
 type AsOf struct {
 	On        JoinKey
-	Direction Direction `json:",omitempty"` // the default is Backward
+	Direction Direction // the default is Backward
 	// Within is the greatest distance, if any: a number for a numeric column, and for a time a length
 	// in ns, us, ms, s, m, h and d (24 hours), such as "1h30m" or what [time.Duration.String] gives.
-	Within string `json:",omitempty"`
+	Within string
 	// Strict rules out an equal time.
-	Strict bool `json:",omitempty"`
+	Strict bool
 }
 
 // A Direction says where an as-of join looks.

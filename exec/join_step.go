@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/exec/internal/flow"
+	"github.com/dsscan/dsscan/exec/internal/job"
 	"github.com/dsscan/dsscan/exec/internal/join"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/cell"
@@ -276,11 +277,11 @@ func (s joinStep) usesOrder(n *node, input int) bool {
 }
 
 // exchange splits by the equality keys alone: a row's nearest time may be in any range of times.
-func (s joinStep) exchange(_ *node, input int) Exchange {
+func (s joinStep) exchange(_ *node, input int) job.Exchange {
 	if len(s.On) == 0 {
-		return Exchange{Kind: Gather}
+		return job.Exchange{Kind: job.Gather}
 	}
-	return Exchange{ByRange, s.keyNames(input)[:len(s.On)]}
+	return job.Exchange{Kind: job.ByRange, Keys: s.keyNames(input)[:len(s.On)]}
 }
 
 func (s joinStep) open(env *flow.Env, n *node, inputs []flow.Stream) (_ flow.Stream, err error) {

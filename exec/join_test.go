@@ -12,12 +12,14 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/exec"
+	"github.com/dsscan/dsscan/exec/internal/job"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/friend"
 	"github.com/dsscan/dsscan/internal/model"
 )
 
@@ -296,8 +298,8 @@ func TestIndex(t *testing.T) {
 			}
 		}
 		for _, p := range []exec.Plan{index, from(c.sides[0]).Join(index, &exec.JoinOptions{On: exec.On("k")})} {
-			job, err := p.Sort(exec.Asc("k")).Stages(t.Context())
-			if err != nil || slices.ContainsFunc(job.Steps, func(s exec.Step) bool { return s.Kind == "sort" }) {
+			j, err := friend.Of(runner).Split(t.Context(), p.Sort(exec.Asc("k")))
+			if err != nil || slices.ContainsFunc(j.Steps, func(s job.Step) bool { return s.Kind == "sort" }) {
 				t.Error(cmp.Or(err, errors.New("rows in order are sorted again")))
 			}
 		}

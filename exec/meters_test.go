@@ -15,9 +15,11 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/dsscan/dsscan/exec"
+	"github.com/dsscan/dsscan/exec/internal/job"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/hive"
+	"github.com/dsscan/dsscan/internal/friend"
 	"github.com/dsscan/dsscan/internal/model"
 	"github.com/dsscan/dsscan/internal/testfs"
 )
@@ -363,17 +365,17 @@ func TestJoinsRunAsTasks(t *testing.T) {
 
 func TestForeignJobsAreRefused(t *testing.T) {
 	runner := exec.NewRunner(nil)
-	for want, damage := range map[string]func(*exec.Job, *exec.Task){
-		"plan version":        func(job *exec.Job, _ *exec.Task) { job.Version++ },
-		"lacks dataset":       func(job *exec.Job, _ *exec.Task) { job.Datasets = nil },
-		"no step of kind":     func(job *exec.Job, _ *exec.Task) { job.Steps[1].Kind = "pivot" },
-		"not one of this job": func(_ *exec.Job, task *exec.Task) { task.Stage = 9 },
-		"dataset changed":     func(_ *exec.Job, task *exec.Task) { task.RowGroups[0].Path = "gone" },
+	for want, damage := range map[string]func(*job.Job, *job.Task){
+		"plan version":        func(j *job.Job, _ *job.Task) { j.Version++ },
+		"lacks dataset":       func(j *job.Job, _ *job.Task) { j.Datasets = nil },
+		"no step of kind":     func(j *job.Job, _ *job.Task) { j.Steps[1].Kind = "pivot" },
+		"not one of this job": func(_ *job.Job, task *job.Task) { task.Stage = 9 },
+		"dataset changed":     func(_ *job.Job, task *job.Task) { task.RowGroups[0].Path = "gone" },
 	} {
-		job := must(meterChain(runner.From(metersBy("period"))).Stages(t.Context()))
-		task := job.Stages[0].Tasks[0]
-		damage(job, &task)
-		if err := runner.RunTask(t.Context(), job, task, nil); err == nil || !strings.Contains(err.Error(), want) {
+		j := must(friend.Of(runner).Split(t.Context(), meterChain(runner.From(metersBy("period")))))
+		task := j.Stages[0].Tasks[0]
+		damage(j, &task)
+		if err := friend.Of(runner).RunTask(t.Context(), j, task, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}

@@ -18,6 +18,7 @@ type Plan struct {
 }
 
 // From returns the plan of a dataset's rows, on a new [Runner] with the default options.
+// That runner remembers every action, so a server calls From for each request.
 func From(ds fragment.Dataset) Plan { return NewRunner(nil).From(ds) }
 
 // From returns the plan of a dataset's rows.
@@ -27,9 +28,6 @@ func (r *Runner) From(ds fragment.Dataset) Plan {
 
 // Runner returns the runner of p's actions. Where plans are combined, it is the first one's.
 func (p Plan) Runner() *Runner { return p.runner }
-
-// On returns the same plan on another runner.
-func (p Plan) On(r *Runner) Plan { return Plan{r, p.root} }
 
 // then adds a step whose inputs are p and the others.
 func (p Plan) then(s step, others ...Plan) Plan {

@@ -17,9 +17,11 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/dsscan/dsscan/exec"
+	"github.com/dsscan/dsscan/exec/internal/job"
 	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/hive"
+	"github.com/dsscan/dsscan/internal/friend"
 	"github.com/dsscan/dsscan/internal/mem"
 	"github.com/dsscan/dsscan/internal/model"
 )
@@ -123,7 +125,7 @@ type scratch [][]map[int][]arrow.RecordBatch
 
 type taskShuffle struct {
 	scratch
-	task exec.Task
+	task job.Task
 }
 
 func (s taskShuffle) Write(_ context.Context, part int, batch arrow.RecordBatch) error {
@@ -147,20 +149,20 @@ func (s scratch) Read(_ context.Context, stage, part int) iter.Seq2[arrow.Record
 
 // runByTasks sends the job through JSON, and runs each task on a runner of its own, last first.
 func runByTasks(ctx context.Context, plan exec.Plan, opts *exec.Options) (*model.Table, error) {
-	planned, err := plan.Stages(ctx)
+	planned, err := friend.Of(plan.Runner()).Split(ctx, plan)
 	if err != nil {
 		return nil, err
 	}
 	text, err := json.Marshal(planned)
-	job := &exec.Job{Datasets: planned.Datasets}
+	j := &job.Job{Datasets: planned.Datasets}
 	if err == nil {
-		err = json.Unmarshal(text, job)
+		err = json.Unmarshal(text, j)
 	}
 	if err != nil {
 		return nil, err
 	}
-	written := make(scratch, len(job.Stages))
-	for i, stage := range job.Stages {
+	written := make(scratch, len(j.Stages))
+	for i, stage := range j.Stages {
 		written[i] = make([]map[int][]arrow.RecordBatch, len(stage.Tasks))
 		for _, task := range slices.Backward(stage.Tasks) {
 			parts := map[int][]arrow.RecordBatch{}
@@ -170,12 +172,12 @@ func runByTasks(ctx context.Context, plan exec.Plan, opts *exec.Options) (*model
 					model.Release(batches)
 				}
 			}()
-			if err := exec.NewRunner(opts).RunTask(ctx, job, task, taskShuffle{written, task}); err != nil {
+			if err := friend.Of(exec.NewRunner(opts)).RunTask(ctx, j, task, taskShuffle{written, task}); err != nil {
 				return nil, err
 			}
 		}
 	}
-	all, err := model.Collect(written.Read(ctx, len(job.Stages)-1, 0))
+	all, err := model.Collect(written.Read(ctx, len(j.Stages)-1, 0))
 	rows := int64(len(all.Rows))
-	return all.Slice(int(min(job.Offset, rows)), int(min(job.Limit, rows))), err
+	return all.Slice(int(min(j.Offset, rows)), int(min(j.Limit, rows))), err
 }

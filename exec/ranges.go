@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/dsscan/dsscan/exec/internal/flow"
+	"github.com/dsscan/dsscan/exec/internal/job"
 	"github.com/dsscan/dsscan/exec/internal/join"
 	"github.com/dsscan/dsscan/exec/internal/order"
 	"github.com/dsscan/dsscan/exec/internal/shuffle"
@@ -188,7 +189,7 @@ func (k rangeKey) seek(batch arrow.RecordBatch, bound []byte) (rows int64, err e
 func (t *taskRun) receive(ctx context.Context, input int, emit flow.Emit) error {
 	n, from := t.source, t.stage.inputOf(t.source, input)
 	stage := slices.Index(t.stages, from)
-	if carrier, ok := t.carrier.(shuffle.Ranged); ok && from.exchange.Kind == ByRange {
+	if carrier, ok := t.carrier.(shuffle.Ranged); ok && from.exchange.Kind == job.ByRange {
 		keep, err := carrier.Range(ctx, stage, t.Part)
 		if err != nil {
 			return err

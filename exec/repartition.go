@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/exec/internal/flow"
+	"github.com/dsscan/dsscan/exec/internal/job"
 	"github.com/dsscan/dsscan/exec/internal/shuffle"
 )
 
@@ -50,7 +51,9 @@ func (s repartitionStep) prune(_ *node, wanted columnSet) (step, []columnSet) {
 	return s, []columnSet{needs}
 }
 
-func (s repartitionStep) exchange(*node, int) Exchange { return Exchange{ByHash, s.Keys} }
+func (s repartitionStep) exchange(*node, int) job.Exchange {
+	return job.Exchange{Kind: job.ByHash, Keys: s.Keys}
+}
 
 func (s repartitionStep) open(env *flow.Env, _ *node, inputs []flow.Stream) (flow.Stream, error) {
 	return shuffle.Repartition(env, inputs[0], s.Parts, s.Keys), nil

@@ -14,6 +14,7 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/exec/internal/shuffle"
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/internal/friend"
 	"github.com/dsscan/dsscan/internal/mem"
 	"github.com/dsscan/dsscan/scanner"
 )
@@ -35,7 +36,7 @@ type Options struct {
 	NoOptimize bool
 	// NoPushdown prunes by partition only and takes no fast path: the same answer, slowly.
 	NoPushdown bool
-	// Tasks is the most tasks that [Plan.Stages] and [Plan.Explain] give a stage;
+	// Tasks is the most tasks that a stage has on a cluster, and in [Plan.Explain];
 	// 0 chooses by the number of rows.
 	Tasks int
 	// Notify receives what the user should hear of but is no error. It may be nil.
@@ -47,6 +48,7 @@ type Options struct {
 // A Runner runs plans in this process, and counts their work. It is safe for concurrent use.
 // It remembers every scan for its counters, so use one for a job, not for the life of a server.
 type Runner struct {
+	stageable
 	opts     Options
 	counters *flow.Counters
 	cached   *mem.Budget // the part of the limit that caches may take
@@ -63,6 +65,7 @@ type Runner struct {
 // NewRunner returns a runner.
 func NewRunner(opts *Options) *Runner {
 	r := &Runner{}
+	friend.Grant(r, staging{r})
 	if opts != nil {
 		r.opts = *opts
 	}
@@ -87,18 +90,16 @@ func NewRunner(opts *Options) *Runner {
 	return r
 }
 
-// Options returns the runner's options, with the defaults filled in.
-func (r *Runner) Options() Options { return r.opts }
-
 // Close frees what [Plan.Cache] has kept; the plans that use it can no longer run.
 // No action may be running. A runner without caches need not be closed.
-func (r *Runner) Close() {
+func (r *Runner) Close() error {
 	r.lock.Lock()
 	defer r.lock.Unlock()
 	for _, hold := range r.holds {
 		hold.Close()
 	}
 	r.holds = nil
+	return nil
 }
 
 // Stats counts the work of a runner's actions. Rows.Returned counts the rows of their results.
@@ -125,7 +126,7 @@ func (r *Runner) Stats() Stats {
 		WorkerRows:       r.counters.WorkerRows(),
 	}
 	for _, s := range r.scans() {
-		st.Stats = st.Add(s.Stats())
+		st.Stats = scanner.SumStats(st.Stats, s.Stats())
 	}
 	st.Rows.Returned, st.Tasks = r.returned.Load(), r.counters.Tasks.Load()+st.RowGroups.Read
 	st.BusiestWorker = slices.Index(st.WorkerRows, slices.Max(st.WorkerRows))

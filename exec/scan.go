@@ -14,13 +14,15 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/internal/friend"
+	"github.com/dsscan/dsscan/internal/scanplan"
 	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/scanner"
 )
 
 // A scanStep reads a dataset. The optimiser moves other steps into it.
 type scanStep struct {
-	Dataset int       // an index of Job.Datasets
+	Dataset int       // an index of a job's Datasets
 	Listed  expr.Expr `json:",omitzero"` // the filter under which it was listed
 	Filter  expr.Expr `json:",omitzero"`
 	Columns projection
@@ -96,34 +98,22 @@ func (s scanStep) sortedBy(*node) []flow.SortKey {
 	return nil
 }
 
-// options returns what the scanner needs to know of the step itself.
-func (s scanStep) options() *scanner.Options {
-	opts := &scanner.Options{Filter: s.Filter, Columns: append([]expr.Expr{}, s.Columns...), Offset: s.Window.Offset, Limit: s.Window.Limit}
-	switch s.Window.Limit {
-	case 0:
-		opts.Limit = -1
-	case noLimit:
-		opts.Limit = 0
+// newScanner completes the options with what the step itself says.
+func (s scanStep) newScanner(opts scanner.Options) *scanner.Scanner {
+	opts.Filter, opts.Columns, opts.Offset = s.Filter, append([]expr.Expr{}, s.Columns...), s.Window.Offset
+	if s.Window.Limit != noLimit {
+		opts.Limit = s.Window.Limit
 	}
-	return opts
+	made := scanner.New(s.source, &opts)
+	if s.Window.Limit == 0 {
+		friend.Of(made).WantNoRows()
+	}
+	return made
 }
 
 // pruner returns the scanner whose plan is the row groups that the filter keeps.
 func (s scanStep) pruner(opts *Options) *scanner.Scanner {
-	scan := s.options()
-	scan.Threads, scan.NoPushdown = opts.Threads, opts.NoPushdown
-	return scanner.New(s.source, scan)
-}
-
-// rowsOf returns the rows of the tasks, or -1.
-func rowsOf(tasks []scanner.Task) (rows int64) {
-	for _, task := range tasks {
-		if task.Rows < 0 {
-			return -1
-		}
-		rows += task.Rows
-	}
-	return rows
+	return s.newScanner(scanner.Options{Threads: opts.Threads, NoPushdown: opts.NoPushdown})
 }
 
 func (s scanStep) open(env *flow.Env, n *node, _ []flow.Stream) (flow.Stream, error) {
@@ -153,7 +143,7 @@ func (s *scanStream) Hint(h flow.Hint) {
 	}
 	if keep := s.step.Columns.hintBelow(flow.Hint{Keep: h.Keep}).Keep; !keep.IsZero() && !s.step.limited() {
 		if s.hints.Keep = keep; s.made != nil {
-			_ = s.made.Tighten(keep) // a hint that does not bind is not taken
+			_ = friend.Of(s.made).Tighten(keep) // a hint that does not bind is not taken
 		}
 	}
 }
@@ -162,23 +152,29 @@ func (s *scanStream) scanner() *scanner.Scanner {
 	s.lock.Lock()
 	defer s.lock.Unlock()
 	if s.made == nil {
-		opts, env := s.step.options(), s.env
-		opts.Threads, opts.BatchRows, opts.ReadAhead, opts.Allocator = env.Threads, env.BatchRows, env.ReadAhead, env.Allocator
-		opts.Unordered, opts.NoPushdown, opts.Dictionaries = env.Unordered, env.Plain, s.hints.Codes
-		opts.BatchRows = min(opts.BatchRows, cmp.Or(s.hints.BatchRows, opts.BatchRows))
-		s.made = scanner.New(s.step.source, opts)
+		env := s.env
+		s.made = s.step.newScanner(scanner.Options{
+			Threads: env.Threads, BatchRows: min(env.BatchRows, cmp.Or(s.hints.BatchRows, env.BatchRows)), ReadAhead: env.ReadAhead,
+			Allocator: env.Allocator, Unordered: env.Unordered, NoPushdown: env.Plain,
+		})
+		friend.Of(s.made).WantCodes(s.hints.Codes)
 		if _, err := expr.BindFilter(s.hints.Keep, s.step.source.listing.Schema); err == nil {
-			_ = s.made.Tighten(s.hints.Keep) // it binds
+			_ = friend.Of(s.made).Tighten(s.hints.Keep) // it binds
 		}
 		s.started(s.made)
 	}
 	return s.made
 }
 
+// plan returns the row groups that the filter keeps.
+func (s *scanStream) plan(ctx context.Context) (*scanplan.Plan, error) {
+	return friend.Of(s.scanner()).Plan(ctx)
+}
+
 func (s *scanStream) Each(ctx context.Context, sink flow.Sink) error {
-	return s.scanner().Each(ctx, func(worker int, b scanner.Tagged) error {
-		s.env.Counters.Produced(worker, b.Batch.NumRows())
-		return sink(worker, flow.Position{Task: int64(b.Position)}, b.Batch)
+	return friend.Of(s.scanner()).Each(ctx, func(worker int, position uint64, batch arrow.RecordBatch) error {
+		s.env.Counters.Produced(worker, batch.NumRows())
+		return sink(worker, flow.Position{Task: int64(position)}, batch)
 	})
 }
 
@@ -190,7 +186,7 @@ func (s *scanStream) InOrder(ctx context.Context, transform flow.Transform, emit
 			return emit(batch)
 		})
 	}
-	return flow.Drain(s.scanner().Map(ctx, func(worker int, b scanner.Tagged, emit flow.Emit) error {
+	return flow.Drain(friend.Of(s.scanner()).Map(ctx, func(worker int, b scanner.Tagged, emit flow.Emit) error {
 		s.env.Counters.Produced(worker, b.Batch.NumRows())
 		return flow.Then(worker, transform, emit)(b.Batch)
 	}), emit)
@@ -227,13 +223,13 @@ func (s *scanStream) Split(ctx context.Context, columns []string) ([]flow.Part, 
 	if keys == nil {
 		return nil, nil
 	}
-	plan, err := s.scanner().Plan(ctx)
+	plan, err := s.plan(ctx)
 	if err != nil {
 		return nil, err
 	}
 	parts := []flow.Part{}
-	for _, tasks := range byPartition(plan.Tasks, func(t scanner.Task) string { return partitionName(t.Keys, keys) }) {
-		part := flow.Part{Stream: taskStream(s.schema, plan, tasks), Rows: rowsOf(tasks)}
+	for _, tasks := range byPartition(plan.Tasks, func(t scanplan.Task) string { return partitionName(t.Keys, keys) }) {
+		part := flow.Part{Stream: taskStream(s.schema, plan, tasks), Rows: scanplan.Rows(tasks)}
 		for _, key := range keys {
 			part.Keys = append(part.Keys, tasks[0].Keys[key])
 		}
@@ -242,10 +238,10 @@ func (s *scanStream) Split(ctx context.Context, columns []string) ([]flow.Part, 
 	return parts, nil
 }
 
-func taskStream(schema *arrow.Schema, plan *scanner.Plan, tasks []scanner.Task) flow.Stream {
+func taskStream(schema *arrow.Schema, plan *scanplan.Plan, tasks []scanplan.Task) flow.Stream {
 	return flow.Serial(schema, func(ctx context.Context, emit flow.Emit) error {
 		for _, task := range tasks {
-			if err := plan.Run(ctx, task, func(b scanner.Tagged) error { return emit(b.Batch) }); err != nil {
+			if err := plan.Run(ctx, task, emit); err != nil {
 				return err
 			}
 		}

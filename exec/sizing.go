@@ -3,7 +3,8 @@ package exec
 import (
 	"slices"
 
-	"github.com/dsscan/dsscan/scanner"
+	"github.com/dsscan/dsscan/exec/internal/job"
+	"github.com/dsscan/dsscan/internal/scanplan"
 )
 
 const (
@@ -59,7 +60,7 @@ func (r *Runner) partsOf(n *node) int {
 	if s, ok := n.step.(repartitionStep); ok {
 		return s.Parts
 	}
-	if exchange, _ := exchangeOf(n, 0); exchange.Kind == Gather {
+	if exchange, _ := exchangeOf(n, 0); exchange.Kind == job.Gather {
 		return 1
 	}
 	if r.opts.Tasks > 0 {
@@ -68,11 +69,11 @@ func (r *Runner) partsOf(n *node) int {
 	return min(r.width(n), mostParts)
 }
 
-func (r *Runner) tasksOf(s *stage, source *node) (tasks []Task) {
+func (r *Runner) tasksOf(s *stage, source *node) (tasks []job.Task) {
 	scan, ok := source.step.(scanStep)
 	if !ok {
 		for part := range r.partsOf(source) {
-			tasks = append(tasks, Task{Part: part})
+			tasks = append(tasks, job.Task{Part: part})
 		}
 		return tasks
 	}
@@ -82,7 +83,7 @@ func (r *Runner) tasksOf(s *stage, source *node) (tasks []Task) {
 		g, ok := n.step.(groupStep)
 		return ok && len(g.Apart) > 0 && n.inputs[0] == source
 	}) {
-		units = byPartition(source.kept.Tasks, func(t scanner.Task) string { return partitionName(t.Keys, source.kept.Keys) })
+		units = byPartition(source.kept.Tasks, func(t scanplan.Task) string { return partitionName(t.Keys, source.kept.Keys) })
 	}
 	n := min(r.width(source), len(units))
 	if n == 0 || scan.limited() && source != s.window {
@@ -92,14 +93,15 @@ func (r *Runner) tasksOf(s *stage, source *node) (tasks []Task) {
 	for _, t := range source.kept.Tasks {
 		total += max(t.Bytes, 1)
 	}
-	tasks = []Task{{}}
+	tasks = []job.Task{{}}
 	for i, unit := range units {
 		if i > 0 && len(tasks) < n && (done >= total/int64(n)*int64(len(tasks)) || len(units)-i <= n-len(tasks)) {
-			tasks = append(tasks, Task{})
+			tasks = append(tasks, job.Task{})
 		}
 		task := &tasks[len(tasks)-1]
 		for _, t := range unit {
-			task.RowGroups, done = append(task.RowGroups, RowGroup{t.Fragment, t.Path, t.RowGroup, t.Rows, t.Bytes}), done+max(t.Bytes, 1)
+			task.RowGroups = append(task.RowGroups, job.RowGroup{Fragment: t.Fragment, Path: t.Path, Index: t.RowGroup, Rows: t.Rows, Bytes: t.Bytes})
+			done += max(t.Bytes, 1)
 		}
 	}
 	return tasks

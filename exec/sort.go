@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/exec/internal/flow"
+	"github.com/dsscan/dsscan/exec/internal/job"
 	"github.com/dsscan/dsscan/exec/internal/order"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/cell"
@@ -194,11 +195,11 @@ func (s sortStep) prune(_ *node, wanted columnSet) (step, []columnSet) {
 func (s sortStep) sortedBy(*node) []flow.SortKey { return s.Keys }
 func (sortStep) usesOrder(*node, int) bool       { return true } // it is stable
 
-func (s sortStep) exchange(*node, int) Exchange {
+func (s sortStep) exchange(*node, int) job.Exchange {
 	if s.Top != noLimit {
-		return Exchange{Kind: Gather}
+		return job.Exchange{Kind: job.Gather}
 	}
-	return Exchange{ByRange, s.columns()}
+	return job.Exchange{Kind: job.ByRange, Keys: s.columns()}
 }
 
 func (s sortStep) open(env *flow.Env, _ *node, inputs []flow.Stream) (flow.Stream, error) {

@@ -2,6 +2,8 @@ package exec
 
 import (
 	"slices"
+
+	"github.com/dsscan/dsscan/exec/internal/job"
 )
 
 // A stage is the steps that one task runs without waiting for another.
@@ -12,7 +14,7 @@ type stage struct {
 	inputs  []*stage
 
 	consumer *node // the step that takes its rows; nil for the last stage
-	exchange Exchange
+	exchange job.Exchange
 	window   *node // in the last stage, the limit that is applied again to all its tasks' rows
 }
 
@@ -43,16 +45,16 @@ func stagesOf(root *node) (stages []*stage) {
 }
 
 // exchangeOf returns how a node takes an input's rows, if they come from another stage.
-func exchangeOf(n *node, input int) (Exchange, bool) {
+func exchangeOf(n *node, input int) (job.Exchange, bool) {
 	switch s := n.step.(type) {
 	case groupStep:
 		return s.exchange(n, input), len(s.Apart) == 0
 	case wideStep:
 		return s.exchange(n, input), true
 	case limitStep:
-		return Exchange{Kind: Gather}, !inOneTask(n.inputs[0])
+		return job.Exchange{Kind: job.Gather}, !inOneTask(n.inputs[0])
 	}
-	return Exchange{}, false
+	return job.Exchange{}, false
 }
 
 // inOneTask reports whether one task gives all of n's rows.
@@ -64,7 +66,7 @@ func inOneTask(n *node) bool {
 		return true
 	}
 	exchange, ends := exchangeOf(n, 0)
-	return ends && exchange.Kind == Gather
+	return ends && exchange.Kind == job.Gather
 }
 
 // finalWindow returns the limit, or the limited scan, that only columns are computed after.

@@ -6,8 +6,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/exec/internal/flow"
+	"github.com/dsscan/dsscan/exec/internal/job"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/expr/tree"
+	"github.com/dsscan/dsscan/internal/scanplan"
 	"github.com/dsscan/dsscan/scanner"
 )
 
@@ -33,7 +35,7 @@ type step interface {
 type wideStep interface {
 	step
 	// exchange says how the rows of one input must be spread over the next stage's tasks.
-	exchange(n *node, input int) Exchange
+	exchange(n *node, input int) job.Exchange
 }
 
 // A filterPasser is a step that some conditions can move below.
@@ -78,7 +80,7 @@ type node struct {
 	// rows is the most that it gives, by the footers or roughly, or -1 if that is unknown.
 	// It is set for the inputs of a step that has several.
 	rows   int64
-	kept   *scanner.Plan    // of a scan whose rows are set
+	kept   *scanplan.Plan   // of a scan whose rows are set
 	pruner *scanner.Scanner // that made kept
 }
 
@@ -103,19 +105,3 @@ func (s columnSet) with(exprs ...expr.Expr) columnSet {
 	}
 	return set
 }
-
-// An Exchange says how the rows that leave a stage are spread over the tasks of the next.
-type Exchange struct {
-	Kind ExchangeKind
-	Keys []string `json:",omitempty"`
-}
-
-// An ExchangeKind is a way to spread rows over tasks.
-type ExchangeKind string
-
-// The kinds of exchange.
-const (
-	ByHash  ExchangeKind = "hash"   // rows with equal keys meet; with no keys, rows are dealt evenly
-	ByRange ExchangeKind = "range"  // each task takes a range of the keys, and the ranges are in order
-	Gather  ExchangeKind = "gather" // one task takes everything, in order
-)

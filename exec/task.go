@@ -4,41 +4,27 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/exec/internal/group"
+	"github.com/dsscan/dsscan/exec/internal/job"
 	"github.com/dsscan/dsscan/exec/internal/shuffle"
 	"github.com/dsscan/dsscan/fragment"
-	"github.com/dsscan/dsscan/scanner"
+	"github.com/dsscan/dsscan/internal/scanplan"
 )
 
-// A Shuffle carries one task's batches from earlier stages, and to the next.
-// Before a grouping they hold aggregate states, and not rows.
-type Shuffle interface {
-	// Read yields what a stage's tasks wrote for one part: task by task, and in the order written.
-	Read(ctx context.Context, stage, part int) iter.Seq2[arrow.RecordBatch, error]
-	// Write stores a batch for one part. It retains what it needs of it.
-	//
-	// Where the stage's exchange is [ByRange], every batch comes as part 0, because no one task
-	// knows where the ranges should end. Only package exec/temporal splits them.
-	Write(ctx context.Context, part int, batch arrow.RecordBatch) error
-}
-
-// RunTask runs one task of a job on one thread, within the runner's memory limit.
-// A task may be run again, here or elsewhere, and then writes an equivalent output.
-func (r *Runner) RunTask(ctx context.Context, job *Job, task Task, carrier Shuffle) error {
-	nodes, err := job.decode(ctx)
+func (r *Runner) runTask(ctx context.Context, j *job.Job, task job.Task, carrier job.Shuffle) error {
+	nodes, err := decodeSteps(ctx, j)
 	if err != nil {
 		return err
 	}
 	root := nodes[len(nodes)-1]
 	t := &taskRun{Task: task, carrier: carrier, stages: stagesOf(root), opener: r.newOpener(root, r.available())}
-	if len(t.stages) != len(job.Stages) || task.Stage < 0 || task.Stage >= len(t.stages) || task.Source < 0 || task.Source >= len(nodes) ||
-		!slices.Contains(t.stages[task.Stage].sources, nodes[task.Source]) || job.Stages[task.Stage].Parts < 1 {
+	if len(t.stages) != len(j.Stages) || task.Stage < 0 || task.Stage >= len(t.stages) || task.Source < 0 || task.Source >= len(nodes) ||
+		!slices.Contains(t.stages[task.Stage].sources, nodes[task.Source]) || j.Stages[task.Stage].Parts < 1 {
 		return errForeignTask
 	}
 	t.stage, t.source = t.stages[task.Stage], nodes[task.Source]
@@ -48,15 +34,15 @@ func (r *Runner) RunTask(ctx context.Context, job *Job, task Task, carrier Shuff
 	if err != nil {
 		return err
 	}
-	return t.deliver(ctx, rows, job.Stages[task.Stage].Parts)
+	return t.deliver(ctx, rows, j.Stages[task.Stage].Parts)
 }
 
 var errForeignTask = errors.New("the task is not one of this job")
 
 type taskRun struct {
-	Task
+	job.Task
 	*opener
-	carrier Shuffle
+	carrier job.Shuffle
 	stages  []*stage
 	stage   *stage
 	source  *node
@@ -103,7 +89,7 @@ func (t *taskRun) start() (flow.Stream, error) {
 func (t *taskRun) scan(s scanStep, env *flow.Env) (flow.Stream, error) {
 	listed, window := s.source.listing, s.Window
 	own := &fragment.Listing{Schema: listed.Schema, Keys: listed.Keys}
-	var tasks []scanner.Task
+	var tasks []scanplan.Task
 	for i, g := range t.RowGroups {
 		if g.Fragment < 0 || g.Fragment >= len(listed.Fragments) || listed.Fragments[g.Fragment].Path != g.Path {
 			return nil, fmt.Errorf("%s: %w", g.Path, fragment.ErrChanged)
@@ -111,12 +97,12 @@ func (t *taskRun) scan(s scanStep, env *flow.Env) (flow.Stream, error) {
 		if i == 0 || g.Fragment != t.RowGroups[i-1].Fragment {
 			own.Fragments = append(own.Fragments, listed.Fragments[g.Fragment])
 		}
-		tasks = append(tasks, scanner.Task{Fragment: len(own.Fragments) - 1, Path: g.Path, RowGroup: g.Index})
+		tasks = append(tasks, scanplan.Task{Fragment: len(own.Fragments) - 1, Path: g.Path, RowGroup: g.Index})
 	}
 	s.source, s.Window = &source{s.source.dataset, own, s.source.meter}, limitStep{Limit: noLimit}
 	scan := &scanStream{step: s, env: env, schema: t.source.schema, started: t.runner.remember}
 	var rows flow.Stream = hinted{scan, flow.Deferred(scan.schema, func(ctx context.Context, run func(flow.Stream) error) error {
-		plan, err := scan.scanner().Plan(ctx)
+		plan, err := scan.plan(ctx)
 		if err != nil {
 			return err
 		}
@@ -165,10 +151,10 @@ func (t *taskRun) deliver(ctx context.Context, rows flow.Stream, parts int) (err
 	if err != nil {
 		return err
 	}
-	if carrier, ok := t.carrier.(shuffle.Ranged); ok && t.stage.exchange.Kind == ByRange && parts > 1 {
+	if carrier, ok := t.carrier.(shuffle.Ranged); ok && t.stage.exchange.Kind == job.ByRange && parts > 1 {
 		return t.writeSorted(ctx, rows, parts, carrier)
 	}
-	if t.stage.exchange.Kind != ByHash {
+	if t.stage.exchange.Kind != job.ByHash {
 		return rows.InOrder(ctx, nil, func(batch arrow.RecordBatch) error { return write(0, batch) })
 	}
 	dealer := shuffle.NewDealer(rows.Schema(), t.stage.exchange.Keys, parts)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/internal/friend"
 )
 
 // ErrChanged is the kind of error given when a file was replaced or removed after it was listed.
@@ -55,7 +56,10 @@ type Fragment struct {
 	RowColumn string
 	// Open describes the stored rows. They are matched to the listing's schema by name.
 	Open func(ctx context.Context) (format.File, error)
-	// Sys is the dataset's own description of the file, from which a cluster's workers open it.
-	// Without one, or after a change to Open, leave it nil: a cluster then copies the rows.
-	Sys any
+
+	origin
 }
+
+// An origin holds a *store.Origin, from which a cluster's workers open the file.
+// Of a fragment that has none, a cluster copies the rows.
+type origin = friend.Access[any]

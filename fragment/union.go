@@ -14,6 +14,7 @@ import (
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/drift"
 	"github.com/dsscan/dsscan/internal/expr/binding"
+	"github.com/dsscan/dsscan/internal/friend"
 )
 
 // Union returns the rows of each dataset in turn. Columns are matched by name and widened without
@@ -123,6 +124,7 @@ func withWidenedKeys(f *Fragment, from, to *arrow.Schema) (*Fragment, error) {
 		if widened == f {
 			widened = new(*f)
 			widened.Keys = maps.Clone(f.Keys)
+			friend.Grant(widened, friend.Of(f))
 		}
 		widened.Keys[name] = column.Value(converted, 0)
 		converted.Release()

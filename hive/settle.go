@@ -14,6 +14,7 @@ import (
 	"github.com/dsscan/dsscan/format/json"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/hive/internal/segment"
+	"github.com/dsscan/dsscan/internal/friend"
 	"github.com/dsscan/dsscan/internal/store"
 )
 
@@ -264,7 +265,7 @@ func (d *Dataset) publish(dr *draft) *fragment.Listing {
 			}}
 		if _, once := p.format.(streamed); !once {
 			origins[i] = store.Origin{File: p.File, Format: p.format, Family: family}
-			fragments[i].Sys = &origins[i]
+			friend.Grant[any](&fragments[i], &origins[i])
 		}
 		listing.Fragments[i] = &fragments[i]
 	}

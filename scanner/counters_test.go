@@ -90,8 +90,8 @@ func TestCensus(t *testing.T) {
 	equal(t, "reasons", st.Fragments.SkippedBy, scanner.FragmentReasons{Partition: 10})
 	equal(t, "files", [...]int64{st.FilesOpened, st.CensusFooters}, [...]int64{1, 10})
 	equal(t, "bytes read, which a census leaves alone", st.Bytes.Read, parsed.Bytes.Read)
-	equal(t, "a sum", st.Add(st).Values, scanner.Counter{Total: 26400, Read: 800, Skipped: 25600})
-	equal(t, "a sum with an unknown", st.Add(parsed).Values, scanner.Counter{Total: scanner.Unknown, Read: 800, Skipped: scanner.Unknown})
+	equal(t, "a sum", scanner.SumStats(st, st).Values, scanner.Counter{Total: 26400, Read: 800, Skipped: 25600})
+	equal(t, "a sum with an unknown", scanner.SumStats(st, parsed).Values, scanner.Counter{Total: scanner.Unknown, Read: 800, Skipped: scanner.Unknown})
 }
 
 func TestOffsetJumpsByFooters(t *testing.T) {

@@ -3,7 +3,6 @@ package scanner
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 	"sync/atomic"
@@ -25,7 +24,7 @@ type scan struct {
 	filter     *expr.Bound // nil keeps every row
 	projection *projection
 	counting   bool          // nobody sees the batches, so they may be of any length
-	files      []format.File // by fragment, where a Plan has opened them
+	files      []format.File // by fragment, where a plan has opened them
 	ledger     *ledger
 	forerunner *forerunner // nil unless the scan runs on an object store
 
@@ -37,22 +36,22 @@ type scan struct {
 
 // prepare lists the dataset and checks the query against its schema.
 func (s *Scanner) prepare(ctx context.Context, opts Options) (sc *scan, err error) {
-	if opts.Offset < 0 {
-		return nil, fmt.Errorf("the offset %d is negative", opts.Offset)
+	if s.fault != nil {
+		return nil, s.fault
 	}
 	sc = &scan{Options: opts}
 	meter := new(store.Meter)
 	if sc.listing, err = s.dataset.Fragments(store.WithMeter(ctx, meter), opts.Filter); err != nil {
 		return nil, err
 	}
-	if plan := s.planned.Load(); plan != nil && slices.Equal(plan.Fragments, sc.listing.Fragments) {
+	if plan := s.planned.Load(); plan != nil && slices.Equal(plan.scan.listing.Fragments, sc.listing.Fragments) {
 		sc.files = plan.scan.files
 		meter.Include(plan.footers)
 	}
 	if sc.filter, err = expr.BindFilter(opts.Filter, sc.listing.Schema); err != nil {
 		return nil, err
 	}
-	if sc.projection, err = newProjection(opts.Columns, opts.Dictionaries, sc.listing.Schema); err != nil {
+	if sc.projection, err = newProjection(opts.Columns, s.codes, sc.listing.Schema); err != nil {
 		return nil, err
 	}
 	sc.filterColumns, sc.ledger = sc.filter.Columns(), newLedger(sc.listing, meter)
@@ -122,8 +121,8 @@ func (sc *scan) run(ctx context.Context, tasks *scheduler, deliver pipeline.Emit
 }
 
 // stream passes the result to yield, on the calling goroutine.
-func (sc *scan) stream(ctx context.Context, transform Transform, yield func(Tagged) error) error {
-	if sc.Limit < 0 {
+func (sc *scan) stream(ctx context.Context, transform transformer, yield func(Tagged) error) error {
+	if sc.Limit == noRows {
 		return ctx.Err()
 	}
 	tasks := newScheduler(sc, !sc.Unordered, transform)

@@ -8,6 +8,8 @@ package scanner
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"iter"
 	"sync/atomic"
 
@@ -17,6 +19,7 @@ import (
 
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/internal/friend"
 	"github.com/dsscan/dsscan/internal/pipeline"
 )
 
@@ -26,8 +29,7 @@ type Options struct {
 	Filter expr.Expr
 	// Columns is the projection. Nil means all the columns, and an empty slice none.
 	Columns []expr.Expr
-	// Offset drops that many rows first. Limit is the most rows to return:
-	// 0 means no limit, and a negative one no rows.
+	// Offset drops that many rows first. Limit is the most rows to return; 0 means no limit.
 	Offset, Limit int64
 	// Unordered lets batches come as they are ready.
 	Unordered bool
@@ -42,31 +44,44 @@ type Options struct {
 	ReadAhead int64
 	// Allocator provides the batches' buffers; nil is Go's.
 	Allocator memory.Allocator
-	// Dictionaries names uncomputed columns of the result that the caller would rather have as
-	// codes. In any batch, they may then be an *array.Dictionary with int32 indices.
-	Dictionaries []string
 	// NoPushdown prunes by partition only and takes no fast path: the same answer, slowly.
 	NoPushdown bool
 }
 
-const defaultBatchRows = 1 << 15
+const (
+	defaultBatchRows = 1 << 15
+	noRows           = -1 // as a Limit
+)
 
 // A Scanner is a query of a dataset. Making one reads nothing, and each action runs it anew.
 // It is safe for concurrent use.
 type Scanner struct {
+	steerable
 	dataset fragment.Dataset
 	opts    Options
+	codes   []string
+	fault   error // of the arguments to New
 
 	latest  atomic.Pointer[scan]
-	planned atomic.Pointer[Plan]
+	planned atomic.Pointer[plannedScan]
 	hint    atomic.Pointer[expr.Expr]
 }
 
-// New returns a scanner of the dataset.
+// New returns a scanner of the dataset. A mistake in the options is reported by [Scanner.Schema],
+// and by any action before it reads rows.
 func New(dataset fragment.Dataset, opts *Options) *Scanner {
 	s := &Scanner{dataset: dataset}
 	if opts != nil {
 		s.opts = *opts
+	}
+	friend.Grant(s, steering{s})
+	switch {
+	case dataset == nil:
+		s.fault = errors.New("the dataset is nil")
+	case s.opts.Offset < 0:
+		s.fault = fmt.Errorf("the offset %d is negative", s.opts.Offset)
+	case s.opts.Limit < 0:
+		s.fault = fmt.Errorf("the limit %d is negative; 0 means no limit", s.opts.Limit)
 	}
 	flow := pipeline.Options{Threads: s.opts.Threads, ReadAhead: s.opts.ReadAhead}.WithDefaults()
 	s.opts.Threads, s.opts.ReadAhead = flow.Threads, flow.ReadAhead
@@ -83,12 +98,8 @@ func New(dataset fragment.Dataset, opts *Options) *Scanner {
 type Tagged struct {
 	Batch    arrow.RecordBatch
 	Fragment *fragment.Fragment
-	// Position plus a row's index in the batch rises in scan order, with gaps.
-	Position uint64
+	position uint64
 }
-
-// Threads returns how many workers a scan has.
-func (s *Scanner) Threads() int { return s.opts.Threads }
 
 // Schema returns the schema of the result. It checks the filter and the columns, and reads no rows.
 func (s *Scanner) Schema(ctx context.Context) (*arrow.Schema, error) {
@@ -103,7 +114,7 @@ func (s *Scanner) Schema(ctx context.Context) (*arrow.Schema, error) {
 // Batches yields the result, and ends after the first error. A batch is valid for one iteration;
 // retain it to keep it. Leaving the loop stops the workers.
 func (s *Scanner) Batches(ctx context.Context) iter.Seq2[arrow.RecordBatch, error] {
-	return s.batches(ctx, s.opts, nil)
+	return s.batches(ctx, nil)
 }
 
 // TaggedBatches is Batches, with the origin of each.
@@ -117,35 +128,14 @@ func (s *Scanner) TaggedBatches(ctx context.Context) iter.Seq2[Tagged, error] {
 	})
 }
 
-// A Transform turns a batch into any number of others, on the goroutine that decoded it.
-// Workers are numbered from 0 to below [Scanner.Threads]. The batches are only lent, both ways.
-type Transform = func(worker int, in Tagged, emit func(arrow.RecordBatch) error) error
-
-// Map is Batches of what transform emits, in the order of its input.
-// Offset and Limit apply to the transformed rows.
-func (s *Scanner) Map(ctx context.Context, transform Transform) iter.Seq2[arrow.RecordBatch, error] {
-	return s.batches(ctx, s.opts, transform)
-}
-
-func (s *Scanner) batches(ctx context.Context, opts Options, transform Transform) iter.Seq2[arrow.RecordBatch, error] {
+func (s *Scanner) batches(ctx context.Context, transform transformer) iter.Seq2[arrow.RecordBatch, error] {
 	return pipeline.Seq(func(yield func(arrow.RecordBatch) error) error {
-		sc, err := s.start(ctx, opts)
+		sc, err := s.start(ctx, s.opts)
 		if err != nil {
 			return err
 		}
 		return sc.stream(ctx, transform, func(t Tagged) error { return yield(t.Batch) })
 	})
-}
-
-// Each lends every batch to visit, on the goroutine that decoded it, with nothing in between.
-// Calls overlap, but those with one worker number do not, and come in scan order.
-// With an Offset or a Limit, all the calls are worker 0's.
-func (s *Scanner) Each(ctx context.Context, visit func(worker int, batch Tagged) error) error {
-	sc, err := s.start(ctx, s.opts)
-	if err != nil {
-		return err
-	}
-	return sc.each(ctx, visit)
 }
 
 // Reader returns the result as a reader. Releasing it stops the workers.
@@ -164,7 +154,7 @@ func (s *Scanner) Table(ctx context.Context) (arrow.Table, error) { return s.tab
 func (s *Scanner) Head(ctx context.Context, n int64) (arrow.Table, error) {
 	opts := s.opts
 	if n <= 0 {
-		opts.Limit = -1
+		opts.Limit = noRows
 	} else if opts.Limit == 0 || opts.Limit > n {
 		opts.Limit = n
 	}
@@ -179,9 +169,8 @@ func (s *Scanner) table(ctx context.Context, opts Options) (arrow.Table, error) 
 	return pipeline.Table(schema, batches)
 }
 
-// settled returns a schema, and batches that have exactly that schema.
+// settled starts a scan, so that its schema is known before its batches.
 func (s *Scanner) settled(ctx context.Context, opts Options) (*arrow.Schema, iter.Seq2[arrow.RecordBatch, error], error) {
-	opts.Dictionaries = nil
 	sc, err := s.start(ctx, opts)
 	if err != nil {
 		return nil, nil, err
@@ -203,15 +192,4 @@ func (s *Scanner) Count(ctx context.Context) (int64, error) {
 		return 0, err
 	}
 	return sc.ledger.returned.Load(), nil
-}
-
-// Tighten tells scans, running and to come, that the caller has no use for rows where filter is
-// not true. It replaces the previous such hint. Work that has not begun is pruned by it, but some
-// of those rows may still arrive. Its names are those of the dataset's columns.
-func (s *Scanner) Tighten(filter expr.Expr) error {
-	s.hint.Store(&filter)
-	if sc := s.latest.Load(); sc != nil {
-		return sc.tighten(filter)
-	}
-	return nil
 }

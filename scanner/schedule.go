@@ -32,7 +32,7 @@ type task = pipeline.Task[origin]
 type scheduler struct {
 	*scan
 	ordered     bool
-	transform   Transform
+	transform   transformer
 	unprojected bool
 
 	front    int     // the fragment whose tasks come next
@@ -56,7 +56,7 @@ type slot struct {
 // A yield is what came of some rows.
 type yield struct{ scanned, rows, bytes int64 }
 
-func newScheduler(sc *scan, ordered bool, transform Transform) *scheduler {
+func newScheduler(sc *scan, ordered bool, transform transformer) *scheduler {
 	return &scheduler{scan: sc, ordered: ordered, transform: transform}
 }
 

@@ -131,8 +131,15 @@ func (st *Stats) reasons() [len(counterNames)][]namedCount {
 	}
 }
 
-// Add returns the counters of two scans together.
-func (st Stats) Add(other Stats) Stats {
+// SumStats returns the counters of several scans together.
+func SumStats(scans ...Stats) (sum Stats) {
+	for _, st := range scans {
+		sum.add(st)
+	}
+	return sum
+}
+
+func (st *Stats) add(other Stats) {
 	counters, reasons := other.counters(), other.reasons()
 	for i, c := range st.counters() {
 		c.Total.add(counters[i].Total)
@@ -145,7 +152,6 @@ func (st Stats) Add(other Stats) Stats {
 	st.Rows.Returned += other.Rows.Returned
 	st.FilesOpened += other.FilesOpened
 	st.CensusFooters += other.CensusFooters
-	return st
 }
 
 // String lays the counters out as a table.

@@ -79,7 +79,10 @@ func newCluster(opts *Options) (c *Cluster, err error) {
 }
 
 // Close ends the connection. No action may be running.
-func (c *Cluster) Close() { c.dispatcher.close() }
+func (c *Cluster) Close() error {
+	c.dispatcher.close()
+	return nil
+}
 
 // Batches is [exec.Plan.Batches]. The first comes when the workers have finished.
 // Ending the context cancels their work.

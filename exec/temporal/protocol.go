@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/dsscan/dsscan/exec"
+	"github.com/dsscan/dsscan/exec/internal/job"
 	"github.com/dsscan/dsscan/exec/temporal/internal/scratch"
 	"github.com/dsscan/dsscan/exec/temporal/internal/ship"
 	"github.com/dsscan/dsscan/format"
@@ -88,8 +88,8 @@ type (
 	// A manifest is all that workers need to know of a query.
 	manifest struct {
 		JobVersion int
-		Steps      []exec.Step
-		Stages     []exec.Stage
+		Steps      []job.Step
+		Stages     []job.Stage
 		Cargo      *ship.Cargo
 		Schema     ship.Schema // of the result
 		BatchRows  int

@@ -17,10 +17,12 @@ import (
 
 	"github.com/dsscan/dsscan/exec"
 	"github.com/dsscan/dsscan/exec/internal/flow"
+	"github.com/dsscan/dsscan/exec/internal/job"
 	"github.com/dsscan/dsscan/exec/internal/shuffle"
 	"github.com/dsscan/dsscan/exec/temporal/internal/scratch"
 	"github.com/dsscan/dsscan/exec/temporal/internal/ship"
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/internal/friend"
 	"github.com/dsscan/dsscan/internal/paths"
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/scanner"
@@ -31,7 +33,7 @@ type query struct {
 	cluster *Cluster
 	local   exec.Options // of the plan's own runner
 	planner *exec.Runner // counts what was pruned
-	job     *exec.Job
+	job     *job.Job
 	cores   int
 	formats []string // the workers' custom ones
 	id      string
@@ -52,7 +54,7 @@ func (c *Cluster) prepare(ctx context.Context, plan exec.Plan) (*query, error) {
 	if err != nil {
 		return nil, err
 	}
-	q := &query{cluster: c, local: plan.Runner().Options(), id: "dsscan-" + strings.ToLower(rand.Text())}
+	q := &query{cluster: c, local: friend.Of(plan.Runner()).Options(), id: "dsscan-" + strings.ToLower(rand.Text())}
 	q.dir = scratch.Dir{Path: paths.Join(c.opts.Scratch, q.id), Find: func(string) (afero.Fs, error) { return c.opts.FS, nil }}
 	for _, w := range workers {
 		q.cores, q.formats = q.cores+w.Cores, append(q.formats, w.Formats...)
@@ -60,7 +62,7 @@ func (c *Cluster) prepare(ctx context.Context, plan exec.Plan) (*query, error) {
 	opts := q.local
 	opts.Threads = q.cores
 	q.planner = exec.NewRunner(&opts)
-	q.job, err = plan.On(q.planner).Stages(ctx)
+	q.job, err = friend.Of(q.planner).Split(ctx, plan)
 	return q, err
 }
 

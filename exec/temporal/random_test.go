@@ -32,7 +32,7 @@ func newDraw(t *testing.T, seed int) *draw {
 	r := model.Rand(seed)
 	d := &draw{r: r, testCluster: newTestCluster(t, WorkerOptions{MemoryLimit: model.Pick[int64](r, 0, 0, 256<<10)})}
 	d.runner = exec.NewRunner(&exec.Options{Tasks: model.Pick(r, 1, 2, 3, 7), NoOptimize: r.IntN(6) == 0, BatchRows: model.Pick(r, 0, 70)})
-	t.Cleanup(d.runner.Close)
+	t.Cleanup(func() { d.runner.Close() })
 	return d
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/dsscan/dsscan/exec"
+	"github.com/dsscan/dsscan/exec/internal/job"
 	"github.com/dsscan/dsscan/exec/temporal/internal/scratch"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/scanner"
@@ -67,7 +68,7 @@ func (c *Cluster) Stats() (st Stats) {
 	var all tally
 	for _, q := range c.started() {
 		work := q.work()
-		st.Stats.Stats = st.Add(work.Scan)
+		st.Stats.Stats = scanner.SumStats(st.Stats.Stats, work.Scan)
 		st.Stages += int64(len(q.job.Stages))
 		for _, stage := range q.job.Stages {
 			st.PlannedTasks += int64(len(stage.Tasks))
@@ -114,7 +115,7 @@ type dispatched struct {
 	groups, fragments, fragmentsReached scanner.Count
 }
 
-func (d *dispatched) add(tasks []exec.Task, ran int) {
+func (d *dispatched) add(tasks []job.Task, ran int) {
 	seen := map[[2]int]bool{}
 	for i, task := range tasks {
 		for _, group := range task.RowGroups {
@@ -167,7 +168,7 @@ func (t *tally) count(st exec.Stats, worker string, blocks []scratch.Block) {
 }
 
 func (t *tally) add(more tally) {
-	t.Scan, t.Staged = t.Scan.Add(more.Scan), append(t.Staged, more.Staged...)
+	t.Scan, t.Staged = scanner.SumStats(t.Scan, more.Scan), append(t.Staged, more.Staged...)
 	t.Tasks, t.Retries = t.Tasks+more.Tasks, t.Retries+more.Retries
 	t.ShuffledBytes, t.SpilledBytes = t.ShuffledBytes+more.ShuffledBytes, t.SpilledBytes+more.SpilledBytes
 	t.IntermediateRows += more.IntermediateRows

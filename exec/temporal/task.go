@@ -14,11 +14,13 @@ import (
 	"go.temporal.io/sdk/activity"
 
 	"github.com/dsscan/dsscan/exec"
+	"github.com/dsscan/dsscan/exec/internal/job"
 	"github.com/dsscan/dsscan/exec/internal/shuffle"
 	"github.com/dsscan/dsscan/exec/temporal/internal/scratch"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/delegate"
+	"github.com/dsscan/dsscan/internal/friend"
 	"github.com/dsscan/dsscan/internal/pipeline"
 )
 
@@ -29,7 +31,7 @@ type loadedJob struct {
 
 	mu       sync.Mutex
 	manifest *manifest // nil until it is read
-	job      exec.Job
+	job      job.Job
 	routes   map[int]*scratch.Routes
 }
 
@@ -53,7 +55,7 @@ func (w *taskWorker) load(ctx context.Context, t ticket) (*loadedJob, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	j.job = exec.Job{Version: m.JobVersion, Steps: m.Steps, Stages: m.Stages}
+	j.job = job.Job{Version: m.JobVersion, Steps: m.Steps, Stages: m.Stages}
 	if j.job.Datasets, err = m.Cargo.Unpack(j.dir, w.Formats, format.OpenOptions{Threads: w.Threads, TempDir: w.TempDir}); err != nil {
 		return nil, err
 	}
@@ -92,7 +94,7 @@ func (j *loadedJob) routesOf(ctx context.Context, stage int) (*scratch.Routes, e
 	return j.routes[stage], nil
 }
 
-// A try is one run of a task, and the [exec.Shuffle] that it has.
+// A try is one run of a task, and the [job.Shuffle] that it has.
 type try struct {
 	*loadedJob
 	opts exec.Options
@@ -106,15 +108,15 @@ var _ shuffle.Ranged = (*try)(nil)
 
 // runTask is the activity of a task.
 func (w *taskWorker) runTask(ctx context.Context, call taskCall) (done accepted, err error) {
-	job, err := w.load(ctx, call.Ticket)
+	j, err := w.load(ctx, call.Ticket)
 	if err != nil {
 		return done, err
 	}
-	m, number := job.manifest, int(activity.GetInfo(ctx).Attempt)
+	m, number := j.manifest, int(activity.GetInfo(ctx).Attempt)
 	work := tally{Tasks: 1, Retries: int64(number - 1)}
 	var mu sync.Mutex
 	memory := max(w.MemoryLimit/int64(w.Threads), 4)
-	t := &try{loadedJob: job, opts: exec.Options{
+	t := &try{loadedJob: j, opts: exec.Options{
 		Threads: 1, BatchRows: m.BatchRows, NoPushdown: m.NoPushdown, Allocator: w.alloc, TempDir: w.TempDir, MemoryLimit: memory / 4 * 3,
 		Notify: func(n format.Notice) {
 			mu.Lock()
@@ -122,7 +124,7 @@ func (w *taskWorker) runTask(ctx context.Context, call taskCall) (done accepted,
 			work.note(n)
 		},
 	}}
-	if t.out, err = job.dir.NewWriter(ctx, outputName(call.Stage, call.Task, number), min(memory/8, 64<<20)); err != nil {
+	if t.out, err = j.dir.NewWriter(ctx, outputName(call.Stage, call.Task, number), min(memory/8, 64<<20)); err != nil {
 		return done, err
 	}
 	defer t.out.Abort()
@@ -132,7 +134,7 @@ func (w *taskWorker) runTask(ctx context.Context, call taskCall) (done accepted,
 		t.opts.MemoryLimit = memory / 2
 	}
 	runner := exec.NewRunner(&t.opts)
-	run := func() error { return runner.RunTask(ctx, &t.job, m.Stages[call.Stage].Tasks[call.Task], t) }
+	run := func() error { return friend.Of(runner).RunTask(ctx, &t.job, m.Stages[call.Stage].Tasks[call.Task], t) }
 	if writes {
 		err = t.stageFiles(ctx, run, &work)
 	} else {
@@ -204,7 +206,7 @@ func (t *try) WriteSorted(batch arrow.RecordBatch, first, last []byte) error {
 // collect is the activity that ends a stage, or both sides of a join. It routes the blocks of the
 // accepted tries to their parts. Each of its own tries writes the same.
 func (w *taskWorker) collect(ctx context.Context, call collectCall) (bool, error) {
-	job, err := w.load(ctx, call.Ticket)
+	j, err := w.load(ctx, call.Ticket)
 	if err != nil {
 		return false, err
 	}
@@ -214,8 +216,8 @@ func (w *taskWorker) collect(ctx context.Context, call collectCall) (bool, error
 		tasks := len(call.Tries[i])
 		outputs := make([]output, tasks)
 		files[i], blocks[i] = make([]scratch.File, tasks), make([][]scratch.Block, tasks)
-		err := pipeline.Each(ctx, job.dir.Requests(w.Threads), tasks, func(ctx context.Context, _, task int) (err error) {
-			files[i][task], err = job.dir.Get(ctx, outputName(stage, task, int(call.Tries[i][task])), &outputs[task])
+		err := pipeline.Each(ctx, j.dir.Requests(w.Threads), tasks, func(ctx context.Context, _, task int) (err error) {
+			files[i][task], err = j.dir.Get(ctx, outputName(stage, task, int(call.Tries[i][task])), &outputs[task])
 			return err
 		})
 		if err != nil {
@@ -226,15 +228,15 @@ func (w *taskWorker) collect(ctx context.Context, call collectCall) (bool, error
 			work[i].add(out.Work)
 		}
 	}
-	stage := job.manifest.Stages[call.Stages[0]]
+	stage := j.manifest.Stages[call.Stages[0]]
 	var bounds [][]byte
-	if stage.Exchange.Kind == exec.ByRange {
+	if stage.Exchange.Kind == job.ByRange {
 		bounds = scratch.Bounds(slices.Concat(blocks...), stage.Parts)
 	}
-	return true, pipeline.Each(ctx, job.dir.Requests(1), 2*n, func(ctx context.Context, _, k int) error {
+	return true, pipeline.Each(ctx, j.dir.Requests(1), 2*n, func(ctx context.Context, _, k int) error {
 		if i := k / 2; k%2 == 0 {
-			return job.dir.Put(ctx, routesName(call.Stages[i]), scratch.Route(files[i], blocks[i], stage.Parts, bounds))
+			return j.dir.Put(ctx, routesName(call.Stages[i]), scratch.Route(files[i], blocks[i], stage.Parts, bounds))
 		}
-		return job.dir.Put(ctx, tallyName(call.Stages[k/2]), work[k/2])
+		return j.dir.Put(ctx, tallyName(call.Stages[k/2]), work[k/2])
 	})
 }

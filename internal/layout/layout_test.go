@@ -21,7 +21,7 @@ const (
 // A package imports only from earlier lines, and from the internal folders of its own line.
 // Whatever is below an internal folder listed here, or below a listed package's, is on that line.
 var levels = [][]string{
-	{"internal/kernel", "internal/mem", "internal/paths", "internal/shell"},
+	{"internal/friend", "internal/kernel", "internal/mem", "internal/paths", "internal/shell"},
 	{"internal/cell"},
 	{"internal/column"},
 	{"internal/anatomy", "internal/drift"},
@@ -30,7 +30,7 @@ var levels = [][]string{
 	{"expr", "internal/keys", "internal/pipeline", "internal/spill"},
 	{"internal/expr/tree"},
 	{"internal/expr/binding"},
-	{"format", "internal/partition", "internal/structs"},
+	{"format", "internal/partition", "internal/scanplan", "internal/structs"},
 	{"internal/prefetch"},
 	{"format/csv", "format/ipc", "format/json", "format/parquet", "format/internal"},
 	{"fragment"},

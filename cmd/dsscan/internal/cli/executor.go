@@ -22,7 +22,7 @@ type Executor interface {
 	Count(context.Context, exec.Plan) (int64, error)
 	Write(context.Context, exec.Plan, string, *hive.WriteOptions) (hive.WriteResult, error)
 	Census(context.Context) error
-	Close()
+	Close() error
 	// Progress returns a line for the terminal.
 	Progress(elapsed time.Duration, achieved string) string
 	// Counters returns those of the plans, and a struct of those that a cluster adds, or nil.

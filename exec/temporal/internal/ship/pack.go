@@ -24,6 +24,7 @@ import (
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/friend"
 	"github.com/dsscan/dsscan/internal/paths"
 	"github.com/dsscan/dsscan/internal/store"
 )
@@ -158,7 +159,7 @@ func (p *packer) pack(ctx context.Context, f *fragment.Fragment) (out parcel, er
 		return out, nil
 	}
 	out = parcel{Path: f.Path, RowColumn: f.RowColumn, Bytes: f.Bytes}
-	if origin, ok := f.Sys.(*store.Origin); ok {
+	if origin, ok := friend.Of(f).(*store.Origin); ok {
 		err = p.packFile(ctx, origin, &out)
 	} else {
 		err = p.copyRows(ctx, f, &out)

@@ -1,0 +1,67 @@
+package exec
+
+import (
+	"context"
+	"slices"
+
+	"github.com/dsscan/dsscan/exec/internal/job"
+	"github.com/dsscan/dsscan/internal/scanplan"
+)
+
+func (p Plan) split(ctx context.Context) (*job.Job, []*stage, error) {
+	root, err := p.optimised(ctx)
+	if err == nil {
+		err = p.runner.measure(ctx, root, true)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	stages, j := stagesOf(root), &job.Job{Version: job.Version, Schema: root.schema}
+	window := windowOf(stages[len(stages)-1].window)
+	j.Offset, j.Limit = window.Offset, window.Limit
+	numbers, err := encodeSteps(j, root)
+	if err != nil {
+		return nil, nil, err
+	}
+	for i, s := range stages {
+		out := job.Stage{Exchange: s.exchange, Parts: 1, Consumer: -1, Enough: window.end()}
+		if s.consumer == nil {
+			out.Exchange.Kind = job.Gather
+		} else {
+			out.Parts, out.Consumer, out.Enough = p.runner.partsOf(s.consumer), numbers[s.consumer], noLimit
+			if limit, ok := s.consumer.step.(limitStep); ok {
+				out.Enough = limit.end()
+			}
+		}
+		for _, input := range s.inputs {
+			out.Inputs = append(out.Inputs, slices.Index(stages, input))
+		}
+		for _, source := range s.sources {
+			for _, task := range p.runner.tasksOf(s, source) {
+				task.Stage, task.Index, task.Source = i, len(out.Tasks), numbers[source]
+				out.Tasks = append(out.Tasks, task)
+			}
+			out.Rows = addRows(out.Rows, rowsInto(source))
+		}
+		j.Stages = append(j.Stages, out)
+	}
+	return j, stages, nil
+}
+
+func addRows(a, b int64) int64 {
+	if a < 0 || b < 0 {
+		return -1
+	}
+	return cappedSum(a, b)
+}
+
+// rowsInto returns the most rows that a source takes in, or -1.
+func rowsInto(source *node) (rows int64) {
+	if source.kept != nil {
+		return scanplan.Rows(source.kept.Tasks)
+	}
+	for _, input := range source.inputs {
+		rows = addRows(rows, input.rows)
+	}
+	return rows
+}
