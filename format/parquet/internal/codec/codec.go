@@ -11,7 +11,6 @@ import (
 	"github.com/anchore/go-lzo"
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/dsscan/dsscan/format/parquet/internal/meta"
@@ -162,30 +161,7 @@ func hadoopFrames(dst, src []byte, decompress func(src, dst []byte) (int, error)
 	return len(dst) == 0
 }
 
-var zstdDecoders, gzipReaders sync.Pool
-
-func zstandard(dst, src []byte) (err error) {
-	decoder, _ := zstdDecoders.Get().(*zstd.Decoder)
-	if decoder == nil {
-		decoder, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true),
-			zstd.WithDecoderMaxMemory(2*meta.MaxPageBytes))
-		if err != nil {
-			return err
-		}
-	}
-	defer zstdDecoders.Put(decoder)
-	out, err := decoder.DecodeAll(src, dst[:0])
-	if err != nil {
-		return err
-	}
-	if len(out) != len(dst) {
-		return errSize
-	}
-	if &out[0] != &dst[0] {
-		copy(dst, out)
-	}
-	return nil
-}
+var gzipReaders sync.Pool
 
 func gunzip(dst, src []byte) error {
 	r, _ := gzipReaders.Get().(*gzip.Reader)
