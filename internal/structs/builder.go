@@ -192,10 +192,6 @@ func (b *builder) addText(value []byte) error {
 // addTime drops what is finer than the column's unit.
 func (b *builder) addTime(t time.Time) error {
 	moment := cell.Instant{Seconds: t.Unix(), Nanos: int64(t.Nanosecond())}
-	if b.wallClock {
-		_, offset := t.Zone()
-		moment.Seconds += int64(offset)
-	}
 	if stamp, ok := b.stored.(*arrow.TimestampType); ok {
 		ticks, _, fits := moment.Ticks(stamp.Unit)
 		if !fits {
@@ -226,7 +222,7 @@ func (b *builder) addDecimal(n decimal128.Num, fits bool) error {
 }
 
 func (b *builder) addSpelled(at unsafe.Pointer) error {
-	value, err := b.codec.spell(at)
+	value, err := b.spelling.spell(at)
 	if err != nil {
 		return b.misfit("%w", err)
 	}

@@ -69,13 +69,16 @@ func eachWindow[T any](query Query, visit func(n int, fill func([]T) error) erro
 	if err := root.check(schema); err != nil {
 		return err
 	}
-	size := root.goType.Size()
-	step := max(windowBytes/int(size), 1)
+	size := reflect.TypeFor[T]().Size()
+	step := max(windowBytes/int(root.goType.Size()), 1)
 	var before int64
 	visitBatch := func(batch arrow.RecordBatch) error {
 		var b binding
 		defer b.release()
 		fill, err := b.fields(root, "", "", batch.Schema().Fields(), batch.Column)
+		if root.goType != reflect.TypeFor[T]() {
+			fill = fillPointers(fill, newSlab(root.goType))
+		}
 		for start, rows := 0, int(batch.NumRows()); err == nil && start < rows; start += step {
 			err = visit(min(step, rows-start), func(window []T) error {
 				if f := fill(start, len(window), unsafe.Pointer(&window[0]), size); f != nil {

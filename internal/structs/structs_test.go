@@ -265,7 +265,8 @@ func TestWhatFits(t *testing.T) {
 		{read[int](t, "string", "[]"), `type: column "V" (string) does not fit struct.V (int)`},
 		{read[string](t, "int64", "[1]"), "type: "},
 		{read[int64](t, "date", "[]"), "type: column \"V\" (date) does not fit struct.V (int64); use time.Time"},
-		{read[time.Duration](t, "int64", "[1]"), "type: "},
+		{read[time.Duration](t, "int64", "[1]"), "[{1ns}]"},
+		{read[time.Duration](t, "int32", "[1]"), "type: "},
 		{read[int](t, "int64", "[1, 2, null]"), `null: row 3: column "V" has a null, and struct.V (int) cannot hold one`},
 		{read[[]int](t, "list<int64>", "[null, [1, 2], [3, null]]"), `null: row 3: column "V[]" has a null`},
 		{read[*int](t, "null", "[null]"), "[{<nil>}]"},
@@ -307,7 +308,10 @@ func TestWhatCannotBeWritten(t *testing.T) {
 		Base
 		V int `parquet:"id"`
 	}
+	type hidden struct{ V int }
 	for want, err := range map[string]error{
+		"embeds the pointer":   refusal(struct{ *hidden }{}),
+		"row 1: a nil pointer": refusal[*Base](nil),
 		"row 1: tooPrecise.V (int64) does not fit the type decimal(3,2): -10.00 has too many digits": refusal(tooPrecise{-1000}),
 		"256":                        refusal(tooNarrow{256}),
 		`"optinal" is unknown`:       refusal(misspelled{}),
@@ -319,6 +323,46 @@ func TestWhatCannotBeWritten(t *testing.T) {
 		"no exported field":          refusal(struct{ hidden int }{1}),
 		"use a struct":               refusal(7),
 		"a map's key cannot be null": refusal(struct{ M map[*int]int }{}),
+	} {
+		if !errors.Is(err, scanner.ErrFieldType) || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v\nwant %s", err, want)
+		}
+	}
+}
+
+func TestTagsThatAreRefused(t *testing.T) {
+	type wrong struct {
+		V int `parquet:",variant"`
+	}
+	for want, err := range map[string]error{
+		"wrong.V (int) does not fit a column: the tag variant is not supported": refusal(wrong{}),
+		"geometry is not supported": refusal(struct {
+			V []byte `parquet:",geometry(OGC:CRS84)"`
+		}{}),
+		"with a colon": refusal(struct {
+			V int64 `parquet:",decimal(2,18)"`
+		}{}),
+		`"date(day)" is unknown`: refusal(struct {
+			V int32 `parquet:",date(day)"`
+		}{}),
+		"as in id(2)": refusal(struct {
+			V int `parquet:",id(-1)"`
+		}{}),
+		"only a slice": refusal(struct {
+			V int `parquet:",list"`
+		}{}),
+		"only a map": refusal(struct {
+			V []int `parquet-key:",date"`
+		}{}),
+		"zstd and gzip contradict": refusal(struct {
+			V int `parquet:",zstd,gzip"`
+		}{}),
+		"uuid does not suit": refusal(struct {
+			V point `parquet:",uuid"`
+		}{}),
+		"use timestamp(": refusal(struct {
+			V time.Time `parquet:",timestamp(second)"`
+		}{}),
 	} {
 		if !errors.Is(err, scanner.ErrFieldType) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v\nwant %s", err, want)

@@ -40,6 +40,7 @@ func Batches[T any](rows iter.Seq2[T, error]) (*arrow.Schema, iter.Seq2[arrow.Re
 			defer batch.Release()
 			return yield(batch)
 		}
+		isPointer := root.goType != reflect.TypeFor[T]()
 		var number int64
 		var current T // one variable escapes, and not one for each row
 		for row, err := range rows {
@@ -47,7 +48,13 @@ func Batches[T any](rows iter.Seq2[T, error]) (*arrow.Schema, iter.Seq2[arrow.Re
 				return err
 			}
 			current, number = row, number+1
-			if err := b.add(unsafe.Pointer(&current)); err != nil {
+			at := unsafe.Pointer(&current)
+			if isPointer {
+				if at = *(*unsafe.Pointer)(at); at == nil {
+					return fmt.Errorf("row %d: a nil pointer %w a row", number, ErrType)
+				}
+			}
+			if err := b.add(at); err != nil {
 				return fmt.Errorf("row %d: %w", number, err)
 			}
 			if b.rows == batchRows || size >= batchBytes {

@@ -1,57 +1,15 @@
 package structs
 
 import (
-	"encoding"
 	"encoding/binary"
-	"encoding/json"
-	"errors"
+	"math"
 	"reflect"
 	"slices"
 	"unsafe"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 )
-
-// A codec turns the value at an address into text, and back.
-type codec struct {
-	spell func(at unsafe.Pointer) ([]byte, error)
-	parse func(at unsafe.Pointer, text []byte) error
-}
-
-// textCodec uses a type's own methods, or else takes a string as it is.
-func textCodec(t reflect.Type) codec {
-	isString := t.Kind() == reflect.String
-	return codec{
-		spell: func(at unsafe.Pointer) ([]byte, error) {
-			if isString {
-				return []byte(*(*string)(at)), nil
-			}
-			if marshaler, ok := reflect.NewAt(t, at).Interface().(encoding.TextMarshaler); ok {
-				return marshaler.MarshalText()
-			}
-			return nil, errors.New("it has no MarshalText method")
-		},
-		parse: func(at unsafe.Pointer, text []byte) error {
-			if isString {
-				*(*string)(at) = string(text)
-				return nil
-			}
-			if parser, ok := reflect.NewAt(t, at).Interface().(encoding.TextUnmarshaler); ok {
-				return parser.UnmarshalText(text)
-			}
-			return errors.New("it has no UnmarshalText method")
-		},
-	}
-}
-
-func jsonCodec(t reflect.Type) codec {
-	return codec{
-		spell: func(at unsafe.Pointer) ([]byte, error) { return json.Marshal(reflect.NewAt(t, at).Interface()) },
-		parse: func(at unsafe.Pointer, text []byte) error {
-			return json.Unmarshal(text, reflect.NewAt(t, at).Interface())
-		},
-	}
-}
 
 const decimalBytes = 16
 
@@ -76,7 +34,8 @@ func (s *shape) storeDecimal(at unsafe.Pointer, n decimal128.Num) bool {
 	case k == reflect.Struct:
 		*(*decimal128.Num)(at) = n
 	case k == reflect.Slice:
-		*(*[]byte)(at) = make([]byte, decimalBytes)
+		digits := float64(s.stored.(arrow.DecimalType).GetPrecision())
+		*(*[]byte)(at) = make([]byte, int(math.Ceil((digits*math.Log2(10)+1)/8))) // as in a file
 		toBigEndian(*(*[]byte)(at), n)
 	case k == reflect.Array:
 		toBigEndian(unsafe.Slice((*byte)(at), s.goType.Len()), n)

@@ -20,12 +20,12 @@ func (b *binding) leaf(s *shape, from source) (filler, error) {
 	_, isNested := t.(arrow.NestedType)
 	isTime := family == column.WallTimes || family == column.Instants
 	switch {
-	case s.kind == spelled && (!isNested || s.extension == "arrow.json"):
-		return fillSpelled(s, s.codec, from), nil
+	case s.kind == spelled && (!isNested || s.extension == jsonExtension):
+		return fillSpelled(s, s.spelling, from), nil
 	case s.kind == text && (from.isUUID || arrow.IsDecimal(t.ID())):
-		return fillSpelled(s, textCodec(s.goType), from), nil
+		return fillSpelled(s, textSpelling(s.goType), from), nil
 	case column.IsText(t) && column.Width(t) == 0 && (s.kind == number || s.kind == byteArray) && reflect.PointerTo(s.goType).Implements(textParser):
-		return fillSpelled(s, textCodec(s.goType), from), nil
+		return fillSpelled(s, textSpelling(s.goType), from), nil
 	case (s.kind == text || s.kind == bytes) && family == column.Texts:
 		return fillText(s.kind, column.Text(from.Data())), nil
 	case s.kind == boolean && t.ID() == arrow.BOOL:
@@ -38,6 +38,8 @@ func (b *binding) leaf(s *shape, from source) (filler, error) {
 		return b.converted(s, from, s.stored, func(arr arrow.Array) filler { return fillDecimals(s, source{Array: arr, name: from.name}) })
 	case s.kind == number && s.goType == durationType && family == column.TimesOfDay:
 		return b.converted(s, from, arrow.FixedWidthTypes.Time64ns, fillNumbers)
+	case s.kind == number && s.held.ID() == arrow.DURATION && t.ID() == arrow.INT64: // as parquet-go stores one
+		return fillNumbers(from.Array), nil
 	case s.kind == number && family == column.FamilyOf(s.held):
 		return b.converted(s, from, s.held, fillNumbers)
 	case s.kind == number && s.held.ID() == arrow.TIMESTAMP && t.ID() == arrow.TIMESTAMP:
@@ -154,7 +156,7 @@ func fillDecimals(s *shape, from source) filler {
 	}
 }
 
-func fillSpelled(s *shape, c codec, from source) filler {
+func fillSpelled(s *shape, c spelling, from source) filler {
 	spell := cell.Formatter(from.Array)
 	if column.FamilyOf(from.DataType()) == column.Texts {
 		textOf := column.Text(from.Data())

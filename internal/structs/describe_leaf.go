@@ -8,38 +8,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 )
 
-// A logical is the option of a tag that chooses a column's type, such as decimal(2:18).
-type logical struct {
-	word string
-	args []string
-}
-
-// logicalType passes over the options that choose an encoding or a codec, which is the writer's job.
-func (s *shape) logicalType(options []string) (l logical, err error) {
-	for _, option := range options {
-		word, args, hasArgs := strings.Cut(strings.TrimSuffix(option, ")"), "(")
-		switch word {
-		case "", "list", "id", "plain", "dict", "delta", "split", "snappy", "gzip", "brotli", "lz4", "zstd", "uncompressed":
-		case "string", "enum", "bytes", "json", "uuid", "decimal", "date", "time", "timestamp", "int", "uint":
-			if l.word != "" {
-				return l, s.refuse("its tags %s and %s contradict each other", l.word, word)
-			}
-			if l.word = word; hasArgs {
-				l.args = strings.Split(args, ":")
-			}
-		default:
-			return l, s.refuse("the tag %q is unknown", option)
-		}
-	}
-	return l, nil
-}
-
+// numberType returns the type that lies in memory as a Go kind does, or nil.
 func numberType(k reflect.Kind) arrow.DataType {
-	switch k {
-	case reflect.Int:
-		return numberType(map[int]reflect.Kind{32: reflect.Int32, 64: reflect.Int64}[strconv.IntSize])
-	case reflect.Uint:
-		return numberType(map[int]reflect.Kind{32: reflect.Uint32, 64: reflect.Uint64}[strconv.IntSize])
+	if k == reflect.Int || k == reflect.Uint {
+		return numberNamed(k.String() + strconv.Itoa(strconv.IntSize))
 	}
 	return numberNamed(k.String())
 }
@@ -54,20 +26,22 @@ func numberNamed(name string) arrow.DataType {
 	return nil
 }
 
-func (s *shape) describeLeaf(l logical) error {
+func (s *shape) describeLeaf() error {
 	known := s.describeUntagged()
 	switch {
-	case l.word == "json" && s.kind != text && s.kind != bytes:
-		s.kind, s.codec = spelled, jsonCodec(s.goType)
+	case s.logical == "json" && s.kind != text && s.kind != bytes:
+		s.kind, s.spelling = spelled, jsonSpelling(s.goType)
+	case !known && s.logical != "":
+		return s.refuse("its tag %s does not suit it", s.logical)
 	case !known:
 		return s.refuse(`its type has no counterpart; tag it "-" or json`)
 	}
-	if l.word != "" && !s.applyTag(l) {
+	if s.logical != "" && !s.applyTag() {
 		usage := map[string]string{
 			"decimal":   "; use decimal(SCALE:PRECISION), with up to 38 digits",
 			"timestamp": "; use timestamp(millisecond, microsecond or nanosecond), with :utc or :local if you wish",
 		}
-		return s.refuse("its tag %s does not suit it%s", l.word, usage[l.word])
+		return s.refuse("its tag %s does not suit it%s", s.logical, usage[s.logical])
 	}
 	if s.stored == nil {
 		return s.refuse("it needs the tag decimal(SCALE:PRECISION)")
@@ -83,15 +57,13 @@ func (s *shape) describeUntagged() (known bool) {
 		s.kind, s.held, s.stored = number, arrow.FixedWidthTypes.Duration_ns, arrow.FixedWidthTypes.Duration_ns
 	case t == decimalType:
 		s.kind = decimal
-	case isNested(t):
-		return false
-	case t.Kind() == reflect.Struct:
-		s.kind, s.stored, s.codec = spelled, arrow.BinaryTypes.String, textCodec(t)
+	case t.Kind() == reflect.Struct && hasText(t):
+		s.kind, s.stored, s.spelling = spelled, arrow.BinaryTypes.String, textSpelling(t)
 	case t.Kind() == reflect.Bool:
 		s.kind, s.stored = boolean, arrow.FixedWidthTypes.Boolean
 	case t.Kind() == reflect.String:
 		s.kind, s.stored = text, arrow.BinaryTypes.String
-	case t.Kind() == reflect.Slice:
+	case t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8:
 		s.kind, s.stored = bytes, arrow.BinaryTypes.Binary
 	case t.Kind() == reflect.Array && t.Elem().Kind() == reflect.Uint8 && t.Len() > 0:
 		s.kind, s.stored = byteArray, &arrow.FixedSizeBinaryType{ByteWidth: t.Len()}
@@ -100,7 +72,9 @@ func (s *shape) describeUntagged() (known bool) {
 		}
 	default:
 		s.kind, s.held = number, numberType(t.Kind())
-		s.stored = s.held
+		if s.stored = s.held; t.Kind() == reflect.Int || t.Kind() == reflect.Uint {
+			s.stored = numberNamed(t.Kind().String() + "64") // the same file on every machine
+		}
 		return s.held != nil
 	}
 	return true
@@ -109,12 +83,13 @@ func (s *shape) describeUntagged() (known bool) {
 const (
 	uuidBytes     = 16
 	uuidExtension = "arrow.uuid"
+	jsonExtension = "arrow.json"
 )
 
 // applyTag reports whether the tag suits the type.
-func (s *shape) applyTag(l logical) bool {
+func (s *shape) applyTag() bool {
 	isBytes := s.kind == text || s.kind == bytes
-	switch l.word {
+	switch s.logical {
 	case "string", "enum":
 		s.stored = arrow.BinaryTypes.String
 		return isBytes || s.kind == spelled
@@ -122,32 +97,32 @@ func (s *shape) applyTag(l logical) bool {
 		s.stored = arrow.BinaryTypes.Binary
 		return isBytes
 	case "json":
-		s.stored, s.extension = arrow.BinaryTypes.String, "arrow.json"
+		s.stored, s.extension = arrow.BinaryTypes.String, jsonExtension
 		return true
 	case "uuid":
 		if s.kind == text {
-			s.kind, s.codec = spelled, textCodec(s.goType)
+			s.kind, s.spelling = spelled, textSpelling(s.goType)
 		}
 		s.stored, s.extension = &arrow.FixedSizeBinaryType{ByteWidth: uuidBytes}, uuidExtension
 		return s.kind == spelled || s.kind == byteArray && s.goType.Len() == uuidBytes
 	case "int", "uint":
-		s.stored = numberNamed(l.word + strings.Join(l.args, ":"))
+		s.stored = numberNamed(s.logical + strings.Join(s.args, ":"))
 		return s.stored != nil && s.held != nil && arrow.IsInteger(s.held.ID())
 	case "decimal":
-		return s.applyDecimal(l.args)
+		return s.applyDecimal(s.args)
 	case "date":
 		return s.holdAs(arrow.FixedWidthTypes.Date32, arrow.INT32)
 	}
-	unit, utc, ok := timeArgs(l.args)
+	unit, utc, ok := timeArgs(s.args)
 	switch {
 	case !ok:
 		return false
-	case l.word == "timestamp" && utc:
+	case s.logical == "timestamp" && utc:
 		return s.holdAs(&arrow.TimestampType{Unit: unit, TimeZone: "UTC"}, arrow.INT64)
-	case l.word == "timestamp":
+	case s.logical == "timestamp":
 		return s.holdAs(&arrow.TimestampType{Unit: unit}, arrow.INT64)
 	case s.goType == durationType:
-		if len(l.args) == 0 {
+		if len(s.args) == 0 {
 			unit = arrow.Nanosecond
 		}
 		s.held, s.stored = arrow.FixedWidthTypes.Time64ns, timeOfDay(unit)
@@ -161,8 +136,6 @@ func (s *shape) applyTag(l logical) bool {
 // holdAs makes a time.Time, or an integer of the right width, a value of type t.
 func (s *shape) holdAs(t arrow.DataType, integer arrow.Type) bool {
 	if s.stored = t; s.kind == instant {
-		stamp, isStamp := t.(*arrow.TimestampType)
-		s.wallClock = !isStamp || stamp.TimeZone == ""
 		return true
 	}
 	suits := s.held != nil && s.held.ID() == integer
@@ -198,7 +171,7 @@ func (s *shape) applyDecimal(args []string) bool {
 	s.stored, s.extension = &arrow.Decimal128Type{Precision: int32(precision), Scale: int32(scale)}, ""
 	switch {
 	case s.kind == text:
-		s.kind, s.codec = spelled, textCodec(s.goType)
+		s.kind, s.spelling = spelled, textSpelling(s.goType)
 	case s.kind == bytes, s.kind == byteArray, s.kind == number && (s.held.ID() == arrow.INT32 || s.held.ID() == arrow.INT64):
 		s.kind = decimal
 	}
