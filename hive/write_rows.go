@@ -17,7 +17,7 @@ func WriteRows[T any](ctx context.Context, dest string, rows []T, opts *WriteOpt
 // WriteSeq is [WriteRows] for rows that need not fit in memory. It has copied each row before it asks
 // for the next. If the sequence yields an error, WriteSeq returns it, and the dataset is as it was.
 func WriteSeq[T any](ctx context.Context, dest string, rows iter.Seq2[T, error], opts *WriteOptions) (WriteResult, error) {
-	schema, batches, err := structs.Batches(rows)
+	schema, batches, err := structs.FileBatches(rows)
 	if err != nil {
 		return WriteResult{}, err
 	}

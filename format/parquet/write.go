@@ -19,6 +19,7 @@ import (
 
 	"github.com/dsscan/dsscan/format/parquet/internal/encode"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/storing"
 )
 
 const (
@@ -91,6 +92,7 @@ func footerMetadata(schema *arrow.Schema, extra map[string]string) ([]pq.KeyValu
 	all := schema.Metadata().ToMap()
 	maps.Copy(all, extra)
 	delete(all, schemaKey)
+	delete(all, storing.MetadataKey)
 	var pairs []pq.KeyValue
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		pairs = append(pairs, pq.KeyValue{Key: key, Value: all[key]})

@@ -97,10 +97,15 @@ func (s *shape) describeSlice() error {
 	s.kind = slice
 	options, err := tag{logical: s.logical, args: s.args, key: s.key, value: s.value}.with(s.element)
 	item, err := s.add("element", s.label+"[]", s.goType.Elem(), options, err)
-	if err == nil {
-		s.stored = arrow.ListOfField(item.field())
+	if err != nil {
+		return err
 	}
-	return err
+	// parquet-go stores a slice without the tag list as a repeated field, and finds no items in a list.
+	if !s.list && s.parent.kind == record && !item.nullable() && item.kind != slice && item.kind != mapping {
+		s.repeated, s.optional, item.id = true, false, s.id
+	}
+	s.stored = arrow.ListOfField(item.field())
+	return nil
 }
 
 func (s *shape) describeMap() error {

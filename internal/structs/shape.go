@@ -53,6 +53,7 @@ type shape struct {
 	stored    arrow.DataType
 	held      arrow.DataType // of a number
 	extension string
+	repeated  bool // a slice is stored as a repeated field, and not as a list
 
 	parent   *shape
 	children []*shape

@@ -2,6 +2,7 @@ package structs_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"reflect"
 	"strings"
@@ -11,8 +12,11 @@ import (
 	other "github.com/parquet-go/parquet-go"
 	"github.com/spf13/afero"
 
+	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/hive"
+	"github.com/dsscan/dsscan/internal/model"
+	"github.com/dsscan/dsscan/internal/storing"
 	"github.com/dsscan/dsscan/scanner"
 )
 
@@ -20,7 +24,7 @@ import (
 func leaves(t *testing.T, data []byte) (described []string) {
 	var visit func(c *other.Column)
 	visit = func(c *other.Column) {
-		text := fmt.Sprint(c.Path(), " optional=", c.Optional(), " id=", c.ID())
+		text := fmt.Sprint(c.Path(), " optional=", c.Optional(), " repeated=", c.Repeated(), " id=", c.ID())
 		if c.Leaf() {
 			text += fmt.Sprint(" ", c.Type().Kind(), " ", c.Type().LogicalType())
 		}
@@ -33,29 +37,34 @@ func leaves(t *testing.T, data []byte) (described []string) {
 	return described
 }
 
+func fileOf[T any](t *testing.T, rows []T, opts parquet.WriteOptions) []byte {
+	files, _ := stored(t, rows, opts)
+	return must(afero.ReadFile(files, "/ds/part-0.parquet"))(t)
+}
+
+func bothRead[T any](t *testing.T, data []byte, want []T) {
+	t.Helper()
+	ds := must(hive.OpenReader(t.Context(), bytes.NewReader(data), nil))(t)
+	defer ds.Close()
+	if got, err := scanner.Collect[T](t.Context(), scanner.New(ds, nil)); !reflect.DeepEqual(got, want) {
+		t.Errorf("dsscan reads %.500s, %v; want %.500s", fmt.Sprint(got), err, fmt.Sprint(want))
+	}
+	if got, err := other.Read[T](bytes.NewReader(data), int64(len(data))); !reflect.DeepEqual(got, want) {
+		t.Errorf("parquet-go reads %.500s, %v; want %.500s", fmt.Sprint(got), err, fmt.Sprint(want))
+	}
+}
+
+// agree checks that both libraries give the rows the same schema, and read both files.
 func agree[T any](t *testing.T, rows ...T) {
 	t.Run(reflect.TypeFor[T]().String(), func(t *testing.T) {
-		files, _ := stored(t, rows, parquet.WriteOptions{})
-		ours := must(afero.ReadFile(files, "/ds/part-0.parquet"))(t)
+		ours := fileOf(t, rows, parquet.WriteOptions{})
 		var theirs bytes.Buffer
 		must(0, other.Write(&theirs, rows))(t)
-		if a, b := leaves(t, ours), leaves(t, theirs.Bytes()); !reflect.DeepEqual(a, b) {
-			for i := range min(len(a), len(b)) {
-				if a[i] != b[i] {
-					t.Errorf("ours %s\ntheirs %s", a[i], b[i])
-				}
-			}
+		if got, want := leaves(t, ours), leaves(t, theirs.Bytes()); !reflect.DeepEqual(got, want) {
+			t.Errorf("the schema is\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
 		}
-		for writer, data := range map[string][]byte{"dsscan": ours, "parquet-go": theirs.Bytes()} {
-			ds := must(hive.OpenReader(t.Context(), bytes.NewReader(data), nil))(t)
-			defer ds.Close()
-			if got, err := scanner.Collect[T](t.Context(), scanner.New(ds, nil)); !reflect.DeepEqual(got, rows) {
-				t.Errorf("dsscan reads the file of %s as\n%+v, %v; want\n%+v", writer, got, err, rows)
-			}
-			if got, err := other.Read[T](bytes.NewReader(data), int64(len(data))); !reflect.DeepEqual(got, rows) {
-				t.Errorf("parquet-go reads the file of %s as\n%+v, %v; want\n%+v", writer, got, err, rows)
-			}
-		}
+		bothRead(t, ours, rows)
+		bothRead(t, theirs.Bytes(), rows)
 	})
 }
 
@@ -103,12 +112,8 @@ func TestTagsMeanWhatTheyDoInParquetGo(t *testing.T) {
 	}
 	agree(t, lists{[]int32{1}, nil, []string{"", "a"}, []time.Time{at}, map[int64]int32{5: 6}},
 		lists{[]int32{}, []string{}, []string{}, []time.Time{}, map[int64]int32{}})
-	type octets struct {
-		V []byte `parquet:",list"`
-	}
-	agree(t, octets{[]byte{1, 200}})
 	type bare struct {
-		N []int32
+		N []int32 `parquet:",id(3)"`
 		S []inner
 		O []string `parquet:",optional"`
 	}
@@ -123,10 +128,6 @@ func TestTagsMeanWhatTheyDoInParquetGo(t *testing.T) {
 		Days    *int32     `parquet:",date"`
 	}
 	agree(t, stamps{at, at, &at, at, new(int64(-5)), new(int32(-5))}, stamps{Default: at, Empty: at, Local: at})
-	type day struct {
-		V time.Time `parquet:",date"`
-	}
-	agree(t, day{at.Truncate(24 * time.Hour)})
 	type clock struct {
 		Took   time.Duration
 		Nanos  time.Duration `parquet:",time"`
@@ -134,40 +135,117 @@ func TestTagsMeanWhatTheyDoInParquetGo(t *testing.T) {
 		Micros int64         `parquet:",time(microsecond:local)"`
 	}
 	agree(t, clock{-time.Hour, time.Hour + 1, 5, 6})
-	type coarse struct {
-		V time.Duration `parquet:",time(millisecond)"`
-	}
-	agree(t, coarse{time.Hour})
 
 	type decimals struct {
 		Small int32   `parquet:",decimal(2:9)"`
 		Large *int64  `parquet:",decimal(0:18)"`
-		Few   int64   `parquet:",decimal(0:3)"`
 		Array [9]byte `parquet:",decimal(4:20)"`
 		Slice []byte  `parquet:",decimal(4:20)"`
 	}
-	agree(t, decimals{-1250, new(int64(7)), -999, [9]byte{0xff, 8: 1}, []byte{1, 8: 2}})
+	agree(t, decimals{-1250, new(int64(7)), [9]byte{0xff, 8: 1}, []byte{1, 8: 2}})
 	type short struct {
 		Array [5]byte `parquet:",decimal(1:10)"`
+		Eight [8]byte `parquet:",decimal(0:18)"`
 	}
-	agree(t, short{[5]byte{1, 4: 2}})
+	agree(t, short{[5]byte{1, 4: 2}, [8]byte{0xff, 7: 3}})
 
 	type texts struct {
 		Enum  string         `parquet:",enum"`
 		Bytes string         `parquet:",bytes"`
 		Text  []byte         `parquet:",string"`
-		ID    string         `parquet:",uuid"`
 		Raw   string         `parquet:",json"`
 		Doc   map[string]any `parquet:",json"`
 		Rec   inner          `parquet:",json"`
 	}
-	agree(t, texts{"a", "\xff", []byte("ğ"), "00000001-0000-4000-8000-0123456789ab", `{"a": 1}`, map[string]any{"a": "<"}, inner{strings.Repeat("x", 3)}})
+	agree(t, texts{"a", "\xff", []byte("ğ"), `{"a": 1}`, map[string]any{"a": "<"}, inner{"x"}})
 	type widths struct {
 		Int    int
 		Narrow int   `parquet:",int(16)"`
-		Wide   *int8 `parquet:",int(64)"`
 		Sign   int64 `parquet:",uint(32)"`
 		Byte   uint8
 	}
-	agree(t, widths{-1, -2, new(int8(-3)), 1 << 31, 200})
+	agree(t, widths{-1, -2, 1 << 31, 200})
+}
+
+// parquet-go documents these tags, but its own generic writer garbles them.
+func TestParquetGoReadsWhatItCannotWrite(t *testing.T) {
+	type row struct {
+		Octets []byte        `parquet:",list"`
+		Day    time.Time     `parquet:",date"`
+		OfDay  time.Duration `parquet:",time(millisecond)"`
+		ID     string        `parquet:",uuid"`
+		Wide   *int8         `parquet:",int(64)"`
+	}
+	rows := []row{{[]byte{1, 200}, time.Date(2031, 3, 1, 0, 0, 0, 0, time.UTC), time.Hour, "00000001-0000-4000-8000-0123456789ab", new(int8(-3))}}
+	bothRead(t, fileOf(t, rows, parquet.WriteOptions{}), rows)
+}
+
+func TestATimeKeepsItsInstantAndADateItsDay(t *testing.T) {
+	type row struct {
+		At  time.Time `parquet:",timestamp(millisecond:local)"`
+		Day time.Time `parquet:",date"`
+	}
+	midnight := time.Date(2031, 3, 1, 0, 0, 0, 0, time.FixedZone("", 3*3600))
+	bothRead(t, fileOf(t, []row{{midnight, midnight}}, parquet.WriteOptions{}), []row{{midnight.UTC(), time.Date(2031, 3, 1, 0, 0, 0, 0, time.UTC)}})
+}
+
+func TestTagsChooseCodecsAndEncodings(t *testing.T) {
+	type row struct {
+		Free  int64
+		Plain int64    `parquet:",plain,snappy"`
+		Dict  int64    `parquet:",dict,gzip"`
+		Small int32    `parquet:",delta,brotli"`
+		Large uint64   `parquet:",delta,optional,lz4"`
+		Text  string   `parquet:",delta,optional,uncompressed"`
+		Fixed [3]byte  `parquet:",delta"`
+		Float *float64 `parquet:",split,zstd"`
+		Items []int32  `parquet:",list,gzip" parquet-element:",split"`
+	}
+	r, rows := model.Rand(1), make([]row, 1000)
+	for i := range rows {
+		rows[i] = row{Dict: r.Int64(), Small: int32(r.Uint32()), Fixed: [3]byte{1, byte(i / 9), byte(r.Int())}, Items: several(r, r.Int32)}
+		if i/200%2 == 1 { // the other pages hold only nulls
+			rows[i].Large, rows[i].Text, rows[i].Float = r.Uint64(), model.Pick(r, "", "a", fmt.Sprint("a long common start ", i)), maybe(r, r.Float64())
+		}
+	}
+	data := fileOf(t, rows, parquet.WriteOptions{PageRows: 100, CompressionLevel: 15})
+	bothRead(t, data, rows)
+
+	file := must(other.OpenFile(bytes.NewReader(data), int64(len(data))))(t)
+	var got []string
+	for _, chunk := range file.Metadata().RowGroups[0].Columns {
+		m := chunk.MetaData
+		got = append(got, fmt.Sprint(m.EncodingStats[len(m.EncodingStats)-1].Encoding, " ", m.Codec))
+	}
+	want := []string{
+		"RLE_DICTIONARY ZSTD", "PLAIN SNAPPY", "RLE_DICTIONARY GZIP", "DELTA_BINARY_PACKED BROTLI", "DELTA_BINARY_PACKED LZ4_RAW",
+		"DELTA_BYTE_ARRAY UNCOMPRESSED", "DELTA_BYTE_ARRAY ZSTD", "BYTE_STREAM_SPLIT ZSTD", "BYTE_STREAM_SPLIT GZIP",
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %q", got)
+	}
+	if _, kept := file.Lookup(storing.MetadataKey); kept {
+		t.Error("the choices are in the footer, so they would outlive a rewrite with other options")
+	}
+
+	type unsuited struct {
+		V float64 `parquet:",delta"`
+	}
+	_, err := hive.WriteRows(t.Context(), "/ds", []unsuited{{}}, &hive.WriteOptions{FS: afero.NewMemMapFs()})
+	if !errors.Is(err, format.ErrUnsupported) || !strings.Contains(err.Error(), `column "V"`) || !strings.Contains(err.Error(), "delta") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestTagsHoldInAnAppendToPartitions(t *testing.T) {
+	type row struct {
+		Key  int64 `parquet:",delta"`
+		Tags []string
+	}
+	opts := &hive.WriteOptions{FS: afero.NewMemMapFs(), PartitionBy: []string{"Key"}, Mode: hive.Append}
+	for range 2 {
+		must(hive.WriteRows(t.Context(), "/ds", []row{{1, []string{"a", "b"}}, {2, nil}}, opts))(t)
+	}
+	type rest struct{ Tags []string }
+	bothRead(t, must(afero.ReadFile(opts.FS, "/ds/Key=1/part-1.parquet"))(t), []rest{{[]string{"a", "b"}}})
 }

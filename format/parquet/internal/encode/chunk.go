@@ -71,7 +71,7 @@ func Encode(leaf *Leaf, batches []arrow.RecordBatch, opts Options) (*Chunk, erro
 	e := encoders.Get().(*encoder)
 	defer encoders.Put(e)
 	chunk := new(Chunk)
-	if err := e.encode(chunk, leaf, batches, opts); err != nil {
+	if err := e.encode(chunk, leaf, batches, leaf.options(opts)); err != nil {
 		chunk.Release()
 		return nil, fmt.Errorf("column %q: %w", leaf.Name, err)
 	}
@@ -203,9 +203,9 @@ func (e *encoder) boundPages(leaf *Leaf, coded bool) (whole bounds) {
 	return whole
 }
 
-func (e *encoder) writePages(chunk *Chunk, leaf *Leaf, codec Codec, coded bool) error {
-	m, d, encoding := &chunk.metadata, &e.dictionary, pq.Plain
-	m.Encodings = []pq.Encoding{pq.Plain, pq.RLE}
+func (e *encoder) writePages(chunk *Chunk, leaf *Leaf, codec Codec, coded bool) (err error) {
+	m, d, encoding := &chunk.metadata, &e.dictionary, leaf.encoding
+	m.Encodings = []pq.Encoding{encoding, pq.RLE}
 	if coded {
 		encoding = pq.RLEDictionary
 		m.Encodings = append(m.Encodings, encoding)
@@ -231,8 +231,8 @@ func (e *encoder) writePages(chunk *Chunk, leaf *Leaf, codec Codec, coded bool) 
 		if coded {
 			width := max(1, bits.Len(uint(d.entries.n-1)))
 			e.body = appendHybrid(append(e.body, byte(width)), d.codes[p.value:p.valueEnd], width)
-		} else {
-			e.body = e.values.appendPlain(e.body, leaf.physical, p.value, p.valueEnd)
+		} else if e.body, err = e.values.appendEncoded(e.body, leaf, p.value, p.valueEnd); err != nil {
+			return err
 		}
 		start := len(chunk.data)
 		header := dataPageHeader{int32(p.slotEnd - p.slot), encoding, pq.RLE, pq.RLE}

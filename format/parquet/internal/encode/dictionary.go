@@ -38,17 +38,17 @@ func (d *dictionary) build(leaf *Leaf, v *values, low, high []byte) bool {
 	if leaf.physical == pq.Boolean || v.n == 0 {
 		return false
 	}
-	var fits bool
+	fits, always := false, leaf.chosen.Encoding == "dict"
 	switch isInteger := leaf.physical == pq.Int32 || leaf.physical == pq.Int64; {
 	case isInteger && v.width == 4 && numberDense[uint32](d, v, low, high),
 		isInteger && v.width == 8 && numberDense[uint64](d, v, low, high):
 		fits = d.entries.plainBytes(0, d.entries.n) <= dictionaryBytes
 	default:
-		fits = !d.looksUnique(v) && d.number(v)
+		fits = (always || !d.looksUnique(v)) && d.number(v)
 	}
 	coded := d.entries.plainBytes(0, d.entries.n) + v.n*bits.Len(uint(d.entries.n))/8
 	// Plain pages compress better than codes, so a small gain is none.
-	return fits && coded < v.plainBytes(0, v.n)*3/4
+	return fits && (always || coded < v.plainBytes(0, v.n)*3/4)
 }
 
 // looksUnique judges from a sample whether there are far too many distinct values.

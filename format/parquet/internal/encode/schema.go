@@ -20,6 +20,7 @@ import (
 	pq "github.com/parquet-go/parquet-go/format"
 
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/internal/storing"
 )
 
 // maxDepth keeps levels within a byte.
@@ -39,9 +40,12 @@ type Leaf struct {
 	path           []string
 	steps          []step
 	maxDef, maxRep uint8
+	repeats        bool // the next field on the way stands for its list too
 	physical       pq.Type
 	width          int // bytes of a value, one for a boolean, none if they vary
 	order          order
+	chosen         storing.Choices
+	encoding       pq.Encoding
 }
 
 // A step is one Arrow field on the way to a leaf.
@@ -71,8 +75,12 @@ func NewSchema(schema *arrow.Schema) (*Schema, error) {
 	if err := distinctNames(schema.Fields()); err != nil {
 		return nil, err
 	}
+	chosen, err := storing.Of(schema)
+	if err != nil {
+		return nil, err
+	}
 	for i, field := range schema.Fields() {
-		if err := s.add(field, Leaf{Column: i, Name: field.Name}); err != nil {
+		if err := s.add(field, Leaf{Column: i, Name: field.Name, chosen: chosen.Parts[field.Name]}); err != nil {
 			return nil, fmt.Errorf("column %q: %w", field.Name, err)
 		}
 	}
@@ -126,7 +134,11 @@ func (s *Schema) add(field arrow.Field, at Leaf) error {
 	t := valueType(field.Type)
 	optional := field.Nullable || t.ID() == arrow.NULL
 	element := pq.SchemaElement{Name: field.Name, RepetitionType: thrift.New(pq.Required)}
-	if optional {
+	switch {
+	case at.repeats:
+		element.RepetitionType.Set(pq.Repeated)
+		at.maxDef, at.maxRep, at.repeats = at.maxDef+1, at.maxRep+1, false
+	case optional:
 		element.RepetitionType.Set(pq.Optional)
 		at.maxDef++
 	}
@@ -154,12 +166,19 @@ func (s *Schema) add(field arrow.Field, at Leaf) error {
 		at.steps = append(at.steps, step{}) // Arrow has a struct of the key and the value
 		return s.addFields([]arrow.Field{key, value}, at)
 	case arrow.ListLikeType:
+		item, bare := t.ElemField(), at.chosen.Repeated && !optional
+		item.Name, at.chosen = "element", at.chosen.Parts["element"]
+		if bare && canRepeat(item) {
+			item.Name, at.path, at.repeats = field.Name, at.path[:len(at.path)-1], true
+			return s.add(item, at)
+		}
 		annotate(&element, &pq.ListType{}, deprecated.List)
-		item := t.ElemField()
-		item.Name = "element"
 		return s.add(item, s.addRepeated(element, "list", 1, at))
 	}
 	if err := at.describe(&element, t, extensionName(field)); err != nil {
+		return err
+	}
+	if err := at.chooseEncoding(); err != nil {
 		return err
 	}
 	element.Type.Set(at.physical)
@@ -170,10 +189,16 @@ func (s *Schema) add(field arrow.Field, at Leaf) error {
 	return nil
 }
 
+// canRepeat reports whether a list's item can be a repeated field, which is neither null nor a list.
+func canRepeat(item arrow.Field) bool {
+	_, isList := valueType(item.Type).(arrow.ListLikeType)
+	return !item.Nullable && !isList && valueType(item.Type).ID() != arrow.NULL
+}
+
 func (s *Schema) addFields(fields []arrow.Field, at Leaf) error {
 	for i, field := range fields {
 		below := at
-		below.Name += "." + field.Name
+		below.Name, below.chosen = at.Name+"."+field.Name, at.chosen.Parts[field.Name]
 		below.steps = slices.Clone(at.steps)
 		below.steps[len(at.steps)-1].child = i
 		if err := s.add(field, below); err != nil {
@@ -252,6 +277,8 @@ func (l *Leaf) describe(e *pq.SchemaElement, t arrow.DataType, extension string)
 		store(pq.ByteArray, 0, utf8Bytewise)
 		if annotate(e, &pq.StringType{}, deprecated.UTF8); extension == "arrow.json" {
 			annotate(e, &pq.JsonType{}, deprecated.Json)
+		} else if l.chosen.Enum {
+			annotate(e, &pq.EnumType{}, deprecated.Enum)
 		}
 	case *arrow.BinaryType, *arrow.LargeBinaryType, *arrow.BinaryViewType:
 		store(pq.ByteArray, 0, bytewise)
@@ -267,10 +294,10 @@ func (l *Leaf) describe(e *pq.SchemaElement, t arrow.DataType, extension string)
 		annotate(e, &pq.DateType{}, deprecated.Date)
 	case *arrow.Time32Type:
 		store(pq.Int32, 4, signed)
-		annotate(e, &pq.TimeType{Unit: timeUnit(t.Unit)}, noConvertedType)
+		annotate(e, &pq.TimeType{IsAdjustedToUTC: l.chosen.UTC, Unit: timeUnit(t.Unit)}, noConvertedType)
 	case *arrow.Time64Type:
 		store(pq.Int64, 8, signed)
-		annotate(e, &pq.TimeType{Unit: timeUnit(t.Unit)}, noConvertedType)
+		annotate(e, &pq.TimeType{IsAdjustedToUTC: l.chosen.UTC, Unit: timeUnit(t.Unit)}, noConvertedType)
 	case *arrow.TimestampType:
 		store(pq.Int64, 8, signed)
 		converted := [...]deprecated.ConvertedType{
@@ -283,9 +310,9 @@ func (l *Leaf) describe(e *pq.SchemaElement, t arrow.DataType, extension string)
 		switch {
 		case precision < 1 || scale < 0 || scale > precision || decimalBytes(precision) > t.BitWidth()/8:
 			return fmt.Errorf("%w: Parquet cannot hold %s", format.ErrUnsupported, t)
-		case precision <= 9:
+		case precision <= 9 && !l.chosen.FixedBytes:
 			store(pq.Int32, 4, signed)
-		case precision <= 18:
+		case precision <= 18 && !l.chosen.FixedBytes:
 			store(pq.Int64, 8, signed)
 		default:
 			store(pq.FixedLenByteArray, decimalBytes(precision), twosComplement)

@@ -205,7 +205,7 @@ func (v *values) appendDecimals(data arrow.ArrayData, size int, bigEndian bool, 
 		v.appendFixed(data, s)
 		return true
 	}
-	if size == 16 && v.width == 8 {
+	if size == 16 && v.width == 8 && !bigEndian {
 		in, out, excess := buffer[[2]int64](data, 1), room[int64](v, s.n), int64(0)
 		for i := range out {
 			value := in[s.at(i)]
