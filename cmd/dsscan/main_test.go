@@ -45,6 +45,9 @@ func TestLocalCallsEndBeforeTemporalIsInitialised(t *testing.T) {
 		command.Env = append(os.Environ(), "GODEBUG=inittrace=1", "GOCOVERDIR=")
 		trace, err := command.CombinedOutput()
 		must(t, err)
+		if !strings.Contains(string(trace), "init time/tzdata @") {
+			t.Error("the call runs without the built-in time zones")
+		}
 		return strings.Contains(string(trace), "init google.golang.org/grpc @") || strings.Contains(string(trace), "init go.temporal.io/sdk/internal @")
 	}
 	query := []string{"query", "../../testdata/mini-dataset", "--explain"}

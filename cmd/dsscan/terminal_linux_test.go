@@ -34,6 +34,8 @@ func TestAtATerminal(t *testing.T) {
 		{"NO_COLOR= dsscan query testdata/mini-dataset", "\x1b[1mid\x1b[0m", "shown"},
 		{"NO_COLOR= dsscan query testdata/mini-dataset --format table | cat", "15 rows", "\x1b[1m"},
 		{"dsscan query testdata/mini-dataset | cat", "id,value,subset\n", "rows"},
+		{"dsscan query testdata/meter-readings.csv --select nothing", "subscriber, period,\n        region,", "period, region"},
+		{"dsscan query testdata/meter-readings.csv --explain", "index,\n                     unit", "index, unit"},
 		{"dsscan query testdata/mini-dataset --format parquet", "parquet is binary", "PAR1"},
 	} {
 		if shown, _ := atTerminal(t, dir, 80, c.line); !strings.Contains(shown, c.has) || strings.Contains(shown, c.lacks) {

@@ -73,11 +73,7 @@ func (t *tally) adviseOnFiles() {
 		}
 		return
 	}
-	var order []string
-	for _, key := range keys[kept:] {
-		order = append(order, expr.Col(key).String())
-	}
-	t.suggest("small_partitions", keys[:kept], []string{"--sort", strings.Join(order, ",")},
+	t.suggest("small_partitions", keys[:kept], []string{"--sort", columnList(keys[kept:])},
 		"The %v partitions have files of %v KiB on average, so opening them takes much of a query's time. Sort by %s in place of partitioning by it.",
 		scanner.Count(t.atLevel[len(keys)-1]), mean, strings.Join(keys[kept:], ", "))
 }
@@ -121,10 +117,19 @@ func listOf(columns []*columnTally) string {
 	return strings.Join(names[:last], ", ") + " and " + names[last]
 }
 
+// columnList spells names as a flag takes them.
+func columnList(names []string) string {
+	spelled := make([]string, len(names))
+	for i, name := range names {
+		spelled[i] = expr.Col(name).String()
+	}
+	return strings.Join(spelled, ",")
+}
+
 func (t *tally) suggest(kind string, keys, flags []string, message string, args ...any) {
 	words := []string{"dsscan", "write", "SOURCE", "DEST"}
 	if len(keys) > 0 {
-		words = append(words, "--partition-by", strings.Join(keys, ","))
+		words = append(words, "--partition-by", columnList(keys))
 	}
 	t.Advice = append(t.Advice, Advice{Kind: kind, Message: fmt.Sprintf(message, args...), Command: shell.Join(append(words, flags...)...)})
 }

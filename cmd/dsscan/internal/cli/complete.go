@@ -2,9 +2,9 @@ package cli
 
 import (
 	"context"
+	"io"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/spf13/cobra"
@@ -13,11 +13,39 @@ import (
 	"github.com/dsscan/dsscan/expr"
 )
 
+func newCompletion(con *console) *cobra.Command {
+	scripts := choices[func(root *cobra.Command, w io.Writer) error]{
+		{"bash", func(root *cobra.Command, w io.Writer) error { return root.GenBashCompletionV2(w, true) }},
+		{"zsh", (*cobra.Command).GenZshCompletion},
+		{"fish", func(root *cobra.Command, w io.Writer) error { return root.GenFishCompletion(w, true) }},
+		{"powershell", (*cobra.Command).GenPowerShellCompletionWithDesc},
+	}
+	command := &cobra.Command{
+		Use:   "completion SHELL",
+		Short: "Print a script that completes flags and column names",
+		Long:  "Prints a script with which a shell completes commands, flags and column names.\nBash needs its package bash-completion.",
+		Example: `  source <(dsscan completion bash)
+  source <(dsscan completion zsh)
+  dsscan completion fish | source
+  dsscan completion powershell | Out-String | Invoke-Expression`,
+		ValidArgs: scripts.words(),
+		RunE: func(command *cobra.Command, args []string) error {
+			write, err := scripts.parse(strings.Join(args, " "))
+			if err != nil {
+				return wrongCallf("name a shell: %s", scripts)
+			}
+			return write(command.Root(), con.out)
+		},
+	}
+	declareFlags(command, con)
+	return command
+}
+
 var flagsWithColumns = []string{"derive", "filter", "group-by", "agg", "select", "sort", "on", "asof", "partition-by", "bloom"}
 
 // completeFlags teaches shells the words and the column names that a command's flags take.
 // Its last dests arguments are no sources.
-func completeFlags(command *cobra.Command, j *job, dests int) {
+func completeFlags(command *cobra.Command, sources *datasets, dests int) {
 	words := map[string][]string{
 		"format": outputFormats.words(), "input-format": inputFormats.words(), "mode": writeModes.words(),
 		"how": joinKinds.words(), "direction": directions.words(), "date-order": dateOrders.words(),
@@ -27,7 +55,7 @@ func completeFlags(command *cobra.Command, j *job, dests int) {
 		if len(args) > dests {
 			args = args[:len(args)-dests]
 		}
-		return j.completeColumn(command.Context(), args, typed), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+		return sources.completeColumn(command.Context(), args, typed), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 	}
 	command.Flags().VisitAll(func(flag *pflag.Flag) {
 		// Registering fails only for a flag that does not exist, or is registered twice.
@@ -41,15 +69,14 @@ func completeFlags(command *cobra.Command, j *job, dests int) {
 
 // completeColumn returns typed with its last word completed, for each column that fits.
 // It offers nothing rather than keep the user waiting.
-func (j *job) completeColumn(ctx context.Context, sources []string, typed string) []string {
+func (d *datasets) completeColumn(ctx context.Context, sources []string, typed string) []string {
 	if len(sources) == 0 || slices.Contains(sources, "-") {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	datasets := datasets{job: j}
-	defer datasets.close()
-	dataset, err := datasets.open(ctx, sources, false)
+	defer d.close()
+	dataset, err := d.open(ctx, sources, false)
 	if err != nil {
 		return nil
 	}

@@ -57,7 +57,10 @@ func (c *console) print(text string) {
 	fmt.Fprint(c.messages, text)
 }
 
-func (c *console) say(message string) { c.print("dsscan: " + display.Escape(message) + "\n") }
+// say prints a message: on one line, unless a terminal would break that within a word.
+func (c *console) say(message string) {
+	c.print(display.Fold("dsscan: "+display.Escape(message), len("dsscan: "), c.width))
+}
 
 func (c *console) notify(notice format.Notice) { c.say(notice.String()) }
 

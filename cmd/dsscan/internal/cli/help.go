@@ -6,6 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/dsscan/dsscan/cmd/dsscan/internal/display"
 )
 
 // A section is the flags that the help shows under one title, in the order of their declaration.
@@ -13,6 +15,11 @@ type section struct {
 	title   string
 	declare func(*pflag.FlagSet)
 }
+
+const (
+	csvTitle = "CSV sources (all detected unless given)"
+	s3Title  = "S3 (otherwise as the AWS settings say)"
+)
 
 // declareFlags gives a command its flags, and a help that shows them by section.
 func declareFlags(command *cobra.Command, con *console, sections ...section) {
@@ -35,22 +42,36 @@ func declareFlags(command *cobra.Command, con *console, sections ...section) {
 	})
 }
 
-// printUsage describes a command that has no flags of its own.
-func printUsage(command *cobra.Command) error {
-	usage := "Usage: " + command.CommandPath()
-	if command.HasSubCommands() {
-		usage += " COMMAND\n\nCommands:"
-	}
-	for _, sub := range command.Commands() {
-		if !sub.Hidden {
-			usage += fmt.Sprintf("\n  %-12s%s", sub.Name(), sub.Short)
+// overview lists the commands.
+func overview(root *cobra.Command, style display.Style) string {
+	text := fmt.Sprintf("%s dsscan COMMAND\n\n%s\n\n%s\n", style.Bold("Usage:"), root.Long, style.Bold("Commands:"))
+	for _, command := range root.Commands() {
+		if !command.Hidden {
+			text += fmt.Sprintf("  %-12s%s\n", command.Name(), command.Short)
 		}
 	}
-	if command.Example != "" {
-		usage += "\n\nExamples:\n" + command.Example
+	return fmt.Sprintf("%s\n%s\n%s\n", text, style.Bold("Examples:"), root.Example)
+}
+
+func newHelp(root *cobra.Command) *cobra.Command {
+	help := &cobra.Command{
+		Use:   "help [COMMAND]",
+		Short: "Show a command's flags and examples, as COMMAND --help does",
+		RunE: func(_ *cobra.Command, args []string) error {
+			command, rest, err := root.Find(args)
+			if command == root {
+				err = knownCommand(root, rest)
+			}
+			if err != nil {
+				return err
+			}
+			return command.Help()
+		},
 	}
-	_, err := fmt.Fprintln(command.OutOrStderr(), usage)
-	return err
+	for _, command := range root.Commands() {
+		help.ValidArgs = append(help.ValidArgs, command.Name())
+	}
+	return help
 }
 
 func describeFlag(help *strings.Builder, flag *pflag.Flag, width int) {

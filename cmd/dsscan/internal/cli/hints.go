@@ -1,17 +1,48 @@
 package cli
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/dsscan/dsscan/exec"
 	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/expr/tree"
 )
 
-// advice says what to type instead, for a mistake that comes of taking a step for an SQL statement.
+// flagsOfSteps names a plan's steps as the user typed them. The plan's own numbers would mislead,
+// since one step of a command is several of a plan.
+var flagsOfSteps = map[string]string{
+	"join": "--join", "derive": "--derive", "filter": "--filter", "group": "--group-by/--agg", "select": "--select", "sort": "--sort",
+}
+
+// inTermsOfFlags names the flag that an error comes from, and adds a hint, if there is one.
+func (s *stepFlags) inTermsOfFlags(err error, hint string) error {
+	message := err.Error()
+	if failed, ok := errors.AsType[*exec.StepError](err); ok && flagsOfSteps[failed.Kind] != "" {
+		flag, fault := flagsOfSteps[failed.Kind], expressionFault(err)
+		// A right side's steps are numbered on their own, and its filter is the first.
+		if failed.Kind == "filter" && failed.Number == 1 && fault != nil &&
+			slices.ContainsFunc(s.steps, func(flags step) bool { return slices.Contains(flags["join-filter"], fault.Text) }) {
+			flag = "--join-filter"
+		}
+		message = strings.Replace(message, failed.Error(), flag+": "+failed.Err.Error(), 1)
+	}
+	if hint != "" {
+		message += "; " + hint
+	}
+	return reworded{message, err}
+}
+
+// hint says what to type instead, for a mistake that comes of taking a step for an SQL statement.
 // It is empty for any other error.
-func (s *stepFlags) advice(err error) string {
+func (s *stepFlags) hint(err error) string {
 	if strings.Contains(err.Error(), "to partition by; the columns are") {
 		return `to compute a key, add --derive "EXPR AS name"`
 	}
@@ -45,7 +76,61 @@ func (s *stepFlags) advice(err error) string {
 
 func makesMissingColumn(list string, fault *expr.Error) bool {
 	columns, _ := expr.ParseList(list)
-	return slices.ContainsFunc(columns, func(column expr.Expr) bool {
-		return column.Name() != tree.Unalias(column).Name() && strings.HasPrefix(fault.Message, fmt.Sprintf("unknown column %q", column.Name()))
+	missing, ok := unknownColumn(fault)
+	return ok && slices.ContainsFunc(columns, func(column expr.Expr) bool {
+		return column.Name() == missing && tree.Unalias(column).Name() != missing
 	})
+}
+
+// unknownColumn returns the name that a fault, which may be nil, complains of.
+func unknownColumn(fault *expr.Error) (name string, ok bool) {
+	if fault != nil {
+		_, err := fmt.Sscanf(fault.Message, "unknown column %q", &name)
+		ok = err == nil
+	}
+	return name, ok
+}
+
+// sourceHint explains a missing source that was never meant as a path.
+func (j *job) sourceHint(err error, sources []string) string {
+	if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, hive.ErrNoFiles) {
+		return ""
+	}
+	if first, _, ok := strings.Cut(strings.ToUpper(sources[0]), " "); ok && (first == "SELECT" || first == "FROM" || first == "WITH") {
+		return "a query is no SQL statement: name a SOURCE, and then steps such as --filter and --select"
+	}
+	missing, ok := errors.AsType[*fs.PathError](err)
+	if ok && len(j.steps.steps[0]) > 0 && slices.Contains(sources[1:], missing.Path) && !strings.ContainsAny(missing.Path, `/\.`) {
+		return "if it belongs to a flag, put quotes around all of that flag's text"
+	}
+	return ""
+}
+
+// driftHint looks for an unknown column in the files that did not give the schema. Most unknown
+// columns are slips, so it opens only a few files, and gives up rather than keep the user waiting.
+func (d *datasets) driftHint(ctx context.Context, err error) string {
+	const mostFiles = 64
+	name, ok := unknownColumn(expressionFault(err))
+	if !ok || d.flags.hive.UnifySchemas || d.flags.hive.Schema != nil {
+		return ""
+	}
+	has := func(schema *arrow.Schema) bool {
+		return slices.ContainsFunc(schema.Fields(), func(f arrow.Field) bool { return strings.EqualFold(f.Name, name) })
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	d.muted.Store(true)
+	for _, dataset := range d.opened {
+		listing, err := dataset.Fragments(ctx, expr.Expr{})
+		if err != nil || has(listing.Schema) {
+			continue
+		}
+		all := listing.Fragments
+		for i := len(all) - 1; i > 0 && ctx.Err() == nil; i -= 1 + len(all)/mostFiles {
+			if file, err := all[i].Open(ctx); err == nil && has(file.Schema()) {
+				return fmt.Sprintf("%s has it, but the first file gives the schema unless you add --unify-schemas", all[i].Path)
+			}
+		}
+	}
+	return ""
 }

@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -15,24 +17,24 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/dsscan/dsscan/cmd/dsscan/internal/display"
-	"github.com/dsscan/dsscan/exec"
 	"github.com/dsscan/dsscan/internal/shell"
 	"github.com/dsscan/dsscan/scanner/inspect"
 )
 
 type inspection struct {
-	job
+	environment
+	source            sourceFlags
 	verify, json, all bool
 	sourceWords       []string // the flags that say how to read the sources, as they were typed
 }
 
 func newInspect(con *console) *cobra.Command {
-	in := &inspection{job: job{con: con}}
+	in := &inspection{environment: environment{con: con}}
 	command := &cobra.Command{
 		Use:   "inspect SOURCE... [flags]",
 		Short: "Show how a dataset is stored, and check its files",
 		Long: "Shows a dataset's schema, partitions, columns and indexes, from its footers\n" +
-			"alone, and gives advice on its layout. The exit status is 1 if a file is faulty.",
+			"alone, and gives advice on its layout. A faulty file gives exit status 1.",
 		Example: `  dsscan inspect readings
   dsscan inspect readings/period=2026-03 --verify
   dsscan inspect "logs/*.parquet" --json`,
@@ -41,10 +43,10 @@ func newInspect(con *console) *cobra.Command {
 	declareFlags(command, con,
 		section{"The report", in.declare},
 		section{"Sources", in.recording(in.source.declare)},
-		section{"CSV sources (all detected unless given)", in.recording(in.source.declareText)},
-		section{"S3 (otherwise as the AWS settings say)", in.recording(in.s3.declare)},
+		section{csvTitle, in.recording(in.source.declareText)},
+		section{s3Title, in.recording(in.s3.declare)},
 	)
-	completeFlags(command, &in.job, 0)
+	completeFlags(command, &datasets{environment: &in.environment, flags: &in.source}, 0)
 	return command
 }
 
@@ -52,7 +54,7 @@ func (in *inspection) declare(flags *pflag.FlagSet) {
 	flags.BoolVar(&in.verify, "verify", false, "Decode every page; check checksums, statistics and indexes")
 	flags.BoolVar(&in.json, "json", false, "Print the same facts as JSON, in full")
 	flags.BoolVar(&in.all, "all", false, "Shorten no list of partitions, columns or problems")
-	flags.Var(parsed("N", &in.engine.Threads, atLeast(1)), "threads", "The number of workers (default: one a core)")
+	flags.Var(parsed("N", &in.engine.Threads, atLeast(1)), "threads", "The number of threads (default: one a core)")
 	flags.BoolVarP(&in.quiet, "quiet", "q", false, "Show no progress or notices")
 }
 
@@ -85,16 +87,16 @@ func (in *inspection) recording(declare func(*pflag.FlagSet)) func(*pflag.FlagSe
 
 func (in *inspection) execute(ctx context.Context, sources []string) error {
 	if len(sources) == 0 {
-		return wrongCallf("name a SOURCE: a directory, a file, a glob, or - for standard input")
+		return errNoSource
 	}
-	if err := in.source.check(); err != nil {
+	if err := cmp.Or(in.source.check(), in.prepare()); err != nil {
 		return err
 	}
 	report, err := in.describe(ctx, sources)
 	if err != nil {
 		return err
 	}
-	rewrite := shell.Join(append(append(sources[:len(sources):len(sources)], besideSource(sources)), in.sourceWords...)...)
+	rewrite := shell.Join(slices.Concat(sources, []string{besideSource(sources)}, in.sourceWords)...)
 	for i, advice := range report.Advice {
 		report.Advice[i].Command = strings.Replace(advice.Command, "SOURCE DEST", rewrite, 1)
 	}
@@ -115,14 +117,10 @@ func (in *inspection) execute(ctx context.Context, sources []string) error {
 }
 
 func (in *inspection) describe(ctx context.Context, sources []string) (*inspect.Report, error) {
-	tuneCollector(exec.DefaultMemoryLimit())
 	var done, total atomic.Int64
-	if !in.quiet {
-		in.engine.Notify = in.con.notify
-		in.con.startProgress(func(elapsed time.Duration) string { return display.Share(done.Load(), total.Load(), elapsed) })
-		defer in.con.stopProgress()
-	}
-	datasets := datasets{job: &in.job}
+	in.con.startProgress(func(elapsed time.Duration) string { return display.Share(done.Load(), total.Load(), elapsed) })
+	defer in.con.stopProgress()
+	datasets := datasets{environment: &in.environment, flags: &in.source}
 	defer datasets.close()
 	dataset, err := datasets.open(ctx, sources, false)
 	if err != nil {

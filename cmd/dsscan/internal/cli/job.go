@@ -4,32 +4,30 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"runtime/pprof"
 
 	"github.com/spf13/pflag"
 
+	"github.com/dsscan/dsscan/cmd/dsscan/internal/display"
 	"github.com/dsscan/dsscan/exec"
 	"github.com/dsscan/dsscan/fragment"
-	"github.com/dsscan/dsscan/hive"
-	"github.com/dsscan/dsscan/internal/mem"
 )
 
 // A job is what query and write have in common: sources, steps, and how to run them.
 type job struct {
-	con        *console
-	temporal   Temporal
-	source     sourceFlags
-	steps      stepFlags
-	stats      statsFlags
-	s3         s3Flags
-	cluster    clusterFlags
-	engine     exec.Options
-	executor   Executor // set while it runs
-	unordered  bool
-	explain    bool
-	quiet      bool
-	cpuProfile string
+	environment
+	temporal  Temporal
+	source    sourceFlags
+	steps     stepFlags
+	stats     statsFlags
+	cluster   clusterFlags
+	profiles  profileFlags
+	executor  Executor // set while it runs
+	unordered bool
+	explain   bool
+}
+
+func newJob(con *console, temporal Temporal) job {
+	return job{environment: environment{con: con}, temporal: temporal}
 }
 
 // sections puts a command's own flags among those of every job.
@@ -40,8 +38,8 @@ func (j *job) sections(own ...section) []section {
 	}
 	return append(append(all, own...),
 		section{"Sources", j.source.declare},
-		section{"CSV sources (all detected unless given)", j.source.declareText},
-		section{"S3 (otherwise as the AWS settings say)", j.s3.declare},
+		section{csvTitle, j.source.declareText},
+		section{s3Title, j.s3.declare},
 		section{"Running", j.declare},
 		section{"Running on a cluster", j.cluster.declare},
 	)
@@ -59,31 +57,17 @@ func (j *job) declare(flags *pflag.FlagSet) {
 	flags.Var(parsed("N", &e.BatchRows, atLeast(1)), "batch-rows", "The most rows in a batch")
 	flags.BoolVar(&e.NoPushdown, "no-pushdown", false, "Take no fast path: the same answer, slowly")
 	flags.BoolVarP(&j.quiet, "quiet", "q", false, "Show no progress, notices or closing line")
-	flags.VarPF(parsed("FILE", &j.cpuProfile, verbatim), "cpuprofile", "", "Write a profile for go tool pprof").Hidden = true
+	j.profiles.declare(flags)
 }
 
 // run builds the plan, and passes it to the command's action unless the user only wants it explained.
 func (j *job) run(ctx context.Context, sources []string, action func(exec.Plan) error) error {
 	changes, err := j.steps.parse()
-	if err = cmp.Or(err, j.source.check(), j.checkTempDir(), j.stats.check(), j.cluster.check()); err != nil {
+	if err = cmp.Or(err, j.source.check(), j.cluster.check(), j.stats.check(), j.prepare()); err != nil {
 		return err
 	}
-	if j.cpuProfile != "" {
-		stop, err := startProfile(j.cpuProfile)
-		if err != nil {
-			return err
-		}
-		defer stop()
-	}
-	j.engine.Allocator = mem.Recycler
-	if j.engine.MemoryLimit == 0 {
-		j.engine.MemoryLimit = exec.DefaultMemoryLimit()
-	}
-	tuneCollector(j.engine.MemoryLimit)
-	if j.quiet {
-		j.con.stopProgress()
-	} else {
-		j.engine.Notify = j.con.notify
+	if j.explain {
+		action = func(plan exec.Plan) error { return j.printPlan(ctx, plan) }
 	}
 	runner := exec.NewRunner(&j.engine)
 	if j.executor, err = j.newExecutor(ctx, runner); err != nil {
@@ -91,96 +75,43 @@ func (j *job) run(ctx context.Context, sources []string, action func(exec.Plan) 
 	}
 	defer j.executor.Close()
 
-	datasets := datasets{job: j}
+	datasets := &datasets{environment: &j.environment, flags: &j.source}
 	defer datasets.close()
-	first, err := datasets.open(ctx, sources, false)
-	if err != nil {
-		return err
-	}
-	plan := runner.From(first)
-	for _, change := range changes {
-		plan, err = change(plan, func(source string) (fragment.Dataset, error) { return datasets.open(ctx, []string{source}, true) })
+	err = j.profiles.around(func() error {
+		plan, err := j.plan(ctx, runner, datasets, sources, changes)
 		if err != nil {
 			return err
+		}
+		return action(plan)
+	})
+	if err != nil {
+		return j.steps.inTermsOfFlags(err, cmp.Or(datasets.driftHint(ctx, err), j.steps.hint(err), j.sourceHint(err, sources)))
+	}
+	return j.stats.report(ctx, j.con, j.executor, j.s3.traffic())
+}
+
+func (j *job) plan(ctx context.Context, runner *exec.Runner, datasets *datasets, sources []string, changes []change) (plan exec.Plan, err error) {
+	first, err := datasets.open(ctx, sources, false)
+	if err != nil {
+		return plan, err
+	}
+	plan = runner.From(first)
+	openJoined := func(source string) (fragment.Dataset, error) { return datasets.open(ctx, []string{source}, true) }
+	for _, change := range changes {
+		if plan, err = change(plan, openJoined); err != nil {
+			return plan, err
 		}
 	}
 	if j.unordered {
 		plan = plan.Unordered()
 	}
-	if j.explain {
-		action = func(plan exec.Plan) error { return j.printPlan(ctx, plan) }
-	}
-	if err := action(plan); err != nil {
-		if advice := j.steps.advice(err); advice != "" {
-			return fmt.Errorf("%w; %s", err, advice)
-		}
-		return err
-	}
-	return j.stats.report(ctx, j.con, j.executor, j.s3.traffic())
+	return plan, nil
 }
 
 func (j *job) printPlan(ctx context.Context, plan exec.Plan) error {
 	text, err := plan.Explain(ctx)
 	if err == nil {
-		_, err = fmt.Fprint(j.con.out, text)
+		_, err = fmt.Fprint(j.con.out, display.Plan(text, j.con.out.width))
 	}
 	return err
-}
-
-// checkTempDir fails at once, rather than an hour into the work, at its first spill.
-func (j *job) checkTempDir() error {
-	if dir := j.engine.TempDir; dir != "" && !isDir(dir) {
-		return fmt.Errorf("--temp-dir %s: no such directory", dir)
-	}
-	return nil
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
-func startProfile(path string) (stop func(), err error) {
-	file, err := os.Create(path)
-	if err != nil {
-		return nil, err
-	}
-	return func() {
-		pprof.StopCPUProfile()
-		file.Close()
-	}, pprof.StartCPUProfile(file)
-}
-
-// datasets opens a job's sources, and closes them together.
-type datasets struct {
-	job       *job
-	opened    []*hive.Dataset
-	usedStdin bool
-}
-
-func (d *datasets) open(ctx context.Context, sources []string, joined bool) (fragment.Dataset, error) {
-	for _, source := range sources {
-		if source == "-" && d.usedStdin {
-			return nil, wrongCallf("standard input (-) can be read only once")
-		}
-		d.usedStdin = d.usedStdin || source == "-"
-	}
-	opts, engine := d.job.source.options(ctx, joined), d.job.engine
-	opts.Threads, opts.TempDir, opts.Notify = engine.Threads, engine.TempDir, engine.Notify
-	var err error
-	if opts.FS, err = d.job.fileSystem(sources...); err != nil {
-		return nil, err
-	}
-	dataset, err := hive.OpenAll(ctx, sources, opts)
-	if err != nil {
-		return nil, err
-	}
-	d.opened = append(d.opened, dataset)
-	return dataset, nil
-}
-
-func (d *datasets) close() {
-	for _, dataset := range d.opened {
-		dataset.Close()
-	}
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"io"
 	"path/filepath"
 	"slices"
@@ -60,6 +59,23 @@ func (o *outputFlags) declare(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.csv.NoHeader, "no-output-header", false, "Leave the header out of CSV output")
 }
 
+func formatOfExtension(extension string) string {
+	for _, format := range outputFormats {
+		if slices.Contains(format.meaning, extension) {
+			return format.word
+		}
+	}
+	return ""
+}
+
+func isBinary(format string) bool { return format == "arrow" || format == "parquet" }
+
+// namesBinary reports whether the file's name promises something other than plain text.
+func (o *outputFlags) namesBinary() bool {
+	extension := strings.ToLower(filepath.Ext(o.path))
+	return extension == ".gz" || extension == ".zst" || isBinary(formatOfExtension(extension))
+}
+
 // settle fills in what the flags leave to the file's name and to the terminal.
 func (o *outputFlags) settle(out screen, limited bool) error {
 	if o.path != "" {
@@ -75,11 +91,10 @@ func (o *outputFlags) settle(out screen, limited bool) error {
 		o.compress = func(w io.Writer) (io.WriteCloser, error) { return zstd.NewWriter(w) }
 	}
 	extension := filepath.Ext(name)
-	named := slices.IndexFunc(outputFormats, func(c choice[[]string]) bool { return slices.Contains(c.meaning, extension) })
 	switch {
 	case o.format != "":
-	case named >= 0:
-		o.format = outputFormats[named].word
+	case formatOfExtension(extension) != "":
+		o.format = formatOfExtension(extension)
 	case out.terminal:
 		o.format = "table"
 	case extension == "" || extension == ".txt":
@@ -89,13 +104,16 @@ func (o *outputFlags) settle(out screen, limited bool) error {
 	default:
 		return wrongCallf("-o %s: no format goes by %s; add --format with %s", o.path, extension, outputFormats)
 	}
-	if o.format == "arrow" || o.format == "parquet" {
+	if isBinary(o.format) {
 		if out.terminal {
 			return wrongCallf("%s is binary: add -o FILE, or redirect the output", o.format)
 		}
 		if o.format == "parquet" {
 			o.compress = nil // in x.parquet.gz, the ending names the codec within
 		}
+	}
+	if err := o.checkTuning(); err != nil {
+		return err
 	}
 	o.stream = o.path == "" || extension == ".arrows"
 	o.table.Style = out.style
@@ -105,7 +123,7 @@ func (o *outputFlags) settle(out screen, limited bool) error {
 	if o.table.MaxRows < 0 && out.terminal && !limited {
 		o.table.MaxRows = 40
 	}
-	return o.checkTuning()
+	return nil
 }
 
 // checkTuning refuses a flag that the format would ignore.
@@ -114,6 +132,8 @@ func (o *outputFlags) checkTuning() error {
 	switch {
 	case o.csv != (csv.WriteOptions{}) && !slices.Contains([]string{"csv", "csv-excel", "tsv"}, o.format):
 		return wrongCallf("--output-delimiter, --output-null and --no-output-header do not apply to %s", o.format)
+	case o.format != "table" && (o.table.MaxRows > 0 || o.table.Width > 0):
+		return wrongCallf("--max-rows and --max-width do not apply to %s; add --format table, or use --limit", o.format)
 	case o.format == "parquet":
 		return nil
 	case o.parquet.tuned():
@@ -169,48 +189,4 @@ func (o *outputFlags) deliver(out *stdout, replace replacer, produce func(io.Wri
 		err = produce(compressor)
 		return cmp.Or(err, compressor.Close())
 	})
-}
-
-// parquetFlags tunes Parquet files, whether a query or a write makes them.
-type parquetFlags struct{ options parquet.WriteOptions }
-
-func (p *parquetFlags) declare(flags *pflag.FlagSet) {
-	o := &p.options
-	flags.Var(value{"CODEC", func(text string) error { return o.Compression.UnmarshalText([]byte(text)) }},
-		"compression", "zstd (default), snappy, gzip, lz4, brotli or none")
-	flags.Var(parsed("N", &o.CompressionLevel, atLeast(1)), "compression-level", "The codec's own level")
-	flags.Var(parsed("N", &o.RowGroupRows, atLeast[int64](1)), "row-group-rows", "The most rows in a row group")
-	flags.Var(parsed("SIZE", &o.RowGroupBytes, parseSize), "row-group-bytes", "About the most memory that a row group's rows take")
-	flags.Var(parsed("N", &o.PageRows, atLeast(1)), "page-rows", "The most rows in a page")
-	flags.Var(names("COLUMNS", &o.Bloom), "bloom", "Add bloom filters, which speed up = and IN")
-	flags.Var(value{"KEY=VALUE", func(text string) error {
-		key, value, ok := strings.Cut(text, "=")
-		if !ok || key == "" {
-			return errors.New("expected KEY=VALUE")
-		}
-		if o.Metadata == nil {
-			o.Metadata = map[string]string{}
-		}
-		o.Metadata[key] = value
-		return nil
-	}}, "metadata", "Store a pair in each footer; may be repeated")
-	flags.BoolVar(&o.NoDictionary, "no-dictionary", false, "Encode no column with a dictionary")
-}
-
-// share bounds a query's one file by the user's threads and memory limit, each 0 if not given.
-// A row group is in memory until it is whole.
-func (p *parquetFlags) share(threads int, memoryLimit int64) {
-	const usualRowGroup = 64 << 20
-	o := &p.options
-	o.Threads = threads
-	if quarter := memoryLimit / 4; o.RowGroupBytes == 0 && (quarter < usualRowGroup || o.RowGroupRows > 0) {
-		o.RowGroupBytes = quarter
-	}
-}
-
-// tuned reports whether any flag but --compression was given.
-func (p *parquetFlags) tuned() bool {
-	o := p.options
-	return o.CompressionLevel != 0 || o.RowGroupRows != 0 || o.RowGroupBytes != 0 || o.PageRows != 0 ||
-		o.Bloom != nil || o.Metadata != nil || o.NoDictionary
 }

@@ -23,7 +23,7 @@ type query struct {
 }
 
 func newQuery(con *console, temporal Temporal) *cobra.Command {
-	q := &query{job: job{con: con, temporal: temporal}}
+	q := &query{job: newJob(con, temporal)}
 	command := &cobra.Command{
 		Use:   "query SOURCE... [flags]",
 		Short: "Filter, join, group and sort a dataset, and print the result",
@@ -42,18 +42,24 @@ func newQuery(con *console, temporal Temporal) *cobra.Command {
 		}},
 		section{"Parquet output", q.output.parquet.declare},
 	)...)
-	completeFlags(command, &q.job, 0)
+	completeFlags(command, &datasets{environment: &q.environment, flags: &q.source}, 0)
 	return command
 }
 
 func (q *query) execute(ctx context.Context, sources []string) error {
 	if len(sources) == 0 {
-		return wrongCallf("name a SOURCE: a directory, a file, a glob, or - for standard input")
+		return errNoSource
 	}
 	if q.output.path == "-" {
 		q.output.path = ""
 	}
-	if !q.count && !q.explain { // which are plain text, whatever the format
+	switch {
+	case q.explain: // goes to standard output, and leaves the file alone
+	case q.count:
+		if q.output.namesBinary() {
+			return wrongCallf("--count prints a number as plain text, which cannot go in %s", q.output.path)
+		}
+	default:
 		if err := q.output.settle(q.con.out.screen, q.steps.limited()); err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -9,10 +10,32 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+
+	"github.com/dsscan/dsscan/internal/paths"
 )
 
-// replaceFile gives path the content that produce writes, or on any error leaves it as it was.
+// A replacer gives path the content that produce writes, or on any error leaves it as it was.
 // So path may be a file that produce reads.
+type replacer func(path string, produce func(io.Writer) error) error
+
+func (e *environment) replacer(ctx context.Context, path string) (replacer, error) {
+	if fsys, err := e.fileSystem(path); fsys == nil {
+		return replaceFile, err
+	}
+	return func(url string, produce func(io.Writer) error) error {
+		if _, _, key := paths.Split(url); key == "" || url[len(url)-1] == '/' {
+			return fmt.Errorf("cannot write %s: it is a directory; dsscan write makes datasets", url)
+		}
+		upload := e.s3.files.Upload(ctx, url)
+		defer upload.Abort()
+		if err := produce(upload); err != nil {
+			return err
+		}
+		return upload.Commit()
+	}, nil
+}
+
+// replaceFile is the replacer of local files.
 func replaceFile(path string, produce func(io.Writer) error) error {
 	old, err := os.Stat(path)
 	switch {

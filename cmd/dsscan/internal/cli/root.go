@@ -2,15 +2,12 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"runtime"
 	"runtime/debug"
-	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 )
 
 // Commands returns the commands with their flags, for the listing of the API.
@@ -19,8 +16,8 @@ func Commands() []*cobra.Command { return newRoot(newConsole(os.Stdout, os.Stder
 func newRoot(con *console, temporal Temporal) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
-		Use:   "dsscan",
-		Short: "dsscan queries and writes directories of Parquet, CSV, JSON and Arrow files",
+		Use:  "dsscan",
+		Long: "Queries and writes directories of Parquet, CSV, JSON and Arrow files.",
 		Example: `  dsscan write readings.csv readings --partition-by period
   dsscan query readings --filter "period = '2026-03' AND m3 > 30" --stats
   dsscan query readings --group-by region --agg "sum(m3) AS total"`,
@@ -31,29 +28,32 @@ func newRoot(con *console, temporal Temporal) *cobra.Command {
 		SuggestionsMinimumDistance: 2,
 		Args:                       knownCommand,
 		RunE: func(root *cobra.Command, _ []string) error {
-			con.print(root.UsageString() + "\n")
+			con.print(overview(root, con.style) + "\n")
 			return wrongCallf("name a command")
 		},
 	}
 	root.SetOut(con.out)
 	root.SetErr(con.messages)
 	root.SetFlagErrorFunc(explainFlagError)
-	root.SetUsageFunc(printUsage)
-	root.AddCommand(newQuery(con, temporal), newWrite(con, temporal), newInspect(con), newWorker(con, temporal), &cobra.Command{
+	root.Flags().Bool("version", false, "Print the version") // or cobra would take -v for it
+	root.SetHelpFunc(func(*cobra.Command, []string) { fmt.Fprint(con.out, overview(root, con.out.style)) })
+	root.AddCommand(newQuery(con, temporal), newWrite(con, temporal), newInspect(con), newWorker(con, temporal), newCompletion(con), newVersion(con))
+	root.SetHelpCommand(newHelp(root))
+	return root
+}
+
+func newVersion(con *console) *cobra.Command {
+	return &cobra.Command{
 		Use:   "version",
 		Short: "Print the version",
-		Args: func(_ *cobra.Command, args []string) error {
+		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				return wrongCallf("version takes no arguments")
 			}
-			return nil
-		},
-		RunE: func(*cobra.Command, []string) error {
-			_, err := fmt.Fprintln(con.out, "dsscan version", root.Version)
+			_, err := fmt.Fprintln(con.out, "dsscan version", command.Root().Version)
 			return err
 		},
-	})
-	return root
+	}
 }
 
 // release is set by .ci/release. Otherwise Go records the version.
@@ -75,45 +75,4 @@ func knownCommand(root *cobra.Command, args []string) error {
 		return wrongCallf("unknown command %q; did you mean %s?", args[0], near[0])
 	}
 	return wrongCallf("unknown command %q; to read a file, use dsscan query", args[0])
-}
-
-// flagsMeant maps the words of SQL and of other tools to flags.
-var flagsMeant = map[string]string{
-	"where": "filter", "columns": "select", "order-by": "sort", "sort-by": "sort", "head": "limit", "unique": "distinct",
-	"sep": "delimiter", "separator": "delimiter", "overwrite": "mode", "append": "mode", "having": "then",
-}
-
-func explainFlagError(command *cobra.Command, err error) error {
-	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
-		return wrongCallf("--%s %q: %w", invalid.GetFlag().Name, invalid.GetValue(), invalid.Unwrap())
-	}
-	unknown, ok := errors.AsType[*pflag.NotExistError](err)
-	if !ok {
-		return wrongCall{err}
-	}
-	typed := unknown.GetSpecifiedName()
-	if unknown.GetSpecifiedShortnames() != "" { // -filter for --filter
-		typed = unknown.GetSpecifiedShortnames()
-	}
-	if meant := nearestFlag(command.Flags(), typed); meant != "" {
-		return wrongCallf("%w; did you mean --%s?", err, meant)
-	}
-	return wrongCall{err}
-}
-
-// nearestFlag borrows cobra's suggestions, which it makes for commands only.
-func nearestFlag(flags *pflag.FlagSet, typed string) string {
-	if flags.Lookup(flagsMeant[typed]) != nil {
-		return flagsMeant[typed]
-	}
-	var parent cobra.Command
-	flags.VisitAll(func(flag *pflag.Flag) {
-		parent.AddCommand(&cobra.Command{Use: flag.Name, Hidden: flag.Hidden, Run: func(*cobra.Command, []string) {}})
-	})
-	for parent.SuggestionsMinimumDistance = range min(3, len(typed)-1) {
-		if near := parent.SuggestionsFor(strings.ReplaceAll(typed, "_", "-")); len(near) > 0 {
-			return near[0]
-		}
-	}
-	return ""
 }

@@ -4,18 +4,11 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 	"time"
-	"unicode/utf8"
-
-	"github.com/dsscan/dsscan/cmd/dsscan/internal/display"
-	"github.com/dsscan/dsscan/exec"
-	"github.com/dsscan/dsscan/expr"
+	_ "time/tzdata" // Windows and bare containers have no zones of their own
 )
 
 const (
@@ -60,48 +53,4 @@ func untilInterrupted(con *console) context.Context {
 		}
 	})
 	return ctx
-}
-
-// A wrongCall is a fault in the command line itself, whatever the data.
-type wrongCall struct{ error }
-
-func (w wrongCall) Unwrap() error { return w.error }
-
-func wrongCallf(format string, args ...any) error { return wrongCall{fmt.Errorf(format, args...)} }
-
-// flagsOfSteps names a plan's steps as the user typed them. The plan's own numbers would mislead,
-// since one step of a command is several of a plan.
-var flagsOfSteps = map[string]string{
-	"join": "--join", "derive": "--derive", "filter": "--filter", "group": "--group-by/--agg", "select": "--select", "sort": "--sort",
-}
-
-// report prints an error on one line, draws its place if it is in an expression,
-// and returns the exit status.
-func report(con *console, command string, err error) int {
-	message, status := err.Error(), exitFailure
-	if step, ok := errors.AsType[*exec.StepError](err); ok && flagsOfSteps[step.Kind] != "" {
-		message = strings.Replace(message, step.Error(), flagsOfSteps[step.Kind]+": "+step.Err.Error(), 1)
-	}
-	var drawing string
-	if fault := expressionFault(err); fault != nil {
-		before := utf8.RuneCountInString(fault.Text[:min(fault.Pos, len(fault.Text))])
-		message = strings.Replace(message, fault.Error(), fmt.Sprintf("%s (character %d)", fault.Message, before+1), 1)
-		drawing = "\n  " + strings.ReplaceAll(fault.Caret(), "\n", "\n  ")
-	}
-	if _, ok := errors.AsType[wrongCall](err); ok {
-		status = exitWrongCall
-		if drawing == "" {
-			message += " (see " + command + " --help)"
-		}
-	}
-	con.print("dsscan: " + display.Escape(strings.ReplaceAll(message, "\n", "; ")) + drawing + "\n")
-	return status
-}
-
-// expressionFault returns the error within err that points into an expression, or nil.
-func expressionFault(err error) *expr.Error {
-	if fault, ok := errors.AsType[*expr.Error](err); ok && fault.Text != "" {
-		return fault
-	}
-	return nil
 }

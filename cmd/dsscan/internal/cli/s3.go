@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"context"
 	"fmt"
-	"io"
 
 	"github.com/spf13/afero"
 	"github.com/spf13/pflag"
@@ -27,7 +25,7 @@ func (s *s3Flags) declare(flags *pflag.FlagSet) {
 }
 
 // fileSystem returns what holds the paths: nil, which is the operating system, unless one is a URL.
-func (j *job) fileSystem(names ...string) (fsys afero.Fs, err error) {
+func (e *environment) fileSystem(names ...string) (fsys afero.Fs, err error) {
 	for _, name := range names {
 		if !paths.IsURL(name) {
 			continue
@@ -38,36 +36,16 @@ func (j *job) fileSystem(names ...string) (fsys afero.Fs, err error) {
 		if err := paths.Check(name); err != nil {
 			return nil, wrongCall{err}
 		}
-		if s := &j.s3; s.files == nil {
-			s.options.TempDir = j.engine.TempDir
-			if limit := j.engine.MemoryLimit; limit > 0 {
+		if s := &e.s3; s.files == nil {
+			s.options.TempDir = e.engine.TempDir
+			if limit := e.engine.MemoryLimit; limit > 0 {
 				s.options.UploadMemory = min(limit/8+1, 128<<20)
 			}
 			s.files = s3.New(&s.options)
 		}
-		fsys = j.s3.files
+		fsys = e.s3.files
 	}
 	return fsys, nil
-}
-
-// A replacer gives path the content that produce writes, or on any error leaves it as it was.
-type replacer func(path string, produce func(io.Writer) error) error
-
-func (j *job) replacer(ctx context.Context, path string) (replacer, error) {
-	if fsys, err := j.fileSystem(path); fsys == nil {
-		return replaceFile, err
-	}
-	return func(url string, produce func(io.Writer) error) error {
-		if _, _, key := paths.Split(url); key == "" || url[len(url)-1] == '/' {
-			return fmt.Errorf("cannot write %s: it is a directory; dsscan write makes datasets", url)
-		}
-		upload := j.s3.files.Upload(ctx, url)
-		defer upload.Abort()
-		if err := produce(upload); err != nil {
-			return err
-		}
-		return upload.Commit()
-	}, nil
 }
 
 // traffic is nil if no URL was used.

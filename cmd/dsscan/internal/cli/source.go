@@ -1,9 +1,6 @@
 package cli
 
 import (
-	"context"
-	"io"
-	"os"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -122,7 +119,7 @@ func (s *sourceFlags) jsonFormat() format.Format {
 
 // options returns how to open the sources, or else the right side of a join, to which only the
 // flags apply that describe no particular dataset.
-func (s *sourceFlags) options(ctx context.Context, joined bool) *hive.Options {
+func (s *sourceFlags) options(joined bool) *hive.Options {
 	opts := s.hive
 	if joined {
 		opts = hive.Options{UnifySchemas: opts.UnifySchemas, IgnoreTableLog: opts.IgnoreTableLog}
@@ -130,26 +127,5 @@ func (s *sourceFlags) options(ctx context.Context, joined bool) *hive.Options {
 		opts.Format = s.format(s)
 	}
 	opts.Formats = []format.Format{s.csvFormat(), s.jsonFormat()}
-	opts.Stdin = &interruptibleReader{ctx: ctx, source: os.Stdin}
 	return &opts
-}
-
-// An interruptibleReader gives up on a source that blocks, when its context ends.
-type interruptibleReader struct {
-	ctx    context.Context
-	source io.Reader
-	pipe   *io.PipeReader
-}
-
-func (r *interruptibleReader) Read(p []byte) (int, error) {
-	if r.pipe == nil {
-		reader, writer := io.Pipe()
-		r.pipe = reader
-		context.AfterFunc(r.ctx, func() { writer.CloseWithError(r.ctx.Err()) })
-		go func() {
-			_, err := io.Copy(writer, r.source)
-			writer.CloseWithError(err)
-		}()
-	}
-	return r.pipe.Read(p)
 }

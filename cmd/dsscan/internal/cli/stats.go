@@ -30,8 +30,12 @@ func (s *statsFlags) declare(flags *pflag.FlagSet) {
 
 // check fails before the work does, since a write cannot be taken back afterwards.
 func (s *statsFlags) check() error {
-	if s.jsonPath != "" && !isDir(filepath.Dir(s.jsonPath)) {
-		return fmt.Errorf("--stats-json %s: no such directory", s.jsonPath)
+	switch {
+	case s.jsonPath == "" || s.jsonPath == "-":
+	case !isDir(filepath.Dir(s.jsonPath)):
+		return fmt.Errorf("--stats-json %s: no such local directory", s.jsonPath)
+	case isDir(s.jsonPath):
+		return fmt.Errorf("--stats-json %s: it is a directory", s.jsonPath)
 	}
 	return nil
 }

@@ -1,23 +1,21 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-
-	"github.com/dsscan/dsscan/exec"
 )
 
-// A worker has the resources and the object store of a job, and none of its steps.
 type worker struct {
-	job
-	allow []string
+	environment
+	temporal Temporal
+	server   serverFlags
+	allow    []string
 }
 
 func newWorker(con *console, temporal Temporal) *cobra.Command {
-	w := &worker{job: job{con: con, temporal: temporal}}
+	w := &worker{environment: environment{con: con}, temporal: temporal}
 	command := &cobra.Command{
 		Use:   "worker --cluster HOST:PORT --allow ROOT... [flags]",
 		Short: "Run the tasks of queries and writes that name a cluster",
@@ -28,8 +26,8 @@ func newWorker(con *console, temporal Temporal) *cobra.Command {
 	}
 	declareFlags(command, con,
 		section{"The worker", w.declare},
-		section{"The server", w.cluster.serverFlags.declare},
-		section{"S3 (otherwise as the AWS settings say)", w.s3.declare},
+		section{"The server", w.server.declare},
+		section{s3Title, w.s3.declare},
 	)
 	return command
 }
@@ -49,22 +47,17 @@ func (w *worker) declare(flags *pflag.FlagSet) {
 
 func (w *worker) execute(ctx context.Context, moreRoots []string) (err error) {
 	switch {
-	case w.cluster.address == "":
+	case w.server.address == "":
 		return wrongCallf("name the Temporal server with --cluster HOST:PORT")
 	case w.allow == nil:
 		return wrongCallf("name with --allow each directory or URL that the worker may read and write under")
 	}
-	if err := w.checkTempDir(); err != nil {
+	if err := w.prepare(); err != nil {
 		return err
 	}
 	e := &w.engine
-	e.MemoryLimit = cmp.Or(e.MemoryLimit, exec.DefaultMemoryLimit())
-	tuneCollector(e.MemoryLimit)
-	opts := WorkerOptions{Allow: append(w.allow, moreRoots...), Threads: e.Threads, MemoryLimit: e.MemoryLimit, TempDir: e.TempDir}
-	if !w.quiet {
-		opts.Notify = w.con.notify
-	}
-	if opts.Connection, err = w.cluster.connection(); err != nil {
+	opts := WorkerOptions{Allow: append(w.allow, moreRoots...), Threads: e.Threads, MemoryLimit: e.MemoryLimit, TempDir: e.TempDir, Notify: e.Notify}
+	if opts.Connection, err = w.server.connection(); err != nil {
 		return err
 	}
 	if opts.FS, err = w.fileSystem(opts.Allow...); err != nil {

@@ -29,7 +29,7 @@ var writeModes = choices[hive.WriteMode]{
 }
 
 func newWrite(con *console, temporal Temporal) *cobra.Command {
-	w := &write{job: job{con: con, temporal: temporal}}
+	w := &write{job: newJob(con, temporal)}
 	command := &cobra.Command{
 		Use:   "write SOURCE... DEST [flags]",
 		Short: "Store the result of a query as a partitioned Parquet dataset",
@@ -42,7 +42,7 @@ func newWrite(con *console, temporal Temporal) *cobra.Command {
 		RunE: func(command *cobra.Command, paths []string) error { return w.execute(command.Context(), paths) },
 	}
 	declareFlags(command, con, w.sections(section{"The dataset", w.declare}, section{"Its files", w.parquet.declare})...)
-	completeFlags(command, &w.job, 1)
+	completeFlags(command, &datasets{environment: &w.environment, flags: &w.source}, 1)
 	return command
 }
 

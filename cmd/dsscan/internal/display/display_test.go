@@ -86,6 +86,17 @@ string     float64
 	}
 }
 
+func TestTypesAreCutBeforeValues(t *testing.T) {
+	table := &model.Table{
+		Schema: arrow.NewSchema([]arrow.Field{{Name: "code", Type: arrow.BinaryTypes.LargeString}, {Name: "name", Type: arrow.BinaryTypes.String}}, nil),
+		Rows:   []model.Row{{"OSL", "Oslo Gardermoen"}},
+	}
+	want := "code     name\nlarge_…  string\n───────  ───────────────\nOSL      Oslo Gardermoen\n1 row\n"
+	if got := tableOf(t, table, TableOptions{Width: 24}, 1); got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+}
+
 func TestTablesFitAndHoldNoControls(t *testing.T) {
 	for seed := range model.Seeds(200) {
 		r := model.Rand(seed)

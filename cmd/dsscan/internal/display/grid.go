@@ -12,8 +12,8 @@ import (
 // out, which lets a result of any size stream.
 const measuredRows = 10_000
 
-// leastText is the width below which text is never cut.
-const leastText = 12
+// The widths below which text, and the name of a type, are never cut.
+const leastText, leastType = 12, 7
 
 type entry struct {
 	text string
@@ -50,6 +50,7 @@ type column struct {
 	headings []string
 	numeric  bool
 	width    int
+	content  int // the width that cuts nothing but the name of its type
 	least    int // the width below which it is not worth showing
 	fraction int // the width from the decimal point on
 }
@@ -68,10 +69,9 @@ func measure(schema *arrow.Schema, headings func(arrow.Field) []string, rows [][
 			c.width = max(c.width, Width(c.aligned(row[i])))
 		}
 		values := c.width
-		for _, heading := range c.headings {
-			c.width = max(c.width, Width(heading))
-		}
-		c.least = min(c.width, leastText)
+		c.content = max(values, Width(c.headings[0]), min(Width(c.headings[1]), leastType))
+		c.width = max(c.content, Width(c.headings[1]))
+		c.least = min(c.content, leastText)
 		if _, fixed := field.Type.(arrow.FixedWidthDataType); fixed && !canBeLong(field.Type) {
 			c.least = max(c.least, values) // part of a number or a date would mislead
 		}

@@ -61,20 +61,3 @@ func (s *sheet) lines(style Style, width int) (lines []string) {
 	lines[0] = style.Bold(lines[0])
 	return lines
 }
-
-// wrap breaks escaped text between words, and starts its lines with first and then with rest.
-func wrap(text, first, rest string, width int) (lines []string) {
-	line, empty := first, true
-	for word := range strings.SplitSeq(text, " ") {
-		switch {
-		case empty:
-			line += word
-		case width > 0 && Width(line)+1+Width(word) > width:
-			lines, line = append(lines, line), rest+word
-		default:
-			line += " " + word
-		}
-		empty = false
-	}
-	return append(lines, line)
-}

@@ -12,8 +12,6 @@ import (
 	"github.com/dsscan/dsscan/internal/cell"
 )
 
-const gutter = "  "
-
 // TableOptions bounds a table. The zero value shows everything, without escape codes.
 type TableOptions struct {
 	Style
@@ -112,7 +110,7 @@ func (t *Table) writeLine(show func(column) string) {
 	for i, c := range t.columns {
 		cells[i] = show(c)
 	}
-	fmt.Fprintln(t.out, strings.TrimRight(strings.Join(cells, gutter), " "))
+	fmt.Fprintln(t.out, strings.TrimRight(strings.Join(cells, columnGap), " "))
 }
 
 // fit leaves out middle columns until the rest can fit a width, and narrows the widest until they do.
@@ -120,24 +118,30 @@ func fit(columns []column, width int) []column {
 	if width <= 0 {
 		return columns
 	}
-	room := width + len(gutter)
+	room := width + len(columnGap)
 	for _, c := range columns {
-		room -= c.least + len(gutter)
+		room -= c.least + len(columnGap)
 	}
 	if room < 0 && len(columns) > 1 {
-		room -= 1 + len(gutter)
+		room -= 1 + len(columnGap)
 		at := 0
 		for room < 0 && len(columns) > 1 {
 			at = len(columns) / 2
-			room += columns[at].least + len(gutter)
+			room += columns[at].least + len(columnGap)
 			columns = slices.Delete(columns, at, at+1)
 		}
 		columns = slices.Insert(columns, at, column{index: -1, headings: []string{ellipsis, ""}, width: 1, least: 1})
 	}
-	wanted := make([]int, len(columns))
-	for i := range columns {
-		wanted[i], columns[i].width = columns[i].width, columns[i].least
+	content, whole := make([]int, len(columns)), make([]int, len(columns))
+	for i, c := range columns {
+		content[i], whole[i], columns[i].width = c.content, c.width, c.least
 	}
+	widen(columns, whole, widen(columns, content, room))
+	return columns
+}
+
+// widen shares room evenly among the columns that want more, and returns what is left.
+func widen(columns []column, wanted []int, room int) int {
 	for grew := true; grew; {
 		grew = false
 		for i := range columns {
@@ -147,5 +151,5 @@ func fit(columns []column, width int) []column {
 			}
 		}
 	}
-	return columns
+	return room
 }
