@@ -74,6 +74,9 @@ func sameKey(a, b any) bool {
 // open prunes a fragment by its keys, and if that leaves it, opens it and prunes its row groups.
 func (sc *scan) open(ctx context.Context, i int) (p *part, err error) {
 	p = &part{Fragment: sc.listing.Fragments[i], account: &sc.ledger.accounts[i]}
+	if err := checkKeys(p.Fragment, sc.listing.Schema); err != nil {
+		return nil, err
+	}
 	verdict, filter := sc.filterGiven(p.Keys)
 	if hinted, _ := partition.Apply(sc.hint.Load(), p.Keys); verdict == expr.Never || hinted == expr.Never {
 		p.account.skip(byPartition)

@@ -64,7 +64,7 @@ func (sc *scan) decode(ctx context.Context, pc piece, project bool, emit func(ar
 	case pc.pushdown == nil:
 		for index := pc.group.index; index <= pc.group.through; index++ {
 			first := r.nextRow
-			counts, err := pc.file.Read(ctx, index, &request, r.take)
+			counts, err := pc.file.Read(ctx, index, &request, r.takeChecked)
 			if err == nil {
 				pc.account.learnRows(index, r.nextRow-first)
 			}
