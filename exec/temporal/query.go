@@ -2,12 +2,10 @@ package temporal
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"iter"
 	"math"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -54,7 +52,7 @@ func (c *Cluster) prepare(ctx context.Context, plan exec.Plan) (*query, error) {
 	if err != nil {
 		return nil, err
 	}
-	q := &query{cluster: c, local: friend.Of(plan.Runner()).Options(), id: "dsscan-" + strings.ToLower(rand.Text())}
+	q := &query{cluster: c, local: friend.Of(plan.Runner()).Options(), id: scratch.NewName()}
 	q.dir = scratch.Dir{Path: paths.Join(c.opts.Scratch, q.id), Find: func(string) (afero.Fs, error) { return c.opts.FS, nil }}
 	for _, w := range workers {
 		q.cores, q.formats = q.cores+w.Cores, append(q.formats, w.Formats...)
@@ -101,7 +99,7 @@ func (q *query) run(ctx context.Context, write *writeOrder, finish func() error)
 	if err := q.dir.Make(); err != nil {
 		return fmt.Errorf("scratch: %w", err)
 	}
-	defer q.clean(ctx)
+	defer q.clean(ctx, q.dir.Lease(ctx, q.cluster.opts.Scratch))
 	m := manifest{
 		JobVersion: q.job.Version, Steps: q.job.Steps, Stages: q.job.Stages, Schema: ship.Schema{Arrow: q.job.Schema},
 		BatchRows: q.local.BatchRows, NoPushdown: q.local.NoPushdown, Write: write,
@@ -131,7 +129,10 @@ func (q *query) run(ctx context.Context, write *writeOrder, finish func() error)
 	return finish()
 }
 
-func (q *query) clean(ctx context.Context) {
+func (q *query) clean(ctx context.Context, endLease func() (swept []string)) {
+	for _, path := range endLease() {
+		q.local.Notify(format.Notice{Path: path, Message: "removed, since its query has been gone for a day"})
+	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Minute)
 	defer cancel()
 	if err := q.dir.Remove(ctx); err != nil {
