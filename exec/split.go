@@ -5,11 +5,16 @@ import (
 	"slices"
 
 	"github.com/dsscan/dsscan/exec/internal/job"
+	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/scanplan"
 )
 
+// split returns the plan as a job, and the stages that it was made from.
 func (p Plan) split(ctx context.Context) (*job.Job, []*stage, error) {
 	root, err := p.optimised(ctx)
+	if err == nil && finalWindow(root) == nil {
+		root, err = liftWindow(root)
+	}
 	if err == nil {
 		err = p.runner.measure(ctx, root, true)
 	}
@@ -46,6 +51,26 @@ func (p Plan) split(ctx context.Context) (*job.Job, []*stage, error) {
 		j.Stages = append(j.Stages, out)
 	}
 	return j, stages, nil
+}
+
+// liftWindow takes the limit and the columns out of a limited scan that only selects come after.
+// Many tasks can then look for the rows, where otherwise one would have to.
+func liftWindow(n *node) (_ *node, err error) {
+	switch s := n.step.(type) {
+	case selectStep:
+		n.inputs[0], err = liftWindow(n.inputs[0])
+	case scanStep:
+		if !s.limited() {
+			break
+		}
+		o, whole := new(optimiser), s
+		whole.Columns = projection(expr.Cols(namesOf(s.source.listing.Schema)...)).only(columnSet{}.with(s.Columns...))
+		whole.Window = limitStep{Limit: noLimit}
+		n.step = whole
+		n = o.above(selectStep{s.Columns}, o.above(s.Window, o.refresh(n)))
+		err = o.err
+	}
+	return n, err
 }
 
 func addRows(a, b int64) int64 {

@@ -70,14 +70,19 @@ func inOneTask(n *node) bool {
 }
 
 // finalWindow returns the limit, or the limited scan, that only columns are computed after.
+// Tasks then compute them for rows that the result leaves out, so none may be able to fail.
 func finalWindow(n *node) *node {
 	switch s := n.step.(type) {
-	case selectStep, unorderedStep:
+	case unorderedStep:
 		return finalWindow(n.inputs[0])
+	case selectStep:
+		if window := finalWindow(n.inputs[0]); window != nil && !canFail(n.inputs[0], s.Columns...) {
+			return window
+		}
 	case limitStep:
 		return n
 	case scanStep:
-		if s.limited() {
+		if s.limited() && !canFail(&node{schema: s.source.listing.Schema}, s.Columns...) {
 			return n
 		}
 	}

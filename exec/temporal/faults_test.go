@@ -208,8 +208,23 @@ func TestLimitDispatchesInWaves(t *testing.T) {
 			mu.Unlock()
 			return run()
 		}
-		if c.agree(want.plan); int64(last) >= want.tasks {
-			t.Errorf("task %d ran, and %d are enough for\n%s", last+1, want.tasks, must(want.plan.Explain(t.Context())))
+		if c.agree(want.plan); int64(last) >= want.tasks || last == 0 && want.tasks > 1 {
+			t.Errorf("task %d was the last to run, and %d are enough for\n%s", last+1, want.tasks, must(want.plan.Explain(t.Context())))
 		}
+	}
+}
+
+func TestColumnFailsOnlyOnRowsThatTheLimitKeeps(t *testing.T) {
+	c := newTestCluster(t, WorkerOptions{})
+	p := c.open(c.store("in", numbers(600)), 6)
+	failing := list("(CASE WHEN id >= 30 AND id < 150 THEN text ELSE 'x' END)::INT AS n")
+	for _, rows := range []exec.Plan{p, p.Sort(exec.Asc("id")), p.Union(p), p.Join(p.Select(list("id")...), &exec.JoinOptions{On: exec.On("id")})} {
+		c.agree(rows.Select(failing...).Offset(30).Limit(120))
+		wantError(t, c.failure(rows.Select(failing...).Offset(30).Limit(121)), expr.ErrInvalidValue)
+	}
+	c.agree(p.Filter(expr.MustParse("id < 150")).Select(failing...).Offset(30))
+	c.agree(p.Select(list("id, text, k + 0.5e0 AS x")...).Select(append(failing, list("x, x AS y")...)...).Offset(30).Limit(120))
+	if written := must(c.Write(t.Context(), p.Select(failing...).Offset(30).Limit(120), filepath.Join(c.root, "out"), nil)); written.Rows != 120 {
+		t.Errorf("wrote %d rows", written.Rows)
 	}
 }
