@@ -6,13 +6,13 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/exec/internal/shuffle"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/internal/batchread"
 )
 
 // Cache runs the plan, and returns the plan of the stored result. A runner's caches take up to half
@@ -86,24 +86,9 @@ func (f cacheFile) RowGroups() []format.RowGroup {
 	return groups
 }
 
-func (f cacheFile) Read(_ context.Context, group int, req *format.Request, emit flow.Emit) (counts format.Counts, err error) {
+func (f cacheFile) Read(ctx context.Context, group int, req *format.Request, emit flow.Emit) (counts format.Counts, err error) {
 	err = f.cache.hold.Get(f.cache.batches[group], func(batch arrow.RecordBatch) error {
-		columns := make([]arrow.Array, req.Schema.NumFields())
-		for i, index := range indicesOf(batch.Schema(), namesOf(req.Schema)) {
-			columns[i] = batch.Column(index)
-		}
-		wanted := array.NewRecordBatch(req.Schema, columns, batch.NumRows())
-		defer wanted.Release()
-		for start := int64(0); start < batch.NumRows(); start += int64(req.BatchRows) {
-			slice := wanted.NewSlice(start, min(start+int64(req.BatchRows), batch.NumRows()))
-			counts.Rows += slice.NumRows()
-			counts.Values += slice.NumRows() * slice.NumCols()
-			err := emit(slice)
-			if slice.Release(); err != nil {
-				return err
-			}
-		}
-		return nil
+		return batchread.Answer(ctx, batch, req, &counts, emit)
 	})
 	return counts, err
 }

@@ -5,10 +5,10 @@ import (
 	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/internal/batchread"
 	"github.com/dsscan/dsscan/internal/column"
 )
 
@@ -64,27 +64,10 @@ func (f batchFile) RowGroups() []format.RowGroup {
 	return groups
 }
 
-func (f batchFile) Read(ctx context.Context, group int, req *format.Request, emit func(arrow.RecordBatch) error) (format.Counts, error) {
-	var counts format.Counts
-	columns := make([]arrow.Array, req.Schema.NumFields())
-	for i := range columns {
-		columns[i] = f.batch.Column(f.Schema().FieldIndices(req.Schema.Field(i).Name)[0])
-	}
-	wanted := array.NewRecordBatch(req.Schema, columns, f.batch.NumRows())
-	defer wanted.Release()
+func (f batchFile) Read(ctx context.Context, group int, req *format.Request, emit func(arrow.RecordBatch) error) (counts format.Counts, err error) {
 	start := int64(group) * groupRows
-	for end := min(start+groupRows, wanted.NumRows()); start < end; start += int64(req.BatchRows) {
-		if err := ctx.Err(); err != nil {
-			return counts, err
-		}
-		slice := wanted.NewSlice(start, min(start+int64(req.BatchRows), end))
-		counts.Rows += slice.NumRows()
-		counts.Values += slice.NumRows() * slice.NumCols()
-		err := emit(slice)
-		slice.Release()
-		if err != nil {
-			return counts, err
-		}
-	}
-	return counts, nil
+	rows := f.batch.NewSlice(start, min(start+groupRows, f.batch.NumRows()))
+	defer rows.Release()
+	err = batchread.Answer(ctx, rows, req, &counts, emit)
+	return counts, err
 }

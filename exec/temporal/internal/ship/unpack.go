@@ -14,8 +14,8 @@ import (
 	"github.com/dsscan/dsscan/format/ipc"
 	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/internal/batchread"
 	"github.com/dsscan/dsscan/internal/cell"
-	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/store"
 )
 
@@ -150,25 +150,9 @@ func (f *copiedFile) RowGroups() []format.RowGroup {
 }
 
 func (f *copiedFile) Read(ctx context.Context, group int, req *format.Request, emit func(arrow.RecordBatch) error) (counts format.Counts, err error) {
-	cut := func(batch arrow.RecordBatch) error {
-		wanted, err := column.MapColumns(req.Schema, int(batch.NumRows()), func(i int) (arrow.Array, error) {
-			field := req.Schema.Field(i)
-			return column.Convert(req.Allocator, batch.Column(f.schema.FieldIndices(field.Name)[0]), field.Type)
-		})
-		if err != nil {
-			return err
-		}
-		defer wanted.Release()
-		for start := int64(0); start < batch.NumRows() && err == nil; start += int64(req.BatchRows) {
-			slice := wanted.NewSlice(start, min(start+int64(req.BatchRows), batch.NumRows()))
-			counts.Rows, counts.Values = counts.Rows+slice.NumRows(), counts.Values+slice.NumRows()*slice.NumCols()
-			err = emit(slice)
-			slice.Release()
-		}
-		return err
-	}
+	answer := func(batch arrow.RecordBatch) error { return batchread.Answer(ctx, batch, req, &counts, emit) }
 	for _, piece := range f.groups[group].Pieces {
-		if err := f.dir.ReadPiece(ctx, f.file, piece, req.Allocator, cut); err != nil {
+		if err := f.dir.ReadPiece(ctx, f.file, piece, req.Allocator, answer); err != nil {
 			return counts, err
 		}
 	}
