@@ -100,8 +100,3 @@ func useSortedInput(n *node) {
 	}
 	n.step, n.inputs[0] = s, new(optimiser).markOrder(n.inputs[0], orderSeen)
 }
-
-func isWide(n *node) bool {
-	_, wide := n.step.(wideStep)
-	return wide
-}

@@ -1,16 +1,11 @@
 package exec
 
 import (
-	"maps"
-
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/exec/internal/job"
 	"github.com/dsscan/dsscan/expr"
-	"github.com/dsscan/dsscan/internal/expr/tree"
-	"github.com/dsscan/dsscan/internal/scanplan"
-	"github.com/dsscan/dsscan/scanner"
 )
 
 // A step is one transformation. It is immutable plain data: its exported fields go to JSON and back.
@@ -62,46 +57,4 @@ type shorthand interface {
 	kind() string
 	// expand returns the resolved steps on top of a resolved input.
 	expand(input *node) (*node, error)
-}
-
-// A node is a step with its inputs. Those of a Plan are shared and never change;
-// each action resolves and optimises a copy.
-type node struct {
-	step      step
-	shorthand shorthand // in place of a step, until it is resolved
-	inputs    []*node
-
-	// The rest is set in an action's copy.
-	schema  *arrow.Schema
-	selects bool // it is a Select as written
-	// grouped is the latest grouping's keys and aggregates, as written, for the steps after it to refer to.
-	grouped   []expr.Expr
-	unordered bool // nobody can see the order of its rows
-	// rows is the most that it gives, by the footers or roughly, or -1 if that is unknown.
-	// It is set for the inputs of a step that has several.
-	rows   int64
-	kept   *scanplan.Plan   // of a scan whose rows are set
-	pruner *scanner.Scanner // that made kept
-}
-
-// A columnSet holds column names.
-type columnSet map[string]bool
-
-func setOf(names ...string) columnSet {
-	set := columnSet{}
-	for _, name := range names {
-		set[name] = true
-	}
-	return set
-}
-
-// with returns the set along with the columns that the resolved expressions use.
-func (s columnSet) with(exprs ...expr.Expr) columnSet {
-	set := columnSet{}
-	maps.Copy(set, s)
-	for _, e := range exprs {
-		names := tree.Columns(e)
-		maps.Copy(set, setOf(names...))
-	}
-	return set
 }

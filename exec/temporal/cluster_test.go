@@ -209,3 +209,26 @@ func TestSizingAndCounters(t *testing.T) {
 		t.Errorf("the notices are %q", notices)
 	}
 }
+
+// redirected reads a dataset's last file in place of each of them.
+type redirected struct{ fragment.Dataset }
+
+func (r redirected) Fragments(ctx context.Context, filter expr.Expr) (*fragment.Listing, error) {
+	listing := *must(r.Dataset.Fragments(ctx, filter))
+	listing.Fragments = slices.Clone(listing.Fragments)
+	for i, f := range listing.Fragments {
+		listing.Fragments[i] = new(*f)
+		listing.Fragments[i].Open = listing.Fragments[len(listing.Fragments)-1].Open
+	}
+	return &listing, nil
+}
+
+func TestWorkersOpenOnlyFragmentsThatAreUnchanged(t *testing.T) {
+	c, elsewhere := newTestCluster(t, WorkerOptions{}), newTestCluster(t, WorkerOptions{})
+	c.agree(exec.From(redirected{must(hive.Open(t.Context(), c.store("in", numbers(400), "part"), nil))}))
+
+	// A union copies a fragment to widen its keys. That the worker refuses it shows that it went as a file.
+	outside := must(hive.Open(t.Context(), elsewhere.store("in", numbers(400), "part"), nil))
+	floats := fragment.FromBatches(arrow.NewSchema([]arrow.Field{{Name: "part", Type: arrow.PrimitiveTypes.Float64}}, nil))
+	wantError(t, c.failure(exec.From(fragment.Union(outside, floats))), ErrNotAllowed)
+}

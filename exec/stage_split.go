@@ -73,13 +73,6 @@ func liftWindow(n *node) (_ *node, err error) {
 	return n, err
 }
 
-func addRows(a, b int64) int64 {
-	if a < 0 || b < 0 {
-		return -1
-	}
-	return cappedSum(a, b)
-}
-
 // rowsInto returns the most rows that a source takes in, or -1.
 func rowsInto(source *node) (rows int64) {
 	if source.kept != nil {

@@ -58,21 +58,3 @@ func (s filterStep) open(env *flow.Env, n *node, inputs []flow.Stream) (flow.Str
 		return emit(kept)
 	}, func(h flow.Hint) flow.Hint { return h }), nil
 }
-
-// An unorderedStep only marks where the order stops mattering.
-type unorderedStep struct{}
-
-func (unorderedStep) kind() string   { return "unordered" }
-func (unorderedStep) String() string { return "" }
-
-func (s unorderedStep) resolve(inputs []*arrow.Schema) (step, *arrow.Schema, error) {
-	return s, inputs[0], nil
-}
-
-func (s unorderedStep) prune(_ *node, wanted columnSet) (step, []columnSet) {
-	return s, []columnSet{wanted}
-}
-
-func (unorderedStep) open(_ *flow.Env, _ *node, inputs []flow.Stream) (flow.Stream, error) {
-	return inputs[0], nil
-}

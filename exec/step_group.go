@@ -58,14 +58,6 @@ func (c groupCall) on(input *arrow.Schema) aggregate.Call {
 	return aggregate.Call{Func: c.Func, Args: indicesOf(input, c.Args), Distinct: c.Distinct, Fraction: c.Fraction}
 }
 
-func indicesOf(schema *arrow.Schema, names []string) []int {
-	indices := make([]int, len(names))
-	for i, name := range names {
-		indices[i] = schema.FieldIndices(name)[0]
-	}
-	return indices
-}
-
 func (c groupCall) resultType(input *arrow.Schema) (arrow.DataType, error) {
 	types := make([]arrow.DataType, input.NumFields())
 	for i := range types {

@@ -1,0 +1,84 @@
+package temporal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"sync"
+	"time"
+
+	"github.com/dsscan/dsscan/exec/internal/job"
+	"github.com/dsscan/dsscan/exec/temporal/internal/scratch"
+	"github.com/dsscan/dsscan/format"
+)
+
+// A loadedJob is what the tasks of one query share on a worker.
+type loadedJob struct {
+	dir    scratch.Dir
+	expiry *time.Timer
+
+	mu       sync.Mutex
+	manifest *manifest // nil until it is read
+	job      job.Job
+	routes   map[int]*scratch.Routes
+}
+
+// jobLife is how long a worker remembers a job after its latest task began.
+const jobLife = time.Minute
+
+func (w *taskWorker) load(ctx context.Context, t ticket) (*loadedJob, error) {
+	if err := t.check(); err != nil {
+		return nil, err
+	}
+	j := w.remember(t.Dir)
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.manifest != nil {
+		return j, nil
+	}
+	m := new(manifest)
+	_, err := j.dir.Get(ctx, manifestName, m)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w; scratch must be one place that every machine sees", err)
+	} else if err != nil {
+		return nil, err
+	}
+	j.job = job.Job{Version: m.JobVersion, Steps: m.Steps, Stages: m.Stages}
+	if j.job.Datasets, err = m.Cargo.Unpack(j.dir, w.Formats, format.OpenOptions{Threads: w.Threads, TempDir: w.TempDir}); err != nil {
+		return nil, err
+	}
+	j.manifest = m
+	return j, nil
+}
+
+func (w *taskWorker) remember(dir string) *loadedJob {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if j := w.jobs[dir]; j != nil {
+		j.expiry.Reset(jobLife)
+		return j
+	}
+	w.jobs[dir] = &loadedJob{
+		dir: scratch.Dir{Path: dir, Find: w.roots.Find}, routes: map[int]*scratch.Routes{},
+		expiry: time.AfterFunc(jobLife, func() {
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			delete(w.jobs, dir)
+		}),
+	}
+	return w.jobs[dir]
+}
+
+func (j *loadedJob) routesOf(ctx context.Context, stage int) (*scratch.Routes, error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.routes[stage] == nil {
+		routes := new(scratch.Routes)
+		if _, err := j.dir.Get(ctx, routesName(stage), routes); err != nil {
+			return nil, err
+		}
+		j.routes[stage] = routes
+	}
+	return j.routes[stage], nil
+}
