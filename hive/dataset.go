@@ -232,8 +232,8 @@ func (d *Dataset) recall(ctx context.Context, filter expr.Expr) (m memo, err err
 		}
 	}
 	m = memo{filter: filter, spent: new(store.Meter)}
-	if m.listing, err = d.settle(store.WithMeter(ctx, m.spent), filter); err != nil {
-		return m, err
+	if m.listing, err = d.settle(store.WithMeter(ctx, m.spent), filter); err != nil || store.AnySchema(ctx) {
+		return m, err // a scan must not inherit a schema that passed over a file
 	}
 	if len(d.memos) == maxMemos {
 		d.memos = slices.Delete(d.memos, 0, 1)

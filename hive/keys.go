@@ -1,6 +1,7 @@
 package hive
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -12,9 +13,6 @@ import (
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
 )
-
-// recordedKeys is the entry of a file's metadata in which Write records the types of the keys.
-const recordedKeys = "dsscan:keys"
 
 // keyTexts gathers the values that each key has been seen with, nulls aside.
 type keyTexts map[string]*textsOfKey
@@ -102,21 +100,35 @@ func (of *textsOfKey) fit(t arrow.DataType) bool {
 	})
 }
 
-// keyField gives a key its type: the declared one, the recorded one, that of the stored column of
-// its name, or the inferred one. stored is the schema of a file, or nil before any is opened.
-func (d *Dataset) keyField(name string, of *textsOfKey, stored *arrow.Schema) arrow.Field {
-	t := typeIn(d.opts.Partitioning, name)
-	if t == nil && d.opts.Schema != nil {
-		t = typeIn(d.opts.Schema.Fields(), name)
+// keyFields gives the keys their types. first is the schema of a file, or nil before any is opened.
+func (d *Dataset) keyFields(names []string, seen keyTexts, first *arrow.Schema) (keys []arrow.Field, err error) {
+	var recorded, columns []arrow.Field
+	if first != nil && slices.ContainsFunc(names, func(name string) bool { return d.declaredType(name) == nil }) {
+		if recorded, err = recordedKeys(first); err != nil {
+			return nil, fmt.Errorf("%w; --partitioning declares them", err)
+		}
+		columns = first.Fields()
 	}
-	if t == nil && stored != nil {
-		if text, ok := stored.Metadata().GetValue(recordedKeys); ok {
-			recorded, _ := cell.ParseFields(text) // anyone can write anything there
-			t = typeIn(recorded, name)
-		}
-		if column := typeIn(stored.Fields(), name); t == nil && column != nil && of.fit(column) {
-			t = column
-		}
+	for _, name := range names {
+		keys = append(keys, d.keyField(name, seen[name], recorded, columns))
+	}
+	return keys, nil
+}
+
+func (d *Dataset) declaredType(key string) arrow.DataType {
+	t := typeIn(d.opts.Partitioning, key)
+	if t == nil && d.opts.Schema != nil {
+		t = typeIn(d.opts.Schema.Fields(), key)
+	}
+	return t
+}
+
+// keyField gives a key its type: the declared one, the recorded one, that of the stored column of
+// its name, or the inferred one.
+func (d *Dataset) keyField(name string, of *textsOfKey, recorded, columns []arrow.Field) arrow.Field {
+	t := cmp.Or(d.declaredType(name), typeIn(recorded, name))
+	if stored := typeIn(columns, name); t == nil && stored != nil && of.fit(stored) {
+		t = stored
 	}
 	if t == nil {
 		t = of.inferred()

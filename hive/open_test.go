@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/spf13/afero"
 
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
@@ -21,6 +22,7 @@ import (
 	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/model"
+	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/scanner"
 )
 
@@ -192,8 +194,11 @@ const nullName = "__HIVE_DEFAULT_PARTITION__"
 func TestOpenKeys(t *testing.T) {
 	months, levels := underEach("k=01", "k=02", "k=10"), underEach("a=1/b=x", "b=y/a=2")
 	recorded := map[string]string{"dsscan:keys": "k:string"}
+	unknownType := map[string]string{"ds/k=1/p.parquet": oneRowWith(map[string]string{"dsscan:keys": "k:int512"}, "id:int64", 1)}
 	runOpenCases(t, []openCase{
 		{name: "integers in order, null last", files: underEach("k=10", "k="+nullName, "k=-3", "k=9"), want: "id:int64 k:int64 | 3 -3 | 4 9 | 1 10 | 2 null"},
+		{name: "a recorded type that is unknown", files: unknownType, err: format.ErrUnsupported, words: []string{"ds/k=1/p.parquet", `"int512"`, "--partitioning"}},
+		{name: "declared over an unknown type", files: unknownType, opts: hive.Options{Partitioning: declare("k:int8")}, want: "id:int64 k:int8 | 1 1"},
 		{name: "minus zero is text", files: underEach("k=-0", "k=1"), want: "id:int64 k:utf8 | 1 '-0' | 2 '1'"},
 		{name: "past int64", files: underEach("k=9223372036854775808"), want: "id:int64 k:utf8 | 1 '9223372036854775808'"},
 		{name: "dates", files: underEach("k=2031-03-02", "k=2031-03-01"), filter: "day(k) = 1", want: "id:int64 k:date32 | 2 '2031-03-01'"},
@@ -317,4 +322,36 @@ func TestOpenDriftingSchemas(t *testing.T) {
 		{name: "the first kept file's", files: map[string]string{"ds/k=1/p.parquet": withID(1), "ds/k=2/p.parquet": oneRow("x:string", "a")},
 			filter: "k = 2 AND x = 'a'", want: "x:utf8 k:int64 | 'a' 2"},
 	})
+}
+
+func TestAnySchemaPassesOverUnreadableFiles(t *testing.T) {
+	fsys := afero.NewMemMapFs()
+	for name, content := range map[string]string{"a": "PAR1 torn", "b": withID(1), "c": "PAR1 torn", "d": oneRow("n:int8", 1)} {
+		if err := afero.WriteFile(fsys, "/ds/"+name+".parquet", []byte(content), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, c := range []struct {
+		path    string
+		unify   bool
+		columns int
+	}{{"/ds", false, 1}, {"/ds", true, 2}, {"/ds/[ac].parquet", false, 0}, {"/ds/[ac].parquet", true, 0}} {
+		ds, err := hive.Open(t.Context(), c.path, &hive.Options{FS: fsys, UnifySchemas: c.unify})
+		if err != nil {
+			t.Fatal(err)
+		}
+		listing, err := ds.Fragments(store.WithAnySchema(t.Context()), expr.Expr{})
+		if c.columns > 0 {
+			if err != nil || listing.Schema.NumFields() != c.columns || len(listing.Fragments) != 4 {
+				t.Fatalf("%+v: %+v, %v", c, listing, err)
+			}
+			_, err = listing.Fragments[0].Open(t.Context())
+		}
+		if !errors.Is(err, format.ErrCorrupt) || !strings.Contains(err.Error(), "a.parquet") {
+			t.Errorf("%+v: the first file gave %v", c, err)
+		}
+		if _, err := ds.Schema(t.Context()); !errors.Is(err, format.ErrCorrupt) {
+			t.Errorf("%+v: a scan afterwards gave %v", c, err)
+		}
+	}
 }

@@ -50,7 +50,7 @@ func FuzzPath(f *testing.F) {
 		}
 		seen.add(keys)
 		for _, key := range keys {
-			field := new(Dataset).keyField(key.Key, seen[key.Key], nil)
+			field := new(Dataset).keyField(key.Key, seen[key.Key], nil, nil)
 			value, err := parseKey(key, field.Type)
 			if err != nil {
 				t.Fatalf("%q is not of its own type: %v", key.Value, err)

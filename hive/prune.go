@@ -116,7 +116,7 @@ func (d *Dataset) guessingJudge(filter expr.Expr) judge {
 		}
 		var keys []arrow.Field
 		for _, name := range slices.Sorted(maps.Keys(seen)) {
-			keys = append(keys, d.keyField(name, seen[name], nil))
+			keys = append(keys, d.keyField(name, seen[name], nil, nil))
 		}
 		return binding.Partial(filter, arrow.NewSchema(keys, nil)), keys
 	}

@@ -1,6 +1,7 @@
 package hive
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,10 +14,22 @@ import (
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/internal/drift"
 	"github.com/dsscan/dsscan/internal/pipeline"
+	"github.com/dsscan/dsscan/internal/store"
 )
 
 func (d *Dataset) openOptions(notify func(format.Notice)) format.OpenOptions {
 	return format.OpenOptions{Schema: d.opts.Schema, Threads: d.opts.Threads, TempDir: d.opts.TempDir, Notify: notify}
+}
+
+func (d *Dataset) open(ctx context.Context, p part, notify func(format.Notice)) (format.File, error) {
+	opened, err := p.format.Open(ctx, p.Source(), d.openOptions(notify))
+	if err != nil {
+		return nil, err
+	}
+	if err := checkVersion(p.Path, opened.Schema()); err != nil {
+		return nil, err
+	}
+	return opened, nil
 }
 
 // storedSchema returns the schema of the first part, or one that fits them all.
@@ -24,12 +37,24 @@ func (d *Dataset) storedSchema(ctx context.Context, dr *draft, parts []part) (*a
 	if err := d.inferTogether(ctx, dr, parts); err != nil {
 		return nil, err
 	}
-	if !d.opts.UnifySchemas || d.opts.Schema != nil {
-		parts = parts[:1]
+	wanted := 1
+	if d.opts.UnifySchemas && d.opts.Schema == nil {
+		wanted = len(parts)
 	}
-	if err := d.openAll(ctx, dr, parts); err != nil {
-		return nil, err
+	var unreadable error
+	for some := range slices.Chunk(parts, wanted) {
+		opened, err := d.openAll(ctx, dr, some)
+		if len(opened) > 0 {
+			return dr.unify(opened)
+		} else if !store.AnySchema(ctx) || ctx.Err() != nil {
+			return nil, cmp.Or(ctx.Err(), err)
+		}
+		unreadable = cmp.Or(unreadable, err)
 	}
+	return nil, unreadable
+}
+
+func (dr *draft) unify(parts []part) (*arrow.Schema, error) {
 	var all drift.Unifier
 	for _, p := range parts {
 		if err := all.Add(p.Path, dr.opened[p.file].Schema(), dr.keys); err != nil {
@@ -70,26 +95,37 @@ func (d *Dataset) inferTogether(ctx context.Context, dr *draft, parts []part) er
 	return nil
 }
 
-func (d *Dataset) openAll(ctx context.Context, dr *draft, parts []part) error {
-	opened := make([]format.File, len(parts))
-	err := pipeline.Each(ctx, d.fs.Requests(d.opts.Threads), len(parts), func(ctx context.Context, _, i int) (err error) {
-		if opened[i] = dr.opened[parts[i].file]; opened[i] == nil {
-			opened[i], err = parts[i].format.Open(ctx, parts[i].Source(), d.openOptions(d.notify))
+// openAll returns the parts that it has opened: all or none, unless any schema will do.
+// The error says why there are none.
+func (d *Dataset) openAll(ctx context.Context, dr *draft, parts []part) (opened []part, err error) {
+	files, errs, goOn := make([]format.File, len(parts)), make([]error, len(parts)), store.AnySchema(ctx)
+	err = pipeline.Each(ctx, d.fs.Requests(d.opts.Threads), len(parts), func(ctx context.Context, _, i int) error {
+		if files[i] = dr.opened[parts[i].file]; files[i] == nil {
+			files[i], errs[i] = d.open(ctx, parts[i], d.notify)
 		}
-		return err
+		if goOn {
+			return nil
+		}
+		return errs[i]
 	})
-	if err == nil {
-		for i, p := range parts {
-			dr.opened[p.file] = opened[i]
+	if err != nil {
+		return nil, err
+	}
+	for i, p := range parts {
+		if errs[i] == nil {
+			dr.opened[p.file], opened = files[i], append(opened, p)
 		}
 	}
-	return err
+	if len(opened) == 0 {
+		return nil, errs[0]
+	}
+	return opened, nil
 }
 
 // fullSchema adds the keys, and the file and row columns. With unseen files to come, which may
 // lack any column, all are nullable.
 func (d *Dataset) fullSchema(stored *arrow.Schema, keys []arrow.Field, manyFiles bool) (*arrow.Schema, error) {
-	fields, metadata := stored.Fields(), withoutRecordedKeys(stored.Metadata())
+	fields, metadata := stored.Fields(), withoutOwnEntries(stored.Metadata())
 	if given := d.opts.Schema; given != nil {
 		fields = given.Fields()
 		if given.HasMetadata() {
@@ -121,14 +157,6 @@ func (d *Dataset) fullSchema(stored *arrow.Schema, keys []arrow.Field, manyFiles
 		fields = append(fields, added)
 	}
 	return arrow.NewSchema(fields, &metadata), nil
-}
-
-func withoutRecordedKeys(m arrow.Metadata) arrow.Metadata {
-	i := m.FindKey(recordedKeys)
-	if i < 0 {
-		return m
-	}
-	return arrow.NewMetadata(slices.Delete(slices.Clone(m.Keys()), i, i+1), slices.Delete(slices.Clone(m.Values()), i, i+1))
 }
 
 // extraColumns tells the user of the columns that files have and the schema lacks.

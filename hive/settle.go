@@ -14,7 +14,6 @@ import (
 	"github.com/dsscan/dsscan/format/json"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/hive/internal/segment"
-	"github.com/dsscan/dsscan/internal/friend"
 	"github.com/dsscan/dsscan/internal/store"
 )
 
@@ -42,16 +41,16 @@ func (d *Dataset) settle(ctx context.Context, filter expr.Expr) (*fragment.Listi
 			break
 		}
 		if filter.IsZero() || round > maxRounds {
-			return d.publish(dr), nil
+			return d.listingOf(dr), nil
 		}
 		bound, faulty := expr.BindFilter(filter, dr.schema)
 		if faulty != nil {
-			return d.publish(dr), nil // the scanner reports it
+			return d.listingOf(dr), nil // the scanner reports it
 		}
 		sel, err = d.walk(ctx, d.roots, func([]*dir) (*expr.Bound, []arrow.Field) { return bound, dr.keys })
 		if err == nil && slices.Equal(sel.kept, dr.kept) {
 			dr.selection = sel
-			return d.publish(dr), nil
+			return d.listingOf(dr), nil
 		}
 		if err == nil && round == maxRounds { // the files contradict each other, so leave pruning to the scanner
 			sel, err = d.walk(ctx, d.roots, keepAll)
@@ -93,9 +92,9 @@ func (d *Dataset) draft(ctx context.Context, sel selection) (dr *draft, err erro
 	// The order of the files depends on the types of the keys, which the first file may change.
 	var stored *arrow.Schema
 	for range 2 {
-		keys := make([]arrow.Field, len(names))
-		for i, name := range names {
-			keys[i] = d.keyField(name, seen[name], stored)
+		keys, err := d.keyFields(names, seen, stored)
+		if err != nil {
+			return nil, &format.Error{Path: witnesses[0].Path, Err: err}
 		}
 		if stored != nil && slices.EqualFunc(keys, dr.keys, arrow.Field.Equal) {
 			break
@@ -141,7 +140,7 @@ func (d *Dataset) firstReadable(ctx context.Context, dr *draft, seen keyTexts) (
 	var witness part
 	var unreadable error
 	found, err := d.search(ctx, dr, dr.pruned, func(p part) bool {
-		opened, err := p.format.Open(ctx, p.Source(), d.openOptions(nil))
+		opened, err := d.open(ctx, p, nil)
 		if err == nil {
 			witness, dr.opened[p.file] = p, opened
 		} else if unreadable == nil {
@@ -229,68 +228,4 @@ func (d *Dataset) checkPrunedKeys(ctx context.Context, dr *draft, kept part, nam
 		return keysDiffer(kept, other)
 	}
 	return err
-}
-
-// publish turns the final draft into a listing.
-func (d *Dataset) publish(dr *draft) *fragment.Listing {
-	d.reportStrays(dr.strays)
-	listing := &fragment.Listing{Schema: dr.schema, Fragments: make([]*fragment.Fragment, len(dr.parts))}
-	for _, key := range dr.keys {
-		listing.Keys = append(listing.Keys, key.Name)
-	}
-	extras := &extraColumns{dataset: d, schema: dr.schema}
-	fragments := make([]fragment.Fragment, len(dr.parts))
-	origins, family := make([]store.Origin, len(dr.parts)), &store.Family{Schema: d.opts.Schema}
-	var keys map[string]any
-	for i, p := range dr.parts {
-		if i == 0 || p.leaf != dr.parts[i-1].leaf || d.opts.FileColumn != "" {
-			keys = make(map[string]any, len(dr.keys))
-			for k, key := range dr.keys {
-				keys[key.Name] = p.leaf.values[k]
-			}
-			if d.opts.FileColumn != "" {
-				keys[d.opts.FileColumn] = p.Path
-			}
-		}
-		ready := dr.opened[p.file]
-		fragments[i] = fragment.Fragment{Path: p.Path, Bytes: p.Size, Keys: keys, RowColumn: d.opts.RowColumn,
-			Open: func(ctx context.Context) (opened format.File, err error) {
-				if opened = ready; opened == nil {
-					if opened, err = p.format.Open(ctx, p.Source(), d.openOptions(d.notify)); err != nil {
-						return nil, err
-					}
-				}
-				extras.report(p.Path, opened.Schema())
-				return opened, nil
-			}}
-		if _, once := p.format.(streamed); !once {
-			origins[i] = store.Origin{File: p.File, Format: p.format, Family: family}
-			friend.Grant[any](&fragments[i], &origins[i])
-		}
-		listing.Fragments[i] = &fragments[i]
-	}
-	if pruned, formats := dr.pruned, dr.formats; len(pruned) > 0 {
-		listing.Pruned = func(ctx context.Context) ([]*fragment.Fragment, error) { return d.listPruned(ctx, pruned, formats) }
-	}
-	return listing
-}
-
-func (d *Dataset) listPruned(ctx context.Context, pruned []*dir, formats map[*source]choice) ([]*fragment.Fragment, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	sel, err := d.walk(ctx, pruned, keepAll)
-	if err != nil {
-		return nil, err
-	}
-	parts, _, err := d.classify(ctx, sel.kept, maps.Clone(formats))
-	if err != nil {
-		return nil, err
-	}
-	fragments := make([]*fragment.Fragment, len(parts))
-	for i, p := range parts {
-		fragments[i] = &fragment.Fragment{Path: p.Path, Bytes: p.Size, Open: func(ctx context.Context) (format.File, error) {
-			return p.format.Open(ctx, p.Source(), d.openOptions(nil))
-		}}
-	}
-	return fragments, nil
 }

@@ -3,11 +3,28 @@ package hive
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/dsscan/dsscan/format"
 )
+
+// A stray is a file that is skipped, and the reason.
+type stray = format.Notice
+
+const emptyFile = "skipped: the file is empty"
+
+// reportStrays names the first few.
+func (d *Dataset) reportStrays(strays []stray) {
+	const named = 10
+	for _, s := range strays[:min(named, len(strays))] {
+		d.notify(s)
+	}
+	if more := len(strays) - named; more > 0 {
+		d.notify(format.Notice{Message: fmt.Sprintf("skipped %d more files that are empty or of another format", more)})
+	}
+}
 
 // mostPeeks is how many pruned directories are listed to tell whether the kept files are strays.
 // It is small, because a dataset of text pays it in every query that prunes.

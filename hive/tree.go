@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -167,49 +166,4 @@ func (d *Dataset) loops(ctx context.Context, in *dir) (bool, error) {
 		}
 	}
 	return false, nil
-}
-
-const (
-	deltaLog        = "_delta_log"
-	icebergMetadata = "metadata"
-)
-
-// refuseTable fails if the subdirectory of that name is the log of a table format.
-func (d *Dataset) refuseTable(ctx context.Context, path, name string) error {
-	if d.opts.IgnoreTableLog || name != deltaLog && name != icebergMetadata {
-		return nil
-	}
-	if entry, err := d.fs.Stat(ctx, store.Join(path, name)); errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
-		return nil
-	} else if err != nil || entry.Kind != store.Directory {
-		return err
-	}
-	kind := "a Delta Lake"
-	if name == icebergMetadata {
-		kind = "an Iceberg"
-		entries, err := d.fs.List(ctx, store.Join(path, name))
-		if err != nil || !slices.ContainsFunc(entries, func(e store.Entry) bool {
-			return strings.Contains(e.Name, ".metadata.json") || e.Name == "version-hint.text"
-		}) {
-			return err
-		}
-	}
-	return fmt.Errorf("%s is %s table (it has %s): %w; --ignore-table-log reads them anyway", path, kind, name, ErrTableLog)
-}
-
-// refuseEnclosingTable is refuseTable for a source that is a partition of a table, or its data folder.
-func (d *Dataset) refuseEnclosingTable(ctx context.Context, root *dir) error {
-	path := d.fs.Absolute(root.path)
-	for range root.keys {
-		path = paths.Dir(path)
-	}
-	if len(root.keys) > 0 {
-		if err := d.refuseTable(ctx, path, deltaLog); err != nil {
-			return err
-		}
-	}
-	if filepath.Base(path) == "data" {
-		return d.refuseTable(ctx, paths.Dir(path), icebergMetadata)
-	}
-	return nil
 }

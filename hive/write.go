@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/dsscan/dsscan/format"
-	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/hive/internal/commit"
 	"github.com/dsscan/dsscan/hive/internal/stage"
 	"github.com/dsscan/dsscan/internal/delegate"
@@ -41,10 +39,6 @@ func Write(ctx context.Context, dest string, rows array.RecordReader, opts *Writ
 		return result, err
 	}
 	if o.Parquet, err = layout.fileOptions(o.Parquet); err != nil {
-		return result, err
-	}
-	// What no file could be written with is refused before the destination is touched.
-	if _, err := parquet.NewWriter(io.Discard, layout.fileSchema(), &o.Parquet); err != nil {
 		return result, err
 	}
 	if helper, ok := rows.(*delegate.Helper); ok {

@@ -3,6 +3,7 @@ package hive
 import (
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -83,31 +84,35 @@ func writeFields(columns []writeColumn) (fields []arrow.Field) {
 
 func (l *writeLayout) keyFields() []arrow.Field { return writeFields(l.keys) }
 
-// fileSchema keeps the input's metadata, but for what it says of the keys that it once had.
 func (l *writeLayout) fileSchema() *arrow.Schema {
-	pairs := l.input.Metadata().ToMap()
-	if delete(pairs, recordedKeys); len(l.keys) > 0 {
-		pairs[recordedKeys] = cell.FieldsText(l.keyFields())
-	}
-	metadata := arrow.MetadataFrom(pairs)
+	metadata := withOwnEntries(l.input.Metadata(), l.keyFields())
 	return arrow.NewSchema(writeFields(l.columns), &metadata)
 }
 
+// fileOptions refuses what no file could be written with, or read back with.
 func (l *writeLayout) fileOptions(opts parquet.WriteOptions) (parquet.WriteOptions, error) {
-	if _, ok := opts.Metadata[recordedKeys]; ok {
-		return opts, fmt.Errorf("the metadata key %q is the writer's own", recordedKeys)
+	for name := range opts.Metadata {
+		if isOwnEntry(name) {
+			return opts, fmt.Errorf("the metadata key %q is the writer's own, as is any that starts with %s", name, ownPrefix)
+		}
+	}
+	if _, err := recordedKeys(l.fileSchema()); err != nil {
+		return opts, err
 	}
 	opts.Metadata = maps.Clone(opts.Metadata)
 	// A key's directories do what its bloom filter would.
 	opts.Bloom = slices.DeleteFunc(slices.Clone(opts.Bloom), func(name string) bool { return fieldNamed(l.keyFields(), name) >= 0 })
-	return opts, nil
+	_, err := parquet.NewWriter(io.Discard, l.fileSchema(), &opts)
+	return opts, err
 }
 
 // adopt makes the new files like one that the dataset has: the same columns, in their order and
 // types, under the same levels of keys. A value that its new type would change fails in split.
-func (l *writeLayout) adopt(stored *arrow.Schema, levels []string) (err error) {
-	text, _ := stored.Metadata().GetValue(recordedKeys)
-	recorded, _ := cell.ParseFields(text) // without them, the input's types stand
+func (l *writeLayout) adopt(stored *arrow.Schema, levels []string) error {
+	recorded, err := recordedKeys(stored) // without them, the input's types stand
+	if err != nil {
+		return err
+	}
 	keys := make([]arrow.Field, len(levels))
 	for i, name := range levels {
 		keys[i] = arrow.Field{Name: name, Type: typeIn(recorded, name)}

@@ -73,7 +73,7 @@ type WriteOptions struct {
 	// PartitionBy names the columns that become directories, outermost first. The files lack them.
 	PartitionBy []string
 	Mode        WriteMode
-	// Parquet tunes the files.
+	// Parquet tunes the files. Keys of its Metadata that start with "dsscan:" are reserved.
 	Parquet parquet.WriteOptions
 	// FileRows is the most rows in a file, and FileBytes about the most bytes. 0 is no limit.
 	FileRows, FileBytes int64

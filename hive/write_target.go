@@ -3,7 +3,6 @@ package hive
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -65,6 +64,9 @@ func surveyForWrite(ctx context.Context, dest string, o *WriteOptions, layout *w
 	first := t.leaves[0]
 	source := &store.File{FS: t.fs, Path: paths.Join(dest, first.path, first.files[0].Name), Stamp: first.files[0].Stamp}
 	opened, err := parquet.Format{}.Open(ctx, source.Source(), format.OpenOptions{})
+	if err == nil {
+		err = checkVersion(source.Path, opened.Schema())
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -87,10 +89,10 @@ func (t *writeTarget) walk(ctx context.Context, d *writeDir, anyWillDo bool) err
 	t.dirs[d.path], d.entries = d, len(entries)
 	var below []store.Entry
 	for _, entry := range entries {
-		if err := (&Dataset{fs: t.fs}).refuseTable(ctx, path, entry.Name); errors.Is(err, ErrTableLog) {
-			return fmt.Errorf("%s: a write would leave the log in %s out of date: %w", path, entry.Name, ErrTableLog)
-		} else if err != nil {
+		if kind, err := tableKind(ctx, t.fs, path, entry.Name); err != nil {
 			return err
+		} else if kind != "" {
+			return fmt.Errorf("%s: a write would leave the log in %s out of date: %w", path, entry.Name, ErrTableLog)
 		}
 		if n, ok := writePartNumber(entry.Name); ok {
 			d.nextPart = max(d.nextPart, n+1)

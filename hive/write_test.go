@@ -266,6 +266,8 @@ func TestWriteRefusalsChangeNothing(t *testing.T) {
 		{table: writeInput(fields, 1, one, "b", 2, one, "B"), want: "differs only in case"},
 		{table: writeInput(fields, 1, one, "b", 2, one, "c"), opts: hive.WriteOptions{MaxPartitions: 1}, is: hive.ErrTooManyPartitions, want: `key "k"`},
 		{table: writeInput(fields, 1, one, "b", 2, one, "c"), opts: hive.WriteOptions{Parquet: parquet.WriteOptions{Compression: "zip"}}, want: "zip"},
+		{table: writeInput(fields, 1, one, "b"), opts: hive.WriteOptions{Parquet: parquet.WriteOptions{Metadata: map[string]string{"dsscan:x": ""}}}, want: "writer's own"},
+		{table: writeInput("v:int32", 1).With(arrow.Field{Name: "k", Type: &arrow.TimestampType{TimeZone: "Moon"}, Nullable: true}, []any{nil}), want: `zone "Moon"`},
 	} {
 		disk := testfs.NewDisk()
 		disk.FoldCase = true

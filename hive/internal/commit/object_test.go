@@ -18,6 +18,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/spf13/afero"
 
+	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/fragment/s3"
 	"github.com/dsscan/dsscan/hive"
@@ -380,5 +381,24 @@ func TestObjectsAboveACrashedWrite(t *testing.T) {
 	must(t, put(t.Context(), later, store.URL, hive.Append, "b2"))
 	if keys := keysOf(t, store); keys != "k=a/part-0 k=b/part-0" {
 		t.Errorf("the keys are %s", keys)
+	}
+}
+
+// The record is spelled out, because every later release must understand it as it is here.
+func TestObjectRecordsOfOtherReleases(t *testing.T) {
+	const record = "dsscan commit %d\nOWNER.2 7\nfile \"k=b/part-0.parquet\"\ndir \"k=b\"\nend\n"
+	for version := 1; version <= 2; version++ {
+		store := s3test.New(t)
+		later := store.Front(t, anHourLater).FS
+		must(t, put(t.Context(), later, store.URL, hive.Append, "a1 b2"))
+		store.Put(t, ".dsscan-commit", fmt.Appendf(nil, record, version))
+		store.Put(t, ".dsscan-staging/OWNER/NAME.staged", []byte("data"))
+		before, rows := keysOf(t, store), get(later, store.URL)
+		err := put(t.Context(), later, store.URL, hive.Append, "c3")
+		after := keysOf(t, store)
+		if version == 1 && (rows != "a1" || err != nil || after != "k=a/part-0 k=c/part-0") ||
+			version == 2 && (!strings.Contains(rows, "upgrade") || !errors.Is(err, format.ErrUnsupported) || after != before) {
+			t.Errorf("version %d reads as %q; the next write gave %v, and left %s", version, rows, err, after)
+		}
 	}
 }

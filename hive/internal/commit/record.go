@@ -33,6 +33,7 @@ import (
 
 	"github.com/spf13/afero"
 
+	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/internal/paths"
 )
 
@@ -44,9 +45,13 @@ const (
 	claimPrefix = Prefix + "lock-"
 )
 
+// Every later release must obey a record of this version, and clear up after it. One that needs
+// more raises the version, and this release then neither reads nor changes the dataset.
 const (
-	recordHeader = "dsscan commit 1"
-	recordEnd    = "end"
+	recordMagic   = "dsscan commit "
+	recordVersion = "1"
+	recordHeader  = recordMagic + recordVersion
+	recordEnd     = "end"
 )
 
 // A record lists paths below the dataset's directory.
@@ -71,8 +76,12 @@ func (r record) encode() []byte {
 
 func decodeRecord(text string) (record, error) {
 	lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
+	if version, ok := strings.CutPrefix(lines[0], recordMagic); ok && version != recordVersion && isNumber(version) {
+		return record{}, fmt.Errorf("%w: a newer dsscan wrote this commit record (its version is %s, and this one reads %s); upgrade dsscan",
+			format.ErrUnsupported, version, recordVersion)
+	}
 	if len(lines) < 3 || lines[0] != recordHeader || lines[1] == "" || lines[len(lines)-1] != recordEnd {
-		return record{}, errors.New("the commit record is damaged, or from a newer dsscan")
+		return record{}, fmt.Errorf("%w: the commit record lacks its first or last lines", format.ErrCorrupt)
 	}
 	r := record{id: lines[1]}
 	for i, line := range lines[2 : len(lines)-1] {
@@ -81,7 +90,7 @@ func decodeRecord(text string) (record, error) {
 		path = filepath.Clean(filepath.FromSlash(path))
 		switch {
 		case err != nil || path == "." || !filepath.IsLocal(path) || kind != "file" && kind != "dir":
-			return record{}, fmt.Errorf("the commit record is damaged at line %d", i+3)
+			return record{}, fmt.Errorf("%w: the commit record is damaged at line %d", format.ErrCorrupt, i+3)
 		case kind == "file":
 			r.files = append(r.files, path)
 		default:
@@ -89,6 +98,11 @@ func decodeRecord(text string) (record, error) {
 		}
 	}
 	return r, nil
+}
+
+func isNumber(text string) bool {
+	_, err := strconv.ParseUint(text, 10, 32)
+	return err == nil
 }
 
 // readRecord returns the zero record if dir has none.

@@ -23,6 +23,7 @@ type Txn struct {
 	dir     string
 	lock    *lock
 	created []string // the dataset's directory and its parents, if they are new; innermost first
+	staging bool     // the staged files are this write's own
 	done    bool     // the change is committed
 	unsure  bool     // it is not known which record a crash would leave
 }
@@ -63,6 +64,7 @@ func Begin(fsys afero.Fs, dir string) (_ *Txn, err error) {
 	if err := t.sweep(); err != nil {
 		return nil, err
 	}
+	t.staging = true
 	return t, fsys.Mkdir(t.path(stagingName), 0o777)
 }
 
@@ -205,6 +207,9 @@ func (t *Txn) Close() (err error) {
 // sweep deletes what the record lists, the record, and the staged files.
 func (t *Txn) sweep() error {
 	r, err := readRecord(t.fs, t.dir)
+	if err != nil && !t.staging {
+		return err // the record may be a newer dsscan's, which may yet need its staged files
+	}
 	if err == nil && r.id != "" {
 		err = t.retire(r)
 	}
