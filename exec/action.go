@@ -2,6 +2,7 @@ package exec
 
 import (
 	"context"
+	"errors"
 	"iter"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -52,7 +53,7 @@ func (p Plan) Table(ctx context.Context) (arrow.Table, error) {
 	return pipeline.Table(n.schema, p.runner.batches(ctx, n, p.runner.available()))
 }
 
-// Head returns the first n rows of the result.
+// Head returns the first n rows of the result, which the caller releases.
 func (p Plan) Head(ctx context.Context, n int64) (arrow.Table, error) { return p.Limit(n).Table(ctx) }
 
 // Count returns the number of rows in the result, and computes nothing else.
@@ -74,8 +75,11 @@ func (p Plan) Count(ctx context.Context) (count int64, err error) {
 }
 
 func (p Plan) resolve(ctx context.Context) (*node, error) {
-	if p.runner == nil {
+	switch {
+	case p.runner == nil:
 		return nil, errNoPlan
+	case p.runner.counters == nil:
+		return nil, errors.New("the runner is empty: make one with exec.NewRunner")
 	}
 	return resolveWritten(ctx, p.root, nil)
 }

@@ -141,6 +141,7 @@ func (e *StepError) Error() string { return fmt.Sprintf("step %d (%s): %v", e.Nu
 func (e *StepError) Unwrap() error { return e.Err }
 
 var (
-	errNoPlan    = errors.New("the plan is empty: start one with exec.From")
-	errNoDataset = errors.New("the dataset is nil")
+	errNoPlan       = errors.New("the plan is empty: start one with exec.From")
+	errNoDataset    = errors.New("the dataset is nil")
+	errNoExpression = errors.New("there is no expression")
 )

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"context"
+	"errors"
 	"iter"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -25,6 +26,11 @@ func (p Plan) query(ctx context.Context) structs.Query {
 	return func(projection []expr.Expr) (*arrow.Schema, iter.Seq2[arrow.RecordBatch, error], error) {
 		selected := p.Select(projection...)
 		schema, err := selected.Schema(ctx)
+		if fault, ok := errors.AsType[*StepError](err); ok {
+			if _, earlier := p.Schema(ctx); earlier == nil {
+				err = fault.Err // the caller wrote no such step
+			}
+		}
 		return schema, selected.Batches(ctx), err
 	}
 }

@@ -58,7 +58,7 @@ type Runner struct {
 	progressMu sync.Mutex
 }
 
-// NewRunner returns a runner.
+// NewRunner returns a runner. Start its plans with [Runner.From].
 func NewRunner(opts *Options) *Runner {
 	r := &Runner{}
 	friend.Grant(r, staging{r})

@@ -34,6 +34,9 @@ func (a aggregation) expand(input *node) (*node, error) {
 	x := &expansion{input: input.schema, keys: keys, before: slices.Clone(keys), group: groupStep{Keys: namesOf(schema)}}
 	after := expr.Cols(x.group.Keys...)
 	for _, e := range a.aggregates {
+		if e.IsZero() {
+			return nil, errNoExpression
+		}
 		if tree.IsStar(e) {
 			return nil, tree.Errorf(e, "* is not an aggregate: did you mean count(*)?")
 		}

@@ -67,6 +67,9 @@ func (d derive) expand(input *node) (*node, error) {
 	seen := columnSet{}
 	for _, e := range d {
 		name := e.Name()
+		if e.IsZero() {
+			return nil, errNoExpression
+		}
 		if tree.IsStar(e) {
 			return nil, tree.Errorf(e, "* is not a new column: the others are kept anyway")
 		}

@@ -8,10 +8,14 @@ import (
 
 // Kinds of failure, for [errors.Is].
 var (
-	ErrCorrupt     = errors.New("corrupt file")
+	// ErrCorrupt is a file that breaks the rules of its format.
+	ErrCorrupt = errors.New("corrupt file")
+	// ErrUnsupported is a valid file that uses something which cannot be read.
 	ErrUnsupported = errors.New("not supported")
-	ErrLimit       = errors.New("limit exceeded")
-	ErrEncrypted   = errors.New("the file is encrypted")
+	// ErrLimit is a file with a part that is larger, or nested deeper, than a reader allows.
+	ErrLimit = errors.New("limit exceeded")
+	// ErrEncrypted is a file that cannot be read without a key.
+	ErrEncrypted = errors.New("the file is encrypted")
 )
 
 // An Error is a failure to read a file, with as much of its place as is known.
@@ -25,7 +29,10 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	place := []string{e.Path}
+	var place []string
+	if e.Path != "" {
+		place = append(place, e.Path)
+	}
 	if e.RowGroup > 0 {
 		place = append(place, fmt.Sprintf("row group %d", e.RowGroup))
 	}
@@ -38,20 +45,10 @@ func (e *Error) Error() string {
 	if e.Column != "" {
 		place = append(place, fmt.Sprintf("column %q", e.Column))
 	}
-	return strings.Join(place, ", ") + ": " + e.Err.Error()
+	if place == nil {
+		return fmt.Sprint(e.Err)
+	}
+	return fmt.Sprintf("%s: %v", strings.Join(place, ", "), e.Err)
 }
 
 func (e *Error) Unwrap() error { return e.Err }
-
-// A Notice is something that the user should hear of, although the work goes on.
-type Notice struct {
-	Path    string // the file or directory concerned; may be empty
-	Message string
-}
-
-func (n Notice) String() string {
-	if n.Path == "" {
-		return n.Message
-	}
-	return n.Path + ": " + n.Message
-}

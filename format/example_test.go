@@ -48,11 +48,11 @@ func (f logFile) Read(ctx context.Context, _ int, req *format.Request, emit func
 	builder := array.NewStringBuilder(req.Allocator)
 	defer builder.Release()
 	for ctx.Err() == nil {
-		for builder.Len() < req.BatchRows && lines.Scan() {
+		for builder.Len() < req.BatchRows && lines.Err() == nil && lines.Scan() {
 			builder.Append(lines.Text())
 		}
 		if builder.Len() == 0 {
-			return counts, lines.Err()
+			break
 		}
 		column := builder.NewArray()
 		wanted := []arrow.Array{column}[:req.Schema.NumFields()] // a count asks for no column
@@ -64,6 +64,9 @@ func (f logFile) Read(ctx context.Context, _ int, req *format.Request, emit func
 		if err != nil {
 			return counts, err
 		}
+	}
+	if err := lines.Err(); err != nil {
+		return counts, &format.Error{Path: f.src.Path, Line: counts.Rows + 1, Err: err}
 	}
 	return counts, ctx.Err()
 }

@@ -5,7 +5,10 @@
 //	                    └─ Pushdown: also statistics, and a filter applied while decoding
 //
 // To add a format, implement [Format] and [File], and pass it in the dataset's options. The scanner
-// filters, converts and counts whatever a File does not.
+// filters, converts and counts whatever a File does not. An [Error] tells the user where a fault lies.
+//
+// [Pushdown], [Inferrer] and [Streamer] are optional. No interface here will gain a method, and
+// a field that a request gains will be one that a format can ignore.
 package format
 
 import (
@@ -88,7 +91,7 @@ type RowGroup struct {
 
 // A Request says what to read of a row group.
 type Request struct {
-	// Schema holds the wanted columns of the file's schema, in any order. It may have none.
+	// Schema is that of the batches: some columns of the file's schema, in any order. It may have none.
 	// For a [Pushdown] file, a struct may lack some of its fields.
 	Schema *arrow.Schema
 	// BatchRows is the most rows that a batch may have.

@@ -46,3 +46,17 @@ func ExampleUnion() {
 	// [14 15] ["c" "c"]
 	// [16 17] [(null) (null)]
 }
+
+func ExampleFromRows() {
+	type Tariff struct {
+		Region string
+		Cents  int
+	}
+	ds, err := fragment.FromRows([]Tariff{{"north", 120}, {"south", 95}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	cheap := scanner.New(ds, &scanner.Options{Filter: expr.Col("cents").Lt(100)})
+	fmt.Println(scanner.Collect[Tariff](context.Background(), cheap))
+	// Output: [{south 95}] <nil>
+}

@@ -2,8 +2,10 @@
 //
 //	Dataset ── Fragments(filter) ──▶ Listing ──▶ Fragment ── Open ──▶ format.File
 //
-// Package hive finds datasets in files, [FromBatches] makes one in memory, and [Union] joins
-// several end to end. Package scanner reads any of them.
+// Package hive finds datasets in files, [FromBatches] and [FromRows] make one in memory, and [Union]
+// joins several end to end. Packages scanner and exec read any of them, and any [Dataset] of your own.
+//
+// [ObjectStore] and the types that it uses matter only to whoever writes a file system like package s3's.
 package fragment
 
 import (
@@ -27,6 +29,7 @@ type Dataset interface {
 	Schema(ctx context.Context) (*arrow.Schema, error)
 	// Fragments lists the fragments that may hold a row for which filter is true, judging by their
 	// keys. The zero Expr keeps them all. A faulty filter is left for the scanner to report.
+	// Listing too many is never wrong: the scanner applies the filter itself.
 	Fragments(ctx context.Context, filter expr.Expr) (*Listing, error)
 }
 
@@ -44,6 +47,9 @@ type Listing struct {
 }
 
 // A Fragment is a file, or something that can be read like one.
+//
+// A cluster's workers open the files of package hive's fragments themselves. The rows of any other
+// fragment, and of a copy of one of those, are read by the query's process and sent to them.
 type Fragment struct {
 	// Path names the fragment in messages.
 	Path string
@@ -60,6 +66,5 @@ type Fragment struct {
 	origin
 }
 
-// An origin holds a *store.Origin, from which a cluster's workers open the file.
-// Of a fragment that has none, a cluster copies the rows.
+// An origin may hold a *store.Origin, from which a cluster's workers open the file.
 type origin = friend.Access[any]

@@ -2,7 +2,9 @@ package fragment
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -14,8 +16,9 @@ import (
 
 // Memory is a Dataset of record batches, each of which is a fragment.
 type Memory struct {
-	listing Listing
-	batches []arrow.RecordBatch
+	listing  Listing
+	batches  []arrow.RecordBatch
+	released atomic.Bool
 }
 
 // FromBatches returns a dataset of the batches, which it retains until Release.
@@ -27,20 +30,33 @@ func FromBatches(schema *arrow.Schema, batches ...arrow.RecordBatch) *Memory {
 		m.batches = append(m.batches, batch)
 		m.listing.Fragments = append(m.listing.Fragments, &Fragment{
 			Path: fmt.Sprintf("batch %d", i+1),
-			Open: func(context.Context) (format.File, error) { return batchFile{batch}, nil },
+			Open: func(context.Context) (format.File, error) { return batchFile{batch}, m.check() },
 		})
 	}
 	return m
 }
 
+func (m *Memory) check() error {
+	switch {
+	case m.listing.Schema == nil:
+		return errors.New("a dataset in memory needs a schema")
+	case m.released.Load():
+		return errors.New("the dataset in memory has been released")
+	}
+	return nil
+}
+
 // Schema returns the schema that FromBatches was given.
-func (m *Memory) Schema(context.Context) (*arrow.Schema, error) { return m.listing.Schema, nil }
+func (m *Memory) Schema(context.Context) (*arrow.Schema, error) { return m.listing.Schema, m.check() }
 
 // Fragments lists every batch.
-func (m *Memory) Fragments(context.Context, expr.Expr) (*Listing, error) { return &m.listing, nil }
+func (m *Memory) Fragments(context.Context, expr.Expr) (*Listing, error) {
+	return &m.listing, m.check()
+}
 
-// Release lets go of the batches. The dataset must not be read afterwards.
+// Release lets go of the batches. No scan may be running, and later ones fail.
 func (m *Memory) Release() {
+	m.released.Store(true)
 	for _, batch := range m.batches {
 		batch.Release()
 	}

@@ -34,6 +34,9 @@ func (u union) Schema(ctx context.Context) (*arrow.Schema, error) {
 func (u union) Fragments(ctx context.Context, filter expr.Expr) (*Listing, error) {
 	parts := make([]*Listing, len(u))
 	for i, ds := range u {
+		if ds == nil {
+			return nil, fmt.Errorf("dataset %d of the union is nil", i+1)
+		}
 		var err error
 		if parts[i], err = ds.Fragments(ctx, filter); err != nil {
 			return nil, err

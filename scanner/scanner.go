@@ -4,6 +4,9 @@
 //	fragments ─ keys ─▶ row groups ─ statistics ─▶ tasks ─ filter, conform, project ─▶ batches
 //
 // Rows come in the order of the fragments, and then of the file, at any number of threads.
+//
+// Make a [Scanner] with [New], and take its result as Arrow batches with [Scanner.Batches], or as
+// Go structs with [Rows]. To group, sort or join, use package exec.
 package scanner
 
 import (
@@ -150,12 +153,15 @@ func (s *Scanner) Reader(ctx context.Context) (array.RecordReader, error) {
 // Table returns the whole result, which the caller releases.
 func (s *Scanner) Table(ctx context.Context) (arrow.Table, error) { return s.table(ctx, s.opts) }
 
-// Head returns the first n rows of the result, and reads little more.
+// Head returns the first n rows of the result, which the caller releases. It reads little more.
 func (s *Scanner) Head(ctx context.Context, n int64) (arrow.Table, error) {
 	opts := s.opts
-	if n <= 0 {
+	switch {
+	case n < 0:
+		return nil, fmt.Errorf("a number of rows cannot be %d", n)
+	case n == 0:
 		opts.Limit = noRows
-	} else if opts.Limit == 0 || opts.Limit > n {
+	case opts.Limit == 0 || opts.Limit > n:
 		opts.Limit = n
 	}
 	return s.table(ctx, opts)

@@ -138,6 +138,8 @@ func TestBadQueryFailsBeforeReading(t *testing.T) {
 	}
 	_, err := scanner.New(nil, nil).Count(ctx)
 	mentions(t, err, "dataset is nil")
+	_, err = scanner.New(ds, nil).Head(ctx, -1)
+	mentions(t, err, "cannot be -1")
 	none := must(scanner.New(ds, nil).Head(ctx, 0))
 	defer none.Release()
 	equal(t, "an empty head", [2]int64{none.NumRows(), none.NumCols()}, [2]int64{0, 7})

@@ -22,9 +22,12 @@ import (
 )
 
 // Kinds of failure, for [errors.Is]. It also finds those of the other packages, such as
-// [fragment.ErrChanged], in an error that comes from a worker.
+// [fragment.ErrChanged], in an error that comes from a worker. Such an error keeps its text and its
+// kind, but not its type, so [errors.As] finds no [format.Error] in it.
 var (
-	ErrNoServer  = errors.New("cannot reach a Temporal server")
+	// ErrNoServer says that the server did not answer in time.
+	ErrNoServer = errors.New("cannot reach a Temporal server")
+	// ErrNoWorkers says that no worker answered on the task queue.
 	ErrNoWorkers = errors.New("no worker is polling")
 	// ErrVersion says that a worker's plans are not of this program's version.
 	ErrVersion = errors.New("run one release of dsscan on every machine")
