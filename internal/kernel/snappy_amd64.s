@@ -329,35 +329,61 @@ DATA snappyPatterns<>+504(SB)/8, $0x0000000000000000
 GLOBL snappyPatterns<>(SB), RODATA|NOPTR, $512
 
 // func unsnappyAVX2(dst *byte, src *byte, d int, s int, dstEnd int, srcEnd int) (nextD int, nextS int)
-// Requires: AVX, CMOV
+// Requires: AVX, BMI2, CMOV
 TEXT ·unsnappyAVX2(SB), NOSPLIT, $0-64
-	MOVQ    dst+0(FP), AX
-	MOVQ    src+8(FP), CX
+	MOVQ    src+8(FP), AX
+	MOVQ    dst+0(FP), CX
 	MOVQ    d+16(FP), DX
 	MOVQ    s+24(FP), BX
 	MOVQ    dstEnd+32(FP), SI
 	MOVQ    srcEnd+40(FP), DI
-	ADDQ    AX, DX
-	ADDQ    AX, SI
-	ADDQ    CX, BX
-	ADDQ    CX, DI
-	LEAQ    snappyCopies<>+0(SB), CX
+	ADDQ    CX, DX
+	ADDQ    CX, SI
+	ADDQ    AX, BX
+	ADDQ    AX, DI
+	LEAQ    snappyCopies<>+0(SB), AX
 	MOVBLZX (BX), R8
 
 element:
 	TESTB   $0x03, R8
 	JNE     copy
-	SHRL    $0x02, R8
-	VMOVDQU 1(BX), X0
-	VMOVDQU X0, (DX)
-	CMPL    R8, $0x10
-	JAE     longLiteral
-
-literalDone:
-	LEAQ    1(DX)(R8*1), DX
-	MOVQ    R8, R9
-	MOVBLZX 2(BX)(R8*1), R8
-	LEAQ    2(BX)(R9*1), BX
+	MOVL    R8, R13
+	SHRL    $0x02, R13
+	CMPL    R13, $0x08
+	JAE     literal
+	MOVBLZX 2(BX)(R13*1), R8
+	MOVBLZX (AX)(R8*8), R9
+	LEAQ    1(R9)(R13*1), R9
+	CMPL    R9, $0x10
+	JA      literal
+	MOVWLZX 3(BX)(R13*1), R10
+	ANDL    4(AX)(R8*8), R10
+	MOVWLZX 2(AX)(R8*8), R12
+	ADDL    R12, R10
+	MOVQ    DX, R11
+	SUBQ    R10, R11
+	CMPQ    R11, CX
+	JB      literal
+	CMPL    R10, R9
+	JB      literal
+	MOVQ    (R11), R12
+	MOVQ    8(R11), R10
+	MOVQ    1(BX), R11
+	LEAL    1(R13), R14
+	SHLL    $0x03, R14
+	XORQ    R12, R11
+	BZHIQ   R14, R11, R11
+	XORQ    R11, R12
+	MOVQ    R12, (DX)
+	MOVQ    R10, 8(DX)
+	ADDQ    R9, DX
+	LEAQ    5(BX)(R13*1), R11
+	MOVBLZX 4(BX)(R13*1), R12
+	TESTB   $0x02, R8
+	MOVBLZX 5(BX)(R13*1), R8
+	LEAQ    4(BX)(R13*1), BX
+	CMOVQNE R11, BX
+	CMOVLEQ R12, R8
 	CMPQ    DX, SI
 	JAE     done
 	CMPQ    BX, DI
@@ -365,14 +391,14 @@ literalDone:
 	JMP     done
 
 copy:
+	MOVBLZX (AX)(R8*8), R9
 	MOVWLZX 1(BX), R10
-	MOVBLZX (CX)(R8*8), R9
-	ANDL    4(CX)(R8*8), R10
-	MOVWLZX 2(CX)(R8*8), R12
+	ANDL    4(AX)(R8*8), R10
+	MOVWLZX 2(AX)(R8*8), R12
 	ADDL    R12, R10
 	MOVQ    DX, R11
 	SUBQ    R10, R11
-	CMPQ    R11, AX
+	CMPQ    R11, CX
 	JB      done
 	CMPL    R10, R9
 	JB      overlap
@@ -385,11 +411,29 @@ copyDone:
 	ADDQ    R9, DX
 	LEAQ    3(BX), R11
 	MOVBLZX 2(BX), R12
-	ADDQ    $0x02, BX
 	TESTB   $0x02, R8
-	MOVBLZX 1(BX), R8
+	MOVBLZX 3(BX), R8
+	LEAQ    2(BX), BX
 	CMOVQNE R11, BX
 	CMOVLEQ R12, R8
+	CMPQ    DX, SI
+	JAE     done
+	CMPQ    BX, DI
+	JB      element
+	JMP     done
+
+literal:
+	MOVL    R13, R8
+	VMOVDQU 1(BX), X0
+	VMOVDQU X0, (DX)
+	CMPL    R8, $0x10
+	JAE     longLiteral
+
+literalDone:
+	LEAQ    1(DX)(R8*1), DX
+	MOVQ    R8, R9
+	MOVBLZX 2(BX)(R8*1), R8
+	LEAQ    2(BX)(R9*1), BX
 	CMPQ    DX, SI
 	JAE     done
 	CMPQ    BX, DI
@@ -425,9 +469,14 @@ longCopy:
 pattern:
 	TESTL   R10, R10
 	JZ      farCopy
+	VMOVQ   (R11), X0
+	CMPL    R10, $0x08
+	JBE     spread
+	VMOVDQU (R11), X0
+
+spread:
 	LEAQ    snappyPatterns<>+0(SB), R12
 	SHLL    $0x05, R10
-	VMOVDQU (R11), X0
 	VPSHUFB (R12)(R10*1), X0, X0
 	MOVQ    16(R12)(R10*1), R10
 	XORL    R12, R12
@@ -448,13 +497,13 @@ farCopy:
 	CMPQ R10, $0x10
 	JB   done
 	SUBQ R10, R11
-	CMPQ R11, AX
+	CMPQ R11, CX
 	JL   done
 	ADDQ $0x02, BX
 	JMP  longCopy
 
 done:
-	SUBQ AX, DX
+	SUBQ CX, DX
 	MOVQ src+8(FP), AX
 	SUBQ AX, BX
 	MOVQ DX, nextD+48(FP)

@@ -27,6 +27,22 @@ func compressible(r *rand.Rand, n int) []byte {
 	return data[:n]
 }
 
+// tabular returns values of one width, each a few new bytes and the rest of an earlier value.
+func tabular(r *rand.Rand, n int) []byte {
+	width, reach := 4+r.IntN(16), 1<<r.IntN(10)
+	data := make([]byte, width)
+	for len(data) < n {
+		earlier := len(data) - width*(1+r.IntN(min(reach, len(data)/width)))
+		data = append(data, data[earlier:earlier+width]...)
+		for i := range r.IntN(min(width, 11)) {
+			data[len(data)-width+i] = byte(r.Uint32())
+		}
+	}
+	return data[:n]
+}
+
+var snappyInputs = []func(*rand.Rand, int) []byte{compressible, tabular}
+
 func snappyElements(data []byte) []byte {
 	block := s2.EncodeSnappyBetter(nil, data)
 	_, n := binary.Uvarint(block)
@@ -45,8 +61,8 @@ func unsnappyGo(dst, src []byte) bool {
 
 func TestUnsnappyRestoresWhatWasCompressed(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
-	for range 200 {
-		want := compressible(r, r.IntN(1<<r.IntN(19)))
+	for i := range 300 {
+		want := snappyInputs[i%2](r, r.IntN(1<<r.IntN(19)))
 		got := make([]byte, len(want))
 		if !Unsnappy(got, snappyElements(want)) || !bytes.Equal(got, want) {
 			t.Fatalf("%d bytes came back different", len(want))
@@ -56,9 +72,9 @@ func TestUnsnappyRestoresWhatWasCompressed(t *testing.T) {
 
 func FuzzUnsnappy(f *testing.F) {
 	r := rand.New(rand.NewPCG(3, 4))
-	for i := range 200 {
+	for i := range 800 {
 		size := 200 + r.IntN(2000)
-		src := snappyElements(compressible(r, size))
+		src := snappyElements(snappyInputs[i/4%2](r, size))
 		if i%4 > 0 {
 			src[r.IntN(len(src))] = byte(r.Uint32())
 		}
