@@ -8,30 +8,30 @@ import (
 
 //go:generate go run -C gen ./index -out ../index_amd64.s -pkg kernel
 
-// A Needle is text to search for, and the places of its two rarest bytes.
+// probes is how many of a needle's bytes are looked for at once. Fewer let too much through in digits.
+const probes = 4
+
+// A Needle is text to search for, and the places of its rarest bytes.
 type Needle struct {
-	text          []byte
-	first, second int
+	text   []byte
+	places [probes]int
 }
 
 // NewNeedle prepares text for any number of searches.
-func NewNeedle(text []byte) *Needle {
-	first, second := rarestPair(text)
-	return &Needle{text, first, second}
-}
+func NewNeedle(text []byte) *Needle { return &Needle{text, rarestPlaces(text)} }
 
 // Index is bytes.Index, tuned for long haystacks in which the needle's first byte is common.
-// It looks for the two rarest bytes at once, and compares the rest only where both fit.
+// It looks for the rarest bytes at once, and compares the rest only where they all fit.
 func (n *Needle) Index(haystack []byte) int {
 	const block = 64
-	needle, first, second := n.text, n.first, n.second
+	needle := n.text
 	starts := len(haystack) - len(needle) + 1
 	if len(needle) < 2 || starts < block || !indexIsFast() {
 		return bytes.Index(haystack, needle)
 	}
 	at := 0
 	for misses := 0; starts-at >= block; {
-		skipped, candidates := indexProbe(haystack[at+first:], haystack[at+second:], (starts-at)/block, needle[first], needle[second])
+		skipped, candidates := n.probe(haystack[at:], (starts-at)/block)
 		if at += skipped; candidates == 0 {
 			break
 		}
@@ -61,24 +61,25 @@ var commonness = func() (rank [256]uint8) {
 	return rank
 }()
 
-// rarestPair returns two different positions among the needle's first bytes.
-func rarestPair(needle []byte) (first, second int) {
-	needle = needle[:min(len(needle), 32)]
-	for i, b := range needle {
-		if commonness[b] < commonness[needle[first]] {
-			first = i
+// rarestPlaces returns positions among the needle's first bytes, different ones if it has enough.
+func rarestPlaces(needle []byte) (places [probes]int) {
+	var penalty [32]int
+	needle = needle[:min(len(needle), len(penalty))]
+	for p := range places {
+		best := math.MaxInt
+		for i, b := range needle {
+			if cost := int(commonness[b]) + penalty[i]; cost < best {
+				places[p], best = i, cost
+			}
+		}
+		// Neighbours and repeats tend to occur together, and so tell less.
+		for i, b := range needle {
+			if chosen := places[p]; i == chosen {
+				penalty[i] += 1024
+			} else if b == needle[chosen] || i == chosen-1 || i == chosen+1 {
+				penalty[i] += 64
+			}
 		}
 	}
-	// Neighbours and repeats tend to occur together, and so tell less.
-	best := math.MaxInt
-	for i, b := range needle {
-		cost := int(commonness[b])
-		if b == needle[first] || i == first-1 || i == first+1 {
-			cost += 64
-		}
-		if i != first && cost < best {
-			second, best = i, cost
-		}
-	}
-	return first, second
+	return places
 }

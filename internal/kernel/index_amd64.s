@@ -4,44 +4,59 @@
 
 #include "textflag.h"
 
-// func indexProbeAVX2(a *byte, b *byte, blocks int, x byte, y byte) (skipped int, found uint64)
+// func indexProbeAVX2(haystack *byte, needle *byte, places *[4]int, blocks int) (skipped int, found uint64)
 // Requires: AVX, AVX2
 TEXT ·indexProbeAVX2(SB), NOSPLIT, $0-48
-	MOVQ         a+0(FP), AX
-	MOVQ         b+8(FP), CX
-	MOVQ         blocks+16(FP), DX
-	MOVBQZX      x+24(FP), BX
-	VMOVQ        BX, X0
-	VPBROADCASTB X0, Y0
-	MOVBQZX      y+25(FP), BX
-	VMOVQ        BX, X1
-	VPBROADCASTB X1, Y1
-	XORL         BX, BX
-	XORL         SI, SI
+	MOVQ         haystack+0(FP), AX
+	MOVQ         needle+8(FP), CX
+	MOVQ         places+16(FP), DX
+	MOVQ         blocks+24(FP), BX
+	MOVQ         (DX), SI
+	VPBROADCASTB (CX)(SI*1), Y0
+	ADDQ         AX, SI
+	MOVQ         8(DX), DI
+	VPBROADCASTB (CX)(DI*1), Y1
+	ADDQ         AX, DI
+	MOVQ         16(DX), R8
+	VPBROADCASTB (CX)(R8*1), Y2
+	ADDQ         AX, R8
+	MOVQ         24(DX), DX
+	VPBROADCASTB (CX)(DX*1), Y3
+	ADDQ         AX, DX
+	XORL         AX, AX
+	XORL         CX, CX
 
 block:
-	VPCMPEQB (AX)(BX*1), Y0, Y3
-	VPCMPEQB (CX)(BX*1), Y1, Y2
-	VPAND    Y2, Y3, Y3
-	VPCMPEQB 32(AX)(BX*1), Y0, Y4
-	VPCMPEQB 32(CX)(BX*1), Y1, Y2
-	VPAND    Y2, Y4, Y4
-	VPOR     Y3, Y4, Y2
-	VPTEST   Y2, Y2
+	VPCMPEQB (SI)(AX*1), Y0, Y4
+	VPCMPEQB (DI)(AX*1), Y1, Y5
+	VPAND    Y4, Y5, Y5
+	VPCMPEQB (R8)(AX*1), Y2, Y4
+	VPAND    Y5, Y4, Y4
+	VPCMPEQB (DX)(AX*1), Y3, Y5
+	VPAND    Y4, Y5, Y5
+	VPCMPEQB 32(SI)(AX*1), Y0, Y4
+	VPCMPEQB 32(DI)(AX*1), Y1, Y6
+	VPAND    Y4, Y6, Y6
+	VPCMPEQB 32(R8)(AX*1), Y2, Y4
+	VPAND    Y6, Y4, Y4
+	VPCMPEQB 32(DX)(AX*1), Y3, Y6
+	VPAND    Y4, Y6, Y6
+	VPOR     Y5, Y6, Y4
+	VPTEST   Y4, Y4
 	JNZ      found
-	ADDQ     $0x40, BX
-	DECQ     DX
+	ADDQ     $0x40, AX
+	DECQ     BX
 	JNZ      block
 	JMP      done
 
 found:
-	VPMOVMSKB Y3, SI
-	VPMOVMSKB Y4, AX
-	SHLQ      $0x20, AX
-	ORQ       AX, SI
+	VPMOVMSKB Y5, CX
+	VPMOVMSKB Y6, DX
+	SHLQ      $0x20, DX
+	ORQ       DX, CX
 
 done:
-	MOVQ BX, skipped+32(FP)
-	MOVQ SI, found+40(FP)
+	MOVQ AX, skipped+32(FP)
+	MOVQ CX, found+40(FP)
 	VZEROUPPER
 	RET

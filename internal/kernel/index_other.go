@@ -4,4 +4,4 @@ package kernel
 
 func indexIsFast() bool { return false }
 
-func indexProbe(_, _ []byte, _ int, _, _ byte) (skipped int, found uint64) { return 0, 0 }
+func (*Needle) probe([]byte, int) (skipped int, found uint64) { return 0, 0 }

@@ -1,4 +1,4 @@
-// Command index writes the two-byte probe of the substring search.
+// Command index writes the four-byte probe of the substring search.
 package main
 
 import (
@@ -9,9 +9,17 @@ import (
 
 func main() {
 	ConstraintExpr("!purego")
-	TEXT("indexProbeAVX2", NOSPLIT, "func(a, b *byte, blocks int, x, y byte) (skipped int, found uint64)")
-	a, b, blocks := Load(Param("a"), GP64()), Load(Param("b"), GP64()), Load(Param("blocks"), GP64())
-	x, y := broadcast("x"), broadcast("y")
+	TEXT("indexProbeAVX2", NOSPLIT, "func(haystack, needle *byte, places *[4]int, blocks int) (skipped int, found uint64)")
+	arg := func(name string) reg.Register { return Load(Param(name), GP64()) }
+	haystack, needle, places, blocks := arg("haystack"), arg("needle"), arg("places"), arg("blocks")
+	var starts [4]reg.GPVirtual
+	var wanted [4]reg.VecVirtual
+	for p := range starts {
+		starts[p], wanted[p] = GP64(), YMM()
+		MOVQ(Mem{Base: places, Disp: 8 * p}, starts[p])
+		VPBROADCASTB(Mem{Base: needle, Index: starts[p], Scale: 1}, wanted[p])
+		ADDQ(haystack, starts[p])
+	}
 	at, found := GP64(), GP64()
 	XORL(at.As32(), at.As32())
 	XORL(found.As32(), found.As32())
@@ -19,11 +27,14 @@ func main() {
 	Label("block")
 	var halves [2]reg.VecVirtual
 	for i := range halves {
-		other := YMM()
-		halves[i] = YMM()
-		VPCMPEQB(Mem{Base: a, Index: at, Scale: 1, Disp: 32 * i}, x, halves[i])
-		VPCMPEQB(Mem{Base: b, Index: at, Scale: 1, Disp: 32 * i}, y, other)
-		VPAND(other, halves[i], halves[i])
+		for p, start := range starts {
+			equal := YMM()
+			VPCMPEQB(Mem{Base: start, Index: at, Scale: 1, Disp: 32 * i}, wanted[p], equal)
+			if p > 0 {
+				VPAND(halves[i], equal, equal)
+			}
+			halves[i] = equal
+		}
 	}
 	either := YMM()
 	VPOR(halves[0], halves[1], either)
@@ -47,11 +58,4 @@ func main() {
 	VZEROUPPER()
 	RET()
 	Generate()
-}
-
-func broadcast(name string) reg.VecVirtual {
-	v := YMM()
-	VMOVQ(Load(Param(name), GP64()), v.AsX())
-	VPBROADCASTB(v.AsX(), v)
-	return v
 }
