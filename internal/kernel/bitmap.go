@@ -36,6 +36,11 @@ func And(dst, src []uint64) {
 // SetRange sets the bits from start up to end.
 func SetRange(bitmap []uint64, start, end int) {
 	for start < end {
+		if whole := bitmap[start>>6 : end>>6]; start&63 == 0 && len(whole) > 0 {
+			Fill(whole, 64*len(whole))
+			start += 64 * len(whole)
+			continue
+		}
 		n := min(end-start, 64-start&63)
 		bitmap[start>>6] |= ^uint64(0) >> ((64 - n) & 63) << (start & 63)
 		start += n

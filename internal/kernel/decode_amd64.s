@@ -1031,35 +1031,39 @@ TEXT ·copySpansAVX2(SB), NOSPLIT, $0-144
 	XORQ DI, DI
 
 value:
-	CMPQ DI, ends_len+40(FP)
-	JAE  done
-	MOVQ DI, R10
-	CMPQ R10, spans_len+88(FP)
-	JAE  done
-	MOVL (BX)(R10*8), R8
-	MOVL 4(BX)(R10*8), R9
-	LEAQ (R8)(R9*1), R10
-	CMPQ R10, src_len+64(FP)
-	JA   done
-	LEAQ (SI)(R9*1), R10
-	CMPQ R10, dst_len+8(FP)
-	JA   done
-
-piece:
-	VMOVDQU (DX)(R8*1), Y0
-	VMOVDQU Y0, (AX)(SI*1)
-	CMPQ    R9, $0x20
+	CMPQ    DI, ends_len+40(FP)
+	JAE     done
+	MOVQ    DI, R10
+	CMPQ    R10, spans_len+88(FP)
+	JAE     done
+	MOVL    (BX)(R10*8), R8
+	MOVL    4(BX)(R10*8), R9
+	LEAQ    (R8)(R9*1), R10
+	CMPQ    R10, src_len+64(FP)
+	JA      done
+	LEAQ    (SI)(R9*1), R10
+	CMPQ    R10, dst_len+8(FP)
+	JA      done
+	VMOVDQU (DX)(R8*1), X0
+	VMOVDQU X0, (AX)(SI*1)
+	CMPQ    R9, $0x10
 	JA      longer
-	MOVQ    R10, SI
-	MOVL    R10, (CX)(DI*4)
-	INCQ    DI
-	JMP     value
+
+copied:
+	MOVQ R10, SI
+	MOVL R10, (CX)(DI*4)
+	INCQ DI
+	JMP  value
 
 longer:
-	ADDQ $0x20, R8
-	ADDQ $0x20, SI
-	SUBQ $0x20, R9
-	JMP  piece
+	VMOVDQU 16(DX)(R8*1), Y0
+	VMOVDQU Y0, 16(AX)(SI*1)
+	ADDQ    $0x20, R8
+	ADDQ    $0x20, SI
+	SUBQ    $0x20, R9
+	CMPQ    R9, $0x10
+	JG      longer
+	JMP     copied
 
 done:
 	MOVQ DI, n+128(FP)
@@ -1079,35 +1083,39 @@ TEXT ·copyPickedSpansAVX2(SB), NOSPLIT, $0-144
 	XORQ R8, R8
 
 value:
-	CMPQ R8, ends_len+40(FP)
-	JAE  done
-	MOVL (SI)(R8*4), R11
-	CMPQ R11, spans_len+88(FP)
-	JAE  done
-	MOVL (BX)(R11*8), R9
-	MOVL 4(BX)(R11*8), R10
-	LEAQ (R9)(R10*1), R11
-	CMPQ R11, src_len+64(FP)
-	JA   done
-	LEAQ (DI)(R10*1), R11
-	CMPQ R11, dst_len+8(FP)
-	JA   done
-
-piece:
-	VMOVDQU (DX)(R9*1), Y0
-	VMOVDQU Y0, (AX)(DI*1)
-	CMPQ    R10, $0x20
+	CMPQ    R8, ends_len+40(FP)
+	JAE     done
+	MOVL    (SI)(R8*4), R11
+	CMPQ    R11, spans_len+88(FP)
+	JAE     done
+	MOVL    (BX)(R11*8), R9
+	MOVL    4(BX)(R11*8), R10
+	LEAQ    (R9)(R10*1), R11
+	CMPQ    R11, src_len+64(FP)
+	JA      done
+	LEAQ    (DI)(R10*1), R11
+	CMPQ    R11, dst_len+8(FP)
+	JA      done
+	VMOVDQU (DX)(R9*1), X0
+	VMOVDQU X0, (AX)(DI*1)
+	CMPQ    R10, $0x10
 	JA      longer
-	MOVQ    R11, DI
-	MOVL    R11, (CX)(R8*4)
-	INCQ    R8
-	JMP     value
+
+copied:
+	MOVQ R11, DI
+	MOVL R11, (CX)(R8*4)
+	INCQ R8
+	JMP  value
 
 longer:
-	ADDQ $0x20, R9
-	ADDQ $0x20, DI
-	SUBQ $0x20, R10
-	JMP  piece
+	VMOVDQU 16(DX)(R9*1), Y0
+	VMOVDQU Y0, 16(AX)(DI*1)
+	ADDQ    $0x20, R9
+	ADDQ    $0x20, DI
+	SUBQ    $0x20, R10
+	CMPQ    R10, $0x10
+	JG      longer
+	JMP     copied
 
 done:
 	MOVQ R8, n+128(FP)

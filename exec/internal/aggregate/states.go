@@ -18,6 +18,7 @@ import (
 
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/exec/internal/rowkey"
+	"github.com/dsscan/dsscan/internal/kernel"
 	"github.com/dsscan/dsscan/internal/mem"
 )
 
@@ -159,6 +160,7 @@ func (s *States) Bytes() (rows, tails int) {
 // Update adds rows to their groups, for the calls that are not DISTINCT.
 // Grow must have made room for the groups.
 func (s *States) Update(groups []uint32, columns []rowkey.Column, at Place) {
+	kernel.Prefetch(s.rows, s.stride, groups)
 	for _, p := range s.parts {
 		if !p.distinct {
 			s.args = s.args[:0]

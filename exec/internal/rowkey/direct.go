@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/dsscan/dsscan/internal/kernel"
 	"github.com/dsscan/dsscan/internal/mem"
 )
 
@@ -92,15 +93,15 @@ func (d *Direct) Number(groups []uint32, columns []Column, table *Table) (bool, 
 			return false, nil
 		}
 	}
-	missed := d.missed[:0]
-	grid := d.grid
-	for i, cell := range d.cells[:len(groups)] {
-		group := grid[cell]
-		if groups[i] = group; group == 0 {
-			missed = append(missed, int32(i))
+	kernel.Gather(groups, d.grid, d.cells)
+	d.missed = d.missed[:0]
+	if kernel.HasZero(groups) {
+		for i, group := range groups {
+			if group == 0 {
+				d.missed = append(d.missed, int32(i))
+			}
 		}
 	}
-	d.missed = missed
 	return true, d.ask(groups, columns, table)
 }
 
@@ -116,11 +117,19 @@ func (d *Direct) lookUpCodes(groups []uint32, columns []Column) bool {
 			return false
 		}
 	}
-	byCode := d.groups
-	for i, j := range c.Index[:len(groups)] {
-		groups[i] = byCode[j+1]
-	}
+	gatherPlaces(groups, c, d.groups)
 	return true
+}
+
+// gatherPlaces gives each row what places has for its entry, where null comes first.
+func gatherPlaces(dst []uint32, c *Column, places []uint32) {
+	if !c.Nullable {
+		kernel.Gather(dst, places[1:], Cast[uint32](c.Index[:len(dst)]))
+		return
+	}
+	for i, j := range c.Index[:len(dst)] {
+		dst[i] = places[j+1]
+	}
 }
 
 func (d *Direct) giveUp() {
@@ -162,30 +171,34 @@ func (d *Direct) locate(columns []Column) bool {
 	if d.stale {
 		return false
 	}
-	clear(d.cells)
+	d.groups = Sized(d.groups, len(d.cells))
 	for i := range columns {
-		a, c := &d.axes[i], &columns[i]
-		switch {
-		case a.byValue != (c.Dictionary == 0):
+		places := d.groups
+		if i == 0 {
+			places = d.cells
+		}
+		if !d.axes[i].place(places, &columns[i], d.maxCells/16) {
 			return false
-		case a.byValue:
-			if !a.addValues(d.cells, c) {
-				return false
-			}
-		default:
-			if !a.learn(c, d.maxCells/16) || a.known.Len() >= a.size {
-				return false
-			}
-			addPlaces(d.cells, c.Index, a.places, uint32(a.size))
+		}
+		if i > 0 {
+			kernel.MultiplyAdd(d.cells, uint32(d.axes[i].size), places)
 		}
 	}
 	return true
 }
 
-func addPlaces(cells []uint32, index []int32, places []uint32, size uint32) {
-	for i, j := range index[:len(cells)] {
-		cells[i] = cells[i]*size + places[j+1]
+// place sets each row's place on the axis, unless that is too short.
+func (a *axis) place(places []uint32, c *Column, mostEntries int) bool {
+	switch {
+	case a.byValue != (c.Dictionary == 0):
+		return false
+	case a.byValue:
+		return a.placeValues(places, c)
+	case !a.learn(c, mostEntries) || a.known.Len() >= a.size:
+		return false
 	}
+	gatherPlaces(places, c, a.places)
+	return true
 }
 
 // fit lengthens the axes to hold the columns, and reports whether the grid is still small enough.
@@ -285,38 +298,38 @@ func integerAt(c *Column, j int32) int64 {
 	return Cast[int64](c.Data)[j]
 }
 
-func (a *axis) addValues(cells []uint32, c *Column) bool {
+func (a *axis) placeValues(places []uint32, c *Column) bool {
 	switch c.Width {
 	case 1:
-		return addValues[int8](cells, c, a.base, uint32(a.size))
+		return placeValues[int8](places, c, a.base, uint32(a.size))
 	case 2:
-		return addValues[int16](cells, c, a.base, uint32(a.size))
+		return placeValues[int16](places, c, a.base, uint32(a.size))
 	case 4:
-		return addValues[int32](cells, c, a.base, uint32(a.size))
+		return placeValues[int32](places, c, a.base, uint32(a.size))
 	}
-	return addValues[int64](cells, c, a.base, uint32(a.size))
+	return placeValues[int64](places, c, a.base, uint32(a.size))
 }
 
-func addValues[T int8 | int16 | int32 | int64](cells []uint32, c *Column, base int64, size uint32) bool {
+func placeValues[T int8 | int16 | int32 | int64](places []uint32, c *Column, base int64, size uint32) bool {
 	values, limit := Cast[T](c.Data), uint64(size-1)
 	if c.First >= 0 && !c.Nullable {
-		for i, value := range values[c.First:][:len(cells)] {
+		for i, value := range values[c.First:][:len(places)] {
 			distance := uint64(int64(value) - base)
 			if distance >= limit {
 				return false
 			}
-			cells[i] = cells[i]*size + uint32(distance) + 1
+			places[i] = uint32(distance) + 1
 		}
 		return true
 	}
-	for i, j := range c.Index[:len(cells)] {
-		cells[i] *= size
+	for i, j := range c.Index[:len(places)] {
+		places[i] = 0
 		if j >= 0 {
 			distance := uint64(int64(values[j]) - base)
 			if distance >= limit {
 				return false
 			}
-			cells[i] += uint32(distance) + 1
+			places[i] = uint32(distance) + 1
 		}
 	}
 	return true

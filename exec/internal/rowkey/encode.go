@@ -65,18 +65,28 @@ func (k *Keys) Key(i int) []uint64 { return k.Words[k.Spans[i].Start:][:k.Spans[
 // Rehash sets Hashes. No two keys that differ only in their first word get the same.
 func (k *Keys) Rehash() {
 	k.Hashes = Sized(k.Hashes, len(k.Spans))
-	words, hashes := k.Words, k.Hashes
+	words, hashes := k.Words, k.Hashes[:len(k.Spans)]
 	for i, span := range k.Spans {
 		var h uint64
-		if key := words[span.Start : span.Start+span.Len]; len(key) > 0 {
-			for _, word := range key[1:] {
-				hi, lo := bits.Mul64(h^word^0x243F6A8885A308D3, 0x9E3779B97F4A7C15)
-				h = hi ^ lo
+		switch start := int(span.Start); span.Len {
+		case 0:
+		case 1:
+			h = words[start]
+		case 2:
+			h = fold(0, words[start+1]) ^ words[start]
+		default:
+			for _, word := range words[start+1 : start+int(span.Len)] {
+				h = fold(h, word)
 			}
-			h ^= key[0]
+			h ^= words[start]
 		}
 		hashes[i] = Mix(h)
 	}
+}
+
+func fold(h, word uint64) uint64 {
+	hi, lo := bits.Mul64(h^word^0x243F6A8885A308D3, 0x9E3779B97F4A7C15)
+	return hi ^ lo
 }
 
 // Put copies a few words, and returns the rest of dst.
@@ -106,6 +116,13 @@ type Encoder struct {
 
 // Encode returns the keys of the n rows of the columns.
 func (e *Encoder) Encode(columns []Column, n int) (*Keys, error) {
+	if len(columns) == 1 && e.encodeShortTexts(&columns[0], n) {
+		return &e.keys, nil
+	}
+	return e.encodeAny(columns, n)
+}
+
+func (e *Encoder) encodeAny(columns []Column, n int) (*Keys, error) {
 	if err := e.layOut(columns, n); err != nil {
 		return nil, err
 	}

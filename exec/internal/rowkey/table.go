@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/dsscan/dsscan/internal/kernel"
 	"github.com/dsscan/dsscan/internal/mem"
 )
 
@@ -35,7 +36,6 @@ const (
 	longKey = oneWord + 1 // or more: oneWord plus the key's start
 
 	fewestSlots = 64
-	cachedSlots = 16 << 10 // a table this small needs no prefetching
 )
 
 func (s *slot) group() uint32 { return uint32(s.tail) & (1<<groupBits - 1) }
@@ -88,14 +88,14 @@ func (t *Table) Spans(dst []Span, lo, hi int) ([]uint64, []Span) {
 func (t *Table) Number(groups []uint32, keys *Keys) {
 	t.reserve(len(keys.Spans))
 	slots, mask := t.slots, uint64(len(t.slots)-1)
-	var touched uint64
-	if len(slots) > cachedSlots {
-		for _, hash := range keys.Hashes {
-			touched |= slots[hash&mask].tail
-		}
-	}
 	long, spans := t.long[:0], keys.Spans[:len(keys.Hashes)]
 	groups = groups[:len(spans)]
+	if 16*len(slots) > kernel.CachedBytes {
+		for i, hash := range keys.Hashes {
+			groups[i] = uint32(hash & mask)
+		}
+		kernel.Prefetch(Cast[uint64](slots), 2, groups)
+	}
 	for i, hash := range keys.Hashes {
 		at := hash & mask
 		for slots[at].hash != hash && slots[at].tail != 0 {
@@ -111,7 +111,8 @@ func (t *Table) Number(groups []uint32, keys *Keys) {
 			groups[i] = t.numberCollision(keys, i)
 		}
 	}
-	if len(slots) > cachedSlots {
+	var touched uint64
+	if 8*len(t.words) > kernel.CachedBytes {
 		for _, c := range long {
 			touched |= t.words[c.start-1] | t.words[min(int(c.start+spans[c.row].Len), len(t.words))-1]
 		}

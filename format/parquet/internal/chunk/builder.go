@@ -115,7 +115,7 @@ func (b *builder) pickCodes(codes, picks []uint32) []uint32 {
 		return codes
 	}
 	b.picked = codeBuffer(b.picked, len(picks))
-	gatherAs(b.picked, codes, picks)
+	kernel.Gather(b.picked, codes, picks)
 	return b.picked
 }
 
@@ -126,7 +126,7 @@ func (b *builder) pickStored(from decode.Block, picks []uint32) decode.Block {
 		return from
 	case b.stored == 0:
 		b.stage = mem.Reuse(b.stage, 8*len(picks))
-		gatherAs(cast[kernel.Span](b.stage), from.Spans, picks)
+		kernel.Gather(cast[kernel.Span](b.stage), from.Spans, picks)
 		return decode.Block{Data: from.Data, Spans: cast[kernel.Span](b.stage)}
 	}
 	b.stage = mem.Reuse(b.stage, b.stored*len(picks))

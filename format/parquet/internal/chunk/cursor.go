@@ -108,7 +108,7 @@ func (c *Cursor) load(rows Range) error {
 
 // readValidity reads the levels of n rows, and returns how many are not null.
 func (c *Cursor) readValidity(n int) (int, error) {
-	if c.leaf.Max.Def == 0 {
+	if c.leaf.Max.Def == 0 || c.page.def.SkipOnes(n) {
 		return n, nil
 	}
 	c.valid = mem.Reuse(c.valid, kernel.Words(n))

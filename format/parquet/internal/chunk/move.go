@@ -1,6 +1,10 @@
 package chunk
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/dsscan/dsscan/internal/kernel"
+)
 
 // gather fills dst with src's values of the given width at picks, or with its first if picks is nil.
 func gather(dst, src []byte, width int, picks []uint32) {
@@ -8,34 +12,19 @@ func gather(dst, src []byte, width int, picks []uint32) {
 	case picks == nil:
 		copy(dst, src)
 	case width == 1:
-		gatherAs(dst, src, picks)
+		kernel.Gather(dst, src, picks)
 	case width == 2:
-		gatherAs(cast[uint16](dst), cast[uint16](src), picks)
+		kernel.Gather(cast[uint16](dst), cast[uint16](src), picks)
 	case width == 4:
-		gatherAs(cast[uint32](dst), cast[uint32](src), picks)
+		kernel.Gather(cast[uint32](dst), cast[uint32](src), picks)
 	case width == 8:
-		gatherAs(cast[uint64](dst), cast[uint64](src), picks)
+		kernel.Gather(cast[uint64](dst), cast[uint64](src), picks)
 	case width == 16:
-		gatherAs(cast[[16]byte](dst), cast[[16]byte](src), picks)
+		kernel.Gather(cast[[16]byte](dst), cast[[16]byte](src), picks)
 	default:
 		for i, pick := range picks {
 			copy(dst[i*width:][:width], src[int(pick)*width:])
 		}
-	}
-}
-
-func gatherAs[T any](dst, src []T, picks []uint32) {
-	dst = dst[:len(picks)]
-	i := 0
-	for ; i+4 <= len(picks); i += 4 {
-		p, d := (*[4]uint32)(picks[i:i+4]), (*[4]T)(dst[i:i+4])
-		d[0] = src[p[0]]
-		d[1] = src[p[1]]
-		d[2] = src[p[2]]
-		d[3] = src[p[3]]
-	}
-	for ; i < len(picks); i++ {
-		dst[i] = src[picks[i]]
 	}
 }
 

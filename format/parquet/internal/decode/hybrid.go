@@ -143,6 +143,15 @@ func (h *Hybrid) ReadBits(dst []uint64, n int) (int, error) {
 	return kernel.Count(dst), nil
 }
 
+// SkipOnes passes over n values if they are a run of ones, and reports whether it did.
+func (h *Hybrid) SkipOnes(n int) bool {
+	if _, _, ok := h.run(0); !ok || h.packed != nil || h.value != 1 || h.left < n {
+		return false
+	}
+	h.left -= n
+	return true
+}
+
 // readShortRuns is the fast path of scattered nulls: whole runs of under 64 values, each one word.
 // It leaves at least one of the n values, and returns how many are done.
 func (h *Hybrid) readShortRuns(dst []uint64, done, n int) int {

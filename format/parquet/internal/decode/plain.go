@@ -2,6 +2,7 @@ package decode
 
 import (
 	"encoding/binary"
+	"unsafe"
 
 	"github.com/dsscan/dsscan/format/parquet/internal/meta"
 	"github.com/dsscan/dsscan/internal/kernel"
@@ -33,17 +34,8 @@ func (d *plainBytes) Read(n int, scratch *Scratch) (Block, error) {
 		return Block{}, errShort
 	}
 	spans := scratch.spanList(n)
-	i := 0
-	if n > 0 {
-		// While all have one length, finding a value need not wait for the one before.
-		length := binary.LittleEndian.Uint32(page[pos:])
-		for stride := 4 + int(length); i < n && stride <= len(page)-pos; i, pos = i+1, pos+stride {
-			if binary.LittleEndian.Uint32(page[pos:pos+4]) != length {
-				break
-			}
-			spans[i] = kernel.Span{Start: uint32(pos + 4), Len: length}
-		}
-	}
+	i, size := evenSpans(spans, page, pos)
+	pos += size
 	for ; i < n; i++ {
 		if pos+4 > len(page) {
 			return Block{}, errShort
@@ -57,6 +49,31 @@ func (d *plainBytes) Read(n int, scratch *Scratch) (Block, error) {
 	}
 	d.pos = pos
 	return Block{Data: page, Spans: spans}, nil
+}
+
+// evenSpans finds the first values for as long as all have one length, so that none need wait for
+// the one before. It returns their number and their bytes.
+func evenSpans(spans []kernel.Span, page []byte, pos int) (n, size int) {
+	if len(spans) < 4 {
+		return 0, 0
+	}
+	length := binary.LittleEndian.Uint32(page[pos:])
+	stride := 4 + int(length)
+	spans = spans[:min(len(spans), (len(page)-pos)/stride)]
+	base := unsafe.Pointer(unsafe.SliceData(page))
+	differs := func(at int) uint32 { return binary.LittleEndian.Uint32((*[4]byte)(unsafe.Add(base, at))[:]) ^ length }
+	for ; n+4 <= len(spans); n, pos = n+4, pos+4*stride {
+		second, third, fourth := pos+stride, pos+2*stride, pos+3*stride
+		if differs(pos)|differs(second)|differs(third)|differs(fourth) != 0 {
+			break
+		}
+		four := (*[4]kernel.Span)(spans[n : n+4])
+		four[0] = kernel.Span{Start: uint32(pos + 4), Len: length}
+		four[1] = kernel.Span{Start: uint32(second + 4), Len: length}
+		four[2] = kernel.Span{Start: uint32(third + 4), Len: length}
+		four[3] = kernel.Span{Start: uint32(fourth + 4), Len: length}
+	}
+	return n, n * stride
 }
 
 type booleans struct{ bits Hybrid }

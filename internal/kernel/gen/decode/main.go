@@ -203,7 +203,7 @@ func positions() {
 	RET()
 }
 
-// copySpans copies 32 bytes at a time. It stops at the first value that is out of bounds,
+// copySpans copies 16 bytes, and then 32 at a time. It stops at the first value that is out of bounds,
 // given that dst and src each have 32 bytes to spare.
 func copySpans(name string, picked bool) {
 	function(name, "func(dst []byte, used int, ends []int32, src []byte, spans []uint64, picks []uint32) (n, end int)")
@@ -237,20 +237,24 @@ func copySpans(name string, picked bool) {
 	LEAQ(Mem{Base: used, Index: size, Scale: 1}, end)
 	CMPQ(end, length("dst"))
 	JA(LabelRef("done"))
-	Label("piece")
-	VMOVDQU(Mem{Base: src, Index: start, Scale: 1}, v)
-	VMOVDQU(v, Mem{Base: dst, Index: used, Scale: 1})
-	CMPQ(size, U8(32))
+	VMOVDQU(Mem{Base: src, Index: start, Scale: 1}, v.AsX())
+	VMOVDQU(v.AsX(), Mem{Base: dst, Index: used, Scale: 1})
+	CMPQ(size, U8(16))
 	JA(LabelRef("longer"))
+	Label("copied")
 	MOVQ(end, used)
 	MOVL(end.As32(), Mem{Base: ends, Index: i, Scale: 4})
 	INCQ(i)
 	JMP(LabelRef("value"))
 	Label("longer")
+	VMOVDQU(Mem{Base: src, Index: start, Scale: 1, Disp: 16}, v)
+	VMOVDQU(v, Mem{Base: dst, Index: used, Scale: 1, Disp: 16})
 	ADDQ(U8(32), start)
 	ADDQ(U8(32), used)
 	SUBQ(U8(32), size)
-	JMP(LabelRef("piece"))
+	CMPQ(size, U8(16))
+	JG(LabelRef("longer"))
+	JMP(LabelRef("copied"))
 
 	Label("done")
 	Store(i, Return("n"))
