@@ -9,6 +9,7 @@ import (
 	"github.com/dsscan/dsscan/format/parquet/internal/decode"
 	"github.com/dsscan/dsscan/format/parquet/internal/meta"
 	"github.com/dsscan/dsscan/format/parquet/internal/schema"
+	"github.com/dsscan/dsscan/internal/kernel"
 )
 
 // A layout says how a leaf's values lie in an Arrow buffer.
@@ -66,6 +67,10 @@ func resize[To, From int8 | int16 | int32 | int64](dst []byte, src decode.Block)
 // extend widens integers to decimals of so many words.
 func extend[From int32 | int64](words int) func([]byte, decode.Block) error {
 	return func(dst []byte, src decode.Block) error {
+		if longs, ok := any(cast[From](src.Data)).([]int64); ok && words == 2 {
+			kernel.Widen128(cast[[2]uint64](dst), longs[:len(dst)/16])
+			return nil
+		}
 		if words == 2 {
 			to := cast[[2]int64](dst)
 			for i, v := range cast[From](src.Data)[:len(to)] {
