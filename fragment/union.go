@@ -85,7 +85,7 @@ func shared(filter *expr.Bound, whole, part *arrow.Schema) expr.Expr {
 	return binding.Expr(binding.AllOf(slices.DeleteFunc(slices.Clone(binding.Conjuncts(filter)), func(condition *expr.Bound) bool {
 		return slices.ContainsFunc(condition.Columns(), func(path expr.Path) bool {
 			t := drift.TypeAt(part, path)
-			return t == nil || !drift.SameType(t, drift.TypeAt(whole, path))
+			return t == nil || !column.SameType(t, drift.TypeAt(whole, path))
 		})
 	})...))
 
@@ -115,7 +115,7 @@ func withWidenedKeys(f *Fragment, from, to *arrow.Schema) (*Fragment, error) {
 	widened := f
 	for name, value := range f.Keys {
 		old, wide := drift.TypeAt(from, []string{name}), drift.TypeAt(to, []string{name})
-		if old == nil || drift.SameType(old, wide) {
+		if old == nil || column.SameType(old, wide) {
 			continue
 		}
 		one := column.Constant(memory.DefaultAllocator, old, value, 1)

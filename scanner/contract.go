@@ -55,7 +55,7 @@ func standsFor(value any, t arrow.DataType) bool {
 // takeChecked is take, for a batch that [format.File.Read] gave.
 func (r *reader) takeChecked(batch arrow.RecordBatch) error {
 	asked, given := r.route.request, batch.Schema()
-	sameColumn := func(a, b arrow.Field) bool { return a.Name == b.Name && drift.SameType(a.Type, b.Type) }
+	sameColumn := func(a, b arrow.Field) bool { return a.Name == b.Name && column.SameType(a.Type, b.Type) }
 	if asked != given && !slices.EqualFunc(asked.Fields(), given.Fields(), sameColumn) {
 		return &format.Error{Path: r.Path, Err: fmt.Errorf("its format was asked for the columns (%s) and gave (%s)", columnsOf(asked), columnsOf(given))}
 	}

@@ -48,7 +48,7 @@ func (sc *scan) layoutOf(f *fragment.Fragment, stored *arrow.Schema, pushdown bo
 				l.missing = map[string]any{}
 			}
 			l.missing[field.Name] = nil
-		case !drift.SameType(t, field.Type):
+		case !column.SameType(t, field.Type):
 			l.faithful = false
 		}
 	}
@@ -77,7 +77,7 @@ func (l *layout) numbersRows(name string) bool { return name != "" && name == l.
 // isStoredAsIs reports whether the file has a column or field with the type that the dataset gives it.
 func (l *layout) isStoredAsIs(path expr.Path) bool {
 	t := drift.TypeAt(l.stored, path)
-	return t != nil && !l.supplies(path[0]) && drift.SameType(t, drift.TypeAt(l.dataset, path))
+	return t != nil && !l.supplies(path[0]) && column.SameType(t, drift.TypeAt(l.dataset, path))
 }
 
 // sharesFacts reports whether the file's statistics of a column hold for its converted values too.

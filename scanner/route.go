@@ -7,7 +7,6 @@ import (
 
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/column"
-	"github.com/dsscan/dsscan/internal/drift"
 )
 
 // A route says how to make the columns that a task needs, in the dataset's types, from a file.
@@ -76,7 +75,7 @@ func (l *layout) newRoute(p *projection, filtered []expr.Path) *route {
 		case l.supplies(name) || len(found) == 0:
 			s.kind, s.coded = constant, field.Type.ID() == arrow.STRING && slices.Contains(p.coded, name)
 		default:
-			if request = append(request, stored.Field(found[0])); !drift.SameType(request[s.index].Type, field.Type) {
+			if request = append(request, stored.Field(found[0])); !column.SameType(request[s.index].Type, field.Type) {
 				s.kind = converted
 			} else if slices.Contains(p.coded, name) {
 				r.coded = append(r.coded, name)

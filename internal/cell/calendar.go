@@ -94,8 +94,8 @@ func zoneOrUTC(zone string) *time.Location {
 	return time.UTC
 }
 
-// AppendDate spells a number of days after 1970-01-01 as YYYY-MM-DD.
-func AppendDate(dst []byte, days int64) []byte {
+// appendDate spells a number of days after 1970-01-01 as YYYY-MM-DD.
+func appendDate(dst []byte, days int64) []byte {
 	year, month, day := Civil(days)
 	if year < 0 {
 		dst, year = append(dst, '-'), -year
@@ -107,8 +107,8 @@ func AppendDate(dst []byte, days int64) []byte {
 	return appendPair(append(appendPair(append(dst, '-'), month), '-'), day)
 }
 
-// AppendTime spells a time of day or a duration as HH:MM:SS, and a fraction without trailing zeros.
-func AppendTime(dst []byte, ticks int64, unit arrow.TimeUnit) []byte {
+// appendTime spells a time of day or a duration as HH:MM:SS, and a fraction without trailing zeros.
+func appendTime(dst []byte, ticks int64, unit arrow.TimeUnit) []byte {
 	size, perSecond := uint64(ticks), uint64(PerSecond(unit))
 	if ticks < 0 {
 		dst, size = append(dst, '-'), -size
@@ -122,8 +122,8 @@ func AppendTime(dst []byte, ticks int64, unit arrow.TimeUnit) []byte {
 	return appendFraction(dst, size%perSecond*uint64(unit.Multiplier()))
 }
 
-// AppendTimestamp spells a timestamp as in RFC 3339, but with no offset if zone is nil.
-func AppendTimestamp(dst []byte, ticks int64, unit arrow.TimeUnit, zone *time.Location) []byte {
+// appendTimestamp spells a timestamp as in RFC 3339, but with no offset if zone is nil.
+func appendTimestamp(dst []byte, ticks int64, unit arrow.TimeUnit, zone *time.Location) []byte {
 	perSecond := PerSecond(unit)
 	seconds, fraction := floorDiv(ticks, perSecond)
 	offset := 0
@@ -134,7 +134,7 @@ func AppendTimestamp(dst []byte, ticks int64, unit arrow.TimeUnit, zone *time.Lo
 		}
 	}
 	days, clock := floorDiv(seconds+int64(offset), secondsPerDay)
-	dst = AppendTime(append(AppendDate(dst, days), 'T'), clock*perSecond+fraction, unit)
+	dst = appendTime(append(appendDate(dst, days), 'T'), clock*perSecond+fraction, unit)
 	switch {
 	case zone == nil:
 		return dst

@@ -88,7 +88,7 @@ func TestParseRefuses(t *testing.T) {
 func TestCalendarAgreesWithTheStandardLibrary(t *testing.T) {
 	for days := int64(-1_000_000); days < 4_000_000; days += 97 {
 		want := time.Unix(days*secondsPerDay, 0).UTC().Format(time.DateOnly)
-		got := string(AppendDate(nil, days))
+		got := string(appendDate(nil, days))
 		if back, ok := ParseDate(got); got != want || !ok || int64(back) != days {
 			t.Fatalf("day %d: %s, want %s; read back as %d", days, got, want, back)
 		}
@@ -133,7 +133,7 @@ func FuzzText(f *testing.F) {
 	f.Add("\xff\"\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		var back string
-		if err := json.Unmarshal(AppendJSONString(nil, text), &back); err != nil || back != string([]rune(text)) {
+		if err := json.Unmarshal(appendJSONString(nil, text), &back); err != nil || back != string([]rune(text)) {
 			t.Fatalf("%q read back as %q: %v", text, back, err)
 		}
 		if typ, err := ParseType(text); err == nil && !arrow.TypeEqual(mustType(t, TypeName(typ)), typ) {

@@ -59,7 +59,7 @@ func Formatter(arr arrow.Array) Appender {
 	case array.StringLike:
 		return func(dst []byte, i int) []byte { return append(dst, a.Value(i)...) }
 	case interface{ Value(int) []byte }:
-		return func(dst []byte, i int) []byte { return AppendBinary(dst, a.Value(i)) }
+		return func(dst []byte, i int) []byte { return appendBinary(dst, a.Value(i)) }
 	}
 	if values, index := indirect(arr); values != nil {
 		inner := Formatter(values)
@@ -113,11 +113,11 @@ func decimals(arr arrow.Array, value func(int) decimal128.Num) Appender {
 func temporal(arr arrow.Array) Appender {
 	switch a := arr.(type) {
 	case *array.Date32:
-		return func(dst []byte, i int) []byte { return AppendDate(dst, int64(a.Value(i))) }
+		return func(dst []byte, i int) []byte { return appendDate(dst, int64(a.Value(i))) }
 	case *array.Date64:
 		return func(dst []byte, i int) []byte {
 			days, _ := floorDiv(int64(a.Value(i)), secondsPerDay*1000)
-			return AppendDate(dst, days)
+			return appendDate(dst, days)
 		}
 	case *array.Time32:
 		return clocks(a.Time32Values(), a.DataType())
@@ -128,7 +128,7 @@ func temporal(arr arrow.Array) Appender {
 	case *array.Timestamp:
 		t := a.DataType().(*arrow.TimestampType)
 		zone := zoneOrUTC(t.TimeZone)
-		return func(dst []byte, i int) []byte { return AppendTimestamp(dst, int64(a.Value(i)), t.Unit, zone) }
+		return func(dst []byte, i int) []byte { return appendTimestamp(dst, int64(a.Value(i)), t.Unit, zone) }
 	case *array.MonthInterval:
 		return func(dst []byte, i int) []byte { return appendInterval(dst, int32(a.Value(i)), 0, 0) }
 	case *array.DayTimeInterval:
@@ -147,13 +147,13 @@ func temporal(arr arrow.Array) Appender {
 
 func clocks[T ~int32 | ~int64](values []T, t arrow.DataType) Appender {
 	unit := t.(arrow.TemporalWithUnit).TimeUnit()
-	return func(dst []byte, i int) []byte { return AppendTime(dst, int64(values[i]), unit) }
+	return func(dst []byte, i int) []byte { return appendTime(dst, int64(values[i]), unit) }
 }
 
 const hexDigits = "0123456789ABCDEF"
 
-// AppendBinary keeps printable ASCII, other than quotes and backslashes, and spells the rest as \xFE.
-func AppendBinary(dst, value []byte) []byte {
+// appendBinary keeps printable ASCII, other than quotes and backslashes, and spells the rest as \xFE.
+func appendBinary(dst, value []byte) []byte {
 	for _, b := range value {
 		if b < ' ' || b > '~' || b == '\\' || b == '\'' || b == '"' {
 			dst = append(dst, '\\', 'x', hexDigits[b>>4], hexDigits[b&15])

@@ -36,7 +36,7 @@ func jsonValue(arr arrow.Array) Appender {
 			return JSONFormatter(a.Storage())
 		}
 	case array.StringLike:
-		return func(dst []byte, i int) []byte { return AppendJSONString(dst, a.Value(i)) }
+		return func(dst []byte, i int) []byte { return appendJSONString(dst, a.Value(i)) }
 	case *array.Struct:
 		return jsonStruct(a)
 	case *array.Map:
@@ -71,7 +71,7 @@ func quoted(text Appender) Appender {
 		for _, b := range dst[start+1:] {
 			if !plainInJSON(b) {
 				// Escape after the raw text, then move the result over it.
-				dst = AppendJSONString(dst, asString(dst[start+1:]))
+				dst = appendJSONString(dst, asString(dst[start+1:]))
 				return dst[:start+copy(dst[start:], dst[end:])]
 			}
 		}
@@ -85,7 +85,7 @@ func jsonStruct(a *array.Struct) Appender {
 		if f > 0 {
 			names[f] = []byte{','}
 		}
-		names[f] = append(AppendJSONString(names[f], a.DataType().(*arrow.StructType).Field(f).Name), ':')
+		names[f] = append(appendJSONString(names[f], a.DataType().(*arrow.StructType).Field(f).Name), ':')
 		fields[f] = JSONFormatter(a.Field(f))
 	}
 	return func(dst []byte, i int) []byte {
@@ -124,8 +124,8 @@ func jsonUnion(a array.Union) Appender {
 
 func plainInJSON(b byte) bool { return b >= ' ' && b < utf8.RuneSelf && b != '"' && b != '\\' }
 
-// AppendJSONString quotes and escapes s. Bytes that are not UTF-8 become U+FFFD.
-func AppendJSONString(dst []byte, s string) []byte {
+// appendJSONString quotes and escapes s. Bytes that are not UTF-8 become U+FFFD.
+func appendJSONString(dst []byte, s string) []byte {
 	dst = append(dst, '"')
 	done := 0
 	for i := 0; i < len(s); i++ {

@@ -10,19 +10,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 )
 
-// Plain returns the type of the values behind any dictionary, run-end encoding or extension.
-func Plain(t arrow.DataType) arrow.DataType {
-	switch t := t.(type) {
-	case *arrow.DictionaryType:
-		return Plain(t.ValueType)
-	case *arrow.RunEndEncodedType:
-		return Plain(t.Encoded())
-	case arrow.ExtensionType:
-		return Plain(t.StorageType())
-	}
-	return t
-}
-
 // Parse is the inverse of [Formatter] for flat types. Only floats are rounded; any other value
 // must fit t exactly. The result is a bool, int64 (times too, in t's unit), uint64, float64,
 // decimal128.Num, decimal256.Num or string.

@@ -80,7 +80,7 @@ func (t Instant) Ticks(unit arrow.TimeUnit) (ticks int64, exact, fits bool) {
 	return ticks, t.Nanos%tick == 0, seconds == t.Seconds
 }
 
-// parseDuration reads what AppendTime writes, or a Go duration such as 1h30m.
+// parseDuration reads what appendTime writes, or a Go duration such as 1h30m.
 func parseDuration(s string) (Instant, bool) {
 	if d, err := time.ParseDuration(s); err == nil {
 		seconds, nanos := floorDiv(int64(d), 1e9)

@@ -145,3 +145,16 @@ func simpleType(word string) arrow.DataType {
 	}
 	return nil
 }
+
+// Plain returns the type of the values behind any dictionary, run-end encoding or extension.
+func Plain(t arrow.DataType) arrow.DataType {
+	switch t := t.(type) {
+	case *arrow.DictionaryType:
+		return Plain(t.ValueType)
+	case *arrow.RunEndEncodedType:
+		return Plain(t.Encoded())
+	case arrow.ExtensionType:
+		return Plain(t.StorageType())
+	}
+	return t
+}

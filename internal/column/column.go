@@ -13,7 +13,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 )
 
@@ -30,7 +29,7 @@ func Parts[T any](data arrow.ArrayData) []T {
 		return nil
 	}
 	width := Width(data.DataType())
-	return cast[T](bytesOf(data, 1)[data.Offset()*width:][:data.Len()*width])
+	return Cast[T](bytesOf(data, 1)[data.Offset()*width:][:data.Len()*width])
 }
 
 func valuesOf[T any](data arrow.ArrayData) []T { return bufferOf[T](data, 1, data.Len()) }
@@ -40,7 +39,7 @@ func bufferOf[T any](data arrow.ArrayData, buffer, n int) []T {
 	if data.Len() == 0 {
 		return nil
 	}
-	return cast[T](bytesOf(data, buffer))[data.Offset() : data.Offset()+n]
+	return Cast[T](bytesOf(data, buffer))[data.Offset() : data.Offset()+n]
 }
 
 // offsetsOf returns one more offset than there are rows.
@@ -60,19 +59,21 @@ func bytesOf(data arrow.ArrayData, buffer int) []byte {
 	return nil
 }
 
-func cast[T any](b []byte) []T {
-	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/int(unsafe.Sizeof(*new(T))))
+// Cast returns the memory of a slice as another element type. Neither may hold pointers.
+func Cast[To, From any](s []From) []To {
+	n := len(s) * int(unsafe.Sizeof(*new(From))) / int(unsafe.Sizeof(*new(To)))
+	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), n)
 }
 
 // NewBuffer returns a buffer of n elements of arbitrary content, and those elements.
 func NewBuffer[T any](alloc memory.Allocator, n int) (*memory.Buffer, []T) {
 	buf := memory.NewResizableBuffer(alloc)
 	buf.Resize(n * int(unsafe.Sizeof(*new(T))))
-	return buf, cast[T](buf.Bytes())
+	return buf, Cast[T](buf.Bytes())
 }
 
-// NewBitmap returns a cleared bitmap of n bits, in whole words.
-func NewBitmap(alloc memory.Allocator, n int) (*memory.Buffer, []uint64) {
+// newBitmap returns a cleared bitmap of n bits, in whole words.
+func newBitmap(alloc memory.Allocator, n int) (*memory.Buffer, []uint64) {
 	buf, words := NewBuffer[uint64](alloc, (n+63)/64)
 	clear(words)
 	return buf, words
@@ -110,82 +111,6 @@ func (b Bits) Bit(i int) uint64 {
 
 // Has reports whether bit i is set.
 func (b Bits) Has(i int) bool { return b.Bit(i) != 0 }
-
-// A draft is an array under construction. It owns its buffers and children.
-type draft struct {
-	t          arrow.DataType
-	rows       int
-	nulls      int
-	buffers    []*memory.Buffer // the first is the validity, or nil
-	children   []arrow.ArrayData
-	dictionary arrow.ArrayData
-}
-
-func newDraft(t arrow.DataType, rows int) *draft {
-	return &draft{t: t, rows: rows, buffers: make([]*memory.Buffer, 1, 3)}
-}
-
-func addBuffer[T any](d *draft, alloc memory.Allocator, n int) []T {
-	buf, elements := NewBuffer[T](alloc, n)
-	d.buffers = append(d.buffers, buf)
-	return elements
-}
-
-func (d *draft) addBitmap(alloc memory.Allocator) []uint64 {
-	buf, words := NewBitmap(alloc, d.rows)
-	d.buffers = append(d.buffers, buf)
-	return words
-}
-
-// setValidity has fill set the bits of the valid rows, and keeps the bitmap only if some are not.
-func (d *draft) setValidity(alloc memory.Allocator, fill func(words []uint64)) {
-	buf, words := NewBitmap(alloc, d.rows)
-	fill(words)
-	if d.nulls = d.rows - bitutil.CountSetBits(buf.Bytes(), 0, d.rows); d.nulls == 0 {
-		buf.Release()
-		return
-	}
-	d.buffers[0] = buf
-}
-
-// addChild takes over a child, if there was no error in making it.
-func (d *draft) addChild(child arrow.ArrayData, err error) error {
-	if err == nil {
-		d.children = append(d.children, child)
-	}
-	return err
-}
-
-// finish returns the array, unless err is set, and gives up the draft's references either way.
-func (d *draft) finish(err error) (arrow.ArrayData, error) {
-	var result arrow.ArrayData
-	if err == nil {
-		data := array.NewData(d.t, d.rows, d.buffers, d.children, d.nulls, 0)
-		data.SetDictionary(d.dictionary)
-		result = data
-	}
-	for _, buf := range d.buffers {
-		if buf != nil {
-			buf.Release()
-		}
-	}
-	for _, child := range d.children {
-		child.Release()
-	}
-	if d.dictionary != nil {
-		d.dictionary.Release()
-	}
-	return result, err
-}
-
-// toArray takes over data.
-func toArray(data arrow.ArrayData, err error) (arrow.Array, error) {
-	if err != nil {
-		return nil, err
-	}
-	defer data.Release()
-	return array.MakeFromData(data), nil
-}
 
 func must[T any](result T, err error) T {
 	if err != nil {
@@ -242,7 +167,7 @@ func MapColumns(schema *arrow.Schema, rows int, build func(i int) (arrow.Array, 
 			return nil, fmt.Errorf("column %q: %w", schema.Field(i).Name, err)
 		}
 		columns = append(columns, column)
-		if want, got := schema.Field(i).Type, column.DataType(); !sameType(want, got) {
+		if want, got := schema.Field(i).Type, column.DataType(); !SameType(want, got) {
 			if changed == nil {
 				changed = schema.Fields()
 			}
@@ -256,4 +181,5 @@ func MapColumns(schema *arrow.Schema, rows int, build func(i int) (arrow.Array, 
 	return array.NewRecordBatch(schema, columns, int64(rows)), nil
 }
 
-func sameType(a, b arrow.DataType) bool { return a == b || arrow.TypeEqual(a, b) }
+// SameType is arrow.TypeEqual, which is slow for types that are one and the same.
+func SameType(a, b arrow.DataType) bool { return a == b || arrow.TypeEqual(a, b) }

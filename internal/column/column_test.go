@@ -12,7 +12,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/dsscan/dsscan/internal/cell"
-	"github.com/dsscan/dsscan/internal/mem"
 	"github.com/dsscan/dsscan/internal/model"
 )
 
@@ -82,7 +81,12 @@ func checkCopies(t *testing.T, r *rand.Rand, arrs ...arrow.Array) {
 		}
 		expect(t, "Take", Take(alloc, arr, rows), taken)
 		expect(t, "Take none", Take(alloc, arr, nil), nil)
-		expect(t, "Filter", Filter(alloc, arr, keep), kept)
+		batch := array.NewRecordBatch(arrow.NewSchema([]arrow.Field{{Type: arr.DataType()}}, nil), []arrow.Array{arr}, int64(arr.Len()))
+		filtered := FilterBatch(alloc, batch, keep)
+		filtered.Column(0).Retain()
+		expect(t, "FilterBatch", filtered.Column(0), kept)
+		filtered.Release()
+		batch.Release()
 		expect(t, "Decode", must(TryDecode(alloc, arr)), text)
 		expect(t, "nulls", Constant(alloc, arr.DataType(), nil, 2), []string{"null", "null"})
 		if ArrayBytes(arr) > int64(whole.Data().SizeInBytes()) {
@@ -219,21 +223,5 @@ func TestPrune(t *testing.T) {
 	got := cell.FieldsText(Prune(schema, [][]string{{"t", "x"}, {"t"}, {"s", "y", "q"}, {"none"}}).Fields())
 	if want := "s:struct<y:struct<q:int32>>, t:struct<x:int32, y:int32>"; got != want {
 		t.Errorf("got %s, want %s", got, want)
-	}
-}
-
-func BenchmarkTake(b *testing.B) {
-	for _, name := range []string{"int64", "text"} {
-		b.Run(name, func(b *testing.B) {
-			r, rows := model.Rand(1), make([]uint32, 1<<15)
-			arr := model.Array(nil, typeOf(name), model.RandomValues(r, typeOf(name), len(rows), &model.Options{Tame: true, NoNulls: true}))
-			for i := range rows {
-				rows[i] = uint32(r.IntN(len(rows)))
-			}
-			b.SetBytes(ArrayBytes(arr))
-			for b.Loop() {
-				Take(mem.Recycler, arr, rows).Release()
-			}
-		})
 	}
 }

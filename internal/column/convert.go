@@ -32,7 +32,7 @@ func convert(alloc memory.Allocator, data arrow.ArrayData, to arrow.DataType) (a
 	from, layout := storage(data.DataType()), storage(to)
 	d := newDraft(to, data.Len())
 	switch {
-	case sameType(from, layout):
+	case SameType(from, layout):
 		return retype(data, to), nil
 	case from.ID() == arrow.NULL || allNull(data):
 		return nulls(alloc, to, data.Len())

@@ -13,13 +13,21 @@ import (
 
 // Decoded returns the type that [TryDecode] gives for t.
 func Decoded(t arrow.DataType) arrow.DataType {
-	switch t := t.(type) {
-	case *arrow.DictionaryType:
-		return Decoded(t.ValueType)
-	case *arrow.RunEndEncodedType:
-		return Decoded(t.Encoded())
+	if inner := encodedType(t); inner != nil {
+		return Decoded(inner)
 	}
 	return t
+}
+
+// encodedType returns the type of the values of a dictionary or run-end encoded type, or else nil.
+func encodedType(t arrow.DataType) arrow.DataType {
+	switch t := t.(type) {
+	case *arrow.DictionaryType:
+		return t.ValueType
+	case *arrow.RunEndEncodedType:
+		return t.Encoded()
+	}
+	return nil
 }
 
 // TryDecode returns the plain form of a dictionary or run-end encoded array, or [ErrTooLarge].

@@ -63,7 +63,7 @@ func FamilyOf(t arrow.DataType) Family {
 // all, as with int64 and float64, [Convert] still refuses the odd value that does not fit.
 func Widen(a, b arrow.DataType) (arrow.DataType, error) {
 	switch {
-	case sameType(a, b) || cell.Plain(b).ID() == arrow.NULL:
+	case SameType(a, b) || cell.Plain(b).ID() == arrow.NULL:
 		return a, nil
 	case cell.Plain(a).ID() == arrow.NULL:
 		return b, nil

@@ -230,7 +230,7 @@ func spliceListViews[O offset](c *splice) error {
 // A union has no nulls of its own, so a null is one of its first member.
 func (c *splice) union(t arrow.UnionType) error {
 	c.fixed(1)
-	codes := cast[arrow.UnionTypeCode](c.buffers[1].Bytes())
+	codes := Cast[arrow.UnionTypeCode](c.buffers[1].Bytes())
 	c.each(func(at int, source arrow.ArrayData, s span) {
 		if source == nil {
 			fill(codes[at:at+s.rows], t.TypeCodes()[0])

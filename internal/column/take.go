@@ -29,18 +29,7 @@ func TakeBatch(alloc memory.Allocator, batch arrow.RecordBatch, rows []uint32) a
 	}))
 }
 
-// Filter returns the rows whose bits are set. It ignores bits past the last row.
-func Filter(alloc memory.Allocator, arr arrow.Array, keep []uint64) arrow.Array {
-	rows := positions(keep, arr.Len())
-	defer mem.Put(rows)
-	if len(rows) == arr.Len() {
-		arr.Retain()
-		return arr
-	}
-	return Take(alloc, arr, rows)
-}
-
-// FilterBatch is [Filter] for each column.
+// FilterBatch returns the rows whose bits are set. It ignores bits past the last row.
 func FilterBatch(alloc memory.Allocator, batch arrow.RecordBatch, keep []uint64) arrow.RecordBatch {
 	rows := positions(keep, int(batch.NumRows()))
 	defer mem.Put(rows)
@@ -66,7 +55,7 @@ func Concat(alloc memory.Allocator, arrs []arrow.Array) (arrow.Array, error) {
 	t := arrs[0].DataType()
 	mixed := false
 	for _, arr := range arrs {
-		mixed = mixed || !sameType(t, arr.DataType())
+		mixed = mixed || !SameType(t, arr.DataType())
 	}
 	if mixed {
 		t = Decoded(t)
@@ -79,7 +68,7 @@ func Concat(alloc memory.Allocator, arrs []arrow.Array) (arrow.Array, error) {
 				return nil, err
 			}
 			defer arr.Release()
-			if !sameType(t, arr.DataType()) {
+			if !SameType(t, arr.DataType()) {
 				return nil, fmt.Errorf("cannot put %s and %s in one column", cell.TypeName(t), cell.TypeName(arr.DataType()))
 			}
 		}

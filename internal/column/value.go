@@ -2,16 +2,13 @@ package column
 
 import (
 	"encoding/binary"
-	"math"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/arrow/decimal256"
-	"github.com/apache/arrow-go/v18/arrow/float16"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/mem"
 )
 
@@ -86,12 +83,8 @@ func flatValue(t arrow.DataType, raw []byte) any {
 	switch t.ID() {
 	case arrow.UINT8, arrow.UINT16, arrow.UINT32, arrow.UINT64:
 		return words[0]
-	case arrow.FLOAT16:
-		return cell.HalfValue(float16.FromBits(uint16(words[0])))
-	case arrow.FLOAT32:
-		return float64(math.Float32frombits(uint32(words[0])))
-	case arrow.FLOAT64:
-		return math.Float64frombits(words[0])
+	case arrow.FLOAT16, arrow.FLOAT32, arrow.FLOAT64:
+		return WordFloat(words[0], 8*len(raw))
 	case arrow.DECIMAL32, arrow.DECIMAL64:
 		return decimal128.FromI64(signed)
 	case arrow.DECIMAL128:
@@ -117,14 +110,7 @@ func appendFlat(dst []byte, t arrow.DataType, value any) []byte {
 	case decimal128.Num:
 		words = decimal256.FromDecimal128(v).Array()
 	case float64:
-		switch t.ID() {
-		case arrow.FLOAT16:
-			words[0] = uint64(cell.Half(v).Uint16())
-		case arrow.FLOAT32:
-			words[0] = uint64(math.Float32bits(float32(v)))
-		default:
-			words[0] = math.Float64bits(v)
-		}
+		words[0], _ = floatWord(v, floatBits(t))
 	default:
 		words = v.(decimal256.Num).Array()
 	}
@@ -193,17 +179,6 @@ func fromValues(alloc memory.Allocator, t arrow.DataType, values []any) (arrow.A
 		buf = appendFlat(buf[:0], layout, values[i])
 		return buf
 	}))
-}
-
-// encodedType returns the type of the values of a dictionary or run-end encoded type, or else nil.
-func encodedType(t arrow.DataType) arrow.DataType {
-	switch t := t.(type) {
-	case *arrow.DictionaryType:
-		return t.ValueType
-	case *arrow.RunEndEncodedType:
-		return t.Encoded()
-	}
-	return nil
 }
 
 func setWhere(words []uint64, n int, test func(i int) bool) {

@@ -19,15 +19,12 @@ func SameColumns(a, b *arrow.Schema) bool {
 		return false
 	}
 	for i := range a.NumFields() {
-		if x, y := a.Field(i), b.Field(i); x.Name != y.Name || x.Nullable != y.Nullable || !SameType(x.Type, y.Type) {
+		if x, y := a.Field(i), b.Field(i); x.Name != y.Name || x.Nullable != y.Nullable || !column.SameType(x.Type, y.Type) {
 			return false
 		}
 	}
 	return true
 }
-
-// SameType is arrow.TypeEqual, which is slow for types that are one and the same.
-func SameType(a, b arrow.DataType) bool { return a == b || arrow.TypeEqual(a, b) }
 
 // TypeAt returns the type of a column or of a field in it, or nil if there is none.
 func TypeAt(schema *arrow.Schema, path []string) arrow.DataType {
@@ -120,9 +117,9 @@ func (u *Unifier) Add(origin string, schema *arrow.Schema, keys []arrow.Field) e
 		if err != nil {
 			return fmt.Errorf("column %q differs between %s and %s: %w", field.Name, u.origins[i], origin, err)
 		}
-		if !SameType(wide, own.Type) {
+		if !column.SameType(wide, own.Type) {
 			own.Type, own.Metadata, u.origins[i] = wide, arrow.Metadata{}, origin // it described the old type
-			if SameType(wide, field.Type) {
+			if column.SameType(wide, field.Type) {
 				own.Metadata = field.Metadata
 			}
 		}

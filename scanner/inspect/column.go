@@ -68,7 +68,7 @@ func (c *columnTally) boundsOf(chunk anatomy.Chunk) (anatomy.Summary, bool) {
 	switch {
 	case chunk.Min == nil || column.FamilyOf(chunk.Type) != column.FamilyOf(c.of):
 		return anatomy.Summary{}, false
-	case isText || drift.SameType(chunk.Type, c.of):
+	case isText || column.SameType(chunk.Type, c.of):
 		return anatomy.Summary{Min: chunk.Min, Max: chunk.Max}, true
 	}
 	stored := column.FromValues(memory.DefaultAllocator, chunk.Type, []any{chunk.Min, chunk.Max})

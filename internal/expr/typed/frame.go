@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/dsscan/dsscan/internal/cell"
+	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/expr/vector"
 )
 
@@ -102,7 +103,7 @@ func (f *frame) field(parent arrow.Array, name string) arrow.Array {
 			vector.Set(valid, data.Offset()+row)
 		}
 	}
-	buffers := append([]*memory.Buffer{memory.NewBufferBytes(vector.Cast[byte](valid))}, data.Buffers()[1:]...)
+	buffers := append([]*memory.Buffer{memory.NewBufferBytes(column.Cast[byte](valid))}, data.Buffers()[1:]...)
 	merged := array.NewData(data.DataType(), data.Len(), buffers, data.Children(), array.UnknownNullCount, data.Offset())
 	defer merged.Release()
 	if data.DataType().ID() == arrow.DICTIONARY {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/expr/vector"
 	"github.com/dsscan/dsscan/internal/kernel"
 )
@@ -93,7 +94,7 @@ func (r *valueRange) filter(_ *vector.Scratch, v *vector.Vector, keep []uint64, 
 	switch {
 	case v.Ints != nil:
 		if lo, hi, some := r.within(intType, keep, not); some {
-			kernel.Between64(keep, vector.Cast[uint64](v.Ints), lo[0], hi[0], not)
+			kernel.Between64(keep, column.Cast[uint64](v.Ints), lo[0], hi[0], not)
 		}
 	case v.Floats != nil:
 		kernel.BetweenFloat64(keep, v.Floats, r.lo.Float, r.hi.Float, not)

@@ -11,17 +11,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/float16"
 
 	"github.com/dsscan/dsscan/internal/cell"
+	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/kernel"
 )
 
 // ErrTooMuchText is the error for a batch whose text passes [MaxText].
 var ErrTooMuchText = errors.New("an expression's text passes the limit of 2 GiB for one batch; use smaller batches")
-
-// Cast returns the memory of a slice as another element type.
-func Cast[To, From any](s []From) []To {
-	n := len(s) * int(unsafe.Sizeof(*new(From))) / int(unsafe.Sizeof(*new(To)))
-	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), n)
-}
 
 // Raw returns the values of a fixed-width array, without a copy.
 func Raw[T any](arr arrow.Array) []T {
@@ -29,13 +24,13 @@ func Raw[T any](arr arrow.Array) []T {
 	if data.Len() == 0 {
 		return []T{}
 	}
-	return Cast[T](data.Buffers()[1].Bytes())[data.Offset() : data.Offset()+data.Len()]
+	return column.Cast[T](data.Buffers()[1].Bytes())[data.Offset() : data.Offset()+data.Len()]
 }
 
 func loadBits(s *Scratch, bitmap []byte, offset, n int) []uint64 {
 	out := s.Zeros(n)
 	if n > 0 {
-		bitutil.CopyBitmap(bitmap, offset, n, Cast[byte](out), 0)
+		bitutil.CopyBitmap(bitmap, offset, n, column.Cast[byte](out), 0)
 	}
 	return out
 }
@@ -153,7 +148,7 @@ func (v *Vector) loadUnsigned(s *Scratch, values []uint64) {
 		all |= n
 	}
 	if all>>63 == 0 {
-		v.Ints = Cast[int64](values)
+		v.Ints = column.Cast[int64](values)
 		return
 	}
 	v.Wide = Alloc[Int256](s, v.Len)
@@ -178,7 +173,7 @@ func (v *Vector) loadText(s *Scratch, arr arrow.Array) {
 	case *array.String, *array.Binary:
 		v.Offsets = []int32{0}
 		if data := arr.Data(); v.Len > 0 {
-			v.Offsets = Cast[int32](data.Buffers()[1].Bytes())[data.Offset() : data.Offset()+v.Len+1]
+			v.Offsets = column.Cast[int32](data.Buffers()[1].Bytes())[data.Offset() : data.Offset()+v.Len+1]
 			if values := data.Buffers()[2]; values != nil {
 				v.Data = values.Bytes()
 			}

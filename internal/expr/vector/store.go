@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/dsscan/dsscan/internal/cell"
+	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/kernel"
 )
 
@@ -24,21 +25,21 @@ func (v *Vector) Store(alloc memory.Allocator, t arrow.DataType) arrow.Array {
 	nulls := v.Len - kernel.Count(v.Valid)
 	if nulls > 0 {
 		buffers = buffers[:0]
-		copy(add(8*len(v.Valid)), Cast[byte](v.Valid))
+		copy(add(8*len(v.Valid)), column.Cast[byte](v.Valid))
 	}
 	defer func() { memory.ReleaseBuffers(buffers) }()
 
 	switch t.ID() {
 	case arrow.BOOL:
-		out := Cast[uint64](add(8 * len(v.Valid)))
+		out := column.Cast[uint64](add(8 * len(v.Valid)))
 		copy(out, v.Bits)
 		kernel.And(out, v.Valid)
 	case arrow.STRING, arrow.BINARY:
-		storeText(v, Cast[int32](add(4*(v.Len+1))), add, nulls)
+		storeText(v, column.Cast[int32](add(4*(v.Len+1))), add, nulls)
 	case arrow.LARGE_STRING, arrow.LARGE_BINARY:
-		storeText(v, Cast[int64](add(8*(v.Len+1))), add, nulls)
+		storeText(v, column.Cast[int64](add(8*(v.Len+1))), add, nulls)
 	case arrow.STRING_VIEW, arrow.BINARY_VIEW:
-		views := Cast[arrow.ViewHeader](add(arrow.ViewHeaderSizeBytes * v.Len))
+		views := column.Cast[arrow.ViewHeader](add(arrow.ViewHeaderSizeBytes * v.Len))
 		clear(views)
 		copy(add(len(v.Data)), v.Data)
 		for i := range Rows(v.Valid) {
@@ -94,29 +95,29 @@ func (v *Vector) storeFixed(out []byte, size int) {
 			copy(out[i*size:], v.Text(i))
 		}
 	case v.Floats != nil && size == 2:
-		halves := Cast[float16.Num](out)
+		halves := column.Cast[float16.Num](out)
 		for i, f := range v.Floats {
 			halves[i] = cell.Half(f)
 		}
 	case v.Floats != nil && size == 4:
-		convertInto(Cast[float32](out), v.Floats)
+		convertInto(column.Cast[float32](out), v.Floats)
 	case v.Floats != nil:
-		copy(Cast[float64](out), v.Floats)
+		copy(column.Cast[float64](out), v.Floats)
 	case v.Wide != nil || size == 32:
 		for i := range v.Len {
 			x := v.Exact(i)
-			copy(out[i*size:][:size], Cast[byte](x[:]))
+			copy(out[i*size:][:size], column.Cast[byte](x[:]))
 		}
 	case size == 1:
-		convertInto(Cast[int8](out), v.Ints)
+		convertInto(column.Cast[int8](out), v.Ints)
 	case size == 2:
-		convertInto(Cast[int16](out), v.Ints)
+		convertInto(column.Cast[int16](out), v.Ints)
 	case size == 4:
-		convertInto(Cast[int32](out), v.Ints)
+		convertInto(column.Cast[int32](out), v.Ints)
 	case size == 8:
-		copy(Cast[int64](out), v.Ints)
+		copy(column.Cast[int64](out), v.Ints)
 	default:
-		kernel.Widen128(Cast[[2]uint64](out), v.Ints)
+		kernel.Widen128(column.Cast[[2]uint64](out), v.Ints)
 	}
 }
 
