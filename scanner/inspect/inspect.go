@@ -17,6 +17,7 @@ import (
 	"github.com/dsscan/dsscan/internal/anatomy"
 	"github.com/dsscan/dsscan/internal/mem"
 	"github.com/dsscan/dsscan/internal/pipeline"
+	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/scanner"
 )
 
@@ -37,9 +38,9 @@ const (
 )
 
 // Describe reports on every fragment of a dataset. It fails only if the dataset cannot be listed,
-// or the context ends: a faulty file is one of the report's Problems.
+// none of its files can be opened, or the context ends: a faulty file is one of the report's Problems.
 func Describe(ctx context.Context, dataset fragment.Dataset, opts *Options) (*Report, error) {
-	listing, err := dataset.Fragments(ctx, expr.Expr{})
+	listing, err := dataset.Fragments(store.WithAnySchema(ctx), expr.Expr{})
 	if err != nil {
 		return nil, err
 	}

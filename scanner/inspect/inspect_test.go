@@ -32,7 +32,7 @@ func events(n int) (rows []event) {
 	return rows
 }
 
-func store[T any](t *testing.T, files afero.Fs, dest string, rows []T, opts hive.WriteOptions) {
+func write[T any](t *testing.T, files afero.Fs, dest string, rows []T, opts hive.WriteOptions) {
 	t.Helper()
 	opts.FS = files
 	if _, err := hive.WriteRows(t.Context(), dest, rows, &opts); err != nil {
@@ -69,7 +69,7 @@ func commands(r *Report) (all []string) {
 
 func TestSumsAndOverlap(t *testing.T) {
 	files := afero.NewMemMapFs()
-	store(t, files, "/ds", events(1000), hive.WriteOptions{PartitionBy: []string{"year"}, Parquet: parquet.WriteOptions{RowGroupRows: 100, Bloom: []string{"seq"}}})
+	write(t, files, "/ds", events(1000), hive.WriteOptions{PartitionBy: []string{"year"}, Parquet: parquet.WriteOptions{RowGroupRows: 100, Bloom: []string{"seq"}}})
 	r := describe(t, files, nil)
 	expect(t, []any{r.Rows, r.Files, r.RowGroups, *r.Partitions[1].Value, r.Partitions[1].Rows, r.Verified}, "[1,000 2 10 2031 500 <nil>]")
 	expect(t, r.Schema[4], "{year int32 true}")
@@ -87,7 +87,7 @@ func TestAdviceOnFiles(t *testing.T) {
 		"[small_files: --partition-by year]":                 {PartitionBy: []string{"year"}, FileRows: 1},
 	} {
 		files := afero.NewMemMapFs()
-		store(t, files, "/ds", events(2*filesAtOnce+7), opts)
+		write(t, files, "/ds", events(2*filesAtOnce+7), opts)
 		r := describe(t, files, nil)
 		expect(t, commands(r), want)
 		expect(t, r.Rows, "519")
@@ -100,7 +100,7 @@ func TestLargeRowGroupsFromTheFooterAlone(t *testing.T) {
 	for i := range rows {
 		rows[i].N = int32(i)
 	}
-	store(t, files, "/ds", rows, hive.WriteOptions{Parquet: parquet.WriteOptions{RowGroupRows: 1 << 30, Compression: parquet.Uncompressed}})
+	write(t, files, "/ds", rows, hive.WriteOptions{Parquet: parquet.WriteOptions{RowGroupRows: 1 << 30, Compression: parquet.Uncompressed}})
 	before := files.BytesRead()
 	r := describe(t, files, nil)
 	expect(t, commands(r), "[large_row_groups: --row-group-rows 524288]")
@@ -119,8 +119,8 @@ func TestDriftAndProblems(t *testing.T) {
 		Added string
 	}
 	files := afero.NewMemMapFs()
-	store(t, files, "/ds/a", []old{{N: 1000}}, hive.WriteOptions{})
-	store(t, files, "/ds/b", []drifted{{N: -3}, {N: 4}}, hive.WriteOptions{FileRows: 1})
+	write(t, files, "/ds/a", []old{{N: 1000}}, hive.WriteOptions{})
+	write(t, files, "/ds/b", []drifted{{N: -3}, {N: 4}}, hive.WriteOptions{FileRows: 1})
 	if err := afero.WriteFile(files, "/ds/b/torn.parquet", []byte("PAR1 and no more"), 0o644); err != nil {
 		t.Fatal(err)
 	}
@@ -134,6 +134,17 @@ func TestDriftAndProblems(t *testing.T) {
 	if slices.Reverse(progress); !slices.IsSorted(progress) || progress[0] != 0 {
 		t.Errorf("the bytes left were %v", progress)
 	}
+}
+
+func TestFirstFileIsUnreadable(t *testing.T) {
+	files := afero.NewMemMapFs()
+	write(t, files, "/ds", events(10), hive.WriteOptions{PartitionBy: []string{"year"}})
+	if err := afero.WriteFile(files, "/ds/year=2030/part-0.parquet", []byte("PAR1 and no more"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	r := describe(t, files, nil)
+	expect(t, []any{r.Files, r.Partitions[1].Rows, r.Schema[4], len(r.Problems)}, "[2 5 {year int32 true} 1]")
+	expect(t, r.Problems[0].Path, "/ds/year=2030/part-0.parquet")
 }
 
 func TestCancelledIsNoProblemOfAFile(t *testing.T) {
