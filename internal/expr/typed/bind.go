@@ -235,18 +235,18 @@ func columnOf(parent []string, field arrow.Field) *Node {
 
 // matches returns the fields that have a name exactly, or if there are none, in any case.
 func matches(fields []arrow.Field, name string) []int {
-	var exact, loose []int
+	var found []int
 	for i := range fields {
 		if fields[i].Name == name {
-			exact = append(exact, i)
-		} else if strings.EqualFold(fields[i].Name, name) {
-			loose = append(loose, i)
+			found = append(found, i)
 		}
 	}
-	if exact != nil {
-		return exact
+	for i, exact := 0, found != nil; !exact && i < len(fields); i++ {
+		if strings.EqualFold(fields[i].Name, name) {
+			found = append(found, i)
+		}
 	}
-	return loose
+	return found
 }
 
 func find(at *syntax.Node, fields []arrow.Field, name, what string) int {
