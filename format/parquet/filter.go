@@ -140,7 +140,7 @@ func (f *rowFilter) next(rows chunk.Range) (survivors chunk.Selection, end int64
 // or else rows that one of them rules out without decoding.
 func (f *rowFilter) nextWindow(rows chunk.Range) (window chunk.Range, ruledOut bool, err error) {
 	slices.SortStableFunc(f.columns, func(a, b *columnFilter) int { return cmp.Compare(a.price(), b.price()) })
-	window = chunk.Range{Start: rows.Start, End: min(rows.End, rows.Start+chunk.Window)}
+	window = chunk.Range{Start: rows.Start, End: min(rows.End, rows.Start+int64(f.scan.group.Window()))}
 	for _, c := range f.columns {
 		end, known, err := c.Peek(rows.Start)
 		if err != nil {

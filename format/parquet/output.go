@@ -132,6 +132,7 @@ func (set *columnSet) schemaFor(arrays []arrow.Array) *arrow.Schema {
 // An output gathers surviving rows into batches, and emits them.
 type output struct {
 	*columnSet
+	group               *chunk.Group
 	emit                func(arrow.RecordBatch) error
 	mostRows, mostBytes int
 	scanned             chunk.Range
@@ -149,7 +150,7 @@ func (s *scan) newOutput(req *format.ScanRequest, emit func(arrow.RecordBatch) e
 	}
 	rows := min(max(req.BatchRows, 1), 1<<30)
 	out := &output{
-		columnSet: set, emit: emit, scanned: s.rows, numbered: req.RowNumber != "",
+		columnSet: set, group: s.group, emit: emit, scanned: s.rows, numbered: req.RowNumber != "",
 		mostRows: rows, mostBytes: min(max(batchBytes, bytesPerRow*rows), mostBatchBytes),
 	}
 	out.lastRows = out.mostBytes / (8*len(set.columns) + 1)
@@ -166,7 +167,7 @@ func (o *output) room() int {
 	if len(o.columns) == 0 {
 		return o.mostRows - o.rows
 	}
-	return min(chunk.Window, o.mostRows-o.rows)
+	return min(o.group.Window(), o.mostRows-o.rows)
 }
 
 // add takes the survivors of a window that ends at the given row.

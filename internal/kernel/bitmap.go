@@ -49,6 +49,11 @@ func SetRange(bitmap []uint64, start, end int) {
 
 // OrBits sets those of dst's n bits from at that are set in src's n bits from from.
 func OrBits(dst []uint64, at int, src []byte, from, n int) {
+	for shift := at & 63; n >= 64 && from&7 == 0; at, from, n = at+64, from+64, n-64 {
+		word := binary.LittleEndian.Uint64(src[from>>3:])
+		dst[at>>6] |= word << shift
+		dst[(at+63)>>6] |= word >> 1 >> (63 - shift)
+	}
 	for n > 0 {
 		var word uint64
 		if rest := src[from>>3:]; len(rest) >= 8 {

@@ -7,16 +7,22 @@ import "encoding/binary"
 // Unsnappy decodes the elements of a Snappy block, which follow its length,
 // and reports whether they are valid and fill dst exactly.
 func Unsnappy(dst, src []byte) bool {
-	d, s := 0, 0
-	for s < len(src) {
-		d, s = unsnappyVector(dst, src, d, s)
-		if s < len(src) {
-			if d, s = snappyElement(dst, src, d, s); d < 0 {
-				return false
-			}
+	d, s := UnsnappyPart(dst, 0, src)
+	return d == len(dst) && s == len(src)
+}
+
+// UnsnappyPart decodes elements to dst[d:], where what comes before is the output so far. It stops
+// at the first that is invalid or does not fit in either slice, and returns its place in both.
+func UnsnappyPart(dst []byte, d int, src []byte) (nextD, nextS int) {
+	for s := 0; ; {
+		if d, s = unsnappyVector(dst, src, d, s); s == len(src) {
+			return d, s
 		}
+		if nextD, nextS = snappyElement(dst, src, d, s); nextD < 0 {
+			return d, s
+		}
+		d, s = nextD, nextS
 	}
-	return d == len(dst)
 }
 
 // snappyElement decodes the element at src[s] to dst[d], and returns the new positions, or -1.

@@ -25,6 +25,9 @@ import (
 // Window is the most rows that are decoded at once, so that they stay in the processor's cache.
 const Window = 8192
 
+// windowBytes makes the window shorter for a column of long values.
+const windowBytes = 512 << 10
+
 // pieceBytes bounds what one Append can add from a dictionary or of wide values.
 const pieceBytes = 32 << 20
 
@@ -35,12 +38,18 @@ type Group struct {
 	DataEnd   int64 // where the footer starts
 	Overrun   int64 // how far a chunk may run past the size that the footer gives it
 	Allocator memory.Allocator
+	// CheapReads says that many small reads cost about as much as one large one.
+	CheapReads bool
 
+	widest    int64 // the bytes in a row of a flat column that is read
 	pagers    []*pager
 	cursors   map[int]*Cursor
 	locations map[int][]meta.PageLocation
 	owners    []interface{ release() }
 }
+
+// Window returns how many rows to decode at once, given the cursors so far.
+func (g *Group) Window() int { return int(min(max(windowBytes/(g.widest+1)&^63, 64), Window)) }
 
 // Release frees everything that was made from the group but finished arrays.
 func (g *Group) Release() {

@@ -29,6 +29,7 @@ func (g *Group) Cursor(leaf *schema.Leaf) *Cursor {
 	if c == nil {
 		c = new(Cursor)
 		c.init(g, leaf)
+		g.widest = max(g.widest, min(c.chunk.UncompressedBytes/max(g.Rows, 1), windowBytes))
 		if g.cursors == nil {
 			g.cursors = make(map[int]*Cursor)
 		}
@@ -84,8 +85,8 @@ func (c *Cursor) load(rows Range) error {
 	if err := c.ensureOpen(); err != nil {
 		return err
 	}
-	for at := c.view.End; at < rows.Start; at += Window {
-		values, err := c.readValidity(int(min(rows.Start-at, Window)))
+	for at, window := c.view.End, int64(c.group.Window()); at < rows.Start; at += window {
+		values, err := c.readValidity(int(min(rows.Start-at, window)))
 		if err == nil {
 			err = c.page.skip(values)
 		}

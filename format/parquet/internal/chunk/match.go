@@ -172,7 +172,7 @@ func (m *Matcher) match(rows Range, keep []uint64) error {
 // searchPage looks once through a plain page for the needle, since a page without it has no match.
 func (m *Matcher) searchPage() error {
 	c := m.cursor
-	if m.needle == nil || m.nulls == expr.Always || m.searched == c.rows.End || c.current.Encoding != meta.Plain {
+	if m.needle == nil || m.nulls == expr.Always || m.searched == c.rows.End || c.current.Encoding != meta.Plain || c.canStream() {
 		return nil
 	}
 	err := c.ensureOpen()

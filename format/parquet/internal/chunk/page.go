@@ -16,7 +16,8 @@ type page struct {
 	dict     *dictionary // nil unless the page holds codes
 	codes    decode.Hybrid
 	values   decode.Decoder
-	encoded  []byte // the values as the page has them
+	encoded  []byte // the values as the page has them; nil if it is a stream
+	stream   stream
 
 	inflated []byte
 	codeBuf  []uint32
@@ -34,6 +35,7 @@ type block struct {
 
 func (p *page) release() {
 	mem.Put(p.inflated)
+	mem.Put(p.stream.out)
 	mem.Put(p.codeBuf)
 	p.scratch.Release()
 }
@@ -41,7 +43,10 @@ func (p *page) release() {
 // open reads the current page and prepares to decode it.
 func (p *pager) open() (err error) {
 	header, page := &p.current, &p.page
-	page.dict = nil
+	page.dict, p.visit[len(p.visit)-1].Decoded = nil, true
+	if p.canStream() {
+		return p.openStream()
+	}
 	if header.Encoding.IsDictionary() {
 		if page.dict, err = p.dictionary(); err != nil {
 			return err
@@ -67,7 +72,6 @@ func (p *pager) open() (err error) {
 	if header.Type == meta.DataPage && p.chunk.Codec != meta.Uncompressed {
 		p.dropBody()
 	}
-	p.visit[len(p.visit)-1].Decoded = true
 	return err
 }
 
@@ -81,9 +85,16 @@ func (p *pager) inflate(buf *[]byte, stored []byte, size int64) (data []byte, er
 }
 
 // splitV1 finds the levels, which are compressed with the values, and returns the values.
-func (p *pager) splitV1(body []byte) (rest []byte, err error) {
-	header, page := &p.current, &p.page
-	rest, err = p.inflate(&page.inflated, body, header.UncompressedBytes)
+func (p *pager) splitV1(body []byte) ([]byte, error) {
+	data, err := p.inflate(&p.page.inflated, body, p.current.UncompressedBytes)
+	if err != nil {
+		return nil, err
+	}
+	return p.splitLevels(data)
+}
+
+func (p *pager) splitLevels(data []byte) (rest []byte, err error) {
+	header, page, rest := &p.current, &p.page, data
 	split := func(levels *decode.Hybrid, largest uint8, encoding meta.Encoding) {
 		switch {
 		case err != nil || largest == 0:
