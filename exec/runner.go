@@ -61,7 +61,7 @@ type Runner struct {
 // NewRunner returns a runner. Start its plans with [Runner.From].
 func NewRunner(opts *Options) *Runner {
 	r := &Runner{}
-	friend.Grant(r, staging{r})
+	friend.Grant(&r.stageable, staging{r})
 	if opts != nil {
 		r.opts = *opts
 	}

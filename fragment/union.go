@@ -127,7 +127,7 @@ func withWidenedKeys(f *Fragment, from, to *arrow.Schema) (*Fragment, error) {
 		if widened == f {
 			widened = new(*f)
 			widened.Keys = maps.Clone(f.Keys)
-			friend.Grant(widened, friend.Of(f))
+			friend.Grant(&widened.origin, friend.Of(f))
 		}
 		widened.Keys[name] = column.Value(converted, 0)
 		converted.Release()

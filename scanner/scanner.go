@@ -77,7 +77,7 @@ func New(dataset fragment.Dataset, opts *Options) *Scanner {
 	if opts != nil {
 		s.opts = *opts
 	}
-	friend.Grant(s, steering{s})
+	friend.Grant(&s.steerable, steering{s})
 	switch {
 	case dataset == nil:
 		s.fault = errors.New("the dataset is nil")

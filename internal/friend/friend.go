@@ -11,7 +11,7 @@ type Access[T any] struct {
 	granted *Access[T] // itself, unless the owner is a copy
 }
 
-func (a *Access[T]) access() *Access[T] { return a }
+func (a *Access[T]) access() *Access[T] { return a } //nolint:unused // it is called through Owner
 
 // An Owner embeds an Access.
 type Owner[T any] interface{ access() *Access[T] }
