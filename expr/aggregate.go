@@ -1,5 +1,7 @@
 package expr
 
+import "github.com/dsscan/dsscan/internal/expr/syntax"
+
 // In an aggregate a string is a column's name, since nobody sums a piece of text.
 func aggregate(name string, args ...any) Expr {
 	nodes := make([]any, len(args))
@@ -28,7 +30,11 @@ func Count(of ...any) Expr {
 // CountDistinct counts the different values that are not null.
 func CountDistinct(of any) Expr {
 	e := aggregate("count", of)
-	if e.root().IsAggregate() {
+	switch {
+	case !e.root().IsAggregate(): // the argument was invalid
+	case e.root().Args[0].IsKind(syntax.AllCols):
+		return wrap(syntax.Fail("count(DISTINCT) needs a column, not *"))
+	default:
 		e.root().Distinct = true
 	}
 	return e

@@ -15,8 +15,9 @@ import (
 )
 
 // Lit returns a literal: null for nil; a boolean, number or text for those Go kinds, or pointers
-// to them; binary for []byte; an instant for [time.Time]; an interval for [time.Duration]; a date
-// for [arrow.Date32]. A float means its shortest decimal spelling. An [Expr] is returned as it is.
+// to them; binary for a slice or an array of bytes, such as a UUID; an instant for [time.Time]; an
+// interval for [time.Duration]; a date for [arrow.Date32]. A float means its shortest decimal
+// spelling. An [Expr] is returned as it is.
 func Lit(value any) Expr {
 	switch v := value.(type) {
 	case Expr:
@@ -47,8 +48,8 @@ func Lit(value any) Expr {
 		return floatLiteral(v.Float(), v.Type().Bits())
 	case isBytes(v):
 		var text []byte
-		for _, b := range v.Bytes() {
-			text = fmt.Appendf(text, `\x%02X`, b)
+		for i := range v.Len() {
+			text = fmt.Appendf(text, `\x%02X`, v.Index(i).Uint())
 		}
 		return Lit(string(text)).Cast(arrow.BinaryTypes.Binary)
 	case v.Kind() == reflect.Pointer && v.IsNil():
@@ -60,7 +61,7 @@ func Lit(value any) Expr {
 }
 
 func isBytes(v reflect.Value) bool {
-	return v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8
+	return (v.Kind() == reflect.Slice || v.Kind() == reflect.Array) && v.Type().Elem().Kind() == reflect.Uint8
 }
 
 func number(text string) Expr { return wrap(syntax.New(syntax.Number, text)) }

@@ -32,6 +32,7 @@ func TestBuilderAndParserMakeTheSameTree(t *testing.T) {
 		"round(100 * a, 1)":                        expr.Call("ROUND", expr.Lit(100).Mul(a), 1),
 		"TRY_CAST(CAST(a AS int32) AS string)":     a.Cast(arrow.PrimitiveTypes.Int32).TryCast(arrow.BinaryTypes.String),
 		`CAST('\xFE' AS binary)`:                   expr.Lit([]byte{0xFE}),
+		`a IN (CAST('\x01\x02' AS binary))`:        a.In([2]byte{1, 2}),
 		"CAST('nan' AS float64)":                   expr.Lit(math.NaN()),
 		"TIMESTAMPTZ '2031-03-01T11:00:00Z'":       expr.Lit(time.Date(2031, 3, 1, 12, 0, 0, 0, time.FixedZone("", 3600))),
 		"DATE '1970-01-02' + INTERVAL '90 minute'": expr.Lit(arrow.Date32(1)).Add(90 * time.Minute),
@@ -41,6 +42,14 @@ func TestBuilderAndParserMakeTheSameTree(t *testing.T) {
 	} {
 		if parsed := expr.MustParse(text); !parsed.Equal(built) || built.String() != text {
 			t.Errorf("%s: built %s, parsed %s", text, built, parsed)
+		}
+	}
+}
+
+func TestCountDistinctNeedsAColumn(t *testing.T) {
+	for _, all := range []any{"*", expr.Star()} {
+		if text, err := expr.CountDistinct(all).MarshalText(); err == nil {
+			t.Errorf("built %s, which does not parse", text)
 		}
 	}
 }
@@ -93,6 +102,8 @@ func TestErrorsPointAtTheFault(t *testing.T) {
 		"m3 > §":                               "expected a column",
 		"m3 §m3":                               "expected an operator",
 		"m3 > 1 §& TRUE":                       "use AND",
+		"day + §INTERVAL (m3) MONTH":           "must be a number",
+		"substring(unit FROM 1§, 2)":           `expected ")"`,
 		"§3m":                                  "malformed number",
 		"m3::§floot":                           "floot",
 	} {

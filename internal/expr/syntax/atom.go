@@ -92,6 +92,8 @@ func (p *parser) interval() *Node {
 	switch name := unit(); {
 	case name != "" && (amount.Kind == Number || amount.Kind == String):
 		return NewTyped("INTERVAL", amount.Text+" "+name)
+	case name == "year" || name == "quarter" || name == "month" || name == "nanosecond":
+		return Fail("an interval of %ss must be a number, as in INTERVAL 2 %s", name, strings.ToUpper(name))
 	case name != "":
 		return Op("to_"+name+"s", amount)
 	case t.kind != tokenString:
@@ -102,7 +104,6 @@ func (p *parser) interval() *Node {
 
 // call reads what follows a function's opening parenthesis.
 func (p *parser) call(name string) *Node {
-	var args []*Node
 	switch {
 	case name == "cast" || name == "try_cast":
 		arg := p.expression(precOr)
@@ -124,17 +125,32 @@ func (p *parser) call(name string) *Node {
 		p.expect(")")
 		return Op(name, star)
 	case name == "substring":
-		args = append(args, p.expression(precOr))
-		for p.accept(",", "from", "for") {
-			args = append(args, p.expression(precOr))
-		}
-		p.expect(")")
-		return Op(name, args...)
+		return Op(name, p.substringArguments()...)
 	}
 	distinct := p.accept("distinct")
 	n := Function(name, p.arguments(nil))
 	n.Distinct = distinct && n.Kind == Call
 	return n
+}
+
+// substringArguments reads (s, start, length), or (s FROM start FOR length) with those two in either
+// order, or with only one.
+func (p *parser) substringArguments() []*Node {
+	args := []*Node{p.expression(precOr)}
+	switch {
+	case p.accept(","):
+		return p.arguments(args)
+	case p.accept("from"):
+		if args = append(args, p.expression(precOr)); p.accept("for") {
+			args = append(args, p.expression(precOr))
+		}
+	case p.accept("for"):
+		if args = append(args, New(Number, "1"), p.expression(precOr)); p.accept("from") {
+			args[1] = p.expression(precOr)
+		}
+	}
+	p.expect(")")
+	return args
 }
 
 // Function returns a call of a named function. It refuses the names and shapes that only

@@ -8,7 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/dsscan/dsscan/internal/cell"
-	arrays "github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/expr/vector"
 	"github.com/dsscan/dsscan/internal/kernel"
 )
@@ -21,7 +21,7 @@ func (n *Node) Eval(alloc memory.Allocator, batch arrow.RecordBatch, t arrow.Dat
 	case isConst && len(n.value.Text)*f.rows > vector.MaxText:
 		return nil, vector.ErrTooMuchText
 	case isConst:
-		return arrays.TryConstant(alloc, t, value, f.rows)
+		return column.TryConstant(alloc, t, value, f.rows)
 	case n.kind == kindColumn:
 		arr := f.array(n)
 		if arr == nil {
@@ -31,14 +31,14 @@ func (n *Node) Eval(alloc memory.Allocator, batch arrow.RecordBatch, t arrow.Dat
 			arr.Retain()
 			return arr, nil
 		}
-		return arrays.Convert(alloc, arr, t)
+		return column.Convert(alloc, arr, t)
 	}
 	v, failed := f.eval(n, f.Filled(f.rows, true))
 	if err := cmp.Or(f.Err, failed.err()); err != nil {
 		return nil, err
 	}
 	if !n.family.Is(vector.Flat) {
-		return arrays.TryConstant(alloc, t, nil, f.rows)
+		return column.TryConstant(alloc, t, nil, f.rows)
 	}
 	return v.Store(alloc, t), nil
 }

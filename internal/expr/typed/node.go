@@ -8,7 +8,7 @@
 //	match.go     the rows where a condition is true
 //	simplify.go  what a condition can be, given facts about its columns
 //
-// The functions are tables, in number.go, text.go and time.go.
+// The functions are tables, which function.go lists.
 package typed
 
 import (

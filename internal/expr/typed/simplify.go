@@ -34,7 +34,7 @@ import (
 // it is monotone: it is then run on the corners of its arguments' spans, and if no corner fails,
 // nothing between them does.
 
-// Facts is the public type of that name.
+// Facts converts from the public type of that name.
 type Facts struct {
 	Min, Max                                  any
 	Exact, NoNulls, AllNull, NoNaN, MayNotFit bool

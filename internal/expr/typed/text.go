@@ -26,7 +26,8 @@ func textFunctions() map[string]function {
 		"length, len, char_length": toInteger(takes(text), func(r row) int { return utf8.RuneCountInString(r.text(0)) }),
 		"strlen, octet_length":     toInteger(takes(bytes), func(r row) int { return len(r.text(0)) }),
 		"strpos, instr":            toInteger(takes(text, text), func(r row) int { return position(r.text(0), r.text(1)) }),
-		"ascii, unicode":           toInteger(takes(text), func(r row) int { return firstCode(r.text(0)) }),
+		"ascii":                    toInteger(takes(text), func(r row) int { return max(firstCode(r.text(0)), 0) }),
+		"unicode":                  toInteger(takes(text), func(r row) int { return firstCode(r.text(0)) }),
 
 		"lower, lcase": {params: takes(text), bind: func(s site, args []*Node) *Node { return s.lower(args[0]) }},
 		"upper, ucase": toText(takes(text), func(dst []byte, r row) []byte { return appendCased(dst, r.text(0), 'a', unicode.ToUpper) }),
@@ -190,7 +191,7 @@ func firstCode(s string) int {
 	for _, r := range s {
 		return int(r)
 	}
-	return 0
+	return -1
 }
 
 // splitPart counts from 1, or from the end if n is negative.
