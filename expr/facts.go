@@ -11,7 +11,7 @@ func (p Path) String() string { return strings.Join(p, ".") }
 // The zero value knows nothing, and so rules nothing out.
 type Facts struct {
 	// Min and Max bound every value that is neither null nor NaN; nil is unbounded.
-	// Their Go type follows the column's:
+	// Their Go type follows the column's, and a bound of another type is ignored:
 	//
 	//	bool            booleans
 	//	int64           signed integers; dates, times, timestamps and durations, in the column's unit

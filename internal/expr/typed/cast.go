@@ -116,8 +116,8 @@ func (s site) convertExact(n *Node, to arrow.DataType) *Node {
 }
 
 func (s site) toFloat(n *Node, to arrow.DataType) *Node {
-	width := vector.Width(to)
-	if n.family == vector.Float && vector.Width(n.Type) < width {
+	width := vector.BitWidth(to)
+	if n.family == vector.Float && vector.BitWidth(n.Type) < width {
 		return s.retype(n, to)
 	}
 	from, scale := n.Type, scaleOf(n.Type)
@@ -203,7 +203,7 @@ func (s site) convertBytes(n *Node, to arrow.DataType) *Node {
 	case to.ID() != arrow.FIXED_SIZE_BINARY:
 		return s.retype(n, to)
 	}
-	return s.checked(n, to, func(bytes string) bool { return len(bytes)*8 == vector.Width(to) })
+	return s.checked(n, to, func(bytes string) bool { return len(bytes)*8 == vector.BitWidth(to) })
 }
 
 // checked retypes the text or binary values that are valid, and fails the others.

@@ -169,7 +169,7 @@ func (s site) in(args []*Node) *Node {
 func (s site) place(c, operand *Node) (v vector.Value, exact bool) {
 	switch {
 	case operand.family == vector.Float:
-		return placeAmongFloats(c, vector.Width(operand.Type))
+		return placeAmongFloats(c, vector.BitWidth(operand.Type))
 	case !operand.family.Is(vector.Exact), c.family.Is(vector.Int) && operand.family.Is(vector.Int):
 		return c.value, true
 	}
@@ -214,12 +214,12 @@ func (s site) appendMember(members []vector.Value, c, operand *Node) []vector.Va
 	v, exact := s.place(c, operand)
 	switch t := operand.Type; {
 	case operand.family == vector.Float:
-		exact = exact && cell.RoundFloat(v.Float, vector.Width(t)) == v.Float
+		exact = exact && cell.RoundFloat(v.Float, vector.BitWidth(t)) == v.Float
 	case operand.family.Is(vector.Exact):
 		lo, hi := vector.Storage(t)
 		exact = exact && lo.Compare(v.Exact) <= 0 && v.Exact.Compare(hi) <= 0
 	case t.ID() == arrow.FIXED_SIZE_BINARY:
-		exact = len(v.Text)*8 == vector.Width(t)
+		exact = len(v.Text)*8 == vector.BitWidth(t)
 	}
 	if !exact {
 		return members

@@ -137,14 +137,14 @@ func (r *valueRange) filterArray(arr arrow.Array, keep []uint64, not bool) bool 
 		kernel.BetweenFloat32(keep, vector.Raw[float32](arr), lo, hi, not)
 		return true
 	}
-	if !vector.FamilyOf(t).Is(vector.Exact) || vector.Width(t) < 32 || vector.Width(t) > 128 {
+	if !vector.FamilyOf(t).Is(vector.Exact) || vector.BitWidth(t) < 32 || vector.BitWidth(t) > 128 {
 		return false
 	}
 	switch lo, hi, some := r.within(t, keep, not); {
 	case !some:
-	case vector.Width(t) == 32:
+	case vector.BitWidth(t) == 32:
 		kernel.Between32(keep, vector.Raw[uint32](arr), uint32(lo[0]), uint32(hi[0]), not)
-	case vector.Width(t) == 64:
+	case vector.BitWidth(t) == 64:
 		kernel.Between64(keep, vector.Raw[uint64](arr), lo[0], hi[0], not)
 	default:
 		kernel.Between128(keep, vector.Raw[[2]uint64](arr), [2]uint64(lo[:2]), [2]uint64(hi[:2]), not)

@@ -67,12 +67,12 @@ func FamilyOf(t arrow.DataType) Family {
 	return Other
 }
 
-// Width returns the bits in a value of a fixed-width type.
-func Width(t arrow.DataType) int { return t.(arrow.FixedWidthDataType).BitWidth() }
+// BitWidth returns the bits in a value of a fixed-width type.
+func BitWidth(t arrow.DataType) int { return t.(arrow.FixedWidthDataType).BitWidth() }
 
 // Storage returns the least and the greatest integer that the bits of an Exact type can hold.
 func Storage(t arrow.DataType) (lo, hi Int256) {
-	width, unsigned := Width(t), FamilyOf(t) == Unsigned
+	width, unsigned := BitWidth(t), FamilyOf(t) == Unsigned
 	if !unsigned {
 		width--
 	}

@@ -18,13 +18,12 @@ import (
 // ErrTooMuchText is the error for a batch whose text passes [MaxText].
 var ErrTooMuchText = errors.New("an expression's text passes the limit of 2 GiB for one batch; use smaller batches")
 
-// Raw returns the values of a fixed-width array, without a copy.
+// Raw is [column.Values], but never nil, since a vector's layout is the slice that is not.
 func Raw[T any](arr arrow.Array) []T {
-	data := arr.Data()
-	if data.Len() == 0 {
+	if arr.Len() == 0 {
 		return []T{}
 	}
-	return column.Cast[T](data.Buffers()[1].Bytes())[data.Offset() : data.Offset()+data.Len()]
+	return column.Values[T](arr)
 }
 
 func loadBits(s *Scratch, bitmap []byte, offset, n int) []uint64 {
@@ -45,7 +44,7 @@ func DropNulls(s *Scratch, keep []uint64, arr arrow.Array) {
 // Codes returns the indices of a dictionary array.
 func Codes(s *Scratch, arr *array.Dictionary) []int32 {
 	indices := arr.Indices()
-	switch Width(indices.DataType()) {
+	switch BitWidth(indices.DataType()) {
 	case 8:
 		return convert[int32](s, Raw[uint8](indices))
 	case 16:
@@ -114,7 +113,7 @@ func Load(s *Scratch, arr arrow.Array, need []uint64) *Vector {
 func loadAll(s *Scratch, arr arrow.Array) *Vector { return Load(s, arr, s.Filled(arr.Len(), true)) }
 
 func (v *Vector) loadExact(s *Scratch, arr arrow.Array, unsigned bool) {
-	switch width := Width(arr.DataType()); {
+	switch width := BitWidth(arr.DataType()); {
 	case width == 8 && unsigned:
 		v.Ints = convert[int64](s, Raw[uint8](arr))
 	case width == 8:

@@ -48,7 +48,7 @@ func (v *Vector) Store(alloc memory.Allocator, t arrow.DataType) arrow.Array {
 			}
 		}
 	default:
-		size := Width(t) / 8
+		size := BitWidth(t) / 8
 		out := add(size * v.Len)
 		v.storeFixed(out, size)
 		// Whatever was computed under a null must not reach a file.
