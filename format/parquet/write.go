@@ -86,13 +86,14 @@ func NewWriter(out io.Writer, schema *arrow.Schema, opts *WriteOptions) (*Writer
 // what Parquet's types do not: time zones, dictionaries, durations and fields' metadata.
 func footerMetadata(schema *arrow.Schema, extra map[string]string) ([]pq.KeyValue, error) {
 	const schemaKey = "ARROW:schema"
-	if _, ok := extra[schemaKey]; ok {
-		return nil, fmt.Errorf("the metadata key %q is the writer's own", schemaKey)
-	}
 	all := schema.Metadata().ToMap()
+	for _, own := range []string{schemaKey, storing.MetadataKey} {
+		if _, ok := extra[own]; ok {
+			return nil, fmt.Errorf("the metadata key %q is the writer's own", own)
+		}
+		delete(all, own)
+	}
 	maps.Copy(all, extra)
-	delete(all, schemaKey)
-	delete(all, storing.MetadataKey)
 	var pairs []pq.KeyValue
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		pairs = append(pairs, pq.KeyValue{Key: key, Value: all[key]})

@@ -9,8 +9,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 )
 
-// MetadataKey is the key of a schema's metadata that holds its [Choices].
-const MetadataKey = "dsscan:storing"
+// MetadataKey is the key of a schema's metadata that holds its [Choices]. It must not start with
+// "dsscan:", since a dataset's writer drops such keys as the records of an earlier write.
+const MetadataKey = "dsscan/storing"
 
 // Choices says how to store a field. The zero value leaves all to the writer.
 type Choices struct {
