@@ -15,7 +15,7 @@ import (
 
 func newCompletion(con *console) *cobra.Command {
 	scripts := choices[func(root *cobra.Command, w io.Writer) error]{
-		{"bash", func(root *cobra.Command, w io.Writer) error { return root.GenBashCompletionV2(w, true) }},
+		{"bash", writeBashScript},
 		{"zsh", (*cobra.Command).GenZshCompletion},
 		{"fish", func(root *cobra.Command, w io.Writer) error { return root.GenFishCompletion(w, true) }},
 		{"powershell", (*cobra.Command).GenPowerShellCompletionWithDesc},
@@ -39,6 +39,27 @@ func newCompletion(con *console) *cobra.Command {
 	}
 	declareFlags(command, con)
 	return command
+}
+
+// writeBashScript adds to cobra's script, which gives up within open quotes, where most expressions are.
+func writeBashScript(root *cobra.Command, w io.Writer) error {
+	if err := root.GenBashCompletionV2(w, true); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, `
+__dsscan_even_in_quotes() {
+    if [[ ${COMP_WORDS[COMP_CWORD]} != [\"\']"$2" ]]; then
+        __start_dsscan "$@"
+        return
+    fi
+    local before=${COMP_LINE:0:COMP_POINT-${#2}-1} line
+    while IFS= read -r line; do
+        [[ $line == :* ]] || COMPREPLY+=("$line")
+    done < <(eval "$1 __completeNoDesc ${before#*"$1"}" '"$2"' 2>/dev/null)
+}
+complete -o default -F __dsscan_even_in_quotes dsscan
+`)
+	return err
 }
 
 var flagsWithColumns = []string{"derive", "filter", "group-by", "agg", "select", "sort", "on", "asof", "partition-by", "bloom"}

@@ -137,6 +137,15 @@ func TestMarkdown(t *testing.T) {
 	}
 }
 
+func TestFold(t *testing.T) {
+	const line = "  no such  column (character 1)"
+	for width, want := range map[int]string{0: line + "\n", 28: "  no such  column\n (character 1)\n", 14: "  no such \n column\n (character 1)\n"} {
+		if got := Fold(line, 1, width); got != want {
+			t.Errorf("at %d: got %q, want %q", width, got, want)
+		}
+	}
+}
+
 func TestFigures(t *testing.T) {
 	got := strings.Join([]string{
 		Number(999), Number(1234567), Count(1, "row"), Count(0, "row"), Bytes(1023), Bytes(1536), Bytes(1<<20 - 1), Bytes(math.MaxInt64),

@@ -5,7 +5,7 @@ import "strings"
 // wrap breaks escaped text between words, and starts its lines with first and then with rest.
 func wrap(text, first, rest string, width int) (lines []string) {
 	line, empty := first, true
-	for word := range strings.SplitSeq(text, " ") {
+	for _, word := range words(text) {
 		switch {
 		case empty:
 			line += word
@@ -17,6 +17,15 @@ func wrap(text, first, rest string, width int) (lines []string) {
 		empty = false
 	}
 	return append(lines, line)
+}
+
+// words splits text at its spaces, but keeps a short closing remark in brackets whole.
+func words(text string) []string {
+	const longestRemark = 32
+	if at := strings.LastIndex(text, " ("); at >= 0 && strings.HasSuffix(text, ")") && len(text)-at <= longestRemark {
+		return append(strings.Split(text[:at], " "), text[at+1:])
+	}
+	return strings.Split(text, " ")
 }
 
 // Fold breaks a line of escaped text between words, indents what is carried over, and ends each line.
