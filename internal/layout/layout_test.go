@@ -22,7 +22,7 @@ const (
 // Whatever is below an internal folder listed here, or below a listed package's, is on that line.
 var levels = [][]string{
 	{"internal/friend", "internal/kernel", "internal/mem", "internal/paths", "internal/shell", "internal/storing"},
-	{"internal/cell"},
+	{"internal/cell", "internal/zstd"},
 	{"internal/column"},
 	{"internal/anatomy", "internal/drift"},
 	{"internal/expr/calendar", "internal/expr/like", "internal/expr/syntax", "internal/expr/vector"},

@@ -3,18 +3,23 @@ package codec
 import (
 	"sync"
 
-	"github.com/klauspost/compress/zstd"
+	complete "github.com/klauspost/compress/zstd"
 
 	"github.com/dsscan/dsscan/format/parquet/internal/meta"
+	"github.com/dsscan/dsscan/internal/zstd"
 )
 
 var zstdDecoders sync.Pool
 
+// zstandard leaves to the complete decoder whatever the fast one declines, and so every error.
 func zstandard(dst, src []byte) (err error) {
-	decoder, _ := zstdDecoders.Get().(*zstd.Decoder)
+	if zstd.Decode(dst, src) {
+		return nil
+	}
+	decoder, _ := zstdDecoders.Get().(*complete.Decoder)
 	if decoder == nil {
-		decoder, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true),
-			zstd.WithDecoderMaxMemory(2*meta.MaxPageBytes))
+		decoder, err = complete.NewReader(nil, complete.WithDecoderConcurrency(1), complete.WithDecodeAllCapLimit(true),
+			complete.WithDecoderMaxMemory(2*meta.MaxPageBytes))
 		if err != nil {
 			return err
 		}
