@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/dsscan/dsscan/format"
@@ -91,10 +92,16 @@ func stageRows(ctx context.Context, rows array.RecordReader, staging commit.Stag
 	if o.Progress != nil {
 		config.Progress = func(t stage.Totals) { o.Progress(writeResultOf(t)) }
 	}
-	stager := stage.New(ctx, config)
+	config.Split = func(batch arrow.RecordBatch, take func([]arrow.Array, arrow.RecordBatch) error) error {
+		return layout.split(batch, config.Schema, take)
+	}
+	stager, err := stage.New(ctx, config)
+	if err != nil {
+		return nil, stage.Totals{}, err
+	}
 	defer stager.Close()
 	for rows.Next() {
-		if err := layout.split(rows.RecordBatch(), config.Schema, stager.Write); err != nil {
+		if err := stager.Write(rows.RecordBatch()); err != nil {
 			return nil, stage.Totals{}, err
 		}
 	}

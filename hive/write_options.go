@@ -87,7 +87,8 @@ type WriteOptions struct {
 	MemoryLimit int64
 	// TempDir is where rows spill to; empty means the system's default.
 	TempDir string
-	// Threads bounds the row groups that are encoded at once; 0 means one per core.
+	// Threads bounds the goroutines that sort rows into partitions, and the row groups that are
+	// encoded at once; 0 means one per core.
 	Threads int
 
 	// Progress receives the totals so far, after each batch, row group and file. It gets one

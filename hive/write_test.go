@@ -448,7 +448,7 @@ func TestWriteOfAFailingSourceLeavesNothing(t *testing.T) {
 
 // When rows come in the order of their keys, a partition does not wait for the end of the input.
 func TestWriteKeepsUpWithOrderedInput(t *testing.T) {
-	const rows, partitions = 70_000, 8
+	const rows, partitions = 70_000, 12
 	schema, values := writeInput("v:int8, k:int8").Schema, column.Constant(memory.DefaultAllocator, arrow.PrimitiveTypes.Int8, int64(1), rows)
 	var batches []arrow.RecordBatch
 	for k := range int64(partitions) {
@@ -457,7 +457,7 @@ func TestWriteKeepsUpWithOrderedInput(t *testing.T) {
 	reader, _ := array.NewRecordReader(schema, batches)
 	early := false
 	_, err := hive.Write(t.Context(), writeDest, reader, &hive.WriteOptions{
-		FS: testfs.NewDisk(), PartitionBy: []string{"k"}, MaxOpenFiles: 2, // one job at a time, so the next waits for it
+		FS: testfs.NewDisk(), PartitionBy: []string{"k"}, Threads: 2, MaxOpenFiles: 2, // one job at a time, so the next waits for it
 		Progress: func(r hive.WriteResult) { early = early || r.Bytes > 0 && r.Rows < rows*partitions },
 	})
 	if err != nil || !early {

@@ -12,13 +12,13 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	pq "github.com/parquet-go/parquet-go/format"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/dsscan/dsscan/format/parquet/internal/encode"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/friend"
+	"github.com/dsscan/dsscan/internal/rowgroup"
 	"github.com/dsscan/dsscan/internal/storing"
 )
 
@@ -27,8 +27,6 @@ const (
 	defaultRowGroupBytes = 64 << 20
 	largestRowGroupBytes = 1 << 30
 	defaultPageRows      = 1 << 14
-	// parallelBytes is the smallest row group that is worth more than one goroutine.
-	parallelBytes = 256 << 10
 )
 
 var errWriterClosed = errors.New("the Parquet writer is closed")
@@ -36,6 +34,7 @@ var errWriterClosed = errors.New("the Parquet writer is closed")
 // A Writer writes one Parquet file, with statistics, a page index and page checksums.
 // It holds one row group's batches at a time. It is not safe for concurrent use.
 type Writer struct {
+	stepwise
 	schema   *arrow.Schema
 	leaves   []*encode.Leaf
 	bloom    []bool
@@ -52,6 +51,7 @@ type Writer struct {
 // NewWriter checks the schema and the options, which may be nil. It writes nothing yet.
 func NewWriter(out io.Writer, schema *arrow.Schema, opts *WriteOptions) (*Writer, error) {
 	w := &Writer{schema: schema}
+	friend.Grant(w, rowgroup.Steps{Encode: w.encodeGroup, Append: w.appendGroup})
 	if opts != nil {
 		w.opts = *opts
 	}
@@ -119,7 +119,7 @@ func (w *Writer) Write(batch arrow.RecordBatch) error {
 		return err
 	}
 	total := batch.NumRows()
-	rowBytes := 1 + decodedBytes(batch)/max(total, 1)
+	rowBytes := 1 + column.PlainBytes(batch)/max(total, 1)
 	for done := int64(0); done < total; {
 		n := min(total-done, w.opts.RowGroupRows-w.rows, (w.opts.RowGroupBytes-w.bytes-1)/rowBytes+1)
 		if n == total {
@@ -154,60 +154,19 @@ func (w *Writer) check(batch arrow.RecordBatch) error {
 	return nil
 }
 
-// decodedBytes estimates a batch's size with its dictionaries looked up, as the encoder holds it.
-func decodedBytes(batch arrow.RecordBatch) (size int64) {
-	for _, arr := range batch.Columns() {
-		if arr.DataType().ID() != arrow.DICTIONARY {
-			size += column.ArrayBytes(arr)
-			continue
-		}
-		entries := array.MakeFromData(arr.Data().Dictionary())
-		size += column.ArrayBytes(entries) / int64(max(entries.Len(), 1)) * int64(arr.Len())
-		entries.Release()
-	}
-	return size
-}
-
 // Flush ends the current row group, if it has rows, and writes it.
 func (w *Writer) Flush() error {
 	if w.err == nil && w.rows > 0 {
-		w.err = w.writeRowGroup()
+		var group rowgroup.Encoded
+		if group, w.err = w.encodeGroup(w.batches); w.err == nil {
+			w.err = w.appendGroup(group)
+		}
 	}
 	for _, batch := range w.batches {
 		batch.Release()
 	}
 	w.batches, w.rows, w.bytes = nil, 0, 0
 	return w.err
-}
-
-func (w *Writer) writeRowGroup() error {
-	chunks, errs := make([]*encode.Chunk, len(w.leaves)), make([]error, len(w.leaves))
-	var workers errgroup.Group
-	workers.SetLimit(w.opts.Threads)
-	for i, leaf := range w.leaves {
-		work := func() error {
-			chunks[i], errs[i] = encode.Encode(leaf, w.batches, encode.Options{
-				Codec: w.codec, PageRows: w.opts.PageRows, Dictionary: !w.opts.NoDictionary, Bloom: w.bloom[i],
-			})
-			return nil
-		}
-		if w.bytes < parallelBytes {
-			_ = work()
-		} else {
-			workers.Go(work)
-		}
-	}
-	_ = workers.Wait() // the errors are in errs, where the first column's comes first
-	err := cmp.Or(errs...)
-	if err == nil {
-		err = w.file.WriteRowGroup(w.rows, chunks)
-	}
-	for _, chunk := range chunks {
-		if chunk != nil {
-			chunk.Release()
-		}
-	}
-	return err
 }
 
 // Close writes the last row group and the footer. It does not close the underlying stream.

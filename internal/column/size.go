@@ -17,6 +17,24 @@ func Bytes(batch arrow.RecordBatch) (size int64) {
 // ArrayBytes is [Bytes] for one column.
 func ArrayBytes(arr arrow.Array) int64 { return int64(rangeBytes(arr.Data(), 0, arr.Len())) }
 
+// PlainBytes is [Bytes] once dictionaries and runs are decoded. It takes their entries to be equally common.
+func PlainBytes(batch arrow.RecordBatch) (size int64) {
+	for _, arr := range batch.Columns() {
+		entries := arr.Data()
+		switch arr.DataType().ID() {
+		case arrow.DICTIONARY:
+			if dictionaryOf(entries) != nil {
+				entries = entries.Dictionary()
+			}
+		case arrow.RUN_END_ENCODED:
+			entries = entries.Children()[1]
+		}
+		bytes := int64(rangeBytes(entries, 0, entries.Len()))
+		size += bytes * int64(arr.Len()) / int64(max(entries.Len(), 1))
+	}
+	return size
+}
+
 // RangeBytes is [Bytes] for n rows of a column, from start.
 func RangeBytes(arr arrow.Array, start, n int) int64 { return int64(rangeBytes(arr.Data(), start, n)) }
 

@@ -31,7 +31,7 @@ var levels = [][]string{
 	{"internal/expr/tree"},
 	{"internal/expr/binding"},
 	{"format", "internal/partition", "internal/structs"},
-	{"internal/batchread", "internal/prefetch", "internal/scanplan"},
+	{"internal/batchread", "internal/prefetch", "internal/rowgroup", "internal/scanplan"},
 	{"format/csv", "format/ipc", "format/json", "format/parquet", "format/internal"},
 	{"fragment"},
 	{"internal/delegate", "internal/store"},

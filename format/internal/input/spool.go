@@ -102,26 +102,36 @@ type memoryBlock []byte
 func (b memoryBlock) ReadAt(p []byte, at int64) (int, error) { return copy(p, b[at:]), nil }
 
 func (s *Spool) store(block []byte) (io.ReaderAt, error) {
+	file, at, err := s.reserve(len(block))
+	if err != nil {
+		return nil, err
+	} else if file == nil {
+		return memoryBlock(slices.Clone(block)), nil
+	}
+	_, err = file.WriteAt(block, at)
+	return io.NewSectionReader(file, at, int64(len(block))), err
+}
+
+// reserve finds room, which is in memory if the file is nil. Filling it needs no lock.
+func (s *Spool) reserve(size int) (_ *os.File, at int64, _ error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.inMemory+len(block) <= spoolMemory {
-		s.inMemory += len(block)
-		return memoryBlock(slices.Clone(block)), nil
+	if s.inMemory+size <= spoolMemory {
+		s.inMemory += size
+		return nil, 0, nil
 	}
 	if s.file == nil {
 		file, err := os.CreateTemp(s.Dir, "dsscan-input-*")
 		if err != nil {
-			return nil, err
+			return nil, 0, err
 		}
 		if os.Remove(file.Name()) != nil { // Windows keeps an open file's name
 			runtime.AddCleanup(s, func(file *os.File) { _, _ = file.Close(), os.Remove(file.Name()) }, file)
 		}
 		s.file = file
 	}
-	section := io.NewSectionReader(s.file, s.size, int64(len(block)))
-	_, err := s.file.WriteAt(block, s.size)
-	s.size += int64(len(block))
-	return section, err
+	at, s.size = s.size, s.size+int64(size)
+	return s.file, at, nil
 }
 
 func (c *copied) Size() int64  { return c.size }

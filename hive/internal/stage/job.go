@@ -8,6 +8,8 @@ import (
 
 	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/friend"
+	"github.com/dsscan/dsscan/internal/rowgroup"
 )
 
 // output is a partition's files.
@@ -36,20 +38,12 @@ func (s *Stager) dispatch(p *partition, last bool) error {
 	if s.inFlight.Acquire(s.ctx, weight) != nil || s.encoding.Acquire(s.ctx, 1) != nil {
 		return context.Cause(s.ctx)
 	}
-	pieces, previous, ended := p.pieces, p.lastJob, make(chan struct{})
+	j, ended := &job{partition: p, pieces: p.pieces, previous: p.lastJob}, make(chan struct{})
 	p.sent, s.heldBytes = p.sent+p.rows, s.heldBytes-p.held
 	p.pieces, p.rows, p.bytes, p.held, p.lastJob = nil, 0, 0, 0, ended
 	s.jobs.Go(func() error {
 		defer close(ended)
-		if previous != nil {
-			<-previous
-		}
-		err := context.Cause(s.ctx)
-		if err == nil {
-			err = s.writePieces(p, pieces)
-		}
-		releasePieces(pieces)
-		s.encoding.Release(1)
+		err := s.run(j)
 		s.inFlight.Release(weight)
 		if err == nil && p.file != nil {
 			err = s.rest(p, last)
@@ -63,16 +57,57 @@ func (s *Stager) dispatch(p *partition, last bool) error {
 	return nil
 }
 
-// writePieces writes one row group, or more where a file fills up.
-func (s *Stager) writePieces(p *partition, pieces []piece) (err error) {
-	var pending int64 // bytes of Arrow in the unwritten row group
-	for i := range pieces {
-		if pieces[i].batch == nil {
-			if pieces[i].batch, err = s.spill.Read(s.Allocator, s.held, pieces[i].ref); err != nil {
-				return err
-			}
+// A job writes some pieces. A partition's jobs encode side by side, and take turns at its output.
+type job struct {
+	partition *partition
+	pieces    []piece
+	previous  chan struct{} // closed when it is this job's turn; nil for the first
+}
+
+func (j *job) awaitTurn() {
+	if j.previous != nil {
+		<-j.previous
+	}
+}
+
+// run starts with a place in s.encoding, which it gives up, and returns in the job's turn.
+func (s *Stager) run(j *job) error {
+	var group rowgroup.Encoded
+	var rows int64
+	batches, err := s.load(j.pieces)
+	switch err = cmp.Or(context.Cause(s.ctx), err); {
+	case err != nil || len(batches) == 0:
+	case s.FileBytes > 0: // where the rows are cut depends on what came before
+		j.awaitTurn()
+		err = s.fillFiles(j.partition, batches)
+	default:
+		for _, batch := range batches {
+			rows += batch.NumRows()
 		}
-		batch := pieces[i].batch
+		group, err = s.encoder.Encode(batches)
+	}
+	releasePieces(j.pieces)
+	s.encoding.Release(1)
+	if j.awaitTurn(); group == nil {
+		return err
+	}
+	p := j.partition
+	if err := cmp.Or(context.Cause(s.ctx), s.openFile(p)); err != nil {
+		group.Release()
+		return err
+	}
+	p.fileRows += rows
+	return s.endGroup(p, func() error { return friend.Of(p.writer).Append(group) })
+}
+
+// fillFiles writes one row group, or more where a file reaches its size.
+func (s *Stager) fillFiles(p *partition, batches []arrow.RecordBatch) error {
+	var pending int64 // bytes of Arrow in the unwritten row group
+	flush := func() error {
+		p.storedFrom, pending = p.storedFrom+pending, 0
+		return p.writer.Flush()
+	}
+	for _, batch := range batches {
 		total := batch.NumRows()
 		rowBytes := column.Bytes(batch)/total + 1
 		for done := int64(0); done < total; {
@@ -85,17 +120,16 @@ func (s *Stager) writePieces(p *partition, pieces []piece) (err error) {
 			}
 			done, pending, p.fileRows = done+n, pending+n*rowBytes, p.fileRows+n
 			if fills {
-				if err := s.endGroup(p, pending); err != nil {
+				if err := s.endGroup(p, flush); err != nil {
 					return err
 				}
-				pending = 0
 			}
 		}
 	}
 	if pending == 0 {
 		return nil
 	}
-	return s.endGroup(p, pending)
+	return s.endGroup(p, flush)
 }
 
 // rowsThatFit returns how many of some rows the file has room for, and whether they likely fill it.
@@ -104,11 +138,9 @@ func (s *Stager) rowsThatFit(p *partition, rows, rowBytes, pending int64) (n int
 	if s.FileRows > 0 {
 		room = min(room, s.FileRows-p.fileRows)
 	}
-	if s.FileBytes > 0 {
-		expansion := float64(p.storedFrom+1) / float64(p.storedBytes+1)
-		left := (float64(s.FileBytes-p.file.Size())*expansion - float64(pending)) / float64(rowBytes)
-		room = int64(max(1, min(float64(room), left)))
-	}
+	expansion := float64(p.storedFrom+1) / float64(p.storedBytes+1)
+	left := (float64(s.FileBytes-p.file.Size())*expansion - float64(pending)) / float64(rowBytes)
+	room = int64(max(1, min(float64(room), left)))
 	return min(rows, room), room <= rows
 }
 
@@ -132,13 +164,13 @@ func (s *Stager) openFile(p *partition) (err error) {
 }
 
 // endGroup writes a row group, and finishes the file if that fills it.
-func (s *Stager) endGroup(p *partition, arrowBytes int64) error {
+func (s *Stager) endGroup(p *partition, write func() error) error {
 	before := p.file.Size()
-	if err := p.writer.Flush(); err != nil {
+	if err := write(); err != nil {
 		return err
 	}
 	written := p.file.Size() - before
-	p.storedBytes, p.storedFrom = p.storedBytes+written, p.storedFrom+arrowBytes
+	p.storedBytes += written
 	s.report(func(t *Totals) { t.Bytes += written })
 	// The last tenth is not worth a row group of its own.
 	if p.fileRows == s.FileRows || s.FileBytes > 0 && p.file.Size() >= s.FileBytes-s.FileBytes/10 {

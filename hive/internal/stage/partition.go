@@ -2,11 +2,13 @@ package stage
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/spill"
 )
 
@@ -40,11 +42,9 @@ func releasePieces(pieces []piece) {
 	}
 }
 
-// place takes over some rows of a partition, and dispatches each row group that they fill.
-func (s *Stager) place(number uint32, batch arrow.RecordBatch) error {
-	defer batch.Release()
-	p, total, bytes := s.partitions[number], batch.NumRows(), column.Bytes(batch)
-	p.lastSeen = s.rows
+// place adds some rows to a partition, and dispatches each row group that they fill.
+func (s *Stager) place(p *partition, batch arrow.RecordBatch) error {
+	total, bytes := batch.NumRows(), column.Bytes(batch)
 	rowBytes := bytes/total + 1
 	for done := int64(0); done < total; {
 		due := s.groupRows
@@ -97,6 +97,7 @@ func (s *Stager) writeIdle() (err error) {
 
 // relieve frees a third of the held memory, from the partitions that hold the most.
 func (s *Stager) relieve() (err error) {
+	var small []*partition
 	slices.SortStableFunc(s.holding, func(a, b *partition) int { return cmp.Compare(b.held, a.held) })
 	s.holding = slices.DeleteFunc(s.holding, func(p *partition) bool {
 		switch {
@@ -104,33 +105,31 @@ func (s *Stager) relieve() (err error) {
 		case s.isLarge(p):
 			err = s.dispatch(p, false)
 		default:
-			err = s.spillPieces(p)
+			small, s.heldBytes, p.held = append(small, p), s.heldBytes-p.held, 0
 		}
 		p.listed.holding = p.held > 0
 		return !p.listed.holding
 	})
-	s.report(func(t *Totals) {
-		if s.spill != nil {
-			t.SpilledBytes = s.spill.Size()
-		}
-	})
-	return err
+	if err == nil && len(small) > 0 && s.spill == nil {
+		s.spill, err = spill.NewFile(s.TempDir)
+	}
+	if err != nil || len(small) == 0 {
+		return err
+	}
+	err = pipeline.Each(s.ctx, s.Threads, len(small), func(_ context.Context, _, i int) error { return s.spillPieces(small[i]) })
+	s.report(func(t *Totals) { t.SpilledBytes = s.spill.Size() })
+	return cmp.Or(context.Cause(s.ctx), err)
 }
 
 // spillPieces moves a partition's pieces from memory to the spill file, as one.
-func (s *Stager) spillPieces(p *partition) (err error) {
-	if s.spill == nil {
-		if s.spill, err = spill.NewFile(s.TempDir); err != nil {
-			return err
-		}
-	}
+func (s *Stager) spillPieces(p *partition) error {
 	first := len(p.pieces)
 	for first > 0 && p.pieces[first-1].batch != nil {
 		first--
 	}
-	batches := make([]arrow.RecordBatch, 0, len(p.pieces)-first)
-	for _, piece := range p.pieces[first:] {
-		batches = append(batches, piece.batch)
+	batches, err := s.load(p.pieces[first:])
+	if err != nil {
+		return err
 	}
 	whole, err := concat(s.Allocator, batches)
 	if err != nil {
@@ -143,6 +142,19 @@ func (s *Stager) spillPieces(p *partition) (err error) {
 	}
 	releasePieces(p.pieces[first:])
 	p.pieces = append(p.pieces[:first], piece{ref: ref})
-	s.heldBytes, p.held = s.heldBytes-p.held, 0
 	return nil
+}
+
+// load brings the pieces into memory, and returns their batches, which they still own.
+func (s *Stager) load(pieces []piece) (batches []arrow.RecordBatch, err error) {
+	batches = make([]arrow.RecordBatch, len(pieces))
+	for i := range pieces {
+		if pieces[i].batch == nil {
+			if pieces[i].batch, err = s.spill.Read(s.Allocator, s.held, pieces[i].ref); err != nil {
+				return nil, err
+			}
+		}
+		batches[i] = pieces[i].batch
+	}
+	return batches, nil
 }

@@ -8,6 +8,9 @@ import (
 	"github.com/dsscan/dsscan/internal/mem"
 )
 
+// scratchPerRow is the bytes of a row's partition and of its place in their order.
+const scratchPerRow = 8
+
 // A pile gathers batches until each partition in them has enough rows to be worth copying out.
 type pile struct {
 	batches []arrow.RecordBatch
@@ -28,7 +31,7 @@ func (p *pile) extend(rows int) []uint32 {
 // add takes over the batch whose rows were just numbered.
 func (p *pile) add(batch arrow.RecordBatch, partitions int) {
 	p.batches = append(p.batches, batch)
-	p.bytes += footprint(batch) + 8*batch.NumRows()
+	p.bytes += footprint(batch) + scratchPerRow*batch.NumRows()
 	p.counts = append(p.counts, make([]uint32, partitions-len(p.counts))...)
 	numbers, counts := p.numbers[len(p.numbers)-int(batch.NumRows()):], p.counts
 	note := func(number uint32, rows int) {
@@ -50,17 +53,14 @@ func (p *pile) add(batch arrow.RecordBatch, partitions int) {
 
 // scatter empties the pile, passing each partition's rows to place, which takes them over.
 func (p *pile) scatter(alloc memory.Allocator, place func(partition uint32, rows arrow.RecordBatch) error) error {
-	if len(p.batches) == 0 {
-		return nil
-	}
 	whole, err := concat(alloc, p.batches)
 	if err != nil {
 		return err
 	}
 	defer whole.Release()
-	p.releaseBatches()
+	releaseAll(p.batches)
 	numbers, touched, next := p.numbers, p.touched, p.counts
-	p.numbers, p.touched, p.bytes = numbers[:0], touched[:0], 0
+	p.batches, p.numbers, p.touched, p.bytes = nil, numbers[:0], touched[:0], 0
 	if len(touched) == 1 {
 		next[touched[0]] = 0
 		whole.Retain()
@@ -95,17 +95,16 @@ func (p *pile) scatter(alloc memory.Allocator, place func(partition uint32, rows
 	return nil
 }
 
-func (p *pile) releaseBatches() {
-	for _, batch := range p.batches {
-		batch.Release()
-	}
-	p.batches = nil
+func (p *pile) release() {
+	releaseAll(p.batches)
+	mem.Put(p.numbers)
+	p.batches, p.numbers = nil, nil
 }
 
-func (p *pile) release() {
-	p.releaseBatches()
-	mem.Put(p.numbers)
-	p.numbers = nil
+func releaseAll(batches []arrow.RecordBatch) {
+	for _, batch := range batches {
+		batch.Release()
+	}
 }
 
 func concat(alloc memory.Allocator, batches []arrow.RecordBatch) (arrow.RecordBatch, error) {
@@ -116,8 +115,7 @@ func concat(alloc memory.Allocator, batches []arrow.RecordBatch) (arrow.RecordBa
 	return column.ConcatBatches(alloc, batches)
 }
 
-// footprint counts a batch's objects too, which outweigh a few rows.
-func footprint(batch arrow.RecordBatch) int64 {
-	const columnOverhead = 512
-	return column.Bytes(batch) + columnOverhead*batch.NumCols()
-}
+// overhead is the memory of a batch's objects, which outweigh a few rows.
+func overhead(columns int64) int64 { return 512 * columns }
+
+func footprint(batch arrow.RecordBatch) int64 { return column.Bytes(batch) + overhead(batch.NumCols()) }

@@ -19,6 +19,11 @@ import (
 // ErrTooManyPartitions says that the keys have more combinations of values than is allowed.
 var ErrTooManyPartitions = errors.New("too many partitions")
 
+func errTooMany(key arrow.Field, limit int) error {
+	return fmt.Errorf("%w: key %q makes over %d; partition by something coarser, such as a month or a remainder",
+		ErrTooManyPartitions, key.Name, limit)
+}
+
 // longestName is the longest name of a directory that common file systems take, in bytes.
 const longestName = 255
 
@@ -184,8 +189,7 @@ func (l *level) number(parent string, arr arrow.Array, row int, null bool) (uint
 		return number, nil
 	}
 	if len(l.dirs) == l.limit {
-		return 0, fmt.Errorf("%w: key %q makes over %d; partition by something coarser, such as a month or a remainder",
-			ErrTooManyPartitions, l.key.Name, l.limit)
+		return 0, errTooMany(l.key, l.limit)
 	}
 	number = uint32(len(l.dirs))
 	l.dirs, l.byName[dir] = append(l.dirs, dir), number

@@ -1,11 +1,12 @@
 // Package stage sorts rows into partitions, and writes each partition's files to a staging area.
 // It knows nothing of what the dataset holds, nor of how the files are published.
 //
-//	batches ─▶ pile ─ scatter ─▶ a partition's pieces ─ a row group is due ─▶ job ─▶ staged file
-//	                                  │         ▲
-//	                                  └▶ spill ─┘   when memory is short and the partition is small
+//	batches ─▶ lot ─ sorter ─▶ a partition's pieces ─ a row group is due ─▶ job ─▶ staged file
+//	                               │         ▲
+//	                               └▶ spill ─┘   when memory is short and the partition is small
 //
-// One goroutine runs everything up to the jobs, and waits for them when too many bytes are in flight.
+// Sorters, spills and jobs run on many goroutines. The caller's touches no row: it passes batches
+// and pieces on in their order, and waits when too many bytes are in flight.
 package stage
 
 import (
@@ -26,7 +27,9 @@ import (
 	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/hive/internal/segment"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/friend"
 	"github.com/dsscan/dsscan/internal/mem"
+	"github.com/dsscan/dsscan/internal/rowgroup"
 	"github.com/dsscan/dsscan/internal/spill"
 )
 
@@ -39,8 +42,10 @@ const (
 	// idleRows of input without one for a partition suggest that the input is past it.
 	idleRows = 1 << 18
 	// pieceRows is the size of piece that pays for its bookkeeping.
-	pieceRows   = 1024
-	largestPile = 32 << 20
+	pieceRows = 1024
+	// lotRows is the size of lot that pays for its goroutine.
+	lotRows    = 1 << 16
+	largestLot = 32 << 20
 	// syncingJobs may wait for the disk while others encode.
 	syncingJobs = 8
 )
@@ -64,6 +69,8 @@ type Config struct {
 	Schema    *arrow.Schema // of the files
 	Parquet   parquet.WriteOptions
 	NewOutput func() Output
+	// Split passes take a batch's keys, in the order of Keys, and its other columns. It is called concurrently.
+	Split func(batch arrow.RecordBatch, take func(keys []arrow.Array, rest arrow.RecordBatch) error) error
 	// FileRows and FileBytes end a file; 0 is no limit.
 	FileRows, FileBytes int64
 
@@ -91,19 +98,26 @@ type Stager struct {
 	cancel context.CancelCauseFunc
 	held   *arrow.Schema // of the pieces: Schema, with dictionaries decoded
 
-	levels     []*level
+	filling      *lot
+	sorting      []*lot // oldest first
+	sortingBytes int64
+	idleSorters  []*sorter
+	collected    int   // lots
+	lastSpread   int64 // the partitions that the last of them had rows for
+
 	partitions []*partition
-	pile       pile
+	byDir      map[string]*partition
 	holding    []*partition // those with pieces in memory, and perhaps some without
 	large      []*partition // those that could be a short row group, and perhaps some that cannot
 	heldBytes  int64
-	rows       int64
+	rows       int64 // collected
 	spill      *spill.File
 
-	shortGroups                     bool // false if the caller chose the rows of a row group
-	groupRows, groupBytes           int64
-	pileLimit, heldLimit, jobsLimit int64
+	shortGroups                               bool // false if the caller chose the rows of a row group
+	groupRows, groupBytes                     int64
+	lotLimit, lotsLimit, heldLimit, jobsLimit int64
 
+	encoder   rowgroup.Steps // of a writer that has no file
 	jobs      errgroup.Group
 	inFlight  *semaphore.Weighted // bytes
 	encoding  *semaphore.Weighted // threads
@@ -115,75 +129,62 @@ type Stager struct {
 }
 
 // New returns a Stager, which must be closed.
-func New(ctx context.Context, config Config) *Stager {
-	s := &Stager{Config: config}
+func New(ctx context.Context, config Config) (*Stager, error) {
+	config.Parquet.Threads = cmp.Or(config.Parquet.Threads, config.Threads)
+	encoder, err := parquet.NewWriter(io.Discard, config.Schema, &config.Parquet)
+	if err != nil {
+		return nil, err
+	}
+	s := &Stager{Config: config, filling: new(lot), byDir: map[string]*partition{}, encoder: friend.Of(encoder)}
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
 	s.Allocator = cmp.Or(s.Allocator, mem.Recycler)
-	for _, key := range s.Keys {
-		s.levels = append(s.levels, newLevel(key, s.MaxPartitions))
-	}
 	fields := s.Schema.Fields()
 	for i := range fields {
 		fields[i].Type = column.Decoded(fields[i].Type)
 	}
 	s.held = arrow.NewSchema(fields, nil)
 
-	// A pile is copied once as it is scattered, and a job's encoders take about as much again as its rows.
-	s.pileLimit, s.heldLimit, s.jobsLimit = min(s.MemoryLimit/16, largestPile), s.MemoryLimit*3/8, max(1, s.MemoryLimit/4)
+	// A lot is copied once as it is sorted, and a job's encoders take about as much again as its rows.
+	s.lotsLimit, s.heldLimit, s.jobsLimit = s.MemoryLimit/16, s.MemoryLimit*3/8, max(1, s.MemoryLimit/4)
+	s.lotLimit = min(s.lotsLimit, largestLot)
 	s.groupRows, s.groupBytes = s.Parquet.RowGroupRows, s.Parquet.RowGroupBytes
 	if s.groupRows == 0 {
 		s.groupRows, s.groupBytes = defaultGroupRows, cmp.Or(s.groupBytes, min(defaultGroupBytes, s.jobsLimit/2))
 	}
 	s.groupBytes = max(1, min(cmp.Or(s.groupBytes, 1<<30), s.jobsLimit))
 	s.Parquet.RowGroupRows, s.Parquet.RowGroupBytes = math.MaxInt64, math.MaxInt64 // jobs end the row groups
-	s.Parquet.Threads = cmp.Or(s.Parquet.Threads, s.Threads)
 
 	jobs := max(1, min(s.Threads+syncingJobs, s.MaxOpenFiles/2))
 	s.jobs.SetLimit(jobs)
 	s.keptLimit = int64(s.MaxOpenFiles - jobs)
 	s.inFlight, s.encoding = semaphore.NewWeighted(s.jobsLimit), semaphore.NewWeighted(int64(s.Threads))
 	s.shortGroups = config.Parquet.RowGroupRows == 0
-	return s
+	return s, nil
 }
 
-// Write takes some rows: their keys, in the order of Config.Keys, and their other columns.
-func (s *Stager) Write(keys []arrow.Array, batch arrow.RecordBatch) error {
+// Write takes some rows, and retains the batch. After an error, only Close may be called.
+func (s *Stager) Write(batch arrow.RecordBatch) error {
 	if err := context.Cause(s.ctx); err != nil || batch.NumRows() == 0 {
 		return err
 	}
-	rows := int(batch.NumRows())
-	numbers := s.pile.extend(rows)
-	dirs := []string{"."}
-	for i, level := range s.levels {
-		if err := level.route(numbers, dirs, keys[i]); err != nil {
-			return err
-		}
-		dirs = level.dirs
+	if s.filling.add(batch); s.isFull(s.filling) {
+		s.launch()
 	}
-	for _, dir := range dirs[len(s.partitions):] {
-		s.partitions = append(s.partitions, &partition{dir: dir})
-	}
-	plain, err := column.MapColumns(s.held, rows, func(i int) (arrow.Array, error) {
-		return column.TryDecode(s.Allocator, batch.Column(i))
-	})
-	if err != nil {
-		return err
-	}
-	s.pile.add(plain, len(s.partitions))
-	s.rows += int64(rows)
-	s.report(func(t *Totals) { t.Rows, t.Partitions = s.rows, len(s.partitions) })
-	if len(s.pile.numbers) < pieceRows*len(s.pile.touched) && s.pile.bytes < s.pileLimit {
-		return nil
-	}
-	if err := s.pile.scatter(s.Allocator, s.place); err != nil {
-		return err
-	}
-	return s.writeIdle()
+	s.report(func(t *Totals) { t.Rows += batch.NumRows() })
+	return s.makeRoom()
 }
 
 // Finish writes what is left, and returns the files, each partition's in the order of their rows.
 // If there were no rows and keepSchema is set, there is one empty file, under null keys.
 func (s *Stager) Finish(keepSchema bool) (files []File, totals Totals, err error) {
+	if s.filling.rows > 0 {
+		s.launch()
+	}
+	for len(s.sorting) > 0 {
+		if err := s.collect(); err != nil {
+			return nil, totals, err
+		}
+	}
 	if s.rows == 0 && keepSchema {
 		p := &partition{dir: "."}
 		for _, key := range s.Keys {
@@ -191,8 +192,6 @@ func (s *Stager) Finish(keepSchema bool) (files []File, totals Totals, err error
 		}
 		s.partitions = append(s.partitions, p)
 		err = s.openFile(p)
-	} else {
-		err = s.pile.scatter(s.Allocator, s.place)
 	}
 	// The largest go first, so that the cores finish together.
 	for _, p := range slices.SortedStableFunc(slices.Values(s.partitions), func(a, b *partition) int { return cmp.Compare(b.bytes, a.bytes) }) {
@@ -216,7 +215,9 @@ func (s *Stager) Finish(keepSchema bool) (files []File, totals Totals, err error
 func (s *Stager) Close() {
 	s.cancel(nil)
 	_ = s.jobs.Wait()
-	s.pile.release()
+	for _, l := range append(s.sorting, s.filling) {
+		l.discard()
+	}
 	for _, p := range s.partitions {
 		releasePieces(p.pieces)
 		p.pieces = nil
