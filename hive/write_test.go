@@ -1,6 +1,7 @@
 package hive_test
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -16,6 +17,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+	other "github.com/parquet-go/parquet-go"
 	"github.com/spf13/afero"
 
 	"github.com/dsscan/dsscan/format"
@@ -462,5 +464,24 @@ func TestWriteKeepsUpWithOrderedInput(t *testing.T) {
 	})
 	if err != nil || !early {
 		t.Fatalf("written early: %v, %v", early, err)
+	}
+}
+
+func TestWriteRowsKeepsWhatTagsChoose(t *testing.T) {
+	type row struct {
+		V int64  `parquet:"v,gzip"`
+		K string `parquet:"k"`
+	}
+	disk := testfs.NewDisk()
+	if _, err := hive.WriteRows(t.Context(), writeDest, []row{{1, "a"}}, &hive.WriteOptions{FS: disk, PartitionBy: []string{"k"}}); err != nil {
+		t.Fatal(err)
+	}
+	content, _ := afero.ReadFile(disk, writeDest+"/k=a/part-0.parquet")
+	file, err := other.OpenFile(bytes.NewReader(content), int64(len(content)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if codec := file.Metadata().RowGroups[0].Columns[0].MetaData.Codec; codec.String() != "GZIP" {
+		t.Errorf("the column's codec is %s", codec)
 	}
 }
