@@ -5,7 +5,13 @@
 //	  period=2026-02/part-0.parquet
 //
 // [Open] finds such a dataset, in Parquet, CSV, JSON or Arrow IPC files, and [Write] makes one.
+// Every later release reads what Write stores.
 package hive
+
+// The files of this package, in the order of the work:
+//
+//	read   source, glob ─▶ tree, prune ─▶ classify ─▶ keys, schema ─▶ listing      (settle drives them)
+//	write  write_layout ─▶ write_target ─▶ internal/stage ─▶ write_plan ─▶ internal/commit
 
 import (
 	"context"

@@ -5,9 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
-	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -157,40 +154,4 @@ func (d *Dataset) fullSchema(stored *arrow.Schema, keys []arrow.Field, manyFiles
 		fields = append(fields, added)
 	}
 	return arrow.NewSchema(fields, &metadata), nil
-}
-
-// extraColumns tells the user of the columns that files have and the schema lacks.
-type extraColumns struct {
-	dataset *Dataset
-	schema  *arrow.Schema
-	checked atomic.Pointer[arrow.Schema]
-}
-
-func (e *extraColumns) report(path string, stored *arrow.Schema) {
-	if e.dataset.opts.Notify == nil {
-		return
-	}
-	if last := e.checked.Load(); last != nil && drift.SameColumns(last, stored) {
-		return
-	}
-	e.checked.Store(stored)
-	var names []string
-	for _, name := range drift.Extra(stored, e.schema) {
-		if _, told := e.dataset.extras.LoadOrStore(name, true); !told {
-			names = append(names, strconv.Quote(name))
-		}
-	}
-	if len(names) == 0 {
-		return
-	}
-	message := "ignored the column " + names[0]
-	if len(names) > 1 {
-		message = "ignored the columns " + strings.Join(names, ", ")
-	}
-	if e.dataset.opts.Schema != nil {
-		message += ", which the given schema lacks"
-	} else {
-		message += ", which the first file lacks; --unify-schemas keeps every column"
-	}
-	e.dataset.notify(format.Notice{Path: path, Message: message})
 }

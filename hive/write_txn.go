@@ -3,12 +3,12 @@ package hive
 import (
 	"context"
 
+	"github.com/spf13/afero"
+
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/hive/internal/commit"
 	"github.com/dsscan/dsscan/hive/internal/stage"
 	"github.com/dsscan/dsscan/internal/paths"
-	"github.com/dsscan/dsscan/internal/pipeline"
-	"github.com/dsscan/dsscan/internal/store"
 )
 
 // A transaction is one write, to a file system or to an object store.
@@ -37,28 +37,9 @@ func newStagedOutput(ctx context.Context, staging commit.Staging) stage.Output {
 }
 
 // settleBelow clears up after a write whose destination lay within this one's.
-func (t *writeTarget) settleBelow(ctx context.Context, path string) error {
+func settleBelow(ctx context.Context, fsys afero.Fs, path string) error {
 	if paths.IsURL(path) {
-		return commit.SettleObjects(ctx, t.fs.Afero, path, nil)
+		return commit.SettleObjects(ctx, fsys, path, nil)
 	}
-	return commit.Settle(t.fs.Afero, path)
-}
-
-// listAhead lists a directory's subdirectories side by side, where each listing is a request.
-func (t *writeTarget) listAhead(ctx context.Context, dir string, below []store.Entry, anyWillDo bool) error {
-	if !paths.IsURL(dir) || anyWillDo {
-		return nil
-	}
-	listings := make([][]store.Entry, len(below))
-	err := pipeline.Each(ctx, store.RemoteRequests, len(below), func(ctx context.Context, _, i int) (err error) {
-		listings[i], err = t.list(ctx, store.Join(dir, below[i].Name))
-		return err
-	})
-	if t.listed == nil {
-		t.listed = map[string][]store.Entry{}
-	}
-	for i, entry := range below {
-		t.listed[store.Join(dir, entry.Name)] = listings[i]
-	}
-	return err
+	return commit.Settle(fsys, path)
 }
