@@ -1,6 +1,8 @@
 package chunk
 
 import (
+	"slices"
+
 	"github.com/dsscan/dsscan/format/parquet/internal/decode"
 	"github.com/dsscan/dsscan/format/parquet/internal/meta"
 	"github.com/dsscan/dsscan/format/parquet/internal/schema"
@@ -25,6 +27,9 @@ type levelCursor struct {
 	def, rep  []uint32 // the decoded entries,
 	values    block    // their values,
 	at, value int      // and how many of each have been passed
+	firstRow  int64    // the first that starts among the entries
+	starts    []uint32 // the entry at which each of those rows starts
+	before    []uint32 // the number of values before each entry, and before their end
 
 	kept  []schema.Levels
 	picks []uint32 // the values that are kept but not yet in out
@@ -43,6 +48,8 @@ func (c *levelCursor) release() {
 	c.out.release()
 	mem.Put(c.def)
 	mem.Put(c.rep)
+	mem.Put(c.starts)
+	mem.Put(c.before)
 	mem.Put(c.picks)
 	mem.Put(c.kept)
 }
@@ -82,23 +89,43 @@ func (c *levelCursor) fill(row int64) error {
 		return meta.Corruptf("a page that should start a row does not")
 	}
 	c.jumped = false
-	values, rows := 0, c.started
-	for i, def := range c.def {
-		if def == uint32(c.leaf.Max.Def) {
-			values++
-		}
-		if c.rep[i] == 0 {
-			rows++
-		}
-	}
+	c.index()
+	rows := c.firstRow + int64(len(c.starts))
 	if rows > c.group.Rows {
 		return meta.Corruptf("its pages hold more rows than the footer says")
 	}
 	visit := &c.visit[len(c.visit)-1]
 	visit.End = max(visit.End, rows)
 	var err error
-	c.values, err = c.page.read(values)
+	c.values, err = c.page.read(int(c.before[n]))
 	return err
+}
+
+// index finds the rows and the values among the decoded entries.
+func (c *levelCursor) index() {
+	n := len(c.def)
+	c.firstRow, c.starts, c.before = c.started, codeBuffer(c.starts, n), codeBuffer(c.before, n+1)
+	starts, rows := c.starts, 0
+	for i, rep := range c.rep {
+		starts[rows] = uint32(i)
+		rows += int((rep - 1) >> 31)
+	}
+	c.starts = starts[:rows]
+	before, values, null := c.before[1:][:n], uint32(0), uint32(c.leaf.Max.Def)-1
+	for i, def := range c.def {
+		values += (null - def) >> 31
+		before[i] = values
+	}
+	c.before[0] = 0
+}
+
+// moveTo passes the entries up to the start of a row, or all of them if it does not start there.
+func (c *levelCursor) moveTo(row int64) {
+	c.at, c.started = len(c.def), min(row, c.firstRow+int64(len(c.starts)))
+	if k := c.started - c.firstRow; k < int64(len(c.starts)) {
+		c.at = int(c.starts[k])
+	}
+	c.value = int(c.before[c.at])
 }
 
 func readLevels(dst []uint32, runs *decode.Hybrid, largest uint8) error {
@@ -176,14 +203,7 @@ func (c *levelCursor) pass(row int64, keep bool) error {
 			return err
 		}
 		from, firstValue := c.at, c.value
-		for ; c.at < len(c.def) && (c.rep[c.at] != 0 || c.started < row); c.at++ {
-			if c.rep[c.at] == 0 {
-				c.started++
-			}
-			if c.def[c.at] == uint32(c.leaf.Max.Def) {
-				c.value++
-			}
-		}
+		c.moveTo(max(row, c.started))
 		if keep {
 			if err := c.keep(from, firstValue); err != nil {
 				return err
@@ -223,19 +243,17 @@ func (c *levelCursor) fit(sel Selection) (int, error) {
 	if c.values.dict != nil {
 		widest = c.values.dict.longest
 	}
-	row, last := c.started, sel.At(sel.N-1)
-	for _, rep := range c.rep[c.at:min(len(c.rep), c.at+1+pieceBytes/(widest+1))] {
-		if rep == 0 {
-			if row++; row > last {
-				break
-			}
-		}
-	}
-	return max(1, sel.before(row)), nil
+	fitting, _ := slices.BinarySearch(c.starts, uint32(c.at+1+pieceBytes/(widest+1)))
+	return max(1, sel.before(c.firstRow+int64(fitting))), nil
 }
 
 func (c *levelCursor) append(sel Selection) error {
 	for i := 0; i < sel.N; {
+		if sel.Rows != nil {
+			if i += c.keepWhole(sel.Base, sel.Rows[i:sel.N]); i == sel.N {
+				break
+			}
+		}
 		start := sel.At(i)
 		end := start + 1
 		for i++; i < sel.N && sel.At(i) == end; i++ {
@@ -249,4 +267,28 @@ func (c *levelCursor) append(sel Selection) error {
 		}
 	}
 	return c.flush()
+}
+
+// keepWhole keeps the first of the rows for as long as they start and end among the decoded entries,
+// and returns their number.
+func (c *levelCursor) keepWhole(base int64, rows []uint32) (n int) {
+	if c.at == len(c.def) {
+		return 0
+	}
+	used, picked := len(c.kept), len(c.picks)
+	kept, picks := mem.Grow(c.kept, used+len(c.def)-c.at), c.picks[:cap(c.picks)]
+	for ; n < len(rows); n++ {
+		k := base + int64(rows[n]) - c.firstRow
+		if k+1 >= int64(len(c.starts)) {
+			break
+		}
+		for e := c.starts[k]; e < c.starts[k+1]; e++ {
+			kept[used], picks[picked] = schema.Levels{Def: uint8(c.def[e]), Rep: uint8(c.rep[e])}, c.before[e]
+			used, picked = used+1, picked+int(c.before[e+1]-c.before[e])
+		}
+	}
+	if c.kept, c.picks = kept[:used], picks[:picked]; n > 0 {
+		c.moveTo(base + int64(rows[n-1]) + 1)
+	}
+	return n
 }
