@@ -14,7 +14,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/mem"
@@ -176,11 +175,10 @@ func (v *Viewer) withNulls(c Column, arr arrow.Array) Column {
 		return c
 	}
 	v.index = Sized(v.index, len(c.Index))
+	index := v.index[:len(c.Index)]
 	for i, j := range c.Index {
-		if !bitutil.BitIsSet(valid, offset+i) {
-			j = -1
-		}
-		v.index[i] = j
+		at := uint(offset + i)
+		index[i] = j | (int32(valid[at/8]>>(at%8)&1) - 1)
 	}
 	c.Index, c.Nullable = v.index, true
 	return c

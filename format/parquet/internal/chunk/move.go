@@ -28,9 +28,43 @@ func gather(dst, src []byte, width int, picks []uint32) {
 	}
 }
 
-// spread moves the first count values of a buffer to the slots that valid marks, a run at a time
-// from the back, and zeroes the other slots.
+// spread moves the first count values of a buffer to the slots that valid marks, and zeroes the
+// other slots.
 func spread(values []byte, width int, valid []uint64, count int) {
+	switch width {
+	case 4:
+		spreadAs(cast[uint32](values), valid, count)
+	case 8:
+		spreadAs(cast[uint64](values), valid, count)
+	case 16:
+		spreadAs(cast[[2]uint64](values), valid, count)
+	default:
+		spreadRuns(values, width, valid, count)
+	}
+}
+
+// spreadAs is spread, 64 slots at a time from the back. It takes no branch on where a null is.
+func spreadAs[T any](values []T, valid []uint64, count int) {
+	for end := len(values); end > count; {
+		start := (end - 1) &^ 63
+		word := valid[start>>6] & (1<<(end-start) - 1)
+		n := bits.OnesCount64(word)
+		from := values[count-n : count]
+		if n < end-start {
+			var spaced [64]T
+			for _, value := range from {
+				spaced[bits.TrailingZeros64(word)&63] = value
+				word &= word - 1
+			}
+			from = spaced[:]
+		}
+		copy(values[start:end], from)
+		end, count = start, count-n
+	}
+}
+
+// spreadRuns is spread, a run at a time from the back.
+func spreadRuns(values []byte, width int, valid []uint64, count int) {
 	for slot := len(values) / width; slot > count; {
 		rest := (slot-1)&63 + 1
 		word := valid[(slot-1)>>6] << ((64 - rest) & 63)
