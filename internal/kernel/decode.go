@@ -11,6 +11,9 @@ import (
 // buffer. A buffer without it gives the same result, more slowly.
 const Slack = 64
 
+// WidestVectorCode is the most bits that Unpack is fast for: they fit in four bytes wherever they start in the first.
+const WidestVectorCode = 25
+
 // Unpack fills dst with the integers of width bits that src holds, lowest bit first.
 // len(dst) is a multiple of 8, and bits past the end of src count as arbitrary.
 func Unpack(dst []uint32, src []byte, width int) {

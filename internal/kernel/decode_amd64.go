@@ -4,11 +4,8 @@ package kernel
 
 import "unsafe"
 
-// widestVectorCode is the widest code that fits in four bytes wherever it starts in the first.
-const widestVectorCode = 25
-
 func unpackVector(dst []uint32, src []byte, width int) int {
-	if !useAVX2 || width == 0 || width > widestVectorCode {
+	if !useAVX2 || width == 0 || width > WidestVectorCode {
 		return 0
 	}
 	groups := len(dst) / 8

@@ -80,11 +80,18 @@ func (d *deltas[T]) refill() error {
 	}
 	n, last := min(d.inMini, len(d.buffer)), d.last
 	d.ready = d.buffer[:n]
-	if d.width <= 32 {
+	if d.width <= kernel.WidestVectorCode {
 		var narrow [len(d.buffer)]uint32
 		kernel.Unpack(narrow[:(n+7)&^7], d.packed, d.width)
 		for i, delta := range narrow[:n] {
 			last += d.least + T(delta)
+			d.buffer[i] = last
+		}
+	} else if packed, width, least := d.packed, d.width, d.least; width <= 56 && n*width/8+8 <= len(packed) {
+		mask := uint64(1)<<width - 1
+		for i := range n {
+			bit := uint(i * width)
+			last += least + T(binary.LittleEndian.Uint64(packed[bit/8:bit/8+8])>>(bit%8)&mask)
 			d.buffer[i] = last
 		}
 	} else {
