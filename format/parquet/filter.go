@@ -93,12 +93,16 @@ func (f *rowFilter) prepareRest() (err error) {
 		paths = append(paths, path)
 	}
 	wanted := column.Prune(s.file.schema.Arrow, paths)
+	var texts []string // as codes, so that a condition on one is tested once for each entry
 	for _, field := range wanted.Fields() {
 		if leaf := s.file.schema.Find(field.Name).Leaf; leaf != nil {
 			f.restCursors = append(f.restCursors, s.group.Cursor(leaf))
+			if id := field.Type.ID(); arrow.IsBinaryLike(id) || arrow.IsLargeBinaryLike(id) {
+				texts = append(texts, field.Name)
+			}
 		}
 	}
-	f.restColumns, err = s.newColumnSet(wanted, nil)
+	f.restColumns, err = s.newColumnSet(wanted, texts)
 	return err
 }
 
