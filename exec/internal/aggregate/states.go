@@ -158,16 +158,19 @@ func (s *States) Bytes() (rows, tails int) {
 }
 
 // Update adds rows to their groups, for the calls that are not DISTINCT.
-// Grow must have made room for the groups.
-func (s *States) Update(groups []uint32, columns []rowkey.Column, at Place) {
+// Grow must have made room for the groups. If alike is set, any of them will do for any row.
+func (s *States) Update(groups []uint32, alike bool, columns []rowkey.Column, at Place) {
 	kernel.Prefetch(s.rows, s.stride, groups)
 	for _, p := range s.parts {
 		if !p.distinct {
+			f, folds := p.accumulator.(folder)
 			s.args = s.args[:0]
 			for _, arg := range p.args {
-				s.args = append(s.args, columns[arg])
+				s.args, folds = append(s.args, columns[arg]), folds && !columns[arg].Nullable
 			}
-			p.update(s.slotsOf(p), s.withoutNulls(groups), s.args, at)
+			if !alike || !folds || !f.fold(s.slotsOf(p), groups[0], len(groups), s.args) {
+				p.update(s.slotsOf(p), s.withoutNulls(groups), s.args, at)
+			}
 		}
 	}
 }

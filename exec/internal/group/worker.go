@@ -1,6 +1,8 @@
 package group
 
 import (
+	"bytes"
+
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/exec/internal/aggregate"
@@ -63,8 +65,17 @@ func newWorker(g *grouping) *worker {
 // add aggregates a batch of the input.
 func (w *worker) add(at flow.Position, batch arrow.RecordBatch) error {
 	return w.eachPiece(batch, w.viewers, w.spec.Keys, func(groups []uint32, row int) {
-		w.states.Update(groups, w.piece, aggregate.Place{Position: at, Row: row})
+		w.states.Update(groups, w.alike(groups), w.piece, aggregate.Place{Position: at, Row: row})
 	})
+}
+
+// alike reports whether a piece's rows all have one key, as they do within a partition.
+func (w *worker) alike(groups []uint32) bool {
+	n := len(groups)
+	if w.env.Plain || n < 2 {
+		return false
+	}
+	return len(w.keyOf) == 0 || bytes.Equal(rowkey.Cast[byte](groups[1:]), rowkey.Cast[byte](groups[:n-1]))
 }
 
 // addDistinct aggregates a batch of keys with values, no two alike, of the column arg.
