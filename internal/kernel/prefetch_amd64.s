@@ -22,3 +22,16 @@ row:
 	DECQ       BX
 	JNZ        row
 	RET
+
+// func prefetchLines(start *uint64, words int)
+// Requires: MMX+
+TEXT ·prefetchLines(SB), NOSPLIT, $0-16
+	MOVQ start+0(FP), AX
+	MOVQ words+8(FP), CX
+
+line:
+	PREFETCHT0 (AX)
+	ADDQ       $0x40, AX
+	SUBQ       $0x08, CX
+	JG         line
+	RET

@@ -13,6 +13,7 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/exec/internal/rowkey"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/kernel"
 	"github.com/dsscan/dsscan/internal/mem"
 	"github.com/dsscan/dsscan/internal/spill"
 )
@@ -31,6 +32,9 @@ type scatter struct {
 	slabs [][]uint64
 	rest  []uint64 // of the newest slab
 }
+
+// mostChunkWords bounds a chunk of small records.
+const mostChunkWords = 2048
 
 // An openChunk is a pile's newest.
 type openChunk struct {
@@ -54,7 +58,7 @@ type partition []*pile
 func newScatter(g *grouping, fanOut, level int) *scatter {
 	return &scatter{
 		store: g.store, level: uint64(level), shift: uint(64 - bits.Len(uint(fanOut-1))),
-		slabWords: g.sizes.slabWords, chunkWords: min(g.sizes.slabWords/fanOut/2, 2048),
+		slabWords: g.sizes.slabWords, chunkWords: min(g.sizes.slabWords/fanOut/2, mostChunkWords),
 		open: make([]openChunk, fanOut), piles: make([]pile, fanOut),
 	}
 }
@@ -79,6 +83,8 @@ func (s *scatter) Reserve(hash, shape uint64, words int) ([]uint64, error) {
 	c.records++
 	c.words = c.words[:used+words]
 	c.words[c.run] = c.header
+	// There are too many piles for the processor to see that each is filled in order.
+	kernel.PrefetchWords(c.words[min(used+words+8, cap(c.words)-1):cap(c.words)][:1])
 	return c.words[used:], nil
 }
 
@@ -203,7 +209,10 @@ func (s *store) write(words []uint64) (spill.Ref, error) {
 // each shows a partition's records, some at a time.
 func (s *store) each(ctx context.Context, p partition, visit func(words []uint64) error) error {
 	for _, pile := range p {
-		for _, chunk := range pile.chunks {
+		for i, chunk := range pile.chunks {
+			if i+1 < len(pile.chunks) && len(pile.chunks[i+1]) <= mostChunkWords {
+				kernel.PrefetchWords(pile.chunks[i+1])
+			}
 			if err := ctx.Err(); err != nil {
 				return err
 			}

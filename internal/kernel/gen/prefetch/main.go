@@ -1,4 +1,4 @@
-// Command prefetch writes the loop that asks for a table's rows ahead of their use.
+// Command prefetch writes the loops that ask for memory ahead of its use.
 package main
 
 import (
@@ -8,6 +8,24 @@ import (
 
 func main() {
 	ConstraintExpr("!purego")
+	rows()
+	lines()
+	Generate()
+}
+
+func lines() {
+	TEXT("prefetchLines", NOSPLIT, "func(start *uint64, words int)")
+	at, words := Load(Param("start"), GP64()), Load(Param("words"), GP64())
+
+	Label("line")
+	PREFETCHT0(Mem{Base: at})
+	ADDQ(U8(64), at)
+	SUBQ(U8(8), words)
+	JG(LabelRef("line"))
+	RET()
+}
+
+func rows() {
 	TEXT("prefetchRows", NOSPLIT, "func(table *uint64, rowBytes int, rows *uint32, n int)")
 	table, rowBytes := Load(Param("table"), GP64()), Load(Param("rowBytes"), GP64())
 	rows, n := Load(Param("rows"), GP64()), Load(Param("n"), GP64())
@@ -23,5 +41,4 @@ func main() {
 	DECQ(n)
 	JNZ(LabelRef("row"))
 	RET()
-	Generate()
 }
