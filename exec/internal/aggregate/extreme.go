@@ -9,6 +9,7 @@ import (
 
 	"github.com/dsscan/dsscan/exec/internal/rowkey"
 	"github.com/dsscan/dsscan/internal/cell"
+	"github.com/dsscan/dsscan/internal/column"
 )
 
 // An extreme keeps the least or the greatest of numbers that fit a word. It maps them to scores,
@@ -59,7 +60,7 @@ func (a *extreme) update(s slots, groups []uint32, args []rowkey.Column, _ Place
 }
 
 func keepBest[T integer](s slots, groups []uint32, raw []byte, flip uint64) {
-	for i, value := range rowkey.Cast[T](raw)[:len(groups)] {
+	for i, value := range column.Cast[T](raw)[:len(groups)] {
 		score := state[uint64](s, groups[i])
 		if *score = max(*score, uint64(value)^flip); unsafe.Sizeof(value) == 8 {
 			state[extremeState](s, groups[i]).seen = 1
@@ -80,7 +81,7 @@ func (a *extreme) merge(s slots, groups []uint32, from source) {
 func (a *extreme) finish(alloc memory.Allocator, s slots, lo, hi int) (arrow.Array, error) {
 	n := hi - lo
 	a.values = rowkey.Sized(a.values, n)
-	a.cells = rowkey.Cells{Data: rowkey.Cast[byte](a.values), Start: rowkey.Sized(a.cells.Start, n), Null: rowkey.Sized(a.cells.Null, n)}
+	a.cells = rowkey.Cells{Data: column.Cast[byte](a.values), Start: rowkey.Sized(a.cells.Start, n), Null: rowkey.Sized(a.cells.Null, n)}
 	for i := range n {
 		score := *state[uint64](s, uint32(lo+i))
 		value, null := score^a.flip, score == 0 && (a.narrow() || state[extremeState](s, uint32(lo+i)).seen == 0)

@@ -57,7 +57,7 @@ func (r *reader) raw(c *rowkey.Column) []byte {
 		return c.Data[c.First*c.Width:][:size]
 	}
 	r.gathered = rowkey.Sized(r.gathered, (size+7)/8)
-	dst := rowkey.Cast[byte](r.gathered)[:size]
+	dst := column.Cast[byte](r.gathered)[:size]
 	switch c.Width {
 	case 1:
 		gather[uint8](dst, c)
@@ -76,7 +76,7 @@ func (r *reader) raw(c *rowkey.Column) []byte {
 }
 
 func gather[T any](to []byte, c *rowkey.Column) {
-	dst, src := rowkey.Cast[T](to), rowkey.Cast[T](c.Data)
+	dst, src := column.Cast[T](to), column.Cast[T](c.Data)
 	for i, j := range c.Index {
 		if j >= 0 {
 			dst[i] = src[j]
@@ -88,7 +88,7 @@ func gather[T any](to []byte, c *rowkey.Column) {
 func (r *reader) floats(c *rowkey.Column) []float64 {
 	raw := r.raw(c)
 	if r.kind == float && r.width == 8 {
-		return rowkey.Cast[float64](raw)
+		return column.Cast[float64](raw)
 	}
 	r.converted = rowkey.Sized(r.converted, len(c.Index))
 	dst := r.converted
@@ -96,11 +96,11 @@ func (r *reader) floats(c *rowkey.Column) []float64 {
 	case r.kind == float && r.width == 4:
 		convert[float32](dst, raw)
 	case r.kind == float:
-		for i, bits := range rowkey.Cast[uint16](raw) {
+		for i, bits := range column.Cast[uint16](raw) {
 			dst[i] = cell.HalfValue(float16.FromBits(bits))
 		}
 	case r.width > 8:
-		words, size := rowkey.Cast[uint64](raw), r.width/8
+		words, size := column.Cast[uint64](raw), r.width/8
 		for i := range dst {
 			if limbs := words[i*size:][:size]; fitsWord(limbs) {
 				dst[i] = float64(int64(limbs[0]))
@@ -141,7 +141,7 @@ func byInteger[F any](r *reader, i8, i16, i32, i64, u8, u16, u32, u64 F) F {
 }
 
 func convert[T integer | float32](dst []float64, raw []byte) {
-	for i, value := range rowkey.Cast[T](raw)[:len(dst)] {
+	for i, value := range column.Cast[T](raw)[:len(dst)] {
 		dst[i] = float64(value)
 	}
 }

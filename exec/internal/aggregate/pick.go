@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/dsscan/dsscan/exec/internal/rowkey"
+	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/mem"
 )
 
@@ -42,7 +43,7 @@ func comparerOf(t arrow.DataType) func(a, b []byte) int {
 }
 
 func compareDecimals(a, b []byte) int {
-	x, y := rowkey.Cast[uint64](a), rowkey.Cast[uint64](b)
+	x, y := column.Cast[uint64](a), column.Cast[uint64](b)
 	order := cmp.Compare(int64(x[len(x)-1]), int64(y[len(y)-1]))
 	for i := len(x) - 2; i >= 0 && order == 0; i-- {
 		order = cmp.Compare(x[i], y[i])
@@ -65,7 +66,7 @@ func (a *picker) tail(s slots, group uint32) []uint64 {
 	return a.heap[p.start:][:(p.size+7)/8]
 }
 
-func (a *picker) value(p *pickState) []byte { return rowkey.Cast[byte](a.heap[p.start:])[:p.size] }
+func (a *picker) value(p *pickState) []byte { return column.Cast[byte](a.heap[p.start:])[:p.size] }
 
 func (a *picker) offer(p *pickState, value []byte, place [2]int64) {
 	if p.seen != 0 {
@@ -101,14 +102,14 @@ func (a *picker) update(s slots, groups []uint32, args []rowkey.Column, at Place
 func (a *picker) merge(s slots, groups []uint32, from source) {
 	for i, group := range groups {
 		if q := stored[pickState](&from, i); q.seen != 0 {
-			a.offer(state[pickState](s, group), rowkey.Cast[byte](from.tail(i))[:q.size], q.place)
+			a.offer(state[pickState](s, group), column.Cast[byte](from.tail(i))[:q.size], q.place)
 		}
 	}
 }
 
 func (a *picker) finish(alloc memory.Allocator, s slots, lo, hi int) (arrow.Array, error) {
 	n, c := hi-lo, &a.cells
-	*c = rowkey.Cells{Data: rowkey.Cast[byte](a.heap), Start: rowkey.Sized(c.Start, n), Len: rowkey.Sized(c.Len, n), Null: rowkey.Sized(c.Null, n)}
+	*c = rowkey.Cells{Data: column.Cast[byte](a.heap), Start: rowkey.Sized(c.Start, n), Len: rowkey.Sized(c.Len, n), Null: rowkey.Sized(c.Null, n)}
 	for i := range n {
 		p := state[pickState](s, uint32(lo+i))
 		c.Start[i], c.Len[i], c.Null[i] = 8*p.start, p.size, p.seen == 0

@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	"github.com/dsscan/dsscan/exec/internal/rowkey"
+	"github.com/dsscan/dsscan/internal/column"
 )
 
 // A folder can add many rows to one group in registers, where update would wait for each store.
@@ -52,7 +53,7 @@ func total[T integer](raw []byte, rows int) (sum int64, small bool) {
 	if ^T(0) < 0 {
 		bias = 1 << 32
 	}
-	for _, value := range rowkey.Cast[T](raw)[:rows] {
+	for _, value := range column.Cast[T](raw)[:rows] {
 		sum, bits = sum+int64(value), bits|(uint64(value)+bias)
 	}
 	return sum, bits>>33 == 0
@@ -72,7 +73,7 @@ func (a *extreme) fold(s slots, group uint32, rows int, args []rowkey.Column) bo
 }
 
 func bestScore[T integer](raw []byte, rows int, flip uint64) (best uint64) {
-	for _, value := range rowkey.Cast[T](raw)[:rows] {
+	for _, value := range column.Cast[T](raw)[:rows] {
 		best = max(best, uint64(value)^flip)
 	}
 	return best

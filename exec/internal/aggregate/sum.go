@@ -15,6 +15,7 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/rowkey"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/cell"
+	"github.com/dsscan/dsscan/internal/column"
 )
 
 type counter struct{}
@@ -120,7 +121,7 @@ func (a *exactSum) update(s slots, groups []uint32, args []rowkey.Column, _ Plac
 	case 16:
 		sumDecimals(s, groups, raw)
 	case 32:
-		for i, value := range rowkey.Cast[[4]uint64](raw) {
+		for i, value := range column.Cast[[4]uint64](raw) {
 			state[exactState](s, groups[i]).addWide(value[:])
 		}
 	default:
@@ -130,7 +131,7 @@ func (a *exactSum) update(s slots, groups []uint32, args []rowkey.Column, _ Plac
 }
 
 func sumNarrow[T integer](s slots, groups []uint32, raw []byte) {
-	for i, value := range rowkey.Cast[T](raw)[:len(groups)] {
+	for i, value := range column.Cast[T](raw)[:len(groups)] {
 		p := state[exactState](s, groups[i])
 		p.low += int64(value)
 		p.n++
@@ -138,7 +139,7 @@ func sumNarrow[T integer](s slots, groups []uint32, raw []byte) {
 }
 
 func sumWords[T int64 | uint64](s slots, groups []uint32, raw []byte) {
-	for i, value := range rowkey.Cast[T](raw)[:len(groups)] {
+	for i, value := range column.Cast[T](raw)[:len(groups)] {
 		p := state[exactState](s, groups[i])
 		p.n++
 		if carry := p.add(int64(value)); carry != 0 {
@@ -151,7 +152,7 @@ func sumWords[T int64 | uint64](s slots, groups []uint32, raw []byte) {
 }
 
 func sumDecimals(s slots, groups []uint32, raw []byte) {
-	values := rowkey.Cast[[2]uint64](raw)[:len(groups)]
+	values := column.Cast[[2]uint64](raw)[:len(groups)]
 	for i := 0; i < len(groups); i++ {
 		// The inner loop makes no call, so that it keeps everything in registers.
 		for ; i < len(groups); i++ {

@@ -11,6 +11,7 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/exec/internal/rowkey"
 	"github.com/dsscan/dsscan/exec/internal/shuffle"
+	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/mem"
 )
 
@@ -119,7 +120,7 @@ func (e *exporter) add(part, source int, records *aggregate.Records, i int) erro
 	e.run = append(append(e.run[:0], shape+1), words...)
 	e.builders[part].Field(0).(*array.Uint32Builder).Append(uint32(source))
 	states := e.builders[part].Field(1).(*array.BinaryBuilder)
-	if states.Append(rowkey.Cast[byte](e.run)); states.DataLen() < e.batchBytes {
+	if states.Append(column.Cast[byte](e.run)); states.DataLen() < e.batchBytes {
 		return nil
 	}
 	return e.send(part)
@@ -160,7 +161,7 @@ func (g *grouping) addStates(worker int, states arrow.RecordBatch) error {
 			w.out = newScatter(to, to.sizes.partitions, 0)
 		}
 		words := mem.Get[uint64](len(content) / 8) // the batch's bytes need not be aligned
-		copy(rowkey.Cast[byte](words), content)
+		copy(column.Cast[byte](words), content)
 		err := w.states.Parse(&w.records, words, w.sizes.piece, func() error { return w.deal(w.out) })
 		if mem.Put(words); err != nil {
 			return err

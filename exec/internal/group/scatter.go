@@ -199,7 +199,7 @@ func (s *store) write(words []uint64) (spill.Ref, error) {
 	if s.once.Do(func() { s.file, s.err = spill.NewFile(s.env.TempDir) }); s.err != nil {
 		return spill.Ref{}, s.err
 	}
-	buffers := []*memory.Buffer{nil, memory.NewBufferBytes(rowkey.Cast[byte](words))}
+	buffers := []*memory.Buffer{nil, memory.NewBufferBytes(column.Cast[byte](words))}
 	arr := array.NewUint64Data(array.NewData(arrow.PrimitiveTypes.Uint64, len(words), buffers, nil, 0, 0))
 	ref, err := s.file.Write(array.NewRecordBatch(wordsSchema(), []arrow.Array{arr}, int64(len(words))))
 	s.env.Counters.Spilled(0, ref.Bytes)

@@ -8,6 +8,7 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/aggregate"
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/exec/internal/rowkey"
+	"github.com/dsscan/dsscan/internal/column"
 )
 
 // A worker is one goroutine's share of a grouping: first of the rows, and then of the merging.
@@ -75,7 +76,7 @@ func (w *worker) alike(groups []uint32) bool {
 	if w.env.Plain || n < 2 {
 		return false
 	}
-	return len(w.keyOf) == 0 || bytes.Equal(rowkey.Cast[byte](groups[1:]), rowkey.Cast[byte](groups[:n-1]))
+	return len(w.keyOf) == 0 || bytes.Equal(column.Cast[byte](groups[1:]), column.Cast[byte](groups[:n-1]))
 }
 
 // addDistinct aggregates a batch of keys with values, no two alike, of the column arg.

@@ -5,6 +5,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/dsscan/dsscan/internal/column"
 )
 
 // A Decoder turns keys back into arrays.
@@ -16,7 +18,7 @@ type Decoder struct {
 
 // Decode appends one array for each column to dst. After an error, those so far are still appended.
 func (d *Decoder) Decode(dst []arrow.Array, alloc memory.Allocator, words []uint64, spans []Span) ([]arrow.Array, error) {
-	f, data := d.Format, Cast[byte](words)
+	f, data := d.Format, column.Cast[byte](words)
 	d.cells, d.next = Sized(d.cells, len(f.fields)), Sized(d.next, len(spans))
 	for i, span := range spans {
 		d.next[i] = span.Start*8 + uint32(f.fixedBytes)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/kernel"
 	"github.com/dsscan/dsscan/internal/mem"
 )
@@ -124,7 +125,7 @@ func (d *Direct) lookUpCodes(groups []uint32, columns []Column) bool {
 // gatherPlaces gives each row what places has for its entry, where null comes first.
 func gatherPlaces(dst []uint32, c *Column, places []uint32) {
 	if !c.Nullable {
-		kernel.Gather(dst, places[1:], Cast[uint32](c.Index[:len(dst)]))
+		kernel.Gather(dst, places[1:], column.Cast[uint32](c.Index[:len(dst)]))
 		return
 	}
 	for i, j := range c.Index[:len(dst)] {
@@ -291,11 +292,11 @@ func integerAt(c *Column, j int32) int64 {
 	case 1:
 		return int64(int8(c.Data[j]))
 	case 2:
-		return int64(Cast[int16](c.Data)[j])
+		return int64(column.Cast[int16](c.Data)[j])
 	case 4:
-		return int64(Cast[int32](c.Data)[j])
+		return int64(column.Cast[int32](c.Data)[j])
 	}
-	return Cast[int64](c.Data)[j]
+	return column.Cast[int64](c.Data)[j]
 }
 
 func (a *axis) placeValues(places []uint32, c *Column) bool {
@@ -311,7 +312,7 @@ func (a *axis) placeValues(places []uint32, c *Column) bool {
 }
 
 func placeValues[T int8 | int16 | int32 | int64](places []uint32, c *Column, base int64, size uint32) bool {
-	values, limit := Cast[T](c.Data), uint64(size-1)
+	values, limit := column.Cast[T](c.Data), uint64(size-1)
 	if c.First >= 0 && !c.Nullable {
 		for i, value := range values[c.First:][:len(places)] {
 			distance := uint64(int64(value) - base)

@@ -210,7 +210,7 @@ func putFixed(base unsafe.Pointer, spans []Span, c *Column, float bool) {
 }
 
 func putNumbers[T uint8 | uint16 | uint32 | uint64](base unsafe.Pointer, spans []Span, c *Column, float bool) {
-	values := Cast[T](c.Data)
+	values := column.Cast[T](c.Data)
 	for i, j := range c.Index[:len(spans)] {
 		var value T
 		if j >= 0 {

@@ -1,6 +1,10 @@
 package rowkey
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/dsscan/dsscan/internal/column"
+)
 
 // textMasks keeps, of two words that start one byte before a text of that length, only the text.
 var textMasks = func() (masks [shortText][2]uint64) {
@@ -20,7 +24,7 @@ func (e *Encoder) encodeShortTexts(c *Column, n int) bool {
 	}
 	k := &e.keys
 	k.Words, k.Spans, k.Hashes = Sized(k.Words, 2*n), Sized(k.Spans, n), Sized(k.Hashes, n)
-	keys, spans, hashes := Cast[[2]uint64](k.Words)[:n], k.Spans[:n], k.Hashes[:n]
+	keys, spans, hashes := column.Cast[[2]uint64](k.Words)[:n], k.Spans[:n], k.Hashes[:n]
 	data, offsets := c.Data, c.Offsets
 	var last [shortText]byte
 	for i, j := range c.Index[:n] {

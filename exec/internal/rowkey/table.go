@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/kernel"
 	"github.com/dsscan/dsscan/internal/mem"
 )
@@ -94,7 +95,7 @@ func (t *Table) Number(groups []uint32, keys *Keys) {
 		for i, hash := range keys.Hashes {
 			groups[i] = uint32(hash & mask)
 		}
-		kernel.Prefetch(Cast[uint64](slots), 2, groups)
+		kernel.Prefetch(column.Cast[uint64](slots), 2, groups)
 	}
 	for i, hash := range keys.Hashes {
 		at := hash & mask

@@ -57,12 +57,6 @@ func (c *Column) entries() int {
 	return len(c.Data) / c.Width
 }
 
-// Cast views a slice as one of another pointer-free type.
-func Cast[To, From any](s []From) []To {
-	bytes := len(s) * int(unsafe.Sizeof(*new(From)))
-	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), bytes/int(unsafe.Sizeof(*new(To))))
-}
-
 // Sized returns s, or a larger slice if need be, at length n and with any content.
 func Sized[T any](s []T, n int) []T {
 	if cap(s) < n {
@@ -143,7 +137,7 @@ func (v *Viewer) View(arr arrow.Array) (Column, error) {
 		return v.withNulls(Column{Width: 1, Data: booleans, Index: v.index, First: -1}, arr), nil
 	case *array.String, *array.Binary:
 		if n > 0 {
-			c.Offsets = Cast[int32](data.Buffers()[1].Bytes())[data.Offset():][:n+1]
+			c.Offsets = column.Cast[int32](data.Buffers()[1].Bytes())[data.Offset():][:n+1]
 			if values := data.Buffers()[2]; values != nil {
 				c.Data = values.Bytes()
 			}

@@ -126,8 +126,8 @@ func (b *builder) pickStored(from decode.Block, picks []uint32) decode.Block {
 		return from
 	case b.stored == 0:
 		b.stage = mem.Reuse(b.stage, 8*len(picks))
-		kernel.Gather(cast[kernel.Span](b.stage), from.Spans, picks)
-		return decode.Block{Data: from.Data, Spans: cast[kernel.Span](b.stage)}
+		kernel.Gather(column.Cast[kernel.Span](b.stage), from.Spans, picks)
+		return decode.Block{Data: from.Data, Spans: column.Cast[kernel.Span](b.stage)}
 	}
 	b.stage = mem.Reuse(b.stage, b.stored*len(picks))
 	gather(b.stage, from.Data, b.stored, picks)
@@ -138,13 +138,13 @@ func (b *builder) pickStored(from decode.Block, picks []uint32) decode.Block {
 func (b *builder) resolveCodes() error {
 	codes := b.values
 	defer codes.Release()
-	held := block{n: b.n, dict: b.dict, codes: cast[uint32](codes.Buf())[:b.n]}
+	held := block{n: b.n, dict: b.dict, codes: column.Cast[uint32](codes.Buf())[:b.n]}
 	b.n, b.values, b.dict, b.codes = 0, nil, nil, false
 	return b.append(&held, nil)
 }
 
 func (b *builder) appendText(from decode.Block, picks []uint32, n int) error {
-	ends, spans := cast[int32](b.slots(b.n+1, b.n+1+n, 4)), from.Spans
+	ends, spans := column.Cast[int32](b.slots(b.n+1, b.n+1+n, 4)), from.Spans
 	for {
 		if b.text != nil {
 			text := b.text.Buf()
@@ -210,7 +210,7 @@ func (b *builder) withLargeOffsets(data arrow.ArrayData, want arrow.DataType) ar
 	small := data.Buffers()
 	buffer, offsets := column.NewBuffer[int64](b.alloc, data.Len()+1)
 	defer buffer.Release()
-	for i, offset := range cast[int32](small[1].Bytes())[:len(offsets)] {
+	for i, offset := range column.Cast[int32](small[1].Bytes())[:len(offsets)] {
 		offsets[i] = int64(offset)
 	}
 	large := array.NewData(want, data.Len(), []*memory.Buffer{small[0], buffer, small[2]}, nil, data.NullN(), 0)
@@ -243,7 +243,7 @@ func (b *builder) finishStorage(valid []uint64, n int) arrow.ArrayData {
 	nulls := newBitmap(b.alloc, valid, n, n-b.n)
 	defer releaseBuffer(nulls)
 	if b.width == 0 {
-		spreadOffsets(cast[int32](b.slots(0, n+1, 4)), valid, b.n)
+		spreadOffsets(column.Cast[int32](b.slots(0, n+1, 4)), valid, b.n)
 		b.reserve(&b.text, 0, 0)
 		b.values.ResizeNoShrink(4 * (n + 1))
 		b.text.ResizeNoShrink(b.used)

@@ -2,13 +2,13 @@ package chunk
 
 import (
 	"encoding/binary"
-	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/format/parquet/internal/decode"
 	"github.com/dsscan/dsscan/format/parquet/internal/meta"
 	"github.com/dsscan/dsscan/format/parquet/internal/schema"
+	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/kernel"
 )
 
@@ -49,16 +49,11 @@ func layoutOf(leaf *schema.Leaf) layout {
 	return l
 }
 
-// cast views bytes as values, in the machine's byte order, which like Arrow we take to be little-endian.
-func cast[T any](b []byte) []T {
-	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/int(unsafe.Sizeof(*new(T))))
-}
-
 func bytesOf(bitmap []uint64) []byte { return arrow.GetBytes(bitmap) }
 
 func resize[To, From int8 | int16 | int32 | int64](dst []byte, src decode.Block) error {
-	to := cast[To](dst)
-	for i, v := range cast[From](src.Data)[:len(to)] {
+	to := column.Cast[To](dst)
+	for i, v := range column.Cast[From](src.Data)[:len(to)] {
 		to[i] = To(v)
 	}
 	return nil
@@ -67,19 +62,19 @@ func resize[To, From int8 | int16 | int32 | int64](dst []byte, src decode.Block)
 // extend widens integers to decimals of so many words.
 func extend[From int32 | int64](words int) func([]byte, decode.Block) error {
 	return func(dst []byte, src decode.Block) error {
-		if longs, ok := any(cast[From](src.Data)).([]int64); ok && words == 2 {
-			kernel.Widen128(cast[[2]uint64](dst), longs[:len(dst)/16])
+		if longs, ok := any(column.Cast[From](src.Data)).([]int64); ok && words == 2 {
+			kernel.Widen128(column.Cast[[2]uint64](dst), longs[:len(dst)/16])
 			return nil
 		}
 		if words == 2 {
-			to := cast[[2]int64](dst)
-			for i, v := range cast[From](src.Data)[:len(to)] {
+			to := column.Cast[[2]int64](dst)
+			for i, v := range column.Cast[From](src.Data)[:len(to)] {
 				to[i] = [2]int64{int64(v), int64(v) >> 63}
 			}
 			return nil
 		}
-		to := cast[int64](dst)
-		for i, v := range cast[From](src.Data)[:len(to)/words] {
+		to := column.Cast[int64](dst)
+		for i, v := range column.Cast[From](src.Data)[:len(to)/words] {
 			to[i*words] = int64(v)
 			for k := 1; k < words; k++ {
 				to[i*words+k] = int64(v) >> 63
@@ -92,7 +87,7 @@ func extend[From int32 | int64](words int) func([]byte, decode.Block) error {
 // int96ToMicros lets the arithmetic wrap, as Spark's does when it writes a far date.
 func int96ToMicros(dst []byte, src decode.Block) error {
 	const epochJulianDay, microsPerDay = 2440588, 86_400_000_000
-	to := cast[int64](dst)
+	to := column.Cast[int64](dst)
 	for i := range to {
 		value := src.Data[12*i:][:12]
 		nanos := int64(binary.LittleEndian.Uint64(value))
@@ -104,7 +99,7 @@ func int96ToMicros(dst []byte, src decode.Block) error {
 
 func (l layout) fromBigEndian(dst []byte, src decode.Block) error {
 	if l.width == 16 && l.stored > 0 && l.stored <= 16 {
-		return l.fromBigEndian128(cast[[2]uint64](dst), src.Data)
+		return l.fromBigEndian128(column.Cast[[2]uint64](dst), src.Data)
 	}
 	for i := range len(dst) / l.width {
 		value := src.Data[i*l.stored:][:l.stored]

@@ -22,16 +22,16 @@ func (n *nested) buildList(p *part, bare *array.Data, valid []uint64) (arrow.Arr
 	var ok bool
 	if p.want.ID() == arrow.LARGE_LIST {
 		offsets.Resize(8 * (bare.Len() + 1))
-		ok = fillOffsets(cast[int64](offsets.Bytes()), p)
+		ok = fillOffsets(column.Cast[int64](offsets.Bytes()), p)
 	} else {
 		offsets.Resize(4 * (bare.Len() + 1))
-		ok = fillOffsets(cast[int32](offsets.Bytes()), p)
+		ok = fillOffsets(column.Cast[int32](offsets.Bytes()), p)
 	}
 	if !ok {
 		return nil, errLevels
 	}
 	if fixed, ok := p.want.(*arrow.FixedSizeListType); ok {
-		return n.padItems(bare, int(fixed.Len()), cast[int32](offsets.Bytes()), valid)
+		return n.padItems(bare, int(fixed.Len()), column.Cast[int32](offsets.Bytes()), valid)
 	}
 	buffers := []*memory.Buffer{bare.Buffers()[0], offsets}
 	return array.NewData(p.want, bare.Len(), buffers, bare.Children(), bare.NullN(), 0), nil

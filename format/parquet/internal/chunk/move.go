@@ -3,6 +3,7 @@ package chunk
 import (
 	"math/bits"
 
+	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/kernel"
 )
 
@@ -14,13 +15,13 @@ func gather(dst, src []byte, width int, picks []uint32) {
 	case width == 1:
 		kernel.Gather(dst, src, picks)
 	case width == 2:
-		kernel.Gather(cast[uint16](dst), cast[uint16](src), picks)
+		kernel.Gather(column.Cast[uint16](dst), column.Cast[uint16](src), picks)
 	case width == 4:
-		kernel.Gather(cast[uint32](dst), cast[uint32](src), picks)
+		kernel.Gather(column.Cast[uint32](dst), column.Cast[uint32](src), picks)
 	case width == 8:
-		kernel.Gather(cast[uint64](dst), cast[uint64](src), picks)
+		kernel.Gather(column.Cast[uint64](dst), column.Cast[uint64](src), picks)
 	case width == 16:
-		kernel.Gather(cast[[16]byte](dst), cast[[16]byte](src), picks)
+		kernel.Gather(column.Cast[[16]byte](dst), column.Cast[[16]byte](src), picks)
 	default:
 		for i, pick := range picks {
 			copy(dst[i*width:][:width], src[int(pick)*width:])
@@ -33,11 +34,11 @@ func gather(dst, src []byte, width int, picks []uint32) {
 func spread(values []byte, width int, valid []uint64, count int) {
 	switch width {
 	case 4:
-		spreadAs(cast[uint32](values), valid, count)
+		spreadAs(column.Cast[uint32](values), valid, count)
 	case 8:
-		spreadAs(cast[uint64](values), valid, count)
+		spreadAs(column.Cast[uint64](values), valid, count)
 	case 16:
-		spreadAs(cast[[2]uint64](values), valid, count)
+		spreadAs(column.Cast[[2]uint64](values), valid, count)
 	default:
 		spreadRuns(values, width, valid, count)
 	}
@@ -87,7 +88,7 @@ func spreadOffsets(offsets []int32, valid []uint64, count int) {
 
 // packBooleans turns bytes of 0 and 1 into bits, in place.
 func packBooleans(values []byte) []byte {
-	whole := cast[uint64](values)
+	whole := column.Cast[uint64](values)
 	var last byte
 	for i, v := range values[8*len(whole):] {
 		last |= v << i

@@ -11,6 +11,7 @@ import (
 	"github.com/dsscan/dsscan/format/parquet/internal/chunk"
 	"github.com/dsscan/dsscan/format/parquet/internal/meta"
 	"github.com/dsscan/dsscan/format/parquet/internal/schema"
+	"github.com/dsscan/dsscan/internal/column"
 )
 
 // bounds decodes a minimum and a maximum into the Go types of expr.Facts.
@@ -54,25 +55,11 @@ func signed(b []byte) int64 {
 func float(b []byte) float64 {
 	switch len(b) {
 	case 2:
-		return halfToFloat(binary.LittleEndian.Uint16(b))
+		return column.WordFloat(uint64(binary.LittleEndian.Uint16(b)), 16)
 	case 4:
 		return float64(math.Float32frombits(uint32(unsigned(b))))
 	}
 	return math.Float64frombits(unsigned(b))
-}
-
-func halfToFloat(bits uint16) float64 {
-	exponent, fraction := int(bits>>10&31), float64(bits&1023)
-	magnitude := math.Ldexp(1024+fraction, exponent-25)
-	switch {
-	case exponent == 0:
-		magnitude = math.Ldexp(fraction, -24)
-	case exponent == 31 && fraction == 0:
-		magnitude = math.Inf(1)
-	case exponent == 31:
-		magnitude = math.NaN()
-	}
-	return math.Copysign(magnitude, float64(int16(bits)))
 }
 
 func decimalBounds(leaf *schema.Leaf, low, high []byte) (least, most any, ok bool) {

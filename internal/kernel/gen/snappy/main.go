@@ -5,6 +5,8 @@ import (
 	. "github.com/mmcloughlin/avo/build"   //nolint:staticcheck // avo is meant to read like assembly
 	. "github.com/mmcloughlin/avo/operand" //nolint:staticcheck // likewise
 	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/dsscan/dsscan/internal/kernel/gen/shared"
 )
 
 func at(base reg.Register, disp int) Mem { return Mem{Base: base, Disp: disp} }
@@ -24,7 +26,7 @@ type loop struct {
 // invalid, or a literal of over 60 bytes.
 func main() {
 	ConstraintExpr("!purego")
-	tags, patterns := copyTable(), patternTable()
+	tags, patterns := copyTable(), shared.PatternTable()
 	TEXT("unsnappyAVX2", NOSPLIT, "func(dst, src *byte, d, s, dstEnd, srcEnd int) (nextD, nextS int)")
 	Pragma("noescape")
 	arg := func(name string) reg.GPVirtual { r := GP64(); Load(Param(name), r); return r }

@@ -4,6 +4,8 @@ import (
 	. "github.com/mmcloughlin/avo/build"   //nolint:staticcheck // avo is meant to read like assembly
 	. "github.com/mmcloughlin/avo/operand" //nolint:staticcheck // likewise
 	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/dsscan/dsscan/internal/kernel/gen/shared"
 )
 
 // The layout of sequenceCodes, and of a state in one of its tables.
@@ -14,23 +16,6 @@ const (
 
 	nextBits, valueBits, value = 0, 1, 4
 )
-
-// patternTable gives, for each offset under 16, the shuffle that repeats so many bytes (16 bytes),
-// and the length of the whole repeats in it (8, and 8 of padding).
-func patternTable() Mem {
-	table := GLOBL("patterns", RODATA|NOPTR)
-	for offset := range 16 {
-		period := max(offset, 1)
-		var shuffle [2]uint64
-		for i := range 16 {
-			shuffle[i/8] |= uint64(i%period) << (i % 8 * 8)
-		}
-		for i, word := range []uint64{shuffle[0], shuffle[1], uint64(16 - 16%period), 0} {
-			DATA(32*offset+8*i, U64(word))
-		}
-	}
-	return table
-}
 
 // sequencer has the loop's registers, which are all that there are, and its limits, on the stack.
 type sequencer struct {
@@ -45,7 +30,7 @@ type sequencer struct {
 }
 
 func sequenceLoop() {
-	patterns := patternTable()
+	patterns := shared.PatternTable()
 	TEXT("sequenceLoop", NOSPLIT, "func(c *struct{}, states *[3]int, dst []byte, done int, literals []byte, "+
 		"frame *byte, pos, count, window, longFrom int) (nextDone, used, nextPos int)")
 	s := enter(patterns)
