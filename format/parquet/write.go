@@ -51,7 +51,7 @@ type Writer struct {
 // NewWriter checks the schema and the options, which may be nil. It writes nothing yet.
 func NewWriter(out io.Writer, schema *arrow.Schema, opts *WriteOptions) (*Writer, error) {
 	w := &Writer{schema: schema}
-	friend.Grant(w, rowgroup.Steps{Encode: w.encodeGroup, Append: w.appendGroup})
+	friend.Grant(&w.stepwise, rowgroup.Steps{Encode: w.encodeGroup, Append: w.appendGroup})
 	if opts != nil {
 		w.opts = *opts
 	}
