@@ -12,6 +12,7 @@ import (
 	"github.com/dsscan/dsscan/hive/internal/segment"
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/uuid"
 )
 
 // keyTexts gathers the values that each key has been seen with, nulls aside.
@@ -29,6 +30,7 @@ const (
 	dateText
 	booleanText
 	digitsText
+	uuidText
 )
 
 func (seen keyTexts) add(keys []segment.Segment) {
@@ -54,6 +56,9 @@ func kindsOf(text string) (kinds textKinds) {
 		if _, ok := cell.ParseDate(text); ok {
 			return dateText
 		}
+	}
+	if len(text) == len("123e4567-e89b-12d3-a456-426614174000") && text[8] == '-' {
+		return uuidText // only a key of 16 bytes asks, and parsing it checks the rest
 	}
 	magnitude := strings.TrimPrefix(text, "-")
 	if !isDigits(magnitude) {
@@ -137,6 +142,9 @@ func (d *Dataset) keyField(name string, of *textsOfKey, recorded, columns []arro
 	isText := t.ID() == arrow.STRING || t.ID() == arrow.LARGE_STRING || t.ID() == arrow.STRING_VIEW
 	if isText && of.kinds&digitsText != 0 {
 		field.Metadata = column.NumericText()
+	}
+	if uuid.Fits(t) && len(of.texts) > 0 && of.kinds&uuidText != 0 {
+		field.Metadata = uuid.Mark()
 	}
 	return field
 }

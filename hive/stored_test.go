@@ -19,12 +19,15 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/format/csv"
+	"github.com/dsscan/dsscan/format/json"
 	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/model"
 	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/internal/testfs"
+	"github.com/dsscan/dsscan/internal/uuid"
 )
 
 // The tables in this file say what testdata/v1 holds, so they must not change.
@@ -96,7 +99,12 @@ func keySamples() (tables []*model.Table) {
 	for columns := range slices.Chunk(flatSamples, 3) {
 		tables = append(tables, sampleTable(columns))
 	}
-	return append(tables, writeInput("id:int64, `.a ``b``=`:string", 0, "", 1, "%41+é.", 2, nullName, 3, "a/b=c", 4, nil))
+	return append(tables, writeInput("id:int64, `.a ``b``=`:string", 0, "", 1, "%41+é.", 2, nullName, 3, "a/b=c", 4, nil), uuidSample())
+}
+
+func uuidSample() *model.Table {
+	key := arrow.Field{Name: "k", Type: &arrow.FixedSizeBinaryType{ByteWidth: 16}, Nullable: true, Metadata: uuid.Mark()}
+	return writeInput("id:int64", 0, 1).With(key, []any{"\x12\x3e\x45\x67\xe8\x9b\x12\xd3\xa4\x56\x42\x66\x14\x17\x40\x00", nil})
 }
 
 func writeSamples(t *testing.T, root string) {
@@ -201,6 +209,26 @@ func TestStoredKeysReadWholeAndTakeMoreRows(t *testing.T) {
 		if after := writtenPaths(t, afero.NewOsFs(), path); after != strings.ReplaceAll(before, "part-0", "part-1") {
 			t.Errorf("the files were\n%s, and are\n%s", before, after)
 		}
+	}
+}
+
+func TestAUUIDKeyIsSpelledAsOne(t *testing.T) {
+	const id = "123e4567-e89b-12d3-a456-426614174000"
+	fsys := afero.NewMemMapFs()
+	mustWriteRows(t, fsys, hive.ErrorIfExists, uuidSample(), "k")
+	if paths := writtenPaths(t, fsys, writeDest); !strings.HasPrefix(paths, "k="+id+"/") {
+		t.Errorf("the paths are %s", paths)
+	}
+	table, err := readWritten(fsys, writeDest)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var text strings.Builder
+	asCSV, _ := csv.NewWriter(&text, table.Schema, nil)
+	asJSON, _ := json.NewWriter(&text, table.Schema, nil)
+	err = errors.Join(asCSV.Write(table.Batch(nil)), asJSON.Write(table.Batch(nil)))
+	if want := "id,k\n0," + id + "\n1,\n" + `{"id":0,"k":"` + id + `"}` + "\n" + `{"id":1,"k":null}` + "\n"; err != nil || text.String() != want {
+		t.Errorf("got %q, %v", text.String(), err)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/mem"
+	"github.com/dsscan/dsscan/internal/uuid"
 )
 
 // A writeLayout says what each column of the input becomes: a key, or a column of the files.
@@ -42,7 +43,11 @@ func newWriteLayout(input *arrow.Schema, partitionBy []string) (*writeLayout, er
 		if arrow.IsNested(t.ID()) || column.FamilyOf(t) == column.Other && t.ID() != arrow.BOOL && t.ID() != arrow.NULL {
 			return nil, fmt.Errorf("column %q cannot be a key: a directory's name cannot hold %s", name, cell.TypeName(t))
 		}
-		isKey[i], l.keys = true, append(l.keys, writeColumn{arrow.Field{Name: fields[i].Name, Type: t}, i})
+		key := arrow.Field{Name: fields[i].Name, Type: t}
+		if uuid.Is(fields[i]) {
+			key.Metadata = uuid.Mark()
+		}
+		isKey[i], l.keys = true, append(l.keys, writeColumn{key, i})
 	}
 	for i, field := range fields {
 		if !isKey[i] {
@@ -116,6 +121,9 @@ func (l *writeLayout) adopt(stored *arrow.Schema, levels []string) error {
 	keys := make([]arrow.Field, len(levels))
 	for i, name := range levels {
 		keys[i] = arrow.Field{Name: name, Type: typeIn(recorded, name)}
+		if own := fieldNamed(l.keyFields(), name); own >= 0 {
+			keys[i].Metadata = l.keys[own].Metadata
+		}
 	}
 	if l.keys, err = writeColumnsAs(l.keys, keys, "key"); err != nil {
 		return err
