@@ -42,8 +42,7 @@ type Options struct {
 	// Threads is how many goroutines read, the caller's included; 0 means one per core.
 	Threads int
 	// ReadAhead bounds the bytes of the batches that wait for the caller; 0 means 48 to 80 MiB,
-	// depending on Threads.
-	// From an object store, up to five times as many more are fetched ahead.
+	// or 4 MiB a thread if that is more. From an object store, up to five times as many more are fetched ahead.
 	ReadAhead int64
 	// Allocator provides the batches' buffers; nil is Go's.
 	Allocator memory.Allocator

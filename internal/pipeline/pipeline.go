@@ -32,7 +32,7 @@ func (o Options) WithDefaults() Options {
 		o.Threads = runtime.GOMAXPROCS(0)
 	}
 	if o.ReadAhead <= 0 {
-		o.ReadAhead = min(max(int64(o.Threads)*16<<20, 48<<20), 80<<20)
+		o.ReadAhead = min(max(int64(o.Threads)*16<<20, 48<<20), max(int64(o.Threads)*4<<20, 80<<20))
 	}
 	return o
 }
