@@ -6,11 +6,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
-	"sync"
 
 	"github.com/anchore/go-lzo"
 	"github.com/andybalholm/brotli"
-	"github.com/klauspost/compress/gzip"
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/dsscan/dsscan/format/parquet/internal/meta"
@@ -159,20 +157,6 @@ func hadoopFrames(dst, src []byte, decompress func(src, dst []byte) (int, error)
 		}
 	}
 	return len(dst) == 0
-}
-
-var gzipReaders sync.Pool
-
-func gunzip(dst, src []byte) error {
-	r, _ := gzipReaders.Get().(*gzip.Reader)
-	if r == nil {
-		r = new(gzip.Reader)
-	}
-	defer gzipReaders.Put(r)
-	if err := r.Reset(bytes.NewReader(src)); err != nil {
-		return err
-	}
-	return fillFrom(r, dst)
 }
 
 func fillFrom(r io.Reader, dst []byte) error {

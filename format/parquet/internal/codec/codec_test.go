@@ -59,6 +59,7 @@ func samples() map[string]sample {
 	return map[string]sample{
 		"snappy":            {meta.Snappy, s2.EncodeSnappy(nil, text)},
 		"zstd":              {meta.Zstd, encoder.EncodeAll(text, nil)},
+		"gzip":              {meta.Gzip, streamed(gzip.NewWriter, text)},
 		"gzip, two members": {meta.Gzip, append(streamed(gzip.NewWriter, a), streamed(gzip.NewWriter, b)...)},
 		"brotli":            {meta.Brotli, streamed(brotli.NewWriter, text)},
 		"lz4 raw":           {meta.LZ4Raw, lz4Of(text)},
