@@ -1,5 +1,5 @@
 // Package early runs a call that needs no cluster, and exits, before Go has initialised gRPC and
-// Temporal's client, which would add a fifth to the time of a short query.
+// Temporal's client, which would add about a millisecond to the ten of a short query.
 //
 // Of the packages whose imports are ready, Go initialises first the one whose path sorts first, and
 // github.com sorts before go.temporal.io and google.golang.org. In any other order this is only slower.
