@@ -29,7 +29,7 @@ func (l *lot) add(batch arrow.RecordBatch) {
 	batch.Retain()
 	l.batches = append(l.batches, batch)
 	l.rows += batch.NumRows()
-	l.bytes += column.PlainBytes(batch) + overhead(batch.NumCols()) + scratchPerRow*batch.NumRows()
+	l.bytes += column.PlainBytes(batch) + overhead(batch.NumCols()) // a pile's scratch takes the keys' place
 }
 
 // discard waits for the lot's goroutine, if it has one, and frees what is left.

@@ -10,7 +10,7 @@ import (
 type sorter struct {
 	*Config
 	held      *arrow.Schema
-	pileLimit int64
+	pileLimit int64 // for a lot that is far larger, once decoded, than it seemed
 
 	levels []*level
 	dirs   []string // by number
@@ -18,7 +18,7 @@ type sorter struct {
 }
 
 func newSorter(stager *Stager) *sorter {
-	s := &sorter{Config: &stager.Config, held: stager.held, pileLimit: stager.lotLimit}
+	s := &sorter{Config: &stager.Config, held: stager.held, pileLimit: 2 * stager.lotLimit}
 	for _, key := range s.Keys {
 		s.levels = append(s.levels, newLevel(key, s.MaxPartitions))
 	}
