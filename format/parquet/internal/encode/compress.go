@@ -23,7 +23,8 @@ type Codec struct {
 const (
 	defaultGzipLevel   = 7
 	defaultBrotliLevel = 8
-	// restPages is how many pages are stored as they are, after one that hardly shrank.
+	// restPages is how many pages of its size are stored as they are, after one that hardly shrank.
+	// They are counted in bytes, since a page of nulls is too small to shrink and says nothing of the next.
 	restPages = 7
 )
 
@@ -31,7 +32,7 @@ const (
 type compressor struct {
 	codec  Codec
 	out    []byte
-	rest   int // pages to store before trying to compress again
+	rest   int // bytes to store before trying to compress again
 	zstd   *zstd.Encoder
 	lz4    *lz4.Compressor
 	stream interface {
@@ -64,18 +65,18 @@ func (c *compressor) compress(page []byte) (_ []byte, err error) {
 		n, err := c.lz4.CompressBlock(page, c.out)
 		return c.out[:n], err
 	}
-	if c.rest == 0 {
+	if len(page) > c.rest {
 		if c.codec.ID == pq.Snappy {
 			c.out = s2.EncodeSnappy(resize(c.out, s2.MaxEncodedLen(len(page))), page)
 		} else if err := c.compressZstd(page); err != nil {
 			return nil, err
 		}
-		if len(c.out) < len(page)-len(page)/16 || c.codec.Level > 0 {
+		if c.rest = 0; len(c.out) < len(page)-len(page)/16 || c.codec.Level > 0 {
 			return c.out, nil
 		}
-		c.rest = restPages + 1
+		c.rest = len(page)*(restPages+1) + len(page)/2 // the pages' sizes vary a little
 	}
-	if c.rest--; c.codec.ID == pq.Snappy {
+	if c.rest -= len(page); c.codec.ID == pq.Snappy {
 		c.out = storeSnappy(c.out[:0], page)
 	} else {
 		c.out = storeZstd(c.out[:0], page)

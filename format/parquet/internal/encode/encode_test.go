@@ -158,3 +158,26 @@ func TestStoredPagesDecompress(t *testing.T) {
 		}
 	}
 }
+
+func TestCompressionRestsInProportionToThePageThatDidNotShrink(t *testing.T) {
+	noise, zeros := make([]byte, 4096), make([]byte, 4096)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	for _, id := range []pq.CompressionCodec{pq.Snappy, pq.Zstd} {
+		for size, want := range map[int]int{8: 0, len(zeros): restPages} { // 8 bytes are a page of nulls
+			c, stored := compressor{codec: Codec{ID: id}}, 0
+			if _, err := c.compress(noise[:size]); err != nil {
+				t.Fatal(err)
+			}
+			for range 2 * restPages {
+				if out, err := c.compress(zeros); err != nil {
+					t.Fatal(err)
+				} else if len(out) >= len(zeros) {
+					stored++
+				}
+			}
+			if stored != want {
+				t.Errorf("%s: after %d bytes of noise, %d pages are stored as they are, want %d", id, size, stored, want)
+			}
+		}
+	}
+}
