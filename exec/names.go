@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/expr/binding"
 	"github.com/dsscan/dsscan/internal/expr/tree"
 )
@@ -30,6 +31,22 @@ func namesOf(schema *arrow.Schema) []string {
 
 func fieldOf(schema *arrow.Schema, name string) arrow.Field {
 	return schema.Field(schema.FieldIndices(name)[0])
+}
+
+// sameType reports whether an expression means the same on either field.
+func sameType(a, b arrow.Field) bool {
+	return arrow.TypeEqual(a.Type, b.Type) && cell.IsUUID(a) == cell.IsUUID(b)
+}
+
+// sharedMetadata returns the metadata of a column that takes values from both fields.
+func sharedMetadata(a, b arrow.Field) arrow.Metadata {
+	switch {
+	case a.Metadata.Equal(b.Metadata):
+		return a.Metadata
+	case cell.IsUUID(a) && (cell.IsUUID(b) || b.Type.ID() == arrow.NULL), cell.IsUUID(b) && a.Type.ID() == arrow.NULL:
+		return cell.UUIDMark()
+	}
+	return arrow.Metadata{}
 }
 
 // schemaLike returns a schema of the fields, with the metadata of another.

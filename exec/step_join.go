@@ -185,11 +185,9 @@ func (s joinStep) field(c joinColumn, inputs []*arrow.Schema) (field arrow.Field
 			field.Name, field.Nullable = c.Name, own.Nullable || s.rows().Unmatched[1-side]
 			continue
 		}
+		field.Metadata = sharedMetadata(field, own)
 		if field.Type, err = column.Widen(column.Decoded(field.Type), column.Decoded(own.Type)); err != nil {
 			return field, fmt.Errorf("the key %q of a full join takes values from both sides: %w", c.Name, err)
-		}
-		if !field.Metadata.Equal(own.Metadata) {
-			field.Metadata = arrow.Metadata{}
 		}
 	}
 	return field, nil
@@ -251,7 +249,7 @@ func (s joinStep) twinKey(n *node, name string) (key JoinKey, ok bool) {
 	}
 	left, right := fieldOf(n.inputs[join.Left].schema, name), fieldOf(n.inputs[join.Right].schema, s.On[k].Right)
 	t := column.Decoded(left.Type)
-	return s.On[k], arrow.TypeEqual(t, column.Decoded(right.Type)) && !join.IsFloat(t) &&
+	return s.On[k], arrow.TypeEqual(t, column.Decoded(right.Type)) && cell.IsUUID(left) == cell.IsUUID(right) && !join.IsFloat(t) &&
 		column.IsNumericText(left) == column.IsNumericText(right)
 }
 

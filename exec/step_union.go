@@ -44,9 +44,7 @@ func (s unionStep) resolve(inputs []*arrow.Schema) (step, *arrow.Schema, error) 
 			if err != nil {
 				return nil, nil, fmt.Errorf("column %q: %w", name, err)
 			}
-			if field.Type = wide; !field.Metadata.Equal(other.Metadata) {
-				field.Metadata = arrow.Metadata{}
-			}
+			field.Type, field.Metadata = wide, sharedMetadata(*field, other)
 		}
 		field.Nullable = nullable
 	}
@@ -66,7 +64,7 @@ func (s unionStep) prune(n *node, wanted columnSet) (step, []columnSet) {
 func unchanged(e expr.Expr, input, union *arrow.Schema) bool {
 	names := tree.Columns(e)
 	return !slices.ContainsFunc(names, func(name string) bool {
-		return !input.HasField(name) || !arrow.TypeEqual(fieldOf(input, name).Type, fieldOf(union, name).Type)
+		return !input.HasField(name) || !sameType(fieldOf(input, name), fieldOf(union, name))
 	})
 }
 

@@ -12,7 +12,6 @@ import (
 	"github.com/dsscan/dsscan/hive/internal/segment"
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
-	"github.com/dsscan/dsscan/internal/uuid"
 )
 
 // keyTexts gathers the values that each key has been seen with, nulls aside.
@@ -143,8 +142,8 @@ func (d *Dataset) keyField(name string, of *textsOfKey, recorded, columns []arro
 	if isText && of.kinds&digitsText != 0 {
 		field.Metadata = column.NumericText()
 	}
-	if uuid.Fits(t) && len(of.texts) > 0 && of.kinds&uuidText != 0 {
-		field.Metadata = uuid.Mark()
+	if cell.FitsUUID(t) && len(of.texts) > 0 && of.kinds&uuidText != 0 {
+		field.Metadata = cell.UUIDMark()
 	}
 	return field
 }

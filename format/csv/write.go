@@ -13,7 +13,7 @@ import (
 
 	"github.com/dsscan/dsscan/format/internal/output"
 	"github.com/dsscan/dsscan/format/internal/values"
-	"github.com/dsscan/dsscan/internal/uuid"
+	"github.com/dsscan/dsscan/internal/cell"
 )
 
 // WriteOptions tunes a [Writer]. The zero value, and nil, write RFC 4180 with a header and line feeds.
@@ -116,7 +116,7 @@ type columnEncoder struct {
 func (w *Writer) newEncoder(batch arrow.RecordBatch) output.Encoder {
 	columns := make([]columnEncoder, batch.NumCols())
 	for i, col := range batch.Columns() {
-		columns[i] = columnEncoder{isNull: nullTest(col), format: uuid.Formatter(w.text.Schema.Field(i), col), plain: isPlain(col.DataType())}
+		columns[i] = columnEncoder{isNull: nullTest(col), format: cell.FieldFormatter(w.text.Schema.Field(i), col), plain: isPlain(col.DataType())}
 	}
 	return func(dst []byte, start, end int) []byte {
 		for row := start; row < end; row++ {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/dsscan/dsscan/format/internal/output"
 	"github.com/dsscan/dsscan/internal/cell"
-	"github.com/dsscan/dsscan/internal/uuid"
 )
 
 // WriteOptions tunes a [Writer]. The zero value, and nil, write JSON Lines.
@@ -59,7 +58,7 @@ func (w *Writer) Write(batch arrow.RecordBatch) error {
 func (w *Writer) newEncoder(batch arrow.RecordBatch) output.Encoder {
 	formats := make([]func([]byte, int) []byte, batch.NumCols())
 	for i, col := range batch.Columns() {
-		formats[i] = uuid.JSONFormatter(w.text.Schema.Field(i), col)
+		formats[i] = cell.FieldJSONFormatter(w.text.Schema.Field(i), col)
 	}
 	before, after := "{", "}\n"
 	if w.array {

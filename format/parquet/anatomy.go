@@ -42,7 +42,7 @@ func eachLeaf(node *schema.Node, name string, visit func(node *schema.Node, name
 
 func describeChunk(node *schema.Node, name string, judge stats.Column) anatomy.Chunk {
 	c := judge.Stored
-	described := anatomy.Chunk{Name: name, Type: cell.Plain(node.Field.Type), TopLevel: node.Leaf.TopLevel, Nulls: -1}
+	described := anatomy.Chunk{Name: name, Type: cell.Plain(node.Field.Type), Metadata: node.Field.Metadata, TopLevel: node.Leaf.TopLevel, Nulls: -1}
 	if c.Encrypted {
 		described.Bytes, described.Compression = max(c.Bytes, 0), "encrypted"
 		return described

@@ -12,6 +12,7 @@ import (
 	"github.com/dsscan/dsscan/format/parquet/internal/meta"
 	"github.com/dsscan/dsscan/format/parquet/internal/stats"
 	"github.com/dsscan/dsscan/internal/anatomy"
+	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
 )
 
@@ -19,7 +20,7 @@ import (
 // Of each of those claims it reports only the first fault.
 type audit struct {
 	judge  stats.Column
-	of     arrow.DataType
+	of     arrow.Field
 	report func(error)
 
 	admits    func(value any) bool // the bloom filter, if any
@@ -163,7 +164,7 @@ func (a *audit) contradiction(bounds expr.Facts, counts meta.Statistics, seen an
 }
 
 func (a *audit) spell(value any) string {
-	if _, isText := value.(string); isText {
+	if _, isText := value.(string); isText && !cell.IsUUID(a.of) {
 		return fmt.Sprintf("%.60q", value)
 	}
 	return anatomy.Spell(a.of, value)

@@ -39,7 +39,7 @@ func (f *file) Verify(ctx context.Context, group int) (found anatomy.Findings) {
 func (f *file) verifyColumn(ctx context.Context, g *chunk.Group, group int, node *schema.Node, found *anatomy.Findings) {
 	audits, readable := map[*schema.Node]*audit{}, true
 	eachLeaf(node, node.Field.Name, func(leaf *schema.Node, name string) {
-		a := &audit{judge: f.judgeOf(group, leaf.Leaf).AtItsWord(), of: leaf.Field.Type, report: func(fault error) {
+		a := &audit{judge: f.judgeOf(group, leaf.Leaf).AtItsWord(), of: leaf.Field, report: func(fault error) {
 			found.Faults = append(found.Faults, f.locate(&format.Error{Column: name, Err: fault}, group))
 		}}
 		audits[leaf], readable = a, a.begin(g, found) && readable

@@ -21,6 +21,7 @@ type File interface {
 type Chunk struct {
 	Name     string         // with the names of the structs and lists around it, as a.b[]
 	Type     arrow.DataType // never nested
+	Metadata arrow.Metadata // of its field
 	TopLevel bool
 
 	Bytes, UncompressedBytes int64

@@ -120,12 +120,13 @@ func Compare(a, b any) int {
 	return -1
 }
 
-// Spell gives the text of a value of type t, or of a bound on one.
-func Spell(t arrow.DataType, value any) string {
-	if t = cell.Plain(t); t.ID() == arrow.FIXED_SIZE_BINARY {
+// Spell gives the text of a field's value, or of a bound on one.
+func Spell(field arrow.Field, value any) string {
+	t := cell.Plain(field.Type)
+	if t.ID() == arrow.FIXED_SIZE_BINARY {
 		t = arrow.BinaryTypes.Binary // a bound may be cut short
 	}
 	arr := column.FromValues(memory.DefaultAllocator, t, []any{value})
 	defer arr.Release()
-	return string(cell.Formatter(arr)(nil, 0))
+	return string(cell.FieldFormatter(field, arr)(nil, 0))
 }

@@ -3,7 +3,6 @@
 package cell
 
 import (
-	"encoding/hex"
 	"strconv"
 	"unsafe"
 
@@ -17,6 +16,11 @@ type Appender = func(dst []byte, i int) []byte
 
 // Formatter spells the rows of arr that are not null, without quotes. Nested values are JSON.
 func Formatter(arr arrow.Array) Appender {
+	return FieldFormatter(arrow.Field{Type: arr.DataType()}, arr)
+}
+
+// FieldFormatter is [Formatter] for the values of a field, which says where they hold UUIDs.
+func FieldFormatter(field arrow.Field, arr arrow.Array) Appender {
 	switch a := arr.(type) {
 	case *array.Boolean:
 		return func(dst []byte, i int) []byte { return strconv.AppendBool(dst, a.Value(i)) }
@@ -52,17 +56,17 @@ func Formatter(arr arrow.Array) Appender {
 		scale := a.DataType().(arrow.DecimalType).GetScale()
 		return func(dst []byte, i int) []byte { return AppendDecimal256(dst, a.Value(i), scale) }
 	case array.ExtensionArray:
-		if b, ok := a.Storage().(*array.FixedSizeBinary); ok && a.ExtensionType().ExtensionName() == "arrow.uuid" {
-			return func(dst []byte, i int) []byte { return AppendUUID(dst, b.Value(i)) }
-		}
-		return Formatter(a.Storage())
+		return FieldFormatter(withExtension(field, a), a.Storage())
 	case array.StringLike:
 		return func(dst []byte, i int) []byte { return append(dst, a.Value(i)...) }
 	case interface{ Value(int) []byte }:
+		if IsUUID(field) {
+			return func(dst []byte, i int) []byte { return AppendUUID(dst, a.Value(i)) }
+		}
 		return func(dst []byte, i int) []byte { return appendBinary(dst, a.Value(i)) }
 	}
 	if values, index := indirect(arr); values != nil {
-		inner := Formatter(values)
+		inner := FieldFormatter(field, values)
 		return func(dst []byte, i int) []byte {
 			if i = index(i); isNull(values, i) {
 				return dst
@@ -73,7 +77,25 @@ func Formatter(arr arrow.Array) Appender {
 	if f := temporal(arr); f != nil {
 		return f
 	}
-	return JSONFormatter(arr)
+	return FieldJSONFormatter(field, arr)
+}
+
+// withExtension returns the field of arr's storage, which no longer says what it holds.
+func withExtension(field arrow.Field, arr array.ExtensionArray) arrow.Field {
+	if own := (arrow.Field{Type: arr.DataType()}); IsUUID(own) {
+		return own
+	}
+	return field
+}
+
+// fieldsWithin returns the fields of a nested array's children. The array's own type is second
+// choice, since types that differ only in their fields' metadata pass for each other.
+func fieldsWithin(field arrow.Field, arr arrow.Array) []arrow.Field {
+	own := arr.DataType().(arrow.NestedType)
+	if t, ok := Plain(field.Type).(arrow.NestedType); ok && t.ID() == own.ID() && t.NumFields() == own.NumFields() {
+		return t.Fields()
+	}
+	return own.Fields()
 }
 
 // indirect returns, for an array that only points at its values, those values and each row's place.
@@ -160,17 +182,6 @@ func appendBinary(dst, value []byte) []byte {
 		} else {
 			dst = append(dst, b)
 		}
-	}
-	return dst
-}
-
-// AppendUUID spells 16 bytes in the usual five groups.
-func AppendUUID(dst, value []byte) []byte {
-	for i := range value {
-		if i == 4 || i == 6 || i == 8 || i == 10 {
-			dst = append(dst, '-')
-		}
-		dst = hex.AppendEncode(dst, value[i:i+1])
 	}
 	return dst
 }

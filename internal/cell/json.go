@@ -10,10 +10,15 @@ import (
 // JSONFormatter spells any row of arr as a JSON value. A map is an object whose names are the
 // text of its keys.
 func JSONFormatter(arr arrow.Array) Appender {
+	return FieldJSONFormatter(arrow.Field{Type: arr.DataType()}, arr)
+}
+
+// FieldJSONFormatter is [JSONFormatter] for the values of a field, which says where they hold UUIDs.
+func FieldJSONFormatter(field arrow.Field, arr arrow.Array) Appender {
 	if arr.DataType().ID() == arrow.NULL {
 		return func(dst []byte, _ int) []byte { return append(dst, "null"...) }
 	}
-	value := jsonValue(arr)
+	value := jsonValue(field, arr)
 	if len(arr.NullBitmapBytes()) == 0 {
 		return value
 	}
@@ -25,29 +30,28 @@ func JSONFormatter(arr arrow.Array) Appender {
 	}
 }
 
-func jsonValue(arr arrow.Array) Appender {
+func jsonValue(field arrow.Field, arr arrow.Array) Appender {
 	if values, index := indirect(arr); values != nil {
-		inner := JSONFormatter(values)
+		inner := FieldJSONFormatter(field, values)
 		return func(dst []byte, i int) []byte { return inner(dst, index(i)) }
 	}
 	switch a := arr.(type) {
 	case array.ExtensionArray:
-		if a.ExtensionType().ExtensionName() != "arrow.uuid" {
-			return JSONFormatter(a.Storage())
-		}
+		return FieldJSONFormatter(withExtension(field, a), a.Storage())
 	case array.StringLike:
 		return func(dst []byte, i int) []byte { return appendJSONString(dst, a.Value(i)) }
 	case *array.Struct:
-		return jsonStruct(a)
+		return jsonStruct(fieldsWithin(field, a), a)
 	case *array.Map:
-		key, item := quoted(Formatter(a.Keys())), JSONFormatter(a.Items())
+		entry := fieldsWithin(fieldsWithin(field, a)[0], a.ListValues())
+		key, item := quoted(FieldFormatter(entry[0], a.Keys())), FieldJSONFormatter(entry[1], a.Items())
 		return jsonList(a, '{', '}', func(dst []byte, i int) []byte { return item(append(key(dst, i), ':'), i) })
 	case array.ListLike:
-		return jsonList(a, '[', ']', JSONFormatter(a.ListValues()))
+		return jsonList(a, '[', ']', FieldJSONFormatter(fieldsWithin(field, a)[0], a.ListValues()))
 	case array.Union:
-		return jsonUnion(a)
+		return jsonUnion(fieldsWithin(field, a), a)
 	}
-	text := Formatter(arr)
+	text := FieldFormatter(field, arr)
 	switch id := arr.DataType().ID(); {
 	case id == arrow.BOOL || arrow.IsInteger(id) || arrow.IsDecimal(id):
 		return text
@@ -79,14 +83,14 @@ func quoted(text Appender) Appender {
 	}
 }
 
-func jsonStruct(a *array.Struct) Appender {
+func jsonStruct(within []arrow.Field, a *array.Struct) Appender {
 	names, fields := make([][]byte, a.NumField()), make([]Appender, a.NumField())
 	for f := range fields {
 		if f > 0 {
 			names[f] = []byte{','}
 		}
 		names[f] = append(appendJSONString(names[f], a.DataType().(*arrow.StructType).Field(f).Name), ':')
-		fields[f] = JSONFormatter(a.Field(f))
+		fields[f] = FieldJSONFormatter(within[f], a.Field(f))
 	}
 	return func(dst []byte, i int) []byte {
 		dst = append(dst, '{')
@@ -111,10 +115,10 @@ func jsonList(a array.ListLike, opening, closing byte, element Appender) Appende
 	}
 }
 
-func jsonUnion(a array.Union) Appender {
+func jsonUnion(within []arrow.Field, a array.Union) Appender {
 	members := make([]Appender, a.NumFields())
 	for m := range members {
-		members[m] = JSONFormatter(a.Field(m))
+		members[m] = FieldJSONFormatter(within[m], a.Field(m))
 	}
 	if dense, ok := a.(*array.DenseUnion); ok {
 		return func(dst []byte, i int) []byte { return members[a.ChildID(i)](dst, int(dense.ValueOffset(i))) }

@@ -15,20 +15,20 @@ const maxTypeDepth = 100
 // ParseType reads a type in any case, as SQL, DuckDB or Arrow spell it.
 func ParseType(s string) (arrow.DataType, error) {
 	p := typeParser{rest: s}
-	t := p.dataType()
+	t := p.field().Type
 	if p.end(); p.err != nil {
 		return nil, p.err
 	}
 	return t, nil
 }
 
-// CutType reads the type at the start of s, and returns what follows it.
-func CutType(s string) (t arrow.DataType, rest string, err error) {
+// CutType reads the type at the start of s, as a field without a name, and returns what follows it.
+func CutType(s string) (field arrow.Field, rest string, err error) {
 	p := typeParser{rest: s}
-	if t = p.dataType(); p.err != nil {
-		return nil, s, p.err
+	if field = p.field(); p.err != nil {
+		return arrow.Field{}, s, p.err
 	}
-	return t, p.rest, nil
+	return field, p.rest, nil
 }
 
 // ParseFields reads a list such as "year:int32, month". A field without a type has a nil Type.
@@ -153,7 +153,8 @@ func (p *typeParser) fields(stops string, typed bool) (fields []arrow.Field) {
 	for more := true; more; more = p.accept(",") {
 		f := arrow.Field{Name: p.name(stops), Nullable: true}
 		if p.accept(":") || typed {
-			f.Type = p.dataType()
+			unnamed := p.field()
+			f.Type, f.Metadata = unnamed.Type, unnamed.Metadata
 		}
 		if slices.ContainsFunc(fields, func(other arrow.Field) bool { return other.Name == f.Name }) {
 			p.fail("%q is named twice", f.Name)
@@ -188,7 +189,8 @@ func (p *typeParser) name(stops string) string {
 	return name
 }
 
-func (p *typeParser) dataType() arrow.DataType {
+// field reads a type, along with the mark that only a field can carry.
+func (p *typeParser) field() arrow.Field {
 	defer func(depth int) { p.depth = depth }(p.depth)
 	deeper := func() bool {
 		if p.depth++; p.depth > maxTypeDepth {
@@ -197,18 +199,30 @@ func (p *typeParser) dataType() arrow.DataType {
 		return p.err == nil
 	}
 	if !deeper() {
-		return arrow.Null
+		return unmarked(arrow.Null)
 	}
-	t := p.baseType()
+	var f arrow.Field
+	if p.accept("uuid") {
+		f = UUIDField()
+	} else {
+		f = unmarked(p.baseType())
+	}
 	for p.accept("[") && deeper() {
 		if p.accept("]") {
-			t = arrow.ListOf(t)
+			f = unmarked(arrow.ListOfField(asItem(f)))
 			continue
 		}
-		t = arrow.FixedSizeListOf(p.number("a list's length", 1, math.MaxInt32), t)
+		f = unmarked(arrow.FixedSizeListOfField(p.number("a list's length", 1, math.MaxInt32), asItem(f)))
 		p.expect("]")
 	}
-	return t
+	return f
+}
+
+func unmarked(t arrow.DataType) arrow.Field { return arrow.Field{Type: t, Nullable: true} }
+
+func asItem(f arrow.Field) arrow.Field {
+	f.Name = "item"
+	return f
 }
 
 func (p *typeParser) baseType() arrow.DataType {
@@ -315,42 +329,42 @@ func (p *typeParser) temporal(word string) arrow.DataType {
 }
 
 func (p *typeParser) list(word string) arrow.DataType {
-	element := arrow.Null
+	element := unmarked(arrow.Null)
 	p.required("<>()", func() {
 		_ = p.accept("item", ":") || p.accept("element", ":")
-		element = p.dataType()
+		element = asItem(p.field())
 	})
 	switch word {
 	case "large_list":
-		return arrow.LargeListOf(element)
+		return arrow.LargeListOfField(element)
 	case "list_view":
-		return arrow.ListViewOf(element)
+		return arrow.ListViewOfField(element)
 	case "large_list_view":
-		return arrow.LargeListViewOf(element)
+		return arrow.LargeListViewOfField(element)
 	case "fixed_size_list":
 		length := int32(1)
 		p.required("[]", func() { length = p.number("a list's length", 1, math.MaxInt32) })
-		return arrow.FixedSizeListOf(length, element)
+		return arrow.FixedSizeListOfField(length, element)
 	}
-	return arrow.ListOf(element)
+	return arrow.ListOfField(element)
 }
 
 func (p *typeParser) pair(word string) arrow.DataType {
-	first, second := arrow.Null, arrow.Null
+	first, second := unmarked(arrow.Null), unmarked(arrow.Null)
 	ordered := false
 	p.required("<>()", func() {
-		first = p.dataType()
+		first = p.field()
 		p.expect(",")
-		second = p.dataType()
+		second = p.field()
 		ordered = word == "dictionary" && p.accept(",", "ordered")
 	})
 	switch {
 	case word == "map":
-		return arrow.MapOf(first, second)
-	case !arrow.IsInteger(second.ID()):
+		return arrow.MapOfWithMetadata(first.Type, first.Metadata, second.Type, second.Metadata)
+	case !arrow.IsInteger(second.Type.ID()):
 		return p.fail("the second type of a %s must be an integer", word)
 	case word == "dictionary":
-		return &arrow.DictionaryType{ValueType: first, IndexType: second, Ordered: ordered}
+		return &arrow.DictionaryType{ValueType: first.Type, IndexType: second.Type, Ordered: ordered}
 	}
-	return arrow.RunEndEncodedOf(second, first)
+	return arrow.RunEndEncodedOf(second.Type, first.Type)
 }

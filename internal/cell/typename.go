@@ -10,12 +10,25 @@ import (
 
 // TypeName spells t so that [ParseType] reads it back. An extension is spelled as its storage,
 // and nested fields lose their metadata and whether they may be null.
-func TypeName(t arrow.DataType) string {
+func TypeName(t arrow.DataType) string { return typeName(t, storedName) }
+
+// FieldTypeName is [TypeName] for people to read: it says uuid where a field holds UUIDs.
+func FieldTypeName(field arrow.Field) string {
+	if IsUUID(field) {
+		return "uuid"
+	}
+	return typeName(field.Type, FieldTypeName)
+}
+
+func storedName(field arrow.Field) string { return TypeName(field.Type) }
+
+// typeName leaves the types of nested fields to inner.
+func typeName(t arrow.DataType, inner func(arrow.Field) string) string {
 	switch t := t.(type) {
 	case nil:
 		return "unknown"
 	case arrow.ExtensionType:
-		return TypeName(t.StorageType())
+		return typeName(t.StorageType(), inner)
 	case *arrow.StringType:
 		return "string"
 	case *arrow.LargeStringType:
@@ -40,13 +53,13 @@ func TypeName(t arrow.DataType) string {
 	case *arrow.FixedSizeBinaryType:
 		return fmt.Sprintf("fixed_size_binary[%d]", t.ByteWidth)
 	case *arrow.StructType:
-		return "struct<" + FieldsText(t.Fields()) + ">"
+		return "struct<" + fieldsText(t.Fields(), inner) + ">"
 	case *arrow.MapType:
-		return fmt.Sprintf("map<%s, %s>", TypeName(t.KeyType()), TypeName(t.ItemType()))
+		return fmt.Sprintf("map<%s, %s>", inner(t.KeyField()), inner(t.ItemField()))
 	case *arrow.FixedSizeListType:
-		return fmt.Sprintf("%s[%d]", "fixed_size_list<"+TypeName(t.Elem())+">", t.Len())
+		return fmt.Sprintf("%s[%d]", "fixed_size_list<"+inner(t.ElemField())+">", t.Len())
 	case arrow.ListLikeType:
-		return strings.ToLower(t.ID().String()) + "<" + TypeName(t.Elem()) + ">"
+		return strings.ToLower(t.ID().String()) + "<" + inner(t.ElemField()) + ">"
 	case *arrow.DictionaryType:
 		ordered := ""
 		if t.Ordered {
@@ -60,7 +73,9 @@ func TypeName(t arrow.DataType) string {
 }
 
 // FieldsText spells fields so that [ParseFields] reads them back: "year:int32, month".
-func FieldsText(fields []arrow.Field) string {
+func FieldsText(fields []arrow.Field) string { return fieldsText(fields, storedName) }
+
+func fieldsText(fields []arrow.Field, typeOf func(arrow.Field) string) string {
 	parts := make([]string, len(fields))
 	for i, f := range fields {
 		parts[i] = f.Name
@@ -68,7 +83,7 @@ func FieldsText(fields []arrow.Field) string {
 			parts[i] = "`" + strings.ReplaceAll(f.Name, "`", "``") + "`"
 		}
 		if f.Type != nil {
-			parts[i] += ":" + TypeName(f.Type)
+			parts[i] += ":" + typeOf(f)
 		}
 	}
 	return strings.Join(parts, ", ")
@@ -120,8 +135,6 @@ func simpleType(word string) arrow.DataType {
 		return arrow.BinaryTypes.LargeBinary
 	case "binary_view":
 		return arrow.BinaryTypes.BinaryView
-	case "uuid":
-		return &arrow.FixedSizeBinaryType{ByteWidth: 16}
 	case "date", "date32":
 		return arrow.FixedWidthTypes.Date32
 	case "date64":

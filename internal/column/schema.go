@@ -165,6 +165,9 @@ func widenTimes(a, b arrow.DataType) arrow.DataType {
 }
 
 func widenFields(a, b arrow.Field) (arrow.Field, error) {
+	if a.Type.ID() == arrow.NULL {
+		a.Metadata = b.Metadata
+	}
 	var err error
 	a.Type, err = Widen(a.Type, b.Type)
 	a.Nullable = a.Nullable || b.Nullable
@@ -205,15 +208,15 @@ func widenLists(a, b arrow.ListLikeType) (arrow.DataType, error) {
 }
 
 func widenMaps(a, b *arrow.MapType) (arrow.DataType, error) {
-	key, err := Widen(a.KeyType(), b.KeyType())
+	key, err := widenFields(a.KeyField(), b.KeyField())
 	if err != nil {
 		return nil, err
 	}
-	item, err := Widen(a.ItemType(), b.ItemType())
+	item, err := widenFields(a.ItemField(), b.ItemField())
 	if err != nil {
 		return nil, err
 	}
-	return arrow.MapOf(key, item), nil
+	return arrow.MapOfWithMetadata(key.Type, key.Metadata, item.Type, item.Metadata), nil
 }
 
 // Prune keeps, in their order, the columns and struct fields that the paths name. A path that

@@ -12,7 +12,6 @@ import (
 	"github.com/dsscan/dsscan/internal/anatomy"
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
-	"github.com/dsscan/dsscan/internal/drift"
 	"github.com/dsscan/dsscan/scanner"
 )
 
@@ -20,6 +19,7 @@ import (
 type columnTally struct {
 	Column
 	of       arrow.DataType
+	metadata arrow.Metadata
 	topLevel bool
 
 	bounds    anatomy.Summary
@@ -30,9 +30,9 @@ type columnTally struct {
 }
 
 func newColumnTally(first anatomy.Chunk, listing *fragment.Listing) *columnTally {
-	c := &columnTally{Column: Column{Name: first.Name, Encodings: []string{}}, of: first.Type, topLevel: first.TopLevel}
-	if t := drift.TypeAt(listing.Schema, []string{c.Name}); t != nil && c.topLevel && column.FamilyOf(t) == column.FamilyOf(c.of) {
-		c.of = cell.Plain(t)
+	c := &columnTally{Column: Column{Name: first.Name, Encodings: []string{}}, of: first.Type, metadata: first.Metadata, topLevel: first.TopLevel}
+	if f := fieldNamed(listing.Schema, c.Name); f.Type != nil && c.topLevel && column.FamilyOf(f.Type) == column.FamilyOf(c.of) {
+		c.of, c.metadata = cell.Plain(f.Type), f.Metadata
 	}
 	return c
 }
@@ -95,9 +95,10 @@ func (c *columnTally) countOverlaps() {
 }
 
 func (c *columnTally) finish() Column {
-	c.Type = cell.TypeName(c.of)
+	field := arrow.Field{Type: c.of, Metadata: c.metadata}
+	c.Type = cell.FieldTypeName(field)
 	if !c.unbounded && c.bounds.Min != nil {
-		c.Min, c.Max = new(anatomy.Spell(c.of, c.bounds.Min)), new(anatomy.Spell(c.of, c.bounds.Max))
+		c.Min, c.Max = new(anatomy.Spell(field, c.bounds.Min)), new(anatomy.Spell(field, c.bounds.Max))
 	}
 	if c.pairs > 0 {
 		c.Overlap = new(float64(c.overlaps) / float64(c.pairs))

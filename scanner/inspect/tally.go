@@ -8,7 +8,6 @@ import (
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/anatomy"
 	"github.com/dsscan/dsscan/internal/cell"
-	"github.com/dsscan/dsscan/internal/drift"
 	"github.com/dsscan/dsscan/scanner"
 )
 
@@ -53,7 +52,7 @@ func newTally(listing *fragment.Listing, verifying bool) *tally {
 		t.Verified = new(Verified)
 	}
 	for _, field := range listing.Schema.Fields() {
-		t.Schema = append(t.Schema, Field{field.Name, cell.TypeName(field.Type), slices.Contains(listing.Keys, field.Name)})
+		t.Schema = append(t.Schema, Field{field.Name, cell.FieldTypeName(field), slices.Contains(listing.Keys, field.Name)})
 	}
 	return t
 }
@@ -122,7 +121,7 @@ func (t *tally) place(keys map[string]any, size Size) {
 	for level, key := range t.listing.Keys {
 		b := branch{parent: in, isNull: keys[key] == nil}
 		if !b.isNull {
-			b.value = anatomy.Spell(drift.TypeAt(t.listing.Schema, []string{key}), keys[key])
+			b.value = anatomy.Spell(fieldNamed(t.listing.Schema, key), keys[key])
 		}
 		if in = t.partitions[b]; in == nil {
 			in = &Partition{Key: key}
@@ -180,10 +179,18 @@ func (t *tally) addDrift(f *file) {
 	}
 }
 
+// fieldNamed returns a field without a type if the schema has none of that name.
+func fieldNamed(schema *arrow.Schema, name string) arrow.Field {
+	if found := schema.FieldIndices(name); len(found) > 0 {
+		return schema.Field(found[0])
+	}
+	return arrow.Field{}
+}
+
 func differences(f *file, schema *arrow.Schema) (all []Drift) {
 	typeIn := func(s *arrow.Schema, name string) string {
-		if t := drift.TypeAt(s, []string{name}); t != nil {
-			return cell.TypeName(t)
+		if field := fieldNamed(s, name); field.Type != nil {
+			return cell.FieldTypeName(field)
 		}
 		return ""
 	}

@@ -97,7 +97,7 @@ func (m *merger) tally(ctx context.Context, threads int) (tally, error) {
 func (j *joiner) spellKey(left *order.Table, place uint64) string {
 	chunk, parts := left.Chunks[place>>column.ChunkShift], make([]string, len(j.Keys))
 	for k, key := range j.Keys {
-		value := cell.JSONFormatter(chunk.Column(key[Left]))(nil, int(place%column.ChunkRows))
+		value := cell.FieldJSONFormatter(chunk.Schema().Field(key[Left]), chunk.Column(key[Left]))(nil, int(place%column.ChunkRows))
 		parts[k] = fmt.Sprintf("%s = %.80s", chunk.ColumnName(key[Left]), value)
 	}
 	return strings.Join(parts, ", ")

@@ -60,7 +60,9 @@ func expand(e *syntax.Node, fields []arrow.Field) (columns []*typed.Node, err er
 func outputField(e expr.Expr, n *typed.Node) arrow.Field {
 	_, field, isColumn := n.Column()
 	if !isColumn {
-		return arrow.Field{Name: e.Name(), Type: n.Type, Nullable: true}
+		field = n.Field()
+		field.Name = e.Name()
+		return field
 	}
 	if !syntax.Tree(e).Root().IsKind(syntax.Column, syntax.Word, syntax.Field, syntax.AllCols) {
 		field.Name = e.Name()

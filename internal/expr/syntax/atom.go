@@ -110,7 +110,7 @@ func (p *parser) call(name string) *Node {
 		p.expect("as")
 		to := p.typeName()
 		p.expect(")")
-		return NewCast(name, arg, to)
+		return NewCastAs(name, arg, to)
 	case name == "extract":
 		part := p.next()
 		p.expect("from")
@@ -171,15 +171,15 @@ func Function(name string, args []*Node) *Node {
 	return Op(name, args...)
 }
 
-func (p *parser) typeName() arrow.DataType {
+func (p *parser) typeName() arrow.Field {
 	if p.token.kind != tokenName {
 		p.unexpected("a type")
-		return nil
+		return arrow.Field{}
 	}
 	t, rest, err := cell.CutType(p.source[p.token.pos:])
 	if err != nil {
 		p.failAt(p.token.pos, "%v", err)
-		return nil
+		return arrow.Field{}
 	}
 	p.scan(len(p.source) - len(rest))
 	return t

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/dsscan/dsscan/internal/cell"
 )
 
 // No tree passes these limits, so every walk may recurse.
@@ -44,6 +46,7 @@ const (
 type Node struct {
 	Kind     Kind
 	Distinct bool // of an aggregate's arguments
+	UUID     bool // a cast's target is uuid, and not just 16 bytes
 	Text     string
 	Args     []*Node
 	Type     arrow.DataType // a cast's target
@@ -66,12 +69,17 @@ func Op(name string, args ...*Node) *Node { return New(Call, name, args...) }
 
 // NewCast returns a cast of arg.
 func NewCast(name string, arg *Node, to arrow.DataType) *Node {
-	if to == nil {
+	return NewCastAs(name, arg, arrow.Field{Type: to})
+}
+
+// NewCastAs returns a cast of arg to what a field holds.
+func NewCastAs(name string, arg *Node, to arrow.Field) *Node {
+	if to.Type == nil {
 		return Fail("a cast needs a type")
 	}
 	n := New(Cast, name, arg)
 	if n.Kind == Cast {
-		n.Type = to
+		n.Type, n.UUID = to.Type, cell.IsUUID(to)
 	}
 	return n
 }
@@ -149,7 +157,7 @@ func (n *Node) WithArgs(args []*Node) *Node {
 	if n.Is("and") || n.Is("or") {
 		return Chain(n.Text, args...)
 	}
-	c := &Node{Kind: n.Kind, Distinct: n.Distinct, Text: n.Text, Args: args, Type: n.Type, Source: n.Source, Pos: n.Pos}
+	c := &Node{Kind: n.Kind, Distinct: n.Distinct, Text: n.Text, Args: args, Type: n.Type, UUID: n.UUID, Source: n.Source, Pos: n.Pos}
 	return c.measure(args)
 }
 
@@ -159,7 +167,7 @@ func Equal(a, b *Node) bool {
 		return a == b
 	}
 	return a.Kind == b.Kind && a.Text == b.Text && a.Distinct == b.Distinct &&
-		(a.Kind != Cast || arrow.TypeEqual(a.Type, b.Type)) && slices.EqualFunc(a.Args, b.Args, Equal)
+		(a.Kind != Cast || arrow.TypeEqual(a.Type, b.Type) && a.UUID == b.UUID) && slices.EqualFunc(a.Args, b.Args, Equal)
 }
 
 // Negate returns -n. The sign of a number is part of its literal.

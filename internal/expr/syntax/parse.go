@@ -233,7 +233,7 @@ func (p *parser) prefix() *Node {
 		pos := p.token.pos
 		switch {
 		case p.accept("::"):
-			n = p.at(pos, NewCast("cast", n, p.typeName()))
+			n = p.at(pos, NewCastAs("cast", n, p.typeName()))
 		case p.accept("."):
 			n = p.at(pos+1, New(Field, p.name(), n))
 		default:

@@ -102,7 +102,11 @@ func (p *printer) node(n *Node, floor int) {
 	case Cast:
 		p.write(strings.ToUpper(n.Text), "(")
 		p.node(n.Args[0], 0)
-		p.write(" AS ", cell.TypeName(n.Type), ")")
+		if n.UUID {
+			p.write(" AS uuid)")
+		} else {
+			p.write(" AS ", cell.TypeName(n.Type), ")")
+		}
 	case Field:
 		if floor = precAtom; n.Args[0].Kind == Number {
 			floor++

@@ -154,6 +154,7 @@ func (s site) concatenation(args []*Node) *Node {
 	switch both := args[0].family | args[1].family; {
 	case both.Is(vector.Bool) && !both.Is(vector.Bytes):
 		refuse(s.at, "%s", syntax.UseOr)
+	case args[0].uuid || args[1].uuid:
 	case both.Is(vector.Binary) && both&^(vector.Bytes|vector.Null) == 0:
 		t = binaryType
 	}

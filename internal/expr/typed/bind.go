@@ -1,6 +1,7 @@
 package typed
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -101,7 +102,7 @@ func describe(n *Node) string {
 	if at == nil || !n.isConst() {
 		at = n.Syntax()
 	}
-	return abridged(at) + " is " + cell.TypeName(n.Type)
+	return abridged(at) + " is " + cell.FieldTypeName(n.Field())
 }
 
 // abridged returns the start of an expression, on one line.
@@ -144,17 +145,27 @@ func (b *binder) bind(at *syntax.Node) *Node {
 	if n.size > 4*syntax.MaxSize {
 		refuse(at, "the expression is too large: the size limit is %d terms", syntax.MaxSize)
 	}
+	if isUUID := s.givesUUID(n, operands); n.uuid != isUUID || n.kind == kindColumn && (n.field.Type != n.Type || n.numericText) {
+		n = s.retype(n, n.Type)
+		n.uuid = isUUID
+	}
 	switch {
 	case n.isConst():
 		folded := *n.folded(at.Kind != syntax.Cast && all(operands, (*Node).isWeak))
-		folded.at = at
+		folded.at, folded.uuid = at, n.uuid
 		return &folded
-	case n.kind == kindColumn && (n.field.Type != n.Type || n.numericText):
-		n = s.retype(n, n.Type)
 	case n.operands != nil:
 		return n
 	}
 	return n.spelledAs(at, operands...)
+}
+
+// givesUUID reports whether the result n is cast to a UUID, or is chosen from among UUIDs.
+func (s site) givesUUID(n *Node, operands []*Node) bool {
+	if s.at.Kind == syntax.Cast {
+		return s.at.UUID
+	}
+	return cell.FitsUUID(n.Type) && slices.ContainsFunc(operands, func(operand *Node) bool { return operand.uuid })
 }
 
 func all(nodes []*Node, holds func(*Node) bool) bool {
@@ -226,7 +237,7 @@ func dotted(at *syntax.Node) (name, root string) {
 func ColumnOf(field arrow.Field) *Node { return columnOf(nil, field) }
 
 func columnOf(parent []string, field arrow.Field) *Node {
-	n := &Node{kind: kindColumn, Type: cell.Plain(field.Type), size: 1}
+	n := &Node{kind: kindColumn, Type: cell.Plain(field.Type), uuid: cell.IsUUID(field), size: 1}
 	n.family, n.sole, n.hollow = vector.FamilyOf(n.Type), n, n.Type.ID() == arrow.NULL
 	n.reference = &reference{path: append(parent[:len(parent):len(parent)], field.Name), field: field}
 	n.name, n.numericText = n.Syntax().String(), column.IsNumericText(field) && n.family == vector.Text

@@ -185,11 +185,11 @@ func (s site) fromFloat(n *Node, to arrow.DataType) *Node {
 }
 
 func (s site) format(n *Node, to arrow.DataType) *Node {
-	from := n.Type
+	from := n.Field()
 	return s.step(Node{Type: to, args: []*Node{n}, run: func(c *call) {
-		arr := c.args[0].Store(memory.DefaultAllocator, from)
+		arr := c.args[0].Store(memory.DefaultAllocator, from.Type)
 		defer arr.Release()
-		c.text(cell.Formatter(arr))
+		c.text(cell.FieldFormatter(from, arr))
 	}})
 }
 

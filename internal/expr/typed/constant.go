@@ -236,7 +236,9 @@ func (n *Node) spell() *syntax.Node {
 	case n.family == vector.Null:
 		return syntax.New(syntax.Null, "NULL")
 	case n.null:
-		return syntax.NewCast("cast", syntax.New(syntax.Null, "NULL"), n.Type)
+		return syntax.NewCastAs("cast", syntax.New(syntax.Null, "NULL"), n.Field())
+	case n.uuid:
+		return syntax.NewCastAs("cast", syntax.New(syntax.String, string(cell.AppendUUID(nil, []byte(n.value.Text)))), n.Field())
 	case n.family == vector.Bool, n.Type.ID() == arrow.STRING,
 		n.Type.ID() == arrow.INT64 && -exactInEveryFloat <= small && small <= exactInEveryFloat:
 		return n.bare()

@@ -21,6 +21,14 @@ func (n *Node) Column() (path []string, field arrow.Field, ok bool) {
 	return n.path, n.field, true
 }
 
+// Field returns a field without a name for n's values.
+func (n *Node) Field() arrow.Field {
+	if n.uuid {
+		return cell.UUIDField()
+	}
+	return arrow.Field{Type: n.Type, Nullable: true}
+}
+
 // Constant returns the value of a constant; nil is null.
 func (n *Node) Constant() (value any, ok bool) {
 	if !n.isConst() || n.null {
@@ -66,7 +74,9 @@ func (n *Node) With(constants map[string]any) *Node {
 				return n
 			}
 			if n.kind == kindColumn {
-				return n.fixedAt(value)
+				fixed := n.fixedAt(value)
+				fixed.uuid = n.uuid
+				return fixed
 			}
 		}
 		if len(n.args) == 0 {
@@ -82,6 +92,7 @@ func (n *Node) With(constants map[string]any) *Node {
 				c := *n
 				c.args, c.operands = args, replaceAll(n.operands)
 				done[n] = finish(&c)
+				done[n].uuid = n.uuid
 			}
 		}
 		return done[n]

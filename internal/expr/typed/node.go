@@ -37,6 +37,7 @@ const (
 type Node struct {
 	Type   arrow.DataType // never a dictionary or another encoding
 	family vector.Family
+	uuid   bool // its 16 bytes are spelled as a UUID
 	kind   kind
 	args   []*Node
 

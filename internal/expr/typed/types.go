@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/expr/calendar"
 	"github.com/dsscan/dsscan/internal/expr/vector"
 )
@@ -136,6 +137,8 @@ func commonType(t arrow.DataType, n *Node) arrow.DataType {
 	switch both := vector.FamilyOf(t) | n.family; {
 	case both == vector.Text:
 		return textType
+	case cell.FitsUUID(n.Type) && (t.ID() == arrow.NULL || cell.FitsUUID(t)):
+		return n.Type
 	case both.Is(vector.Binary):
 		return binaryType
 	case arrow.TypeEqual(t, n.Type):

@@ -21,7 +21,7 @@ type entry struct {
 }
 
 // appendRows spells the rows [start, end) of a batch.
-func appendRows(rows [][]entry, batch arrow.RecordBatch, start, end int, escape func(string) string) [][]entry {
+func appendRows(rows [][]entry, schema *arrow.Schema, batch arrow.RecordBatch, start, end int, escape func(string) string) [][]entry {
 	if start >= end {
 		return rows
 	}
@@ -31,7 +31,7 @@ func appendRows(rows [][]entry, batch arrow.RecordBatch, start, end int, escape 
 	}
 	var text []byte
 	for c, values := range batch.Columns() {
-		spell, allNull := cell.Formatter(values), values.DataType().ID() == arrow.NULL
+		spell, allNull := cell.FieldFormatter(schema.Field(c), values), values.DataType().ID() == arrow.NULL
 		for i := start; i < end; i++ {
 			spelled := entry{text: "NULL", null: true}
 			if !allNull && !values.IsNull(i) {

@@ -81,7 +81,7 @@ func (v Inspection) schema(r *inspect.Report) []string {
 		s.headings = []string{"column", "type", "", "", ""}
 	}
 	add := func(name, typeName string, c inspect.Column) {
-		s.add(name, Escape(typeName), c.Nulls.String(), bound(c.Min), bound(c.Max))
+		s.add(name, Escape(typeName), c.Nulls.String(), bound(c.Min, c.Type), bound(c.Max, c.Type))
 	}
 	for _, field := range r.Schema {
 		name := Escape(field.Name)
@@ -103,12 +103,14 @@ func (v Inspection) schema(r *inspect.Report) []string {
 	return append(s.lines(v.Style, v.Width), note...)
 }
 
-func bound(text *string) string {
+func bound(text *string, typeName string) string {
 	switch {
 	case text == nil:
 		return ""
 	case *text == "":
 		return `""`
+	case typeName == "uuid":
+		return *text
 	}
 	return Cut(Escape(*text), widestBound)
 }

@@ -24,7 +24,7 @@ func NewMarkdown(w io.Writer, schema *arrow.Schema) *Markdown {
 
 // Write adds a batch's rows.
 func (m *Markdown) Write(batch arrow.RecordBatch) error {
-	m.rows = appendRows(m.rows, batch, 0, int(batch.NumRows()), escapeMarkdown)
+	m.rows = appendRows(m.rows, m.schema, batch, 0, int(batch.NumRows()), escapeMarkdown)
 	if m.columns == nil && len(m.rows) < measuredRows {
 		return nil
 	}

@@ -40,14 +40,14 @@ func (t *Table) Write(batch arrow.RecordBatch) error {
 	t.total += int64(n)
 	if t.MaxRows > 0 {
 		head := min(n, max(t.headRows()-len(t.rows), 0))
-		t.rows = appendRows(t.rows, batch, 0, head, Escape)
-		t.rows = appendRows(t.rows, batch, max(head, n-t.MaxRows/2), n, Escape)
+		t.rows = appendRows(t.rows, t.schema, batch, 0, head, Escape)
+		t.rows = appendRows(t.rows, t.schema, batch, max(head, n-t.MaxRows/2), n, Escape)
 		if excess := len(t.rows) - t.MaxRows; excess > 0 {
 			t.rows = slices.Delete(t.rows, t.headRows(), t.headRows()+excess)
 		}
 		return nil
 	}
-	t.rows = appendRows(t.rows, batch, 0, n, Escape)
+	t.rows = appendRows(t.rows, t.schema, batch, 0, n, Escape)
 	if t.total < measuredRows {
 		return nil
 	}
@@ -78,7 +78,7 @@ func (t *Table) Close() error {
 func (t *Table) writeRows() {
 	if t.columns == nil {
 		t.columns = fit(measure(t.schema, func(f arrow.Field) []string {
-			return []string{Escape(f.Name), Escape(cell.TypeName(f.Type))}
+			return []string{Escape(f.Name), Escape(cell.FieldTypeName(f))}
 		}, t.rows), t.Width)
 		t.writeLine(func(c column) string { return c.pad(Cut(c.headings[0], c.width), t.Bold) })
 		t.writeLine(func(c column) string { return c.pad(Cut(c.headings[1], c.width), t.Dim) })

@@ -239,7 +239,7 @@ func (b *builder) mapOf(e element, at place) (*Node, error) {
 // mapType returns the map of these entries, and names their fields as it does.
 func mapType(entries *Node) arrow.DataType {
 	key, value := entries.Children[0], entries.Children[1]
-	t := arrow.MapOf(key.Field.Type, value.Field.Type)
+	t := arrow.MapOfWithMetadata(key.Field.Type, key.Field.Metadata, value.Field.Type, value.Field.Metadata)
 	t.SetItemNullable(value.Field.Nullable)
 	key.Field, value.Field, entries.Field = t.KeyField(), t.ItemField(), t.ElemField()
 	return t

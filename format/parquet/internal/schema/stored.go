@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/dsscan/dsscan/format/internal/ipcmeta"
 	"github.com/dsscan/dsscan/format/parquet/internal/meta"
@@ -49,7 +50,10 @@ func (n *Node) adopt(stored arrow.Field) {
 		stored.Metadata = withExtension(stored.Metadata, extension.ExtensionName(), extension.Serialize())
 	}
 	if stored.Metadata.Len() > 0 {
-		n.Field.Metadata = stored.Metadata
+		name, marked := n.Field.Metadata.GetValue(ipc.ExtensionTypeKeyName)
+		if n.Field.Metadata = stored.Metadata; marked && stored.Metadata.FindKey(ipc.ExtensionTypeKeyName) < 0 {
+			n.Field.Metadata = withExtension(stored.Metadata, name, "")
+		}
 	}
 	if n.Leaf != nil {
 		n.Field.Type = n.Leaf.adopt(stored.Type)
