@@ -23,11 +23,11 @@ import (
 	"github.com/dsscan/dsscan/format/json"
 	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/hive"
+	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/model"
 	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/internal/testfs"
-	"github.com/dsscan/dsscan/internal/uuid"
 )
 
 // The tables in this file say what testdata/v1 holds, so they must not change.
@@ -103,7 +103,7 @@ func keySamples() (tables []*model.Table) {
 }
 
 func uuidSample() *model.Table {
-	key := arrow.Field{Name: "k", Type: &arrow.FixedSizeBinaryType{ByteWidth: 16}, Nullable: true, Metadata: uuid.Mark()}
+	key := arrow.Field{Name: "k", Type: &arrow.FixedSizeBinaryType{ByteWidth: 16}, Nullable: true, Metadata: cell.UUIDMark()}
 	return writeInput("id:int64", 0, 1).With(key, []any{"\x12\x3e\x45\x67\xe8\x9b\x12\xd3\xa4\x56\x42\x66\x14\x17\x40\x00", nil})
 }
 

@@ -14,7 +14,6 @@ import (
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/mem"
-	"github.com/dsscan/dsscan/internal/uuid"
 )
 
 // A writeLayout says what each column of the input becomes: a key, or a column of the files.
@@ -44,8 +43,8 @@ func newWriteLayout(input *arrow.Schema, partitionBy []string) (*writeLayout, er
 			return nil, fmt.Errorf("column %q cannot be a key: a directory's name cannot hold %s", name, cell.TypeName(t))
 		}
 		key := arrow.Field{Name: fields[i].Name, Type: t}
-		if uuid.Is(fields[i]) {
-			key.Metadata = uuid.Mark()
+		if cell.IsUUID(fields[i]) {
+			key.Metadata = cell.UUIDMark()
 		}
 		isKey[i], l.keys = true, append(l.keys, writeColumn{key, i})
 	}

@@ -16,7 +16,6 @@ import (
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/paths"
-	"github.com/dsscan/dsscan/internal/uuid"
 )
 
 func (d *writeDir) keys() (keys []segment.Segment) {
@@ -43,7 +42,7 @@ func (t *writeTarget) index(keys []arrow.Field) error {
 				return fmt.Errorf("%w: their key %q is %s, and %s is not", ErrMismatch, key.Name, cell.TypeName(key.Type), d.path)
 			} else if value != nil {
 				arr := column.FromValues(memory.DefaultAllocator, key.Type, []any{value})
-				text = string(uuid.Formatter(key, arr)(nil, 0))
+				text = string(cell.FieldFormatter(key, arr)(nil, 0))
 				arr.Release()
 			}
 			path = filepath.Join(path, segment.Format(key.Name, text, have[i].Null))

@@ -23,7 +23,7 @@ const (
 var levels = [][]string{
 	{"internal/friend", "internal/kernel", "internal/mem", "internal/paths", "internal/shell", "internal/storing"},
 	{"internal/cell", "internal/zstd"},
-	{"internal/uuid", "internal/column"},
+	{"internal/column"},
 	{"internal/anatomy", "internal/drift"},
 	{"internal/expr/calendar", "internal/expr/like", "internal/expr/syntax", "internal/expr/vector"},
 	{"internal/expr/typed"},

@@ -14,7 +14,6 @@ import (
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/mem"
-	"github.com/dsscan/dsscan/internal/uuid"
 )
 
 // ErrTooManyPartitions says that the keys have more combinations of values than is allowed.
@@ -173,7 +172,7 @@ func (l *level) grow() {
 func (l *level) number(parent string, arr arrow.Array, row int, null bool) (uint32, error) {
 	var text string
 	if !null {
-		text = string(uuid.Formatter(l.key, arr)(nil, row))
+		text = string(cell.FieldFormatter(l.key, arr)(nil, row))
 		back, err := cell.Parse(text, l.key.Type)
 		if value := column.Value(arr, row); err != nil || back != value && !isNaN(value) {
 			return 0, fmt.Errorf("key %q: the value %s would not read back as it is: %w", l.key.Name, text, cmp.Or(err, column.ErrLossy))
