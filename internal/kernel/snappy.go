@@ -25,6 +25,41 @@ func UnsnappyPart(dst []byte, d int, src []byte) (nextD, nextS int) {
 	}
 }
 
+// snappyMargin is how far one element, and a fast loop's whole vectors, may reach in either buffer.
+const snappyMargin = 96
+
+// unsnappyShort is the fast loop in Go. It moves whole words, and returns at the margins, at a long
+// literal, and at a copy that is far, invalid or nearer than a word.
+func unsnappyShort(dst, src []byte, d, s int) (int, int) {
+	for d < len(dst)-snappyMargin && s < len(src)-snappyMargin {
+		in, out := (*[snappyMargin]byte)(src[s:]), (*[snappyMargin]byte)(dst[d:])
+		tag := int(in[0])
+		length, offset := tag>>2+1, int(binary.LittleEndian.Uint16(in[1:]))
+		if tag&3 == 0 {
+			if length > 16 {
+				break
+			}
+			*(*[16]byte)(out[:]) = [16]byte(in[1:])
+			d, s = d+length, s+1+length
+			continue
+		}
+		if tag&2 == 0 {
+			length, offset = tag>>2&7+4, tag>>5<<8|offset&0xff
+		}
+		if tag&3 == 3 || offset < 8 || offset > d {
+			break
+		}
+		from := (*[snappyMargin]byte)(dst[d-offset:])
+		*(*[8]byte)(out[:]) = [8]byte(from[:])
+		*(*[8]byte)(out[8:]) = [8]byte(from[8:])
+		for i := 16; i < length; i += 8 {
+			*(*[8]byte)(out[i:]) = [8]byte(from[i:])
+		}
+		d, s = d+length, s+1+tag&3
+	}
+	return d, s
+}
+
 // snappyElement decodes the element at src[s] to dst[d], and returns the new positions, or -1.
 func snappyElement(dst, src []byte, d, s int) (int, int) {
 	tag := int(src[s])

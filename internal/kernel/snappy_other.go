@@ -2,4 +2,4 @@
 
 package kernel
 
-func unsnappyVector(_, _ []byte, d, s int) (int, int) { return d, s }
+func unsnappyVector(dst, src []byte, d, s int) (int, int) { return unsnappyShort(dst, src, d, s) }
