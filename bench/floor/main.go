@@ -16,11 +16,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/klauspost/compress/zstd"
+	complete "github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go/format"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/dsscan/dsscan/internal/kernel"
+	"github.com/dsscan/dsscan/internal/zstd"
 )
 
 func main() {
@@ -62,7 +63,7 @@ func replay(workers []worker, batches []pageBatch) error {
 
 type worker struct {
 	stored, inflated []byte
-	zstd             *zstd.Decoder
+	zstd             *complete.Decoder
 }
 
 func (w *worker) read(batch pageBatch) error {
@@ -92,9 +93,10 @@ func (w *worker) inflate(codec format.CompressionCodec) (err error) {
 		if !kernel.Unsnappy(w.inflated, w.stored[lengthBytes:]) {
 			return fmt.Errorf("not Snappy data")
 		}
+	case codec == format.Zstd && zstd.Decode(w.inflated, w.stored):
 	case codec == format.Zstd:
 		if w.zstd == nil {
-			if w.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1)); err != nil {
+			if w.zstd, err = complete.NewReader(nil, complete.WithDecoderConcurrency(1)); err != nil {
 				return err
 			}
 		}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"maps"
 	"os"
@@ -57,7 +58,20 @@ func (f recordedFile) ReadAt(p []byte, offset int64) (int, error) {
 	return f.File.ReadAt(p, offset)
 }
 
-// neededPages returns the pages that a scan reads whole.
+// joined merges the reads that touch, since a large page is read in parts.
+func joined(reads []extent) (runs []extent) {
+	slices.SortFunc(reads, func(a, b extent) int { return cmp.Compare(a.start, b.start) })
+	for _, read := range reads {
+		if last := len(runs) - 1; last >= 0 && read.start <= runs[last].end {
+			runs[last].end = max(runs[last].end, read.end)
+		} else {
+			runs = append(runs, read)
+		}
+	}
+	return runs
+}
+
+// neededPages returns the pages that a scan reads most of.
 func neededPages(ctx context.Context, path, filter, columns string) (batches []pageBatch, err error) {
 	opts := &scanner.Options{Threads: 1}
 	if opts.Filter, err = expr.Parse(filter); err != nil {
@@ -81,10 +95,10 @@ func neededPages(ctx context.Context, path, filter, columns string) (batches []p
 		if err != nil {
 			return nil, err
 		}
-		size := 1 << 30
+		size, runs := 1<<30, joined(files.reads[path])
 		for _, p := range pages {
-			holds := func(e extent) bool { return e.start <= p.offset && p.offset+int64(p.size) <= e.end }
-			if !slices.ContainsFunc(files.reads[path], holds) {
+			holds := func(e extent) bool { return e.start <= p.offset && p.offset+int64(p.size/2) <= e.end }
+			if !slices.ContainsFunc(runs, holds) {
 				continue
 			}
 			if size > 1<<20 {
