@@ -173,8 +173,8 @@ func TestWriteModes(t *testing.T) {
 }
 
 func TestWriteRoundTrip(t *testing.T) {
-	spilled := 0
-	for seed := range 150 {
+	spilled, seeds := 0, 3*model.Seeds(50)
+	for seed := range seeds {
 		r := model.Rand(seed)
 		table := model.RandomTable(r, model.Pick(r, 1, 40, 400), &model.Options{ID: true, Nested: seed%3 == 0})
 		opts := hive.WriteOptions{
@@ -220,7 +220,7 @@ func TestWriteRoundTrip(t *testing.T) {
 			last[partition] = id
 		}
 	}
-	if spilled < 10 {
+	if spilled < seeds/15 {
 		t.Fatalf("only %d writes spilled", spilled)
 	}
 }
