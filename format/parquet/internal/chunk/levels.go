@@ -24,12 +24,12 @@ type levelCursor struct {
 	left    int   // entries of the current page that are not yet decoded
 	rows    Range // of the current page, for a leaf that is in no list
 
-	def, rep  []uint32 // the decoded entries,
-	values    block    // their values,
-	at, value int      // and how many of each have been passed
-	firstRow  int64    // the first that starts among the entries
-	starts    []uint32 // the entry at which each of those rows starts
-	before    []uint32 // the number of values before each entry, and before their end
+	def, rep []uint32 // the decoded entries,
+	values   block    // their values,
+	at       int      // and how many of the entries have been passed
+	firstRow int64    // the first that starts among the entries
+	starts   []uint32 // the entry at which each of those rows starts
+	before   []uint32 // the number of values before each entry, and before their end
 
 	kept  []schema.Levels
 	picks []uint32 // the values that are kept but not yet in out
@@ -78,7 +78,7 @@ func (c *levelCursor) fill(row int64) error {
 	}
 	n := min(c.left, Window)
 	c.def, c.rep = codeBuffer(c.def, n), codeBuffer(c.rep, n)
-	c.left, c.at, c.value = c.left-n, 0, 0
+	c.left, c.at = c.left-n, 0
 	if err := readLevels(c.def, &c.page.def, c.leaf.Max.Def); err != nil {
 		return err
 	}
@@ -125,7 +125,6 @@ func (c *levelCursor) moveTo(row int64) {
 	if k := c.started - c.firstRow; k < int64(len(c.starts)) {
 		c.at = int(c.starts[k])
 	}
-	c.value = int(c.before[c.at])
 }
 
 func readLevels(dst []uint32, runs *decode.Hybrid, largest uint8) error {
@@ -202,10 +201,10 @@ func (c *levelCursor) pass(row int64, keep bool) error {
 		if err := c.fill(toward); err != nil {
 			return err
 		}
-		from, firstValue := c.at, c.value
+		from := c.at
 		c.moveTo(max(row, c.started))
 		if keep {
-			if err := c.keep(from, firstValue); err != nil {
+			if err := c.keep(from); err != nil {
 				return err
 			}
 		}
@@ -215,8 +214,8 @@ func (c *levelCursor) pass(row int64, keep bool) error {
 	}
 }
 
-// keep records the entries and the values from the given ones up to the cursor.
-func (c *levelCursor) keep(from, firstValue int) error {
+// keep records the entries from the given one up to the cursor, and their values.
+func (c *levelCursor) keep(from int) error {
 	n := len(c.kept)
 	if n+c.at-from > maxRowEntries {
 		return meta.Limitf("one row has over %d values", maxRowEntries)
@@ -225,8 +224,8 @@ func (c *levelCursor) keep(from, firstValue int) error {
 	for i, def := range c.def[from:c.at] {
 		c.kept[n+i] = schema.Levels{Def: uint8(def), Rep: uint8(c.rep[from+i])}
 	}
-	for value := firstValue; value < c.value; value++ {
-		c.picks = append(c.picks, uint32(value))
+	for value := c.before[from]; value < c.before[c.at]; value++ {
+		c.picks = append(c.picks, value)
 	}
 	return nil
 }
