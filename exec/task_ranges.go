@@ -92,18 +92,7 @@ func (k rangeKey) sorted(env *flow.Env, in flow.Stream, count *int64) flow.Strea
 	schema := arrow.NewSchema(fields, nil)
 	return order.Sort(env, flow.Map(in, schema, func(_ int, batch arrow.RecordBatch, emit flow.Emit) error {
 		*count += batch.NumRows()
-		wider, err := column.MapColumns(schema, int(batch.NumRows()), func(i int) (arrow.Array, error) {
-			if i >= own {
-				return computed[i-own].of(batch)
-			}
-			batch.Column(i).Retain()
-			return batch.Column(i), nil
-		})
-		if err != nil {
-			return err
-		}
-		defer wider.Release()
-		return emit(wider)
+		return flow.Widen(schema, batch, own, func(i int) (arrow.Array, error) { return computed[i].of(batch) }, emit)
 	}, nil), by)
 }
 

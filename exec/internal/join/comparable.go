@@ -199,17 +199,6 @@ func withKeys(spec *Spec, inputs [2]flow.Stream, side int) keyed {
 	}
 	schema, own := arrow.NewSchema(fields, nil), in.Schema().NumFields()
 	return keyed{flow.Map(in, schema, func(_ int, batch arrow.RecordBatch, emit flow.Emit) error {
-		wider, err := column.MapColumns(schema, int(batch.NumRows()), func(i int) (arrow.Array, error) {
-			if i >= own {
-				return added[i-own](batch)
-			}
-			batch.Column(i).Retain()
-			return batch.Column(i), nil
-		})
-		if err != nil {
-			return err
-		}
-		defer wider.Release()
-		return emit(wider)
+		return flow.Widen(schema, batch, own, func(i int) (arrow.Array, error) { return added[i](batch) }, emit)
 	}, func(h flow.Hint) flow.Hint { return h }), by}
 }
