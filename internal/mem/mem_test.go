@@ -1,6 +1,10 @@
 package mem
 
-import "testing"
+import (
+	"bytes"
+	"runtime"
+	"testing"
+)
 
 func TestClassesHoldTheirSizesAndWasteLittle(t *testing.T) {
 	lastClass, lastSize := classOf(0)
@@ -38,5 +42,26 @@ func TestBudget(t *testing.T) {
 	b.Give(6)
 	if b.Used() != 9 || b.TryTake(2) || !b.TryTake(1) {
 		t.Fatalf("used %d of %d", b.Used(), b.Limit())
+	}
+}
+
+func TestStockIsHandedOutOnceAndThenGivesWay(t *testing.T) {
+	memory := make([]byte, 1<<20)
+	Stock(memory)
+	defer Stock(nil)
+	runtime.GC() // twice empties the pools
+	runtime.GC()
+	var buffers [][]byte
+	for i := range 200 {
+		buffers = append(buffers, Get[byte](1+i*97))
+		copy(buffers[i], bytes.Repeat([]byte{byte(i + 1)}, len(buffers[i])))
+	}
+	for i, buffer := range buffers {
+		if bytes.Count(buffer, []byte{byte(i + 1)}) != len(buffer) {
+			t.Fatalf("buffer %d overlaps another", i)
+		}
+	}
+	if unused := bytes.Count(memory, []byte{0}); unused > len(memory)/4 {
+		t.Errorf("%d bytes of the stock were not used", unused)
 	}
 }

@@ -38,6 +38,9 @@ func Get[T any](n int) []T {
 	}
 	start, _ := free[class].Get().(unsafe.Pointer)
 	if start == nil {
+		start = fromStock(size)
+	}
+	if start == nil {
 		start = unsafe.Pointer(unsafe.SliceData(Make[byte](size)))
 	}
 	return unsafe.Slice((*T)(start), size/width)[:n]

@@ -10,7 +10,6 @@ import (
 // tuneCollector makes the garbage collector rest while the heap is small, and work harder as it
 // nears the memory limit. GOGC and GOMEMLIMIT in the environment win.
 func tuneCollector(memoryLimit int64) {
-	runtime.MemProfileRate = 0 // or each large buffer costs a stack trace
 	if os.Getenv("GOMEMLIMIT") == "" {
 		// The limit covers the buffers. The margin is for everything else, and for garbage.
 		debug.SetMemoryLimit(max(memoryLimit, memoryLimit+memoryLimit/8+32<<20))

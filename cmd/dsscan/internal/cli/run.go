@@ -9,6 +9,9 @@ import (
 	"syscall"
 	"time"
 	_ "time/tzdata" // Windows and bare containers have no zones of their own
+
+	"github.com/dsscan/dsscan/cmd/dsscan/internal/headstart"
+	"github.com/dsscan/dsscan/internal/mem"
 )
 
 const (
@@ -22,6 +25,7 @@ const (
 func Run(temporal Temporal) int {
 	// A closed pipe must be an error from Write, not death, so that scratch files are removed.
 	signal.Ignore(syscall.SIGPIPE)
+	mem.Stock(headstart.Memory())
 	con := newConsole(os.Stdout, os.Stderr)
 	ctx := untilInterrupted(con)
 	command, err := newRoot(con, temporal).ExecuteContextC(ctx)

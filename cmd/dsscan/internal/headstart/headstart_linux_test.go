@@ -1,0 +1,22 @@
+package headstart
+
+import (
+	"os"
+	"testing"
+	"unsafe"
+)
+
+func TestMemoryIsWholeHugePagesAndIsGivenOnce(t *testing.T) {
+	if _, err := os.Stat("/sys/kernel/mm/transparent_hugepage"); err != nil {
+		t.Skip("the system has no huge pages")
+	}
+	prepare()
+	memory := Memory()
+	if len(memory) == 0 || len(memory)%hugePage != 0 || uintptr(unsafe.Pointer(&memory[0]))%hugePage != 0 {
+		t.Fatalf("%d bytes at %p", len(memory), memory)
+	}
+	clear(memory)
+	if again := Memory(); again != nil {
+		t.Errorf("a second call got %d bytes", len(again))
+	}
+}
