@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"fmt"
 	"maps"
 	"strings"
 
@@ -89,6 +90,15 @@ func setOf(names ...string) columnSet {
 		set[name] = true
 	}
 	return set
+}
+
+// claim adds name to the set, or a variant of it if it is there already, and returns what it added.
+func (s columnSet) claim(name string) string {
+	for n, base := 2, name; s[name]; n++ {
+		name = fmt.Sprintf("%s#%d", base, n)
+	}
+	s[name] = true
+	return name
 }
 
 // with returns the set along with the columns that the resolved expressions use.

@@ -63,9 +63,9 @@ const mostInlined = 64 << 10
 // inlined rewrites expressions on the result of a select into ones on its input,
 // unless one would change its type or grow too large.
 func inlined(n *node, exprs []expr.Expr) ([]expr.Expr, bool) {
-	below := make([]expr.Expr, len(exprs))
+	below, defined := make([]expr.Expr, len(exprs)), n.step.(selectStep).Columns.definitions()
 	for i, e := range exprs {
-		below[i] = n.step.(selectStep).Columns.inline(tree.Unalias(e))
+		below[i] = defined.inline(tree.Unalias(e))
 		if _, plain := tree.Column(tree.Unalias(e)); plain || below[i].Equal(tree.Unalias(e)) {
 			continue
 		}

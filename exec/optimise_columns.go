@@ -72,7 +72,6 @@ func (o *optimiser) compose(outer projection, n *node) (projection, bool) {
 			}
 			return part, false
 		})
-
 	}
 	repeats := slices.ContainsFunc(inner, func(e expr.Expr) bool {
 		_, plain := tree.Column(tree.Unalias(e))

@@ -28,8 +28,9 @@ func (o *optimiser) chooseGrouping(n *node) {
 func partitionedBy(n *node, columns []string) []string {
 	origins := slices.Clone(columns)
 	rename := func(p projection) {
+		defined := p.definitions()
 		for i, name := range origins {
-			if origin, ok := p.origin(name); ok {
+			if origin, ok := defined.origin(name); ok {
 				origins[i] = origin
 			} else {
 				origins[i] = noColumn

@@ -77,12 +77,12 @@ func (o *optimiser) limitBeforeFailing(n *node, window limitStep) *node {
 		return nil
 	}
 	input := o.pushLimits(lowest.inputs[0], limitStep{Limit: noLimit})
-	columns := projection(expr.Cols(namesOf(input.schema)...))
+	draft := newDraft(expr.Cols(namesOf(input.schema)...))
 	sort.Keys = slices.Clone(sort.Keys)
 	for i, key := range keys {
-		sort.Keys[i].Column = columns.add(key)
+		sort.Keys[i].Column = draft.add(key)
 	}
-	sorted := o.above(sort, o.above(selectStep{columns}, input))
+	sorted := o.above(sort, o.above(selectStep{draft.columns}, input))
 	sorted.unordered = false
 	lowest.inputs[0] = o.above(window, sorted)
 	return n.inputs[0]

@@ -1,7 +1,6 @@
 package exec
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -27,28 +26,28 @@ func project(columns []expr.Expr, input *arrow.Schema) (projection, []*expr.Boun
 	return p, bound, schemaLike(input, schema.Fields()), nil
 }
 
-// definition returns what the column of that name is computed as, or the zero Expr.
-func (p projection) definition(name string) expr.Expr {
-	if i := slices.IndexFunc(p, func(e expr.Expr) bool { return e.Name() == name }); i >= 0 {
-		return tree.Unalias(p[i])
+// definitions holds what each column of a projection is computed as, by its name.
+type definitions map[string]expr.Expr
+
+func (p projection) definitions() definitions {
+	d := make(definitions, len(p))
+	for _, e := range p {
+		d[e.Name()] = tree.Unalias(e)
 	}
-	return expr.Expr{}
+	return d
 }
 
 // origin returns the input column that an output column is a copy of.
-func (p projection) origin(name string) (string, bool) { return tree.Column(p.definition(name)) }
+func (d definitions) origin(name string) (string, bool) { return tree.Column(d[name]) }
 
-// inline rewrites an expression on p's result into one on its input.
-func (p projection) inline(e expr.Expr) expr.Expr {
+// inline rewrites an expression on the projection's result into one on its input.
+func (d definitions) inline(e expr.Expr) expr.Expr {
 	return tree.Rewrite(e, func(part expr.Expr) (expr.Expr, bool) {
-		if name, ok := tree.Column(part); ok {
-			if definition := p.definition(name); !definition.IsZero() {
-				return definition, true
-			}
+		if name, ok := tree.Column(part); ok && !d[name].IsZero() {
+			return d[name], true
 		}
 		return part, false
 	})
-
 }
 
 func (p projection) only(wanted columnSet) projection {
@@ -57,17 +56,20 @@ func (p projection) only(wanted columnSet) projection {
 
 // hintBelow restates for the input what a hint says of the columns that are mere copies.
 func (p projection) hintBelow(h flow.Hint) flow.Hint {
-	below := flow.Hint{BatchRows: h.BatchRows}
-	copied := func(name string) bool { _, ok := p.origin(name); return ok }
+	below, defined := flow.Hint{BatchRows: h.BatchRows}, p.definitions()
+	copied := func(name string) bool { _, ok := defined.origin(name); return ok }
 	if names := tree.Columns(h.Keep); !slices.ContainsFunc(names, func(name string) bool { return !copied(name) }) {
-		below.Keep = p.inline(h.Keep)
+		below.Keep = defined.inline(h.Keep)
+	}
+	// Another copy of the same column would arrive as codes too.
+	coded, spelled := setOf(h.Codes...), columnSet{}
+	for name := range defined {
+		if from, ok := defined.origin(name); ok && !coded[name] {
+			spelled[from] = true
+		}
 	}
 	for _, name := range h.Codes {
-		// Another copy of the same column would arrive as codes too.
-		if from, ok := p.origin(name); ok && !slices.ContainsFunc(p, func(e expr.Expr) bool {
-			other, ok := tree.Column(tree.Unalias(e))
-			return ok && other == from && !slices.Contains(h.Codes, e.Name())
-		}) {
+		if from, ok := defined.origin(name); ok && !spelled[from] {
 			below.Codes = append(below.Codes, from)
 		}
 	}
@@ -87,20 +89,28 @@ func (p projection) orderAbove(keys []flow.SortKey) (above []flow.SortKey) {
 	return above
 }
 
-// unusedName returns name, or a variant of it, that no column has.
-func (p projection) unusedName(name string) string {
-	for n, base := 2, name; !p.definition(name).IsZero(); n++ {
-		name = fmt.Sprintf("%s#%d", base, n)
+// A draft is a projection that columns are still added to.
+type draft struct {
+	columns projection
+	names   columnSet
+	nameOf  map[string]string // by the text of a definition
+}
+
+func newDraft(columns projection) *draft {
+	d := &draft{columns: slices.Clone(columns), names: columnSet{}, nameOf: map[string]string{}}
+	for _, e := range slices.Backward(columns) {
+		d.names[e.Name()], d.nameOf[tree.Unalias(e).String()] = true, e.Name()
 	}
-	return name
+	return d
 }
 
 // add returns the name of a column that is computed as e, which it appends if there is none.
-func (p *projection) add(e expr.Expr) string {
-	if i := slices.IndexFunc(*p, func(other expr.Expr) bool { return tree.Unalias(other).Equal(e) }); i >= 0 {
-		return (*p)[i].Name()
+func (d *draft) add(e expr.Expr) string {
+	text := e.String()
+	name, ok := d.nameOf[text]
+	if !ok {
+		name = d.names.claim(e.Name())
+		d.columns, d.nameOf[text] = append(d.columns, named(e, name)), name
 	}
-	name := p.unusedName(e.Name())
-	*p = append(*p, named(e, name))
 	return name
 }

@@ -93,7 +93,6 @@ func referringTo(input, n *node) (step, shorthand) {
 			}
 			return expr.Col(input.grouped[i].Name()), true
 		})
-
 	}
 	columns := func(exprs []expr.Expr) []expr.Expr {
 		exprs = slices.Clone(exprs)

@@ -59,11 +59,11 @@ func (c groupCall) on(input *arrow.Schema) aggregate.Call {
 }
 
 func (c groupCall) resultType(input *arrow.Schema) (arrow.DataType, error) {
-	types := make([]arrow.DataType, input.NumFields())
-	for i := range types {
-		types[i] = input.Field(i).Type
+	call, types := c.on(input), make([]arrow.DataType, len(c.Args))
+	for i, arg := range call.Args {
+		call.Args[i], types[i] = i, input.Field(arg).Type
 	}
-	return aggregate.ResultType(c.on(input), types)
+	return aggregate.ResultType(call, types)
 }
 
 func (groupStep) kind() string { return "group" }
@@ -87,11 +87,7 @@ func checkComparable(key arrow.Field) error {
 }
 
 func (s groupStep) resolve(inputs []*arrow.Schema) (step, *arrow.Schema, error) {
-	_, needs := s.prune(nil, nil)
-	for _, call := range s.Calls {
-		needs[0] = needs[0].with(expr.Cols(call.Args...)...)
-	}
-	for name := range needs[0] {
+	for _, name := range s.needs() {
 		if !inputs[0].HasField(name) {
 			return nil, nil, fmt.Errorf("there is no column %q", name)
 		}
@@ -121,11 +117,15 @@ func (s groupStep) resolve(inputs []*arrow.Schema) (step, *arrow.Schema, error) 
 
 func (s groupStep) prune(_ *node, wanted columnSet) (step, []columnSet) {
 	s.Calls = slices.DeleteFunc(slices.Clone(s.Calls), func(call groupCall) bool { return !wanted[call.Name] })
+	return s, []columnSet{setOf(s.needs()...)}
+}
+
+func (s groupStep) needs() []string {
 	needs := slices.Clone(s.Keys)
 	for _, call := range s.Calls {
 		needs = append(needs, call.Args...)
 	}
-	return s, []columnSet{setOf(needs...)}
+	return needs
 }
 
 // passFilter passes a condition on keys whose equal values cannot be told apart, as 0 and -0 can.

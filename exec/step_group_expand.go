@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -31,7 +32,8 @@ func (a aggregation) expand(input *node) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	x := &expansion{input: input.schema, keys: keys, before: slices.Clone(keys), group: groupStep{Keys: namesOf(schema)}}
+	x := &expansion{input: input.schema, keys: keys, before: newDraft(keys), group: groupStep{Keys: namesOf(schema)},
+		names: setOf(namesOf(schema)...), nameOf: map[string]string{}}
 	after := expr.Cols(x.group.Keys...)
 	for _, e := range a.aggregates {
 		if e.IsZero() {
@@ -45,7 +47,7 @@ func (a aggregation) expand(input *node) (*node, error) {
 		}
 	}
 	n := input
-	for _, s := range []step{selectStep{x.before}, x.group, selectStep{after}} {
+	for _, s := range []step{selectStep{x.before.columns}, x.group, selectStep{after}} {
 		if n, err = resolved(s, n); err != nil {
 			return nil, err
 		}
@@ -55,10 +57,13 @@ func (a aggregation) expand(input *node) (*node, error) {
 
 // An expansion is the state of aggregation.expand.
 type expansion struct {
-	input        *arrow.Schema
-	keys, before projection
-	group        groupStep
-	err          error
+	input  *arrow.Schema
+	keys   projection
+	before *draft
+	group  groupStep
+	names  columnSet         // of the grouping's columns
+	nameOf map[string]string // of each call, by its spelling
+	err    error
 }
 
 // replace turns an aggregate or a key into the column of the grouping that holds it.
@@ -109,6 +114,7 @@ func (x *expansion) call(e expr.Expr) (string, error) {
 		}
 		args = args[:1]
 	}
+	var fields []arrow.Field
 	for _, arg := range args {
 		if tree.HasAggregate(arg) {
 			return "", tree.Errorf(arg, "an aggregate cannot be inside another: use a second grouping")
@@ -117,28 +123,19 @@ func (x *expansion) call(e expr.Expr) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		call.Args = append(call.Args, x.before.add(binding.Expr(bound)))
+		name := x.before.add(binding.Expr(bound))
+		call.Args, fields = append(call.Args, name), append(fields, arrow.Field{Name: name, Type: bound.Type()})
 	}
 	call.Distinct = call.Distinct && !aggregate.Call{Func: call.Func}.IgnoresRepeats()
-	_, _, schema, err := project(x.before, x.input)
-	if err != nil {
-		return "", err
-	}
-	if _, err := call.resultType(schema); err != nil {
+	if _, err := call.resultType(arrow.NewSchema(fields, nil)); err != nil {
 		return "", tree.Errorf(e, "%v", err)
 	}
-	for _, other := range x.group.Calls {
-		if other.String() == call.String() && slices.Equal(other.Args, call.Args) {
-			return other.Name, nil
-		}
+	spelling := fmt.Sprintf("%s %q", call, call.Args)
+	if _, ok := x.nameOf[spelling]; !ok {
+		call.Name = x.names.claim(call.String())
+		x.group.Calls, x.nameOf[spelling] = append(x.group.Calls, call), call.Name
 	}
-	taken := projection(expr.Cols(x.group.Keys...))
-	for _, other := range x.group.Calls {
-		taken = append(taken, expr.Col(other.Name))
-	}
-	call.Name = taken.unusedName(call.String())
-	x.group.Calls = append(x.group.Calls, call)
-	return call.Name, nil
+	return x.nameOf[spelling], nil
 }
 
 func fractionOf(e expr.Expr) (float64, error) {

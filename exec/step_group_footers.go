@@ -15,11 +15,12 @@ import (
 
 // suitsFooters reports whether statistics could hold the answer of a grouping of a scan.
 func (s groupStep) suitsFooters(scan scanStep) bool {
+	defined := scan.Columns.definitions()
 	return len(s.Keys) == 0 && (s.onlyCounts() || !scan.limited() && !slices.ContainsFunc(s.Calls, func(call groupCall) bool {
 		if len(call.Args) == 0 {
 			return false
 		}
-		_, stored := scan.Columns.origin(call.Args[0])
+		_, stored := defined.origin(call.Args[0])
 		return !stored || call.Distinct || !slices.Contains([]string{"count", "min", "max"}, call.Func)
 	}))
 }
@@ -65,12 +66,13 @@ func (s groupStep) readFooters(ctx context.Context, scan *scanStream) ([][]any, 
 	if err != nil {
 		return nil, err
 	}
+	defined := scan.step.Columns.definitions()
 	for i, call := range s.Calls {
 		var count int64
 		for _, task := range plan.Tasks {
 			facts := expr.Facts{NoNulls: true}
 			if len(call.Args) > 0 {
-				name, _ := scan.step.Columns.origin(call.Args[0])
+				name, _ := defined.origin(call.Args[0])
 				facts = plan.Facts(task, expr.Path{name})
 			}
 			bound, known := boundOf(call.Func, task, facts)

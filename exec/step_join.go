@@ -210,25 +210,23 @@ func (s joinStep) prune(_ *node, wanted columnSet) (step, []columnSet) {
 // as-of join, where a dropped row would give its turn to another. A condition on equality keys
 // alone drops whole groups, and goes to both sides of any join.
 func (s joinStep) passFilter(n *node, condition expr.Expr) (below []expr.Expr, stays bool) {
-	names := tree.Columns(condition)
-	own, twins := [2]projection{}, [2]projection{}
+	names := setOf(tree.Columns(condition)...)
+	own, twins := [2]definitions{{}, {}}, [2]definitions{{}, {}}
 	for _, c := range s.Columns {
-		if !slices.Contains(names, c.Name) {
+		if !names[c.Name] {
 			continue
 		}
 		key, twin := s.twinKey(n, c.Name)
 		for side, name := range c.From {
 			if name != nil && !s.rows().Unmatched[1-side] && (side == join.Left || s.AsOf == nil) {
-				own[side] = append(own[side], named(expr.Col(*name), c.Name))
+				own[side][c.Name] = expr.Col(*name)
 			}
 			if twin {
-				twins[side] = append(twins[side], named(expr.Col(key.name(side)), c.Name))
+				twins[side][c.Name] = expr.Col(key.name(side))
 			}
 		}
 	}
-	covers := func(p projection) bool {
-		return len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool { return p.definition(name).IsZero() })
-	}
+	covers := func(d definitions) bool { return len(names) > 0 && len(d) == len(names) }
 	below, stays = make([]expr.Expr, 2), true
 	for side := range below {
 		if covers(twins[side]) {

@@ -118,8 +118,9 @@ func (s scanStep) open(env *flow.Env, n *node, _ []flow.Stream) (flow.Stream, er
 
 // partitionKeys returns the keys that the columns are copies of, or nil unless they all are.
 func (s scanStep) partitionKeys(columns []string) (keys []string) {
+	defined := s.Columns.definitions()
 	for _, name := range columns {
-		key, ok := s.Columns.origin(name)
+		key, ok := defined.origin(name)
 		if !ok || s.limited() || !slices.Contains(s.source.listing.Keys, key) {
 			return nil
 		}

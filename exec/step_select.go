@@ -63,8 +63,7 @@ func (derive) kind() string { return "derive" }
 
 func (d derive) expand(input *node) (*node, error) {
 	columns := projection(expr.Cols(namesOf(input.schema)...))
-	var added projection
-	seen := columnSet{}
+	added, seen := definitions{}, columnSet{}
 	for _, e := range d {
 		name := e.Name()
 		if e.IsZero() {
@@ -80,8 +79,8 @@ func (d derive) expand(input *node) (*node, error) {
 		if i := input.schema.FieldIndices(name); len(i) > 0 {
 			columns[i[0]] = e
 		} else {
-			added = append(added, e)
+			columns, added[name] = append(columns, e), tree.Unalias(e)
 		}
 	}
-	return resolved(selectStep{append(columns, added...)}, input)
+	return resolved(selectStep{columns}, input)
 }

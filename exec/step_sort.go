@@ -26,7 +26,7 @@ func (o ordering) expand(input *node) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	columns, sort := projection(expr.Cols(namesOf(n.schema)...)), sortStep{Top: noLimit}
+	draft, sort := newDraft(expr.Cols(namesOf(n.schema)...)), sortStep{Top: noLimit}
 	for _, key := range o {
 		// A visible column wins, even over a dropped one that is spelled more like the key.
 		bound, err := expr.Bind(key.by, input.schema)
@@ -42,9 +42,9 @@ func (o ordering) expand(input *node) (*node, error) {
 		if t := bound.Type(); !order.CanSort(t) {
 			return nil, tree.Errorf(key.by, "values of type %s have no order", cell.TypeName(t))
 		}
-		sort.Keys = append(sort.Keys, flow.SortKey{Column: columns.add(tree.Unalias(binding.Expr(bound))), Descending: key.descending, NullsFirst: key.nullsFirst})
+		sort.Keys = append(sort.Keys, flow.SortKey{Column: draft.add(tree.Unalias(binding.Expr(bound))), Descending: key.descending, NullsFirst: key.nullsFirst})
 	}
-	for _, s := range []step{selectStep{columns}, sort, selectStep{visible}} {
+	for _, s := range []step{selectStep{draft.columns}, sort, selectStep{visible}} {
 		if n, err = resolved(s, n); err != nil {
 			return nil, err
 		}

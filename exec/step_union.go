@@ -22,9 +22,8 @@ func (s unionStep) resolve(inputs []*arrow.Schema) (step, *arrow.Schema, error) 
 	if s.Columns == nil {
 		s.Columns = []string{}
 		for _, input := range inputs {
-			s.Columns = append(s.Columns, slices.DeleteFunc(namesOf(input), func(name string) bool {
-				return slices.Contains(s.Columns, name)
-			})...)
+			seen := setOf(s.Columns...)
+			s.Columns = append(s.Columns, slices.DeleteFunc(namesOf(input), func(name string) bool { return seen[name] })...)
 		}
 	}
 	fields := make([]arrow.Field, len(s.Columns))

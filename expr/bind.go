@@ -18,10 +18,9 @@ func BindFilter(e Expr, schema *arrow.Schema) (*Bound, error) {
 }
 
 func bind(e Expr, schema *arrow.Schema, condition bool) (*Bound, error) {
-	var fields []arrow.Field
-	if schema != nil {
-		fields = schema.Fields()
+	if schema == nil {
+		schema = arrow.NewSchema(nil, nil)
 	}
-	n, err := typed.Bind(e.root(), fields, condition)
+	n, err := typed.Bind(e.root(), schema, condition)
 	return bound(n), public(err)
 }

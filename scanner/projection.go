@@ -1,8 +1,6 @@
 package scanner
 
 import (
-	"slices"
-
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
@@ -17,8 +15,8 @@ type projection struct {
 	paths    [][]string // what it needs of the dataset
 	inputs   []string   // the columns of those paths, in the order that apply takes them
 	outputs  []output
-	coded    []string // the inputs that may arrive as codes
-	identity bool     // the inputs are the result
+	coded    map[string]bool // the inputs that may arrive as codes
+	identity bool            // the inputs are the result
 	canFail  bool
 }
 
@@ -41,8 +39,8 @@ func newProjection(columns []expr.Expr, dictionaries []string, dataset *arrow.Sc
 	if err != nil {
 		return nil, err
 	}
-	p := &projection{schema: schema, identity: true}
-	index := map[string]int{}
+	p := &projection{schema: schema, identity: true, coded: map[string]bool{}}
+	index, coded := map[string]int{}, column.Among(schema, dictionaries)
 	for i, bound := range bounds {
 		paths, name := bound.Columns(), schema.Field(i).Name
 		for _, path := range paths {
@@ -54,9 +52,9 @@ func newProjection(columns []expr.Expr, dictionaries []string, dataset *arrow.Sc
 		}
 		out := output{computed: bound}
 		if path, plain := binding.Column(bound); plain && len(path) == 1 {
-			out = output{input: index[path[0]], coded: slices.Contains(dictionaries, name)}
+			out = output{input: index[path[0]], coded: coded[i]}
 			if out.coded {
-				p.coded = append(p.coded, path[0])
+				p.coded[path[0]] = true
 			}
 		}
 		p.outputs = append(p.outputs, out)

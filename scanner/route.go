@@ -73,11 +73,11 @@ func (l *layout) newRoute(p *projection, filtered []expr.Path) *route {
 		case l.numbersRows(name):
 			s.kind, r.numbers = rowNumber, true
 		case l.supplies(name) || len(found) == 0:
-			s.kind, s.coded = constant, field.Type.ID() == arrow.STRING && slices.Contains(p.coded, name)
+			s.kind, s.coded = constant, field.Type.ID() == arrow.STRING && p.coded[name]
 		default:
 			if request = append(request, stored.Field(found[0])); !column.SameType(request[s.index].Type, field.Type) {
 				s.kind = converted
-			} else if slices.Contains(p.coded, name) {
+			} else if p.coded[name] {
 				r.coded = append(r.coded, name)
 			}
 		}

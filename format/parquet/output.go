@@ -2,7 +2,6 @@ package parquet
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/parquet/internal/chunk"
+	"github.com/dsscan/dsscan/internal/column"
 )
 
 // A batch is cut once it has batchBytes, or bytesPerRow for each row that it may have if that is
@@ -31,6 +31,7 @@ type columnSet struct {
 func (s *scan) newColumnSet(wanted *arrow.Schema, dictionaries []string) (*columnSet, error) {
 	n := wanted.NumFields()
 	set := &columnSet{schema: wanted, columns: make([]chunk.Column, n), isFlat: make([]bool, n)}
+	coded := column.Among(wanted, dictionaries)
 	for i := range n {
 		field := wanted.Field(i)
 		node := s.file.schema.Find(field.Name)
@@ -41,7 +42,7 @@ func (s *scan) newColumnSet(wanted *arrow.Schema, dictionaries []string) (*colum
 			return nil, fmt.Errorf("column %q is asked for twice", field.Name)
 		}
 		var err error
-		if set.columns[i], err = s.group.Column(node, field.Type, slices.Contains(dictionaries, field.Name)); err != nil {
+		if set.columns[i], err = s.group.Column(node, field.Type, coded[i]); err != nil {
 			return nil, err
 		}
 		set.isFlat[i] = node.Leaf != nil

@@ -219,6 +219,17 @@ func widenMaps(a, b *arrow.MapType) (arrow.DataType, error) {
 	return arrow.MapOfWithMetadata(key.Type, key.Metadata, item.Type, item.Metadata), nil
 }
 
+// Among says for each of a schema's columns whether it has one of the names.
+func Among(schema *arrow.Schema, names []string) []bool {
+	among := make([]bool, schema.NumFields())
+	for _, name := range names {
+		for _, i := range schema.FieldIndices(name) {
+			among[i] = true
+		}
+	}
+	return among
+}
+
 // Prune keeps, in their order, the columns and struct fields that the paths name. A path that
 // ends at a struct, or goes into another type, keeps all of it. Unknown names are ignored.
 func Prune(schema *arrow.Schema, paths [][]string) *arrow.Schema {

@@ -24,7 +24,7 @@ func Partial(filter expr.Expr, known *arrow.Schema) *expr.Bound {
 	if filter.IsZero() {
 		return nil
 	}
-	return wrap(typed.BindPartial(syntax.Tree(filter).Root(), known.Fields()))
+	return wrap(typed.BindPartial(syntax.Tree(filter).Root(), known))
 }
 
 // Expr returns b with its names resolved and its constants folded, and without an AS name.

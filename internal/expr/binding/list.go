@@ -1,8 +1,6 @@
 package binding
 
 import (
-	"slices"
-
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/expr"
@@ -15,13 +13,12 @@ import (
 // A plain column keeps its field. Two columns of one name are an error.
 func List(exprs []expr.Expr, schema *arrow.Schema) ([]*expr.Bound, *arrow.Schema, error) {
 	var (
-		input  = schema.Fields()
-		list   []*expr.Bound
-		output []arrow.Field
-		taken  = map[string]bool{}
+		list   = make([]*expr.Bound, 0, len(exprs))
+		output = make([]arrow.Field, 0, len(exprs))
+		taken  = make(map[string]bool, len(exprs))
 	)
 	for _, e := range exprs {
-		columns, err := expand(syntax.Tree(e).Root(), input)
+		columns, err := expand(syntax.Tree(e).Root(), schema)
 		if err != nil {
 			return nil, nil, tree.Public(err)
 		}
@@ -36,21 +33,21 @@ func List(exprs []expr.Expr, schema *arrow.Schema) ([]*expr.Bound, *arrow.Schema
 	return list, arrow.NewSchema(output, new(schema.Metadata())), nil
 }
 
-func expand(e *syntax.Node, fields []arrow.Field) (columns []*typed.Node, err error) {
+func expand(e *syntax.Node, schema *arrow.Schema) (columns []*typed.Node, err error) {
 	if !e.IsKind(syntax.AllCols) {
-		n, err := typed.Bind(e, fields, false)
+		n, err := typed.Bind(e, schema, false)
 		return []*typed.Node{n}, err
 	}
-	var excluded []string
+	excluded := map[string]bool{}
 	for _, column := range e.Args {
-		n, err := typed.Bind(column, fields, false)
+		n, err := typed.Bind(column, schema, false)
 		if err != nil {
 			return nil, err
 		}
-		n.Columns(func(path []string) { excluded = append(excluded, path[0]) })
+		n.Columns(func(path []string) { excluded[path[0]] = true })
 	}
-	for _, field := range fields {
-		if !slices.Contains(excluded, field.Name) {
+	for _, field := range schema.Fields() {
+		if !excluded[field.Name] {
 			columns = append(columns, typed.ColumnOf(field))
 		}
 	}

@@ -14,7 +14,14 @@ import (
 
 // A binder resolves names in the fields of one schema.
 type binder struct {
-	fields []arrow.Field
+	fields scope
+}
+
+// A scope is a schema or a struct type.
+type scope interface {
+	NumFields() int
+	Field(int) arrow.Field
+	FieldIndices(name string) []int
 }
 
 // A site is the binder at one node of the syntax.
@@ -44,13 +51,13 @@ func attempt(bind func() *Node) (n *Node, err error) {
 	return bind(), nil
 }
 
-// Bind checks an expression against fields. If condition is set it must be boolean.
-func Bind(at *syntax.Node, fields []arrow.Field, condition bool) (*Node, error) {
+// Bind checks an expression against a schema. If condition is set it must be boolean.
+func Bind(at *syntax.Node, schema *arrow.Schema, condition bool) (*Node, error) {
 	if at == nil {
 		return nil, &syntax.Error{Message: "there is no expression"}
 	}
 	return attempt(func() *Node {
-		b := &binder{fields}
+		b := &binder{schema}
 		if condition {
 			return b.condition(at)
 		}
@@ -63,18 +70,18 @@ func Bind(at *syntax.Node, fields []arrow.Field, condition bool) (*Node, error) 
 }
 
 // BindPartial binds those conditions of a filter that it can, and leaves the others unknown.
-func BindPartial(at *syntax.Node, fields []arrow.Field) *Node {
+func BindPartial(at *syntax.Node, schema *arrow.Schema) *Node {
 	if at.Is("not") {
-		return negate(BindPartial(at.Args[0], fields))
+		return negate(BindPartial(at.Args[0], schema))
 	}
 	if k, ok := junctionOf(at); ok {
 		terms := make([]*Node, len(at.Args))
 		for i, arg := range at.Args {
-			terms[i] = BindPartial(arg, fields)
+			terms[i] = BindPartial(arg, schema)
 		}
 		return junction(k, terms)
 	}
-	n, err := Bind(at, fields, true)
+	n, err := Bind(at, schema, true)
 	if err != nil {
 		return unknown(at)
 	}
@@ -203,19 +210,18 @@ func (s site) operands(compares bool) []*Node {
 
 func (b *binder) column(at *syntax.Node) *Node {
 	if at.Kind != syntax.Field {
-		return columnOf(nil, b.fields[find(at, b.fields, at.Text, "column")])
+		return columnOf(nil, find(at, b.fields, at.Text, "column"))
 	}
 	// A flat column may have a point in its name.
 	if name, root := dotted(at); name != "" && len(matches(b.fields, root)) == 0 && len(matches(b.fields, name)) > 0 {
-		return columnOf(nil, b.fields[find(at, b.fields, name, "column")])
+		return columnOf(nil, find(at, b.fields, name, "column"))
 	}
 	parent := b.bind(at.Args[0])
 	record, ok := parent.Type.(*arrow.StructType)
 	if !ok || parent.kind != kindColumn {
 		refuse(at, "only a struct column has fields, but %s", describe(parent))
 	}
-	fields := record.Fields()
-	field := fields[find(at, fields, at.Text, "field")]
+	field := find(at, record, at.Text, "field")
 	field.Nullable = field.Nullable || parent.field.Nullable
 	return columnOf(parent.path, field)
 }
@@ -245,38 +251,33 @@ func columnOf(parent []string, field arrow.Field) *Node {
 }
 
 // matches returns the fields that have a name exactly, or if there are none, in any case.
-func matches(fields []arrow.Field, name string) []int {
-	var found []int
-	for i := range fields {
-		if fields[i].Name == name {
-			found = append(found, i)
-		}
-	}
-	for i, exact := 0, found != nil; !exact && i < len(fields); i++ {
-		if strings.EqualFold(fields[i].Name, name) {
+func matches(fields scope, name string) []int {
+	found := fields.FieldIndices(name)
+	for i, exact := 0, len(found) > 0; !exact && i < fields.NumFields(); i++ {
+		if strings.EqualFold(fields.Field(i).Name, name) {
 			found = append(found, i)
 		}
 	}
 	return found
 }
 
-func find(at *syntax.Node, fields []arrow.Field, name, what string) int {
+func find(at *syntax.Node, fields scope, name, what string) arrow.Field {
 	found := matches(fields, name)
 	switch {
 	case len(found) > 1:
-		refuse(at, "%s %q is ambiguous: it could be %q or %q", what, name, fields[found[0]].Name, fields[found[1]].Name)
+		refuse(at, "%s %q is ambiguous: it could be %q or %q", what, name, fields.Field(found[0]).Name, fields.Field(found[1]).Name)
 	case len(found) == 0:
 		refuseName(at, fields, name, what, false)
 	}
-	return found[0]
+	return fields.Field(found[0])
 }
 
 const quoteHint = "text goes in single quotes"
 
-func refuseName(at *syntax.Node, fields []arrow.Field, name, what string, mayBeText bool) {
-	names := make([]string, len(fields))
-	for i := range fields {
-		names[i] = fields[i].Name
+func refuseName(at *syntax.Node, fields scope, name, what string, mayBeText bool) {
+	names := make([]string, fields.NumFields())
+	for i := range names {
+		names[i] = fields.Field(i).Name
 	}
 	hint := suggest(name, names)
 	if hint == "" && len(names) > 0 {

@@ -50,11 +50,9 @@ func (n *Node) IsStruct() bool { return n.Field.Type.ID() == arrow.STRUCT }
 
 // Child returns a struct's field, or nil.
 func (n *Node) Child(name string) *Node {
-	if n.IsStruct() {
-		for _, child := range n.Children {
-			if child.Field.Name == name {
-				return child
-			}
+	if record, ok := n.Field.Type.(*arrow.StructType); ok {
+		if i, found := record.FieldIdx(name); found {
+			return n.Children[i]
 		}
 	}
 	return nil
