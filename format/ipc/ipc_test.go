@@ -3,6 +3,7 @@ package ipc
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"testing"
@@ -114,15 +115,56 @@ func TestRareLayoutsAndProjection(t *testing.T) {
 		var got []byte
 		req := &format.Request{Schema: arrow.NewSchema([]arrow.Field{file.Schema().Field(c)}, nil)}
 		_, err := file.Read(t.Context(), 0, req, func(batch arrow.RecordBatch) error {
-			for row := range int(batch.NumRows()) {
-				got = cell.JSONFormatter(batch.Column(0))(got, row)
-			}
+			got = appendJSON(got, batch.Column(0))
 			return nil
 		})
 		if err != nil || string(got) != want {
 			t.Errorf("column %d: got %s (%v), want %s", c, got, err, want)
 		}
 	}
+}
+
+func TestWritesSlicesOfRareLayouts(t *testing.T) {
+	const rows = 128
+	members, codes := []arrow.Field{{Name: "i", Type: arrow.PrimitiveTypes.Int64, Nullable: true}}, []arrow.UnionTypeCode{0}
+	for layout, value := range map[arrow.DataType]string{
+		arrow.DenseUnionOf(members, codes):                           "[0,%d]",
+		arrow.SparseUnionOf(members, codes):                          "[0,%d]",
+		arrow.ListViewOf(members[0].Type):                            "[%d]",
+		arrow.LargeListViewOf(members[0].Type):                       "[%d]",
+		arrow.ListOf(arrow.ListViewOf(codedText)):                    `[["%d"]]`,
+		arrow.RunEndEncodedOf(arrow.PrimitiveTypes.Int32, codedText): `"%d"`,
+	} {
+		records := make([]string, rows)
+		for i := range records {
+			records[i] = fmt.Sprintf(`{"x":`+value+"}", i)
+		}
+		schema := arrow.NewSchema([]arrow.Field{{Name: "x", Type: layout}}, nil)
+		batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader("["+strings.Join(records, ",")+"]"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		var out strings.Builder
+		w, _ := NewWriter(&out, schema, nil)
+		if err := errors.Join(w.Write(batch.NewSlice(0, 1)), w.Write(batch.NewSlice(1, rows-3)), w.Write(batch.NewSlice(rows-3, rows)), w.Close()); err != nil {
+			t.Fatal(err)
+		}
+		var got []byte
+		_, err = formattest.Drain(t.Context(), Format{}, out.String(), func(part arrow.RecordBatch) error {
+			got = appendJSON(got, part.Column(0))
+			return nil
+		})
+		if want := appendJSON(nil, batch.Column(0)); err != nil || !bytes.Equal(got, want) {
+			t.Errorf("%v: got %s (%v), want %s", layout, got, err, want)
+		}
+	}
+}
+
+func appendJSON(dst []byte, values arrow.Array) []byte {
+	for row := range values.Len() {
+		dst = cell.JSONFormatter(values)(dst, row)
+	}
+	return dst
 }
 
 func TestNestedDictionariesThatChange(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -14,6 +15,7 @@ import (
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/internal/ipcmeta"
 	"github.com/dsscan/dsscan/format/internal/output"
+	"github.com/dsscan/dsscan/internal/column"
 )
 
 // WriteOptions tunes a [Writer]. The zero value, and nil, write an uncompressed stream.
@@ -181,8 +183,12 @@ func (w *Writer) writeMessage(columns []arrow.ArrayData, rows int64, id int) err
 
 	fields, arrays := make([]arrow.Field, len(columns)), make([]arrow.Array, len(columns))
 	for i, data := range columns {
-		fields[i], arrays[i] = arrow.Field{Type: data.DataType(), Nullable: true}, array.MakeFromData(data)
-		defer arrays[i].Release()
+		values, err := encodable(data)
+		if err != nil {
+			return err
+		}
+		defer values.Release()
+		fields[i], arrays[i] = arrow.Field{Type: data.DataType(), Nullable: true}, values
 	}
 	batch := array.NewRecordBatch(arrow.NewSchema(fields, nil), arrays, rows)
 	defer batch.Release()
@@ -196,6 +202,22 @@ func (w *Writer) writeMessage(columns []arrow.ArrayData, rows int64, id int) err
 	w.putHeader(ipcmeta.Embed(w.builder, message.Table(ipcmeta.MessageHeader)), bodyBytes, id)
 	w.position += bodyBytes
 	return payload.SerializeBody(w.out)
+}
+
+// encodable copies a column that holds a union or a list view: arrow-go's encoder panics on slices of those.
+func encodable(data arrow.ArrayData) (arrow.Array, error) {
+	values := array.MakeFromData(data)
+	if !holdsUnionOrListView(data.DataType()) {
+		return values, nil
+	}
+	defer values.Release()
+	return column.Compact(memory.DefaultAllocator, values)
+}
+
+func holdsUnionOrListView(t arrow.DataType) bool {
+	t = storageOf(t)
+	return arrow.IsUnion(t.ID()) || t.ID() == arrow.LIST_VIEW || t.ID() == arrow.LARGE_LIST_VIEW ||
+		slices.ContainsFunc(fieldsOf(t), func(field arrow.Field) bool { return holdsUnionOrListView(field.Type) })
 }
 
 func (w *Writer) putHeader(header flatbuffers.UOffsetT, bodyBytes int64, id int) {
