@@ -185,6 +185,34 @@ func TestNestedDictionariesThatChange(t *testing.T) {
 	}
 }
 
+func TestFileDecodesADictionaryOfRuns(t *testing.T) {
+	runs := array.NewRunEndEncodedArray(model.Array(nil, arrow.PrimitiveTypes.Int32, []any{int64(2), int64(3)}),
+		model.Array(nil, arrow.BinaryTypes.String, []any{"a", "b"}), 3, 0)
+	coded := array.NewDictionaryArray(&arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: runs.DataType()},
+		model.Array(nil, arrow.PrimitiveTypes.Int8, []any{int64(2), nil, int64(1)}), runs)
+	schema := arrow.NewSchema([]arrow.Field{{Name: "d", Type: coded.DataType(), Nullable: true}}, nil)
+	var out strings.Builder
+	w, _ := NewWriter(&out, schema, &WriteOptions{File: true})
+	if err := errors.Join(w.Write(array.NewRecordBatch(schema, []arrow.Array{coded}, 3)), w.Close()); err != nil {
+		t.Fatal(err)
+	}
+	formattest.Read(t, Format{}, format.OpenOptions{}, out.String()).Expect(t, "d:text | b | null | a", "")
+}
+
+func TestAGrowingDictionaryIsPutTogetherOnce(t *testing.T) {
+	content := byArrow(t, []arrow.Field{{Name: "d", Type: codedText}},
+		`[{"d":"a"}]`, `[{"d":"a"},{"d":"b"}]`, `[{"d":"a"},{"d":"b"},{"d":"c"}]`, `[{"d":"y"}]`, `[{"d":"y"},{"d":"z"}]`)
+	formattest.Read(t, Format{}, format.OpenOptions{}, content).Expect(t, "d:dictionary<text, int32> | a | a | b | a | b | c | y | y | z", "")
+	seen := map[arrow.ArrayData]bool{}
+	_, err := formattest.Drain(t.Context(), Format{}, content, func(batch arrow.RecordBatch) error {
+		seen[batch.Column(0).Data().Dictionary()] = true
+		return nil
+	})
+	if err != nil || len(seen) != 2 {
+		t.Errorf("%d dictionaries for one that is replaced once: %v", len(seen), err)
+	}
+}
+
 func TestDamageIsNamed(t *testing.T) {
 	text := byArrow(t, []arrow.Field{{Name: "a", Type: arrow.BinaryTypes.String}}, `[{"a":"xyz"},{"a":"w"}]`)
 	coded := byArrow(t, []arrow.Field{{Name: "a", Type: codedText}}, `[{"a":"x"},{"a":"y"},{"a":"z"}]`)

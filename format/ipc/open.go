@@ -29,8 +29,15 @@ type file struct {
 	dictionaryBytes int64
 }
 
-// dictionaries holds, by id, the offsets of a dictionary's message and of its deltas.
-type dictionaries map[int64][]int64
+// dictionaries holds the dictionary in force for each id.
+type dictionaries map[int64]*dictionary
+
+// A dictionary is a message and all its deltas. Earlier batches get the later deltas too, which
+// change none of their values, so that it is put together once and not for each batch.
+type dictionary struct {
+	offsets []int64
+	bytes   int64
+}
 
 type batch struct {
 	offset       int64
@@ -208,15 +215,16 @@ func (f *file) add(m message, at int64) error {
 	size := m.body.End - at
 	switch m.kind {
 	case ipcmeta.KindDictionary:
-		if f.shared {
-			f.dictionaries, f.shared = maps.Clone(f.dictionaries), false
-		}
 		id := m.header.Number(ipcmeta.DictionaryID, 8)
-		if m.header.Number(ipcmeta.DictionaryIsDelta, 1) == 0 {
-			f.dictionaries[id] = nil
+		if f.dictionaries[id] == nil || m.header.Number(ipcmeta.DictionaryIsDelta, 1) == 0 {
+			if f.shared {
+				f.dictionaries, f.shared = maps.Clone(f.dictionaries), false
+			}
+			f.dictionaries[id] = new(dictionary)
 		}
-		f.dictionaries[id] = append(f.dictionaries[id], at)
-		f.dictionaryBytes = max(f.dictionaryBytes, size)
+		d := f.dictionaries[id]
+		d.offsets, d.bytes = append(d.offsets, at), d.bytes+size
+		f.dictionaryBytes = max(f.dictionaryBytes, d.bytes)
 		if len(f.dictionaries) > maxDictionaries {
 			return fmt.Errorf("%w: more than %d dictionaries", format.ErrLimit, maxDictionaries)
 		}

@@ -31,13 +31,12 @@ type reader struct {
 	handle  format.Handle
 	alloc   memory.Allocator
 	current dictionaries
-	decoded map[int64]*dictionary
+	decoded map[int64]decoded
 }
 
-// A dictionary is the values of some messages.
-type dictionary struct {
-	messages []int64
-	values   arrow.Array
+type decoded struct {
+	from   *dictionary
+	values arrow.Array
 }
 
 func (f *file) read(ctx context.Context, group int, out *input.Emitter) error {
@@ -49,7 +48,7 @@ func (f *file) read(ctx context.Context, group int, out *input.Emitter) error {
 		return err
 	}
 	defer h.Close()
-	r := &reader{handle: h, alloc: out.Allocator, decoded: map[int64]*dictionary{}}
+	r := &reader{handle: h, alloc: out.Allocator, decoded: map[int64]decoded{}}
 	defer func() {
 		for _, d := range r.decoded {
 			d.values.Release()
@@ -95,47 +94,43 @@ func (f *file) readBatch(r *reader, at int64, out *input.Emitter) error {
 
 // dictionary returns the values that are in force for a field. They belong to the reader.
 func (r *reader) dictionary(stored, t arrow.DataType, node ipcmeta.Node) (arrow.Array, error) {
-	id, messages := node.DictionaryID, r.current[node.DictionaryID]
-	var parts []arrow.Array
-	defer func() {
-		for _, part := range parts {
-			part.Release()
-		}
-	}()
-	unread := messages
-	if old := r.decoded[id]; old != nil {
-		delete(r.decoded, id)
-		// Nested values may hold another dictionary, which may have been replaced.
-		if len(old.messages) > 0 && len(node.Children) == 0 && old.messages[0] == messages[0] && arrow.TypeEqual(old.values.DataType(), t) {
-			parts, unread = append(parts, old.values), messages[len(old.messages):]
-		} else {
-			old.values.Release()
-		}
+	id, from := node.DictionaryID, r.current[node.DictionaryID]
+	// Nested values may hold another dictionary, which may have been replaced.
+	if old, ok := r.decoded[id]; ok && old.from == from && len(node.Children) == 0 && arrow.TypeEqual(old.values.DataType(), t) {
+		return old.values, nil
 	}
-	for _, at := range unread {
+	values, err := r.decode(from, stored, t, node)
+	if err != nil {
+		return nil, err
+	}
+	if old, ok := r.decoded[id]; ok {
+		old.values.Release()
+	}
+	r.decoded[id] = decoded{from, values}
+	return values, nil
+}
+
+func (r *reader) decode(d *dictionary, stored, t arrow.DataType, node ipcmeta.Node) (arrow.Array, error) {
+	if d == nil { // allowed while all the indices are null
+		return array.MakeArrayOfNull(r.alloc, t, 0), nil
+	}
+	if len(d.offsets) == 1 {
+		return r.dictionaryPart(d.offsets[0], stored, t, node)
+	}
+	parts := make([]arrow.Array, len(d.offsets))
+	for i, at := range d.offsets {
 		part, err := r.dictionaryPart(at, stored, t, node)
 		if err != nil {
 			return nil, err
 		}
-		parts = append(parts, part)
+		defer part.Release()
+		parts[i] = part
 	}
-	d := &dictionary{messages: messages}
-	switch len(parts) {
-	case 0: // allowed while all the indices are null
-		d.values = array.MakeArrayOfNull(r.alloc, t, 0)
-	case 1:
-		d.values, parts = parts[0], nil
-	default:
-		var err error
-		if d.values, err = column.Concat(r.alloc, parts); err != nil {
-			return nil, errors.Join(format.ErrLimit, err)
-		}
+	values, err := column.Concat(r.alloc, parts)
+	if err != nil {
+		return nil, errors.Join(format.ErrLimit, err)
 	}
-	if inner := r.decoded[id]; inner != nil { // a damaged schema gave the id to a child too
-		inner.values.Release()
-	}
-	r.decoded[id] = d
-	return d.values, nil
+	return values, nil
 }
 
 func (r *reader) dictionaryPart(at int64, stored, t arrow.DataType, node ipcmeta.Node) (arrow.Array, error) {

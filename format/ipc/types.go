@@ -17,8 +17,8 @@ func storageOf(t arrow.DataType) arrow.DataType {
 }
 
 func withoutDictionary(t arrow.DataType) arrow.DataType {
-	if dictionary, ok := t.(*arrow.DictionaryType); ok {
-		return dictionary.ValueType
+	if t.ID() == arrow.DICTIONARY {
+		return column.Decoded(t)
 	}
 	return t
 }
@@ -57,10 +57,7 @@ func mapFields(fields []arrow.Field, replace func(arrow.DataType) arrow.DataType
 
 func mapType(t arrow.DataType, replace func(arrow.DataType) arrow.DataType) arrow.DataType {
 	t = replace(t)
-	var fields []arrow.Field
-	if nested, ok := t.(arrow.NestedType); ok {
-		fields = mapFields(nested.Fields(), replace)
-	}
+	fields := mapFields(fieldsOf(t), replace)
 	switch t := t.(type) {
 	case *arrow.DictionaryType:
 		return &arrow.DictionaryType{IndexType: t.IndexType, ValueType: mapType(t.ValueType, replace), Ordered: t.Ordered}
