@@ -48,6 +48,8 @@ var readCases = []struct{ name, text, schema, want, notice string }{
 		want: "a:uint64 b:decimal(38,0) c:decimal(38,20) | 18446744073709551615 -18446744073709551615 0.12345678901234567891"},
 	{name: "several kinds", text: `{"a":1.50}{"a":"x"}{"a":[1]}`, want: "a:text | 1.50 | x | [1]", notice: "several kinds"},
 	{name: "given types", text: `{"m":{"k":1,"l":null},"n":"7"}`, schema: "m:map<string, int8>, n:int8", want: `m:map<text, int8> n:int8 | {"k":1,"l":null} 7`},
+	{name: "empty map key", text: `{"m":{"":1}}`, schema: "m:map<string, int8>", want: `m:map<text, int8> | {"":1}`},
+	{name: "map key that would be null", text: "{}\n{\"m\":{\"\":1}}", schema: "m:map<int8, int8>", want: `!line 2,"m",empty key`},
 	{name: "given type too small", text: "{\"a\":1}\n{\"a\":300}", schema: "a:int8", want: `!line 2,"a","300"`},
 	{name: "given type not nested", text: `{"a":1}`, schema: "a:list<int8>", want: "!list<int8>"},
 	{name: "windows-1252", text: "{\"a\":\"K\xF6ln\"}", want: "a:text | Köln", notice: "Windows-1252"},
@@ -91,6 +93,17 @@ func TestLongRecordsAndManyKeys(t *testing.T) {
 	got := formattest.Read(t, sized{groupBytes: window / 4}, format.OpenOptions{}, text.String())
 	if got.Err != nil || len(got.Table.Rows) != maxKeys+1 || got.Table.Rows[0][1] != long || got.Table.Rows[7][0] != `{"k7":1}` || len(got.Notices) != 1 {
 		t.Fatalf("%.200s %q", got, got.Notices)
+	}
+}
+
+func TestSchemaAddsToTheMostKeys(t *testing.T) {
+	var text strings.Builder
+	for i := range maxColumns {
+		fmt.Fprintf(&text, `"k%d":7,`, i)
+	}
+	got := formattest.Read(t, Format{}, formattest.Given(t, "k1:int64, other:int64"), "{"+strings.TrimSuffix(text.String(), ",")+"}")
+	if got.Err != nil || !got.Table.Schema.HasField("k1") || got.Table.Column("k1")[0] != int64(7) {
+		t.Fatalf("%.200s", got)
 	}
 }
 

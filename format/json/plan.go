@@ -28,7 +28,7 @@ func (p *planner) planRecords(records *shape, given *arrow.Schema) ([]*plan, *ar
 	if given != nil {
 		for _, field := range given.Fields() {
 			if _, seen := records.keys.byName[field.Name]; !seen && field.Type != nil {
-				records.addKey(field.Name)
+				records.keys.add(field.Name, nil) // addKey would drop them all at its limit
 			}
 		}
 	}

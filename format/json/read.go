@@ -190,7 +190,11 @@ func (s *shredder) collectMap(c *collector) {
 			s.expected("a key in double quotes")
 			break
 		}
-		if s.collectString(entries.children[0]); s.peek() != ':' {
+		names := entries.children[0]
+		if s.collectString(names); names.cells[len(names.cells)-1].Len == 0 && !values.IsText(names.Type) {
+			s.fail(fmt.Errorf("column %q has an empty key, which cannot be read as %s", c.path, cell.TypeName(names.Type)))
+		}
+		if s.peek() != ':' {
 			s.expected("':'")
 			break
 		}
