@@ -11,7 +11,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/csv"
@@ -44,6 +46,19 @@ func TestCompressedText(t *testing.T) {
 			t.Errorf("cut short: %v", err)
 		}
 	}
+}
+
+func TestNamedEncodings(t *testing.T) {
+	const text, want = "a,b\nö,1\n", "a:text b:int64 | ö 1"
+	for name, from := range map[string]encoding.Encoding{
+		"utf-32le": utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM),
+		"UTF_32BE": utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM),
+		"utf-32":   utf32.UTF32(utf32.BigEndian, utf32.UseBOM),
+	} {
+		content, _ := from.NewEncoder().String(text)
+		formattest.Read(t, csv.Format{Encoding: name}, format.OpenOptions{}, content).Expect(t, want, "")
+	}
+	formattest.Read(t, csv.Format{Encoding: "iso-2022-kr"}, format.OpenOptions{}, text).Expect(t, "!unknown encoding", "")
 }
 
 func TestLargeCopyLeavesNoFile(t *testing.T) {

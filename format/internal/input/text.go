@@ -104,9 +104,14 @@ func namedEncoding(name string) (encoding.Encoding, error) {
 		return charmap.CodePage437, nil
 	case "cp850":
 		return charmap.CodePage850, nil
+	case "utf-32", "utf32", "utf-32le", "utf32le":
+		return utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), nil
+	case "utf-32be", "utf32be":
+		return utf32.UTF32(utf32.BigEndian, utf32.UseBOM), nil
 	}
 	for _, spelling := range []string{name, strings.ReplaceAll(name, "-", ""), strings.Replace(name, "utf", "utf-", 1)} {
-		if found, err := htmlindex.Get(spelling); err == nil {
+		// For some names the index gives a stand-in, which makes one U+FFFD of any text.
+		if found, err := htmlindex.Get(spelling); err == nil && found != encoding.Replacement {
 			return found, nil
 		}
 	}
