@@ -114,14 +114,20 @@ func (f *FS) Rename(from, to string) error {
 	if !paths.IsURL(from) && !paths.IsURL(to) {
 		return f.local.Rename(from, to)
 	}
-	if from, to = paths.Clean(from), paths.Clean(to); from == to {
+	src, err := parseObject(from)
+	if err != nil {
+		return err
+	}
+	if dst, err := parseObject(to); err != nil {
+		return err
+	} else if src == dst {
 		_, err := f.Stat(from)
 		return err
 	}
 	if err := f.CopyObject(context.Background(), from, to); err != nil {
 		return err
 	}
-	return f.RemoveObject(context.Background(), from, "")
+	return f.remove(context.Background(), src, "")
 }
 
 // Chmod fails for a URL, with [errors.ErrUnsupported].

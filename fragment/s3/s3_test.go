@@ -93,6 +93,16 @@ func TestAsAFileSystem(t *testing.T) {
 	}
 }
 
+func TestRenamingToItselfKeepsAnObject(t *testing.T) {
+	store := s3test.New(t)
+	fsys, name := store.Front(t, nil).FS, store.URL+"/object"
+	store.Put(t, "object", []byte("stays"))
+	for _, spelling := range []string{name, store.URL + "/./object/", strings.Replace(name, "s3:", "S3:", 1)} {
+		must(t, fsys.Rename(name, spelling))
+		expectContent(t, fsys, name, []byte("stays"))
+	}
+}
+
 func TestListsAwkwardNamesAcrossPages(t *testing.T) {
 	store := s3test.New(t)
 	want := []string{"k=100%25", "k=a b", "k=a&b<c>", "k=a+b", "k=a?b#c", "k=é"}
@@ -277,17 +287,38 @@ func TestRemoveBelowAbortsUploads(t *testing.T) {
 	}
 }
 
+// copyPart carries out a copy of a part, which gofakes3 cannot, as a read and an upload.
+func copyPart(w http.ResponseWriter, r *http.Request, store http.Handler) {
+	get, part := httptest.NewRequestWithContext(r.Context(), http.MethodGet, "/"+r.Header.Get("X-Amz-Copy-Source"), nil), httptest.NewRecorder()
+	get.Header.Set("Range", r.Header.Get("X-Amz-Copy-Source-Range"))
+	store.ServeHTTP(part, get)
+	put, stored := httptest.NewRequestWithContext(r.Context(), http.MethodPut, r.URL.String(), part.Body), httptest.NewRecorder()
+	put.Header.Set("Content-Length", fmt.Sprint(part.Body.Len()))
+	store.ServeHTTP(stored, put)
+	fmt.Fprintf(w, "<CopyPartResult><ETag>%s</ETag></CopyPartResult>", stored.Header().Get("ETag"))
+}
+
 func TestCopiesInParts(t *testing.T) {
 	store, content := s3test.New(t), noise(11<<20)
-	if !store.Real {
-		t.Skip("gofakes3 cannot copy a part")
-	}
 	s3.SetCopyPartBytes(t, 5<<20)
 	store.Put(t, "from", content)
-	front := store.Front(t, nil)
+	front := store.Front(t, func(_ int, w http.ResponseWriter, r *http.Request, inner http.Handler) {
+		switch {
+		case strings.HasSuffix(r.URL.Path, "/refused") && r.Method == http.MethodPut:
+			s3test.Refuse(w, r, 403, "AccessDenied", "no")
+		case r.Method == http.MethodPut && !store.Real:
+			copyPart(w, r, inner)
+		default:
+			inner.ServeHTTP(w, r)
+		}
+	})
 	must(t, front.FS.CopyObject(t.Context(), store.URL+"/from", store.URL+"/to"))
 	if expectContent(t, front.FS, store.URL+"/to", content); len(front.Requests("PUT")) != 3 {
 		t.Errorf("made the requests %q", front.Requests())
+	}
+	err := front.FS.CopyObject(t.Context(), store.URL+"/from", store.URL+"/refused")
+	if keys := store.Keys(t); !errors.Is(err, fs.ErrPermission) || !slices.Equal(keys, []string{"from", "to"}) {
+		t.Errorf("a refused copy gave %v, and left %q", err, keys)
 	}
 }
 
