@@ -107,6 +107,28 @@ func TestSchemaAddsToTheMostKeys(t *testing.T) {
 	}
 }
 
+func TestReadingAColumnCostsNothingForTheOthers(t *testing.T) {
+	allocations := func(others int) float64 {
+		var text strings.Builder
+		for i := range others {
+			fmt.Fprintf(&text, `{"k%d":1}`, i)
+		}
+		files, err := Format{}.OpenAll(t.Context(), []format.Source{formattest.Source(`{"a":1}`), formattest.Source(text.String())}, format.OpenOptions{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		req := &format.Request{Schema: arrow.NewSchema(files[0].Schema().Fields()[:1], nil)}
+		return testing.AllocsPerRun(5, func() {
+			if _, err := files[0].Read(t.Context(), 0, req, func(arrow.RecordBatch) error { return nil }); err != nil {
+				t.Fatal(err)
+			}
+		})
+	}
+	if few, many := allocations(1), allocations(1000); many > 2*few {
+		t.Errorf("%v allocations beside one column, and %v beside a thousand", few, many)
+	}
+}
+
 func TestRoundTrip(t *testing.T) {
 	for seed := range model.Seeds(300) {
 		r := model.Rand(seed)

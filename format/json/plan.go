@@ -14,8 +14,22 @@ import (
 // A plan says how to read the values at one place in the records.
 type plan struct {
 	values.Column
-	path     string  // for messages
-	children []*plan // one for each field of Type
+	path     string      // for messages
+	children []*plan     // one for each field of Type
+	keys     keys[*plan] // the children by name, for reading objects
+}
+
+func (p *plan) addField(name string, child *plan) {
+	p.children = append(p.children, child)
+	p.keys.add(name, child)
+}
+
+func (p *plan) fields() []arrow.Field {
+	fields := make([]arrow.Field, len(p.keys.list))
+	for i, key := range p.keys.list {
+		fields[i] = arrow.Field{Name: key.name, Type: key.value.Type, Nullable: true}
+	}
+	return fields
 }
 
 type planner struct {
@@ -23,8 +37,8 @@ type planner struct {
 	notify  func(string)
 }
 
-// planRecords returns a plan for each column. The given ones are there even if no record has them.
-func (p *planner) planRecords(records *shape, given *arrow.Schema) ([]*plan, *arrow.Schema, error) {
+// planRecords returns a plan with a child for each column. The given ones are there even if no record has them.
+func (p *planner) planRecords(records *shape, given *arrow.Schema) (*plan, *arrow.Schema, error) {
 	if given != nil {
 		for _, field := range given.Fields() {
 			if _, seen := records.keys.byName[field.Name]; !seen && field.Type != nil {
@@ -32,8 +46,7 @@ func (p *planner) planRecords(records *shape, given *arrow.Schema) ([]*plan, *ar
 			}
 		}
 	}
-	var plans []*plan
-	var fields []arrow.Field
+	result := new(plan)
 	for _, key := range records.keys.list {
 		var column *plan
 		if t := values.Declared(given, key.name); t == nil {
@@ -41,9 +54,9 @@ func (p *planner) planRecords(records *shape, given *arrow.Schema) ([]*plan, *ar
 		} else if column = declare(t, key.name); column == nil {
 			return nil, nil, fmt.Errorf("%w: reading column %q of JSON as %s", format.ErrUnsupported, key.name, cell.TypeName(t))
 		}
-		plans, fields = append(plans, column), append(fields, arrow.Field{Name: key.name, Type: column.Type, Nullable: true})
+		result.addField(key.name, column)
 	}
-	return plans, arrow.NewSchema(fields, nil), nil
+	return result, arrow.NewSchema(result.fields(), nil), nil
 }
 
 func newPlan(t arrow.DataType, path string) *plan {
@@ -66,12 +79,10 @@ func (p *planner) infer(s *shape, path string) *plan {
 	case s.crowded:
 		notice = fmt.Sprintf("is JSON text, because its objects have more than %d different keys; --schema can make it a map", maxKeys)
 	case seen == isObject && len(s.keys.list) > 0:
-		var fields []arrow.Field
 		for _, key := range s.keys.list {
-			child := p.infer(key.value, path+"."+key.name)
-			result.children, fields = append(result.children, child), append(fields, arrow.Field{Name: key.name, Type: child.Type, Nullable: true})
+			result.addField(key.name, p.infer(key.value, path+"."+key.name))
 		}
-		result.Type = arrow.StructOf(fields...)
+		result.Type = arrow.StructOf(result.fields()...)
 	case s.depth >= maxTypeDepth && seen&isObject != 0:
 		notice = "is JSON text, because it is nested so deep"
 	case bits.OnesCount8(uint8(seen&^isFloatWord)) > 1 || seen&isFloatWord != 0 && seen&^(isFloatWord|isString) != 0:
@@ -97,7 +108,7 @@ func declare(t arrow.DataType, path string) *plan {
 			if child == nil {
 				return nil
 			}
-			result.children = append(result.children, child)
+			result.addField(field.Name, child)
 		}
 	default:
 		if _, nested := cell.Plain(t).(arrow.NestedType); nested {

@@ -20,7 +20,7 @@ import (
 // A file is a surveyed JSON file.
 type file struct {
 	input.File
-	plan []*plan
+	plan *plan // of the records; all the files of a dataset share it
 }
 
 func newFile(text *input.Text) *file {
@@ -38,14 +38,11 @@ func (f *file) parse(ctx context.Context, h format.Handle, span input.Span, out 
 	if err := s.load(h, span); err != nil {
 		return err
 	}
-	records := &collector{plan: &plan{}}
+	records := &collector{plan: f.plan, byKey: make([]*collector, len(f.plan.children))}
 	defer records.release()
-	for i := range f.plan {
-		records.keys.add(f.Fields.Field(i).Name, nil)
-	}
 	for _, i := range out.Columns {
-		records.keys.list[i].value = newCollector(f.plan[i])
-		records.children = append(records.children, records.keys.list[i].value)
+		records.byKey[i] = newCollector(f.plan.children[i])
+		records.children = append(records.children, records.byKey[i])
 	}
 	for s.nextRecord(s.end) {
 		records.reset()
@@ -59,7 +56,7 @@ func (f *file) parse(ctx context.Context, h format.Handle, span input.Span, out 
 			return err
 		}
 		if err := out.Emit(int64(len(records.cells)), func(i int) (arrow.Array, error) {
-			return s.build(records.keys.list[i].value, out.Allocator)
+			return s.build(records.byKey[i], out.Allocator)
 		}); err != nil {
 			return err
 		}
@@ -73,18 +70,16 @@ type collector struct {
 	// cells has one for each value. For a nested one, only Len counts: it is that of a list or a map.
 	cells    []values.Cell
 	children []*collector
-	keys     keys[*collector] // of a struct; nil for a column that is not wanted
+	byKey    []*collector // one for each of the plan's keys; nil for a column that is not wanted
 	id       arrow.Type
 }
 
 func newCollector(p *plan) *collector {
 	c := &collector{plan: p, id: p.Type.ID()}
-	for i, child := range p.children {
+	for _, child := range p.children {
 		c.children = append(c.children, newCollector(child))
-		if fields, ok := p.Type.(*arrow.StructType); ok {
-			c.keys.add(fields.Field(i).Name, c.children[i])
-		}
 	}
+	c.byKey = c.children
 	return c
 }
 
@@ -165,9 +160,9 @@ func (s *shredder) collectObject(c *collector) {
 	row, found, i := len(c.cells), 0, -1
 	for more := s.more(true, '}'); more; more = s.more(false, '}') {
 		// A key that a given struct type lacks is left out.
-		if i, _ = c.keys.read(&s.lexer, i+1); i < 0 || c.keys.list[i].value == nil {
+		if i, _ = c.keys.read(&s.lexer, i+1); i < 0 || c.byKey[i] == nil {
 			s.skipValue(0)
-		} else if child := c.keys.list[i].value; len(child.cells) > row {
+		} else if child := c.byKey[i]; len(child.cells) > row {
 			s.fail(fmt.Errorf("an object has the key %q twice, and one value would be lost", c.keys.list[i].name))
 		} else {
 			s.collect(child)
