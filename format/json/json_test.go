@@ -50,6 +50,8 @@ var readCases = []struct{ name, text, schema, want, notice string }{
 	{name: "given types", text: `{"m":{"k":1,"l":null},"n":"7"}`, schema: "m:map<string, int8>, n:int8", want: `m:map<text, int8> n:int8 | {"k":1,"l":null} 7`},
 	{name: "empty map key", text: `{"m":{"":1}}`, schema: "m:map<string, int8>", want: `m:map<text, int8> | {"":1}`},
 	{name: "map key that would be null", text: "{}\n{\"m\":{\"\":1}}", schema: "m:map<int8, int8>", want: `!line 2,"m",empty key`},
+	{name: "nested map key", text: `{"m":{"k":1}}`, schema: "m:map<list<int8>, int8>", want: `!not supported,"m"`},
+	{name: "given dictionary", text: `{"a":"x"}{}{"a":"x"}`, schema: "a:dictionary<string, int8>", want: "a:dictionary<text, int8> | x | null | x"},
 	{name: "given type too small", text: "{\"a\":1}\n{\"a\":300}", schema: "a:int8", want: `!line 2,"a","300"`},
 	{name: "given type not nested", text: `{"a":1}`, schema: "a:list<int8>", want: "!list<int8>"},
 	{name: "windows-1252", text: "{\"a\":\"K\xF6ln\"}", want: "a:text | Köln", notice: "Windows-1252"},
@@ -127,6 +129,14 @@ func TestReadingAColumnCostsNothingForTheOthers(t *testing.T) {
 	if few, many := allocations(1), allocations(1000); many > 2*few {
 		t.Errorf("%v allocations beside one column, and %v beside a thousand", few, many)
 	}
+}
+
+func TestGivenDictionaryTooSmall(t *testing.T) {
+	var text strings.Builder
+	for i := range 300 {
+		fmt.Fprintf(&text, `{"a":"%d"}`, i)
+	}
+	formattest.Read(t, Format{}, formattest.Given(t, "a:dictionary<string, int8>"), text.String()).Expect(t, "!300 different values", "")
 }
 
 func TestRoundTrip(t *testing.T) {

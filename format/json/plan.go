@@ -96,6 +96,9 @@ func (p *planner) infer(s *shape, path string) *plan {
 
 // declare returns nil for a type that JSON cannot be read as.
 func declare(t arrow.DataType, path string) *plan {
+	if m, ok := t.(*arrow.MapType); ok && isNested(m.KeyType()) {
+		return nil
+	}
 	result := newPlan(t, path)
 	switch t.ID() {
 	case arrow.STRUCT, arrow.LIST, arrow.MAP:
@@ -111,9 +114,14 @@ func declare(t arrow.DataType, path string) *plan {
 			result.addField(field.Name, child)
 		}
 	default:
-		if _, nested := cell.Plain(t).(arrow.NestedType); nested {
+		if isNested(t) {
 			return nil
 		}
 	}
 	return result
+}
+
+func isNested(t arrow.DataType) bool {
+	_, nested := cell.Plain(t).(arrow.NestedType)
+	return nested
 }

@@ -365,5 +365,8 @@ func (v *conversion) anyType() (arrow.Array, error) {
 			return nil, &Misfit{Index: i, Text: Excerpt(c.In(v.text)), Type: v.Type, advice: v.advice}
 		}
 	}
-	return column.FromValues(v.alloc, v.Type, parsed), nil
+	// Encoding is a step of its own, since the values may be too many for a narrow index.
+	decoded := column.FromValues(v.alloc, column.Decoded(v.Type), parsed)
+	defer decoded.Release()
+	return column.Convert(v.alloc, decoded, v.Type)
 }
