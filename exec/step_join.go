@@ -148,18 +148,20 @@ func (s joinStep) asOf(inputs []*arrow.Schema) (*join.AsOf, error) {
 func (s joinStep) allColumns(inputs []*arrow.Schema) []joinColumn {
 	rows, columns := s.rows(), []joinColumn{}
 	left, right := namesOf(inputs[join.Left]), namesOf(inputs[join.Right])
+	keyAt, rightKeys := map[string]int{}, columnSet{}
+	for k, key := range slices.Backward(s.On) {
+		keyAt[key.Left], rightKeys[key.Right] = k, true
+	}
 	for _, name := range left {
 		c := joinColumn{Name: name, From: [2]*string{&name}}
-		if k := slices.IndexFunc(s.On, func(key JoinKey) bool { return key.Left == name }); k >= 0 && rows.Unmatched[join.Right] {
+		if k, isKey := keyAt[name]; isKey && rows.Unmatched[join.Right] {
 			if c.From[join.Right] = &s.On[k].Right; !rows.Unmatched[join.Left] {
 				c.From[join.Left] = nil
 			}
 		}
 		columns = append(columns, c)
 	}
-	right = slices.DeleteFunc(right, func(name string) bool {
-		return !rows.Pairs || slices.ContainsFunc(s.On, func(key JoinKey) bool { return key.Right == name })
-	})
+	right = slices.DeleteFunc(right, func(name string) bool { return !rows.Pairs || rightKeys[name] })
 	taken := setOf(slices.Concat(left, right)...)
 	for _, name := range right {
 		c := joinColumn{Name: name, From: [2]*string{join.Right: &name}}
@@ -252,15 +254,17 @@ func (s joinStep) twinKey(n *node, name string) (key JoinKey, ok bool) {
 }
 
 func (s joinStep) sortedBy(n *node) (order []flow.SortKey) {
-	names := s.keyNames(join.Left)
-	for k, name := range names {
+	unused := columnSet{}
+	for _, c := range s.Columns {
+		unused[c.Name] = true
+	}
+	for _, key := range s.keys() {
 		// Digits that face a number are in the order of numbers, not of text.
-		left, right := s.keys()[k].fields([]*arrow.Schema{n.inputs[join.Left].schema, n.inputs[join.Right].schema})
-		if column.FamilyOf(left.Type) != column.FamilyOf(right.Type) || slices.Contains(names[:k], name) ||
-			!slices.ContainsFunc(s.Columns, func(c joinColumn) bool { return c.Name == name }) {
+		left, right := key.fields([]*arrow.Schema{n.inputs[join.Left].schema, n.inputs[join.Right].schema})
+		if column.FamilyOf(left.Type) != column.FamilyOf(right.Type) || !unused[key.Left] {
 			break
 		}
-		order = append(order, flow.SortKey{Column: name})
+		order, unused[key.Left] = append(order, flow.SortKey{Column: key.Left}), false
 	}
 	return order
 }
@@ -336,13 +340,18 @@ func (s joinStep) apartBy(n *node) (names []string) {
 // sharedPartitions returns the keys that both sides are stored apart by. If the order of the result
 // can be seen, only leading keys will do.
 func (s joinStep) sharedPartitions(n *node) (apart []int) {
-	for k, key := range s.On {
-		_, shared := s.twinKey(n, key.Left)
-		for side, input := range n.inputs {
-			scan, ok := input.step.(scanStep)
-			shared = shared && ok && scan.partitionKeys([]string{key.name(side)}) != nil
+	var isKey [2]columnSet
+	for side, input := range n.inputs {
+		if scan, ok := input.step.(scanStep); ok {
+			isKey[side] = scan.copiesOfKeys()
 		}
-		if shared = shared && !slices.Contains(s.keyNames(join.Left)[:k], key.Left); shared {
+	}
+	for k, key := range s.On {
+		shared := isKey[join.Left][key.Left] && isKey[join.Right][key.Right]
+		if shared {
+			_, shared = s.twinKey(n, key.Left)
+		}
+		if shared && !slices.Contains(s.keyNames(join.Left)[:k], key.Left) {
 			apart = append(apart, k)
 		} else if !n.unordered {
 			break

@@ -11,6 +11,7 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/internal/expr/tree"
 	"github.com/dsscan/dsscan/internal/friend"
 	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/scanner"
@@ -116,14 +117,25 @@ func (s scanStep) open(env *flow.Env, n *node, _ []flow.Stream) (flow.Stream, er
 	return &scanStream{step: s, env: env, schema: n.schema, started: func(*scanner.Scanner) {}}, nil
 }
 
+// copiesOfKeys returns the columns by which the rows are stored apart.
+func (s scanStep) copiesOfKeys() columnSet {
+	copies := columnSet{}
+	for _, e := range s.Columns {
+		if key, ok := tree.Column(tree.Unalias(e)); ok && !s.limited() && slices.Contains(s.source.listing.Keys, key) {
+			copies[e.Name()] = true
+		}
+	}
+	return copies
+}
+
 // partitionKeys returns the keys that the columns are copies of, or nil unless they all are.
 func (s scanStep) partitionKeys(columns []string) (keys []string) {
-	defined := s.Columns.definitions()
+	copies, defined := s.copiesOfKeys(), s.Columns.definitions()
 	for _, name := range columns {
-		key, ok := defined.origin(name)
-		if !ok || s.limited() || !slices.Contains(s.source.listing.Keys, key) {
+		if !copies[name] {
 			return nil
 		}
+		key, _ := defined.origin(name)
 		keys = append(keys, key)
 	}
 	return keys
