@@ -10,6 +10,7 @@ package s3
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -47,6 +48,11 @@ type Options struct {
 	TempDir      string
 	// HTTPClient, if set, carries the requests.
 	HTTPClient *http.Client
+}
+
+// String keeps the credentials out of whatever prints the options.
+func (o Options) String() string {
+	return fmt.Sprintf("options for S3 in the region %q", o.Region)
 }
 
 // An FS is an [afero.Fs] and a [fragment.ObjectStore]. It is safe for concurrent use.

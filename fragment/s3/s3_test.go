@@ -353,7 +353,7 @@ func TestMessagesHoldNoSecrets(t *testing.T) {
 		t.Helper()
 		fsys := s3.New(&opts)
 		_, err := fsys.Stat(name)
-		if text := fmt.Sprintf("%v %+v", err, fsys); strings.Contains(text, "hush") || strings.Contains(text, "\n") || !strings.Contains(text, want) {
+		if text := fmt.Sprintf("%v %+v %+v", err, fsys, opts); strings.Contains(text, "hush") || strings.Contains(text, "\n") || !strings.Contains(text, want) {
 			t.Errorf("got %q, want %q", text, want)
 		}
 	}
