@@ -46,7 +46,7 @@ func newInspect(con *console) *cobra.Command {
 		section{csvTitle, in.recording(in.source.declareText)},
 		section{s3Title, in.recording(in.s3.declare)},
 	)
-	completeFlags(command, &datasets{environment: &in.environment, flags: &in.source}, 0)
+	completeFlags(command, &datasets{environment: &in.environment, flags: &in.source}, &stepFlags{}, 0)
 	return command
 }
 

@@ -42,7 +42,7 @@ func newQuery(con *console, temporal Temporal) *cobra.Command {
 		}},
 		section{"Parquet output", q.output.parquet.declare},
 	)...)
-	completeFlags(command, &datasets{environment: &q.environment, flags: &q.source}, 0)
+	completeFlags(command, &datasets{environment: &q.environment, flags: &q.source}, &q.steps, 0)
 	return command
 }
 

@@ -29,6 +29,7 @@ func newWorker(con *console, temporal Temporal) *cobra.Command {
 		section{"The server", w.server.declare},
 		section{s3Title, w.s3.declare},
 	)
+	completeFlags(command, nil, nil, 0) // none of them takes a column
 	return command
 }
 

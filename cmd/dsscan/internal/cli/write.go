@@ -42,7 +42,7 @@ func newWrite(con *console, temporal Temporal) *cobra.Command {
 		RunE: func(command *cobra.Command, paths []string) error { return w.execute(command.Context(), paths) },
 	}
 	declareFlags(command, con, w.sections(section{"The dataset", w.declare}, section{"Its files", w.parquet.declare})...)
-	completeFlags(command, &datasets{environment: &w.environment, flags: &w.source}, 1)
+	completeFlags(command, &datasets{environment: &w.environment, flags: &w.source}, &w.steps, 1)
 	return command
 }
 
