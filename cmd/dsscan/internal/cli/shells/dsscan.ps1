@@ -31,11 +31,11 @@ Register-ArgumentCompleter -Native -CommandName dsscan, dsscan.exe -ScriptBlock 
     if ($offers.Count -eq 1 -and $directive -band 4) { return '' } # or it would offer files
     foreach ($line in $offers | Select-Object -SkipLast 1) {
         $offer, $about = $line -split "`t", 2
-        $text = "$flag$offer".Substring($kept.Length)
+        $text = $label = "$flag$offer".Substring($kept.Length) # PSReadLine may insert the labels' common start
         if ($text -notmatch '^[\w.=-]+$') {
             $text = "'" + [Management.Automation.Language.CodeGeneration]::EscapeSingleQuotedStringContent($text) + "'"
         }
         if (-not ($directive -band 2)) { $text += ' ' }
-        [Management.Automation.CompletionResult]::new($text, $offer, 'ParameterValue', $(if ($about) { $about } else { $offer }))
+        [Management.Automation.CompletionResult]::new($text, $label, 'ParameterValue', $(if ($about) { $about } else { $offer }))
     }
 }
