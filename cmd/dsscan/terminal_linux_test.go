@@ -24,7 +24,7 @@ func atTerminal(t *testing.T, dir string, width int, line string) (string, error
 }
 
 func TestAtATerminal(t *testing.T) {
-	dir := workDir(t)
+	dir, long := workDir(t), strings.Repeat("subset <> '東京' AND ", 5)
 	for _, c := range []struct {
 		line, has, lacks string
 	}{
@@ -36,6 +36,7 @@ func TestAtATerminal(t *testing.T) {
 		{"dsscan query testdata/mini-dataset | cat", "id,value,subset\n", "rows"},
 		{"dsscan query testdata/meter-readings.csv --select nothing", "subscriber, period,\n        region,", "period, region"},
 		{"dsscan query testdata/meter-readings.csv --explain", "index,\n                     unit", "index, unit"},
+		{`dsscan query testdata/mini-dataset --filter "` + long + `valeu > 0 AND ` + long + `TRUE"`, "valeu > 0 AND subset <> '…\n" + strings.Repeat(" ", 53) + "^\n", "..."},
 		{"dsscan query testdata/mini-dataset --format parquet", "parquet is binary", "PAR1"},
 	} {
 		if shown, _ := atTerminal(t, dir, 80, c.line); !strings.Contains(shown, c.has) || strings.Contains(shown, c.lacks) {

@@ -1,14 +1,18 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/dsscan/dsscan/cmd/dsscan/internal/display"
 	"github.com/dsscan/dsscan/expr"
 )
 
@@ -35,7 +39,7 @@ func report(con *console, command string, err error) int {
 	if fault := expressionFault(err); fault != nil {
 		before := utf8.RuneCountInString(fault.Text[:min(fault.Pos, len(fault.Text))])
 		message = fmt.Sprintf("%s (character %d)", strings.Replace(message, fault.Error(), fault.Message, 1), before+1)
-		drawing = "  " + strings.ReplaceAll(fault.Caret(), "\n", "\n  ") + "\n"
+		drawing = display.Caret(fault.Caret(), con.width)
 	} else if isWrongCall {
 		message += " (see " + command + " --help)"
 	}
@@ -88,9 +92,14 @@ func nearestFlag(flags *pflag.FlagSet, typed string) string {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		parent.AddCommand(&cobra.Command{Use: flag.Name, Hidden: flag.Hidden, Run: func(*cobra.Command, []string) {}})
 	})
+	for _, word := range slices.Sorted(maps.Keys(flagsMeant)) {
+		if flags.Lookup(flagsMeant[word]) != nil {
+			parent.AddCommand(&cobra.Command{Use: word, Run: func(*cobra.Command, []string) {}})
+		}
+	}
 	for parent.SuggestionsMinimumDistance = range min(3, len(typed)-1) {
 		if near := parent.SuggestionsFor(strings.ReplaceAll(typed, "_", "-")); len(near) > 0 {
-			return near[0]
+			return cmp.Or(flagsMeant[near[0]], near[0])
 		}
 	}
 	return ""

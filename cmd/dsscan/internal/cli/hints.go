@@ -50,7 +50,7 @@ func (s *stepFlags) hint(err error) string {
 	if fault == nil {
 		return ""
 	}
-	if strings.Contains(err.Error(), "on the right side: unknown column") {
+	if strings.Contains(err.Error(), " side: unknown column") {
 		return "where the two sides' names differ, write left=right"
 	}
 	for _, flags := range s.steps {
@@ -70,6 +70,21 @@ func (s *stepFlags) hint(err error) string {
 				return fmt.Sprintf("--filter applies before --%s, unless --then comes between them", later)
 			}
 		}
+	}
+	return ""
+}
+
+// syntaxHint says what to type in place of SQL that an expression does not have, after a semicolon.
+func syntaxHint(fault *expr.Error) string {
+	var found string
+	if _, err := fmt.Sscanf(fault.Message, "expected an operator or the end, found %q", &found); err != nil {
+		return ""
+	}
+	switch strings.ToUpper(found) {
+	case "FILTER":
+		return "; in place of FILTER, use count_if(condition) or sum(CASE WHEN condition THEN x END)"
+	case "OVER":
+		return "; there are no window functions"
 	}
 	return ""
 }

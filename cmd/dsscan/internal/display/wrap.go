@@ -1,6 +1,10 @@
 package display
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/mattn/go-runewidth"
+)
 
 // wrap breaks escaped text between words, and starts its lines with first and then with rest.
 func wrap(text, first, rest string, width int) (lines []string) {
@@ -46,4 +50,19 @@ func Plan(text string, width int) string {
 		folded.WriteString(Fold(strings.TrimSuffix(line, "\n"), indent, width))
 	}
 	return folded.String()
+}
+
+// Caret indents a line and the caret below it. It cuts the line to fit a width, since the caret
+// would point at the wrong place in one that wraps. A width of 0 has no bound.
+func Caret(drawing string, width int) string {
+	const indent = "  "
+	line, caret, _ := strings.Cut(drawing, "\n")
+	if room := width - len(indent); room > 0 && Width(line) > room {
+		// A third of the room is for what follows the caret.
+		if excess := min(len(caret)-room*2/3, Width(line)-room); excess > 0 {
+			line, caret = runewidth.TruncateLeft(line, excess+Width(ellipsis), ellipsis), caret[min(excess, len(caret)-1):]
+		}
+		line = Cut(line, room)
+	}
+	return indent + line + "\n" + indent + caret + "\n"
 }
