@@ -96,7 +96,13 @@ func (in *inspection) execute(ctx context.Context, sources []string) error {
 	if err != nil {
 		return err
 	}
-	rewrite := shell.Join(slices.Concat(sources, []string{besideSource(sources)}, in.sourceWords)...)
+	paths := slices.Concat(sources, []string{besideSource(sources)})
+	for i, name := range paths {
+		if name != "-" && strings.HasPrefix(name, "-") {
+			paths[i] = "./" + name // or it would be a flag
+		}
+	}
+	rewrite := shell.Join(append(paths, in.sourceWords...)...)
 	for i, advice := range report.Advice {
 		report.Advice[i].Command = strings.Replace(advice.Command, "SOURCE DEST", rewrite, 1)
 	}
