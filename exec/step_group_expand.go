@@ -85,6 +85,9 @@ func (x *expansion) replace(e expr.Expr) (expr.Expr, bool) {
 	}
 	bound, err := expr.Bind(e, x.input)
 	if err != nil {
+		if binding.IsUnknownCall(e) {
+			x.err = err
+		}
 		return e, false // it may use a key's name; if not, the last step reports it
 	}
 	for _, key := range x.keys {

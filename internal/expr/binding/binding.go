@@ -27,6 +27,9 @@ func Partial(filter expr.Expr, known *arrow.Schema) *expr.Bound {
 	return wrap(typed.BindPartial(syntax.Tree(filter).Root(), known))
 }
 
+// IsUnknownCall reports whether e calls a function that does not exist.
+func IsUnknownCall(e expr.Expr) bool { return typed.IsUnknownCall(syntax.Tree(e).Root()) }
+
 // Expr returns b with its names resolved and its constants folded, and without an AS name.
 // It binds to the same again.
 func Expr(b *expr.Bound) expr.Expr {

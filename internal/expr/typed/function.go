@@ -51,6 +51,13 @@ func allFunctions() map[string]function {
 // Names returns the names of all functions and operators.
 func Names() []string { return slices.Sorted(maps.Keys(allFunctions())) }
 
+// IsUnknownCall reports whether at calls a function that does not exist.
+func IsUnknownCall(at *syntax.Node) bool {
+	_, known := allFunctions()[at.Text]
+	_, isJunction := junctionOf(at)
+	return at.Kind == syntax.Call && !known && !isJunction && !at.Is("not") && !at.IsAggregate()
+}
+
 func (s site) function() function {
 	fn, known := allFunctions()[s.at.Text]
 	switch {
