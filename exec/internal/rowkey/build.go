@@ -76,9 +76,15 @@ func buildData(alloc memory.Allocator, t arrow.DataType, cells *Cells) (_ arrow.
 	case *arrow.NullType:
 		return array.NewData(t, n, []*memory.Buffer{nil}, nil, n, 0), nil
 	case *arrow.DictionaryType:
-		return buildDictionary(alloc, storage, cells)
-	case *arrow.StringViewType, *arrow.BinaryViewType:
-		return buildViews(alloc, storage, cells), nil
+		return buildVia(alloc, storage.ValueType, t, cells)
+	case *arrow.RunEndEncodedType:
+		return buildVia(alloc, storage.Encoded(), t, cells)
+	case *arrow.StringViewType:
+		return buildVia(alloc, arrow.BinaryTypes.String, t, cells)
+	case *arrow.BinaryViewType:
+		return buildVia(alloc, arrow.BinaryTypes.Binary, t, cells)
+	case *arrow.ListViewType, *arrow.LargeListViewType:
+		return buildVia(alloc, arrow.LargeListOfField(storage.(arrow.ListLikeType).ElemField()), t, cells)
 	case *arrow.BooleanType:
 		buffers = append(buffers, gatherBits(alloc, cells))
 	case *arrow.StringType, *arrow.BinaryType:
@@ -173,35 +179,18 @@ func gatherBytes[O int32 | int64](alloc memory.Allocator, buffers []*memory.Buff
 	return append(buffers, offsetBuffer, dataBuffer), nil
 }
 
-func buildViews(alloc memory.Allocator, t arrow.DataType, cells *Cells) arrow.ArrayData {
-	builder := array.NewBuilder(alloc, t)
-	defer builder.Release()
-	for i, start := range cells.Start {
-		if cells.isNull(i) {
-			builder.AppendNull()
-		} else {
-			builder.(interface{ AppendString(string) }).AppendString(string(cells.Data[start:][:cells.Len[i]]))
-		}
-	}
-	return dataOf(builder.NewArray())
-}
-
-// buildDictionary is for a dictionary within a nested type, which must keep its encoding.
-func buildDictionary(alloc memory.Allocator, t *arrow.DictionaryType, cells *Cells) (arrow.ArrayData, error) {
-	values, err := Build(alloc, t.ValueType, cells)
+// buildVia builds the cells as a plainer type, and converts them to t.
+func buildVia(alloc memory.Allocator, plain, t arrow.DataType, cells *Cells) (arrow.ArrayData, error) {
+	values, err := Build(alloc, plain, cells)
 	if err != nil {
 		return nil, err
 	}
 	defer values.Release()
-	encoded, err := column.Convert(alloc, values, t)
+	converted, err := column.Convert(alloc, values, t)
 	if err != nil {
 		return nil, err
 	}
-	return dataOf(encoded), nil
-}
-
-func dataOf(arr arrow.Array) arrow.ArrayData {
-	defer arr.Release()
-	arr.Data().Retain()
-	return arr.Data()
+	defer converted.Release()
+	converted.Data().Retain()
+	return converted.Data(), nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
 )
 
@@ -20,7 +21,7 @@ func Supports(t arrow.DataType) bool {
 	switch t := column.Decoded(t).(type) {
 	case arrow.ExtensionType:
 		return Supports(t.StorageType())
-	case *arrow.ListType, *arrow.LargeListType, *arrow.FixedSizeListType, *arrow.MapType, *arrow.StructType:
+	case arrow.ListLikeType, *arrow.StructType:
 		for _, field := range t.(arrow.NestedType).Fields() {
 			if !Supports(field.Type) {
 				return false
@@ -60,7 +61,7 @@ func appendContent(dst []byte, arr arrow.Array, i int, canonical bool) (_ []byte
 	}
 	width := WidthOf(arr.DataType())
 	if width == 0 {
-		return nil, fmt.Errorf("values of type %s cannot be grouped", arr.DataType())
+		return nil, fmt.Errorf("values of type %s cannot be grouped or aggregated", cell.TypeName(arr.DataType()))
 	}
 	dst = append(dst, arr.Data().Buffers()[1].Bytes()[(arr.Data().Offset()+i)*width:][:width]...)
 	if canonical && arrow.IsFloating(arr.DataType().ID()) {
@@ -75,6 +76,9 @@ func appendContent(dst []byte, arr arrow.Array, i int, canonical bool) (_ []byte
 func appendPart(dst []byte, arr arrow.Array, i int, canonical bool) ([]byte, error) {
 	if codes, ok := arr.(*array.Dictionary); ok && arr.IsValid(i) {
 		return appendPart(dst, codes.Dictionary(), codes.GetValueIndex(i), canonical)
+	}
+	if runs, ok := arr.(*array.RunEndEncoded); ok {
+		return appendPart(dst, runs.Values(), runs.GetPhysicalIndex(i), canonical)
 	}
 	dst = append(dst, 0, 0, 0, 0)
 	if arr.IsNull(i) || arr.DataType().ID() == arrow.NULL {

@@ -98,10 +98,15 @@ type Viewer struct {
 	dictionary arrow.ArrayData // retained, so that no other takes its address
 	entries    Column
 	inner      *Viewer
+	decoded    arrow.Array // the plain form of the last runs
 }
 
-// Close releases the last dictionary.
+// Close releases what the last Column pointed into.
 func (v *Viewer) Close() {
+	if v.decoded != nil {
+		v.decoded.Release()
+		v.decoded = nil
+	}
 	if v.dictionary != nil {
 		v.dictionary.Release()
 		v.dictionary = nil
@@ -123,6 +128,8 @@ func (v *Viewer) View(arr arrow.Array) (Column, error) {
 		return v.View(arr.Storage())
 	case *array.Dictionary:
 		return v.viewCodes(arr)
+	case *array.RunEndEncoded:
+		return v.viewRuns(arr)
 	case *array.Null:
 		v.index = Sized(v.index, n)
 		for i := range v.index {
@@ -193,6 +200,17 @@ func (v *Viewer) serialise(arr arrow.Array) (err error) {
 		v.offsets = append(v.offsets, int32(len(v.data)))
 	}
 	return nil
+}
+
+func (v *Viewer) viewRuns(arr *array.RunEndEncoded) (Column, error) {
+	plain, err := column.TryDecode(mem.Recycler, arr)
+	if err != nil {
+		return Column{}, err
+	}
+	v.Close()
+	c, err := v.View(plain)
+	v.decoded = plain
+	return c, err
 }
 
 func (v *Viewer) viewCodes(arr *array.Dictionary) (Column, error) {
