@@ -22,6 +22,15 @@ func TryTake(alloc memory.Allocator, arr arrow.Array, rows []uint32) (arrow.Arra
 	return toArray(take(alloc, arr.Data(), rows, Validity(arr.Data()), Bits{}))
 }
 
+// Mask returns a copy of arr that is null wherever valid is clear.
+func Mask(alloc memory.Allocator, arr arrow.Array, valid Bits) (arrow.Array, error) {
+	var spans []span
+	for row := range arr.Len() {
+		spans = appendSpan(spans, span{int(valid.Bit(row)) + noSource, row, 1})
+	}
+	return toArray(copySpans(alloc, arr.DataType(), []arrow.ArrayData{arr.Data()}, spans))
+}
+
 // TakeBatch is [Take] for each column.
 func TakeBatch(alloc memory.Allocator, batch arrow.RecordBatch, rows []uint32) arrow.RecordBatch {
 	return must(MapColumns(batch.Schema(), len(rows), func(i int) (arrow.Array, error) {

@@ -84,6 +84,9 @@ func (f *frame) field(parent arrow.Array, name string) arrow.Array {
 	if extension, ok := parent.(array.ExtensionArray); ok {
 		parent = extension.Storage()
 	}
+	if parent != nil && column.Decoded(parent.DataType()) != parent.DataType() {
+		return f.field(f.own(column.TryDecode(memory.DefaultAllocator, parent)), name)
+	}
 	record, ok := parent.(*array.Struct)
 	if !ok {
 		return nil
@@ -93,8 +96,11 @@ func (f *frame) field(parent arrow.Array, name string) arrow.Array {
 		return nil
 	}
 	child := record.Field(i)
-	if id := child.DataType().ID(); record.NullN() == 0 || id == arrow.NULL || id == arrow.RUN_END_ENCODED || arrow.IsUnion(id) {
+	switch id := child.DataType().ID(); {
+	case record.NullN() == 0 || id == arrow.NULL:
 		return child
+	case id == arrow.RUN_END_ENCODED || arrow.IsUnion(id): // these have no bitmap
+		return f.own(column.Mask(memory.DefaultAllocator, child, column.Validity(record.Data())))
 	}
 	data := child.Data()
 	valid := make([]uint64, (data.Offset()+child.Len()+63)/64)
@@ -109,7 +115,15 @@ func (f *frame) field(parent arrow.Array, name string) arrow.Array {
 	if data.DataType().ID() == arrow.DICTIONARY {
 		merged.SetDictionary(data.Dictionary())
 	}
-	child = array.MakeFromData(merged)
-	f.made = append(f.made, child)
-	return child
+	return f.own(array.MakeFromData(merged), nil)
+}
+
+// own keeps a new array until the frame closes, or fails the frame and returns nil.
+func (f *frame) own(arr arrow.Array, err error) arrow.Array {
+	if err != nil {
+		f.Fail(err)
+		return nil
+	}
+	f.made = append(f.made, arr)
+	return arr
 }

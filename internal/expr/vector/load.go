@@ -87,6 +87,12 @@ func Load(s *Scratch, arr arrow.Array, need []uint64) *Vector {
 		return Take(s, loadAll(s, arr.Values()), rows, v.Valid)
 	case array.ExtensionArray:
 		return Load(s, arr.Storage(), need)
+	case array.Union: // has no bitmap: a row is null where its member is
+		for i := range Rows(need) {
+			if column.Value(arr, i) == nil {
+				v.Valid[i/64] &^= 1 << (i % 64)
+			}
+		}
 	case *array.Boolean:
 		if v.Bits = []uint64{}; v.Len > 0 {
 			v.Bits = loadBits(s, arr.Data().Buffers()[1].Bytes(), arr.Data().Offset(), v.Len)
