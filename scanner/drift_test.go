@@ -2,6 +2,7 @@ package scanner_test
 
 import (
 	"errors"
+	"strconv"
 	"testing"
 
 	"github.com/spf13/afero"
@@ -39,4 +40,17 @@ func TestTheFirstTypeHidesNoLaterValue(t *testing.T) {
 			}
 		}
 	}
+}
+
+// pandas gives each file the narrowest codes that hold its own categories.
+func TestALaterFileMayHaveMoreValuesThanTheFirstHasCodes(t *testing.T) {
+	want, later := table("c:dictionary<string, int8>", model.Row{"first"}), table("c:dictionary<string, int16>")
+	for i := range 300 {
+		later.Rows = append(later.Rows, model.Row{strconv.Itoa(i)})
+	}
+	fs := afero.NewMemMapFs()
+	save(fs, "ds/a.parquet", encode(want, nil))
+	save(fs, "ds/b.parquet", encode(later, nil))
+	want.Rows = append(want.Rows, later.Rows...)
+	expect(t, scanner.New(open(fs), &scanner.Options{Allocator: watched(t)}), want)
 }

@@ -111,6 +111,10 @@ func (r *reader) take(stored arrow.RecordBatch) error {
 		return nil
 	}
 	batch, err := r.conform(stored)
+	var misfit *format.Error
+	if errors.Is(err, column.ErrTooLarge) && errors.As(err, &misfit) && stored.NumRows() > 1 {
+		return r.takeHalves(stored)
+	}
 	if err != nil {
 		return err
 	}
@@ -126,6 +130,18 @@ func (r *reader) take(stored arrow.RecordBatch) error {
 	err = r.emit(result)
 	r.refused = err != nil
 	return err
+}
+
+// takeHalves is for a batch that overflows the schema's types, such as an earlier file's 8-bit codes.
+func (r *reader) takeHalves(stored arrow.RecordBatch) error {
+	rows := stored.NumRows()
+	first, second := stored.NewSlice(0, rows/2), stored.NewSlice(rows/2, rows)
+	defer first.Release()
+	defer second.Release()
+	if err := r.take(first); err != nil {
+		return err
+	}
+	return r.take(second)
 }
 
 // compute filters and projects a batch of the target columns. It returns nil if no row is left.

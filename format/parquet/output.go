@@ -30,7 +30,7 @@ type columnSet struct {
 
 func (s *scan) newColumnSet(wanted *arrow.Schema, dictionaries []string) (*columnSet, error) {
 	n := wanted.NumFields()
-	set := &columnSet{schema: wanted, columns: make([]chunk.Column, n), isFlat: make([]bool, n)}
+	set := &columnSet{schema: withWideCodes(wanted), columns: make([]chunk.Column, n), isFlat: make([]bool, n)}
 	coded := column.Among(wanted, dictionaries)
 	for i := range n {
 		field := wanted.Field(i)
@@ -42,7 +42,7 @@ func (s *scan) newColumnSet(wanted *arrow.Schema, dictionaries []string) (*colum
 			return nil, fmt.Errorf("column %q is asked for twice", field.Name)
 		}
 		var err error
-		if set.columns[i], err = s.group.Column(node, field.Type, coded[i]); err != nil {
+		if set.columns[i], err = s.group.Column(node, set.schema.Field(i).Type, coded[i]); err != nil {
 			return nil, err
 		}
 		set.isFlat[i] = node.Leaf != nil
@@ -150,6 +150,9 @@ func (s *scan) newOutput(req *format.ScanRequest, emit func(arrow.RecordBatch) e
 		return nil, err
 	}
 	rows := min(max(req.BatchRows, 1), 1<<30)
+	if set.schema != req.Schema {
+		emit = withNarrowCodes(s.group.Allocator, req.Schema, emit)
+	}
 	out := &output{
 		columnSet: set, group: s.group, emit: emit, scanned: s.rows, numbered: req.RowNumber != "",
 		mostRows: rows, mostBytes: min(max(batchBytes, bytesPerRow*rows), mostBatchBytes),
@@ -158,7 +161,7 @@ func (s *scan) newOutput(req *format.ScanRequest, emit func(arrow.RecordBatch) e
 	if out.numbered {
 		metadata := req.Schema.Metadata()
 		number := arrow.Field{Name: req.RowNumber, Type: arrow.PrimitiveTypes.Int64}
-		set.schema = arrow.NewSchema(append(req.Schema.Fields(), number), &metadata)
+		set.schema = arrow.NewSchema(append(set.schema.Fields(), number), &metadata)
 	}
 	return out, nil
 }

@@ -10,7 +10,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/extensions"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/parquet"
+	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/model"
 )
 
@@ -105,5 +107,45 @@ func TestWriteKeepsMetadataAndExtensions(t *testing.T) {
 	}
 	if got := openWithParquetGo(t, data).Metadata().Schema[1].LogicalType.String(); got != "UUID" {
 		t.Errorf("the logical type is %s", got)
+	}
+}
+
+func TestEncodedValuesKeepTheirTypes(t *testing.T) {
+	for _, name := range []string{"duration[s]", "timestamp[ms, tz=Asia/Tokyo]", "struct<a:duration[s]>"} {
+		plain, err := cell.ParseType(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		int32s := arrow.PrimitiveTypes.Int32
+		for _, held := range []arrow.DataType{arrow.RunEndEncodedOf(int32s, plain), &arrow.DictionaryType{IndexType: int32s, ValueType: plain}} {
+			data := writeBatches(t, arrow.NewSchema([]arrow.Field{{Name: "c", Type: held, Nullable: true}}, nil), nil)
+			if got := cell.TypeName(mustOpen(t, data).Schema().Field(0).Type); got != name {
+				t.Errorf("%s reads back as %s", held, got)
+			}
+		}
+	}
+}
+
+func TestARowGroupMayHaveMoreValuesThanCodes(t *testing.T) {
+	coded := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.BinaryTypes.String}
+	want := &model.Table{Schema: arrow.NewSchema([]arrow.Field{{Name: "c", Type: coded}}, nil)}
+	var batches []arrow.RecordBatch
+	for i := range 600 {
+		if want.Rows = append(want.Rows, model.Row{fmt.Sprint(i / 2)}); i%200 == 199 {
+			batches = append(batches, want.Slice(i-199, -1).Batch(nil))
+		}
+	}
+	f := mustOpen(t, writeBatches(t, want.Schema, nil, batches...))
+	got, err := readAll(t, f)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := model.Diff(want, got); diff != "" {
+		t.Fatal(diff)
+	}
+	numbered := &model.Table{Schema: arrow.NewSchema(append(want.Schema.Fields(), arrow.Field{Name: "row", Type: arrow.PrimitiveTypes.Int64}), nil)}
+	_, err = scanInto(t, numbered, f, 0, format.ScanRequest{RowNumber: "row", Filter: mustBind(t, f, "c::INT > 9")})
+	if err != nil || len(numbered.Rows) != 580 || fmt.Sprint(numbered.Rows[579]) != "[299 599]" {
+		t.Errorf("got %d rows, and %v", len(numbered.Rows), err)
 	}
 }

@@ -183,3 +183,21 @@ func MapColumns(schema *arrow.Schema, rows int, build func(i int) (arrow.Array, 
 
 // SameType is arrow.TypeEqual, which is slow for types that are one and the same.
 func SameType(a, b arrow.DataType) bool { return a == b || arrow.TypeEqual(a, b) }
+
+// EmitFitting emits the batch that build makes of the rows from start to end, or several batches
+// if they are too much for one.
+func EmitFitting(start, end int, build func(start, end int) (arrow.RecordBatch, error), emit func(arrow.RecordBatch) error) error {
+	batch, err := build(start, end)
+	if errors.Is(err, ErrTooLarge) && end-start > 1 {
+		middle := (start + end) / 2
+		if err := EmitFitting(start, middle, build, emit); err != nil {
+			return err
+		}
+		return EmitFitting(middle, end, build, emit)
+	}
+	if err != nil {
+		return err
+	}
+	defer batch.Release()
+	return emit(batch)
+}

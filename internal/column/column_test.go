@@ -225,3 +225,30 @@ func TestPrune(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestOtherCodesKeepTheOrderOfADictionary(t *testing.T) {
+	entries := make([]any, 200)
+	for i := range entries {
+		entries[i] = int64(i)
+	}
+	values := FromValues(memory.DefaultAllocator, typeOf("int64"), entries)
+	arr := array.NewDictionaryArray(typeOf("dictionary<int64, uint8>"), fromJSON(typeOf("uint8"), "[5, 199, null, 0]"), values)
+	got := must(Convert(checked(t), array.NewSlice(arr, 1, 4), typeOf("dictionary<int64, int16>")))
+	if !array.Equal(got.(*array.Dictionary).Dictionary(), values) {
+		t.Errorf("the dictionary became %v", got.(*array.Dictionary).Dictionary())
+	}
+	expect(t, "wider codes", got, []string{"199", "null", "0"})
+}
+
+func TestRepeatedFieldNamesAreNotMatched(t *testing.T) {
+	twice := must(array.NewStructArray([]arrow.Array{fromJSON(typeOf("int8"), "[1]"), fromJSON(typeOf("int8"), "[2]")}, []string{"a", "a"}))
+	field := arrow.Field{Name: "a", Type: typeOf("int64")}
+	for _, to := range []arrow.DataType{arrow.StructOf(field), arrow.StructOf(field, field)} {
+		if _, err := Convert(checked(t), twice, to); !errors.Is(err, ErrLossy) {
+			t.Errorf("converting to %s: got %v", to, err)
+		}
+		if _, err := Widen(to, twice.DataType()); !errors.Is(err, ErrLossy) {
+			t.Errorf("widening %s: got %v", to, err)
+		}
+	}
+}

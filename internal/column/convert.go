@@ -36,6 +36,9 @@ func convert(alloc memory.Allocator, data arrow.ArrayData, to arrow.DataType) (a
 		return retype(data, to), nil
 	case from.ID() == arrow.NULL || allNull(data):
 		return nulls(alloc, to, data.Len())
+	case keepsDictionary(data, layout):
+		d.copyCodes(alloc, data)
+		return d.finish(nil)
 	case encodedType(from) != nil:
 		plain, err := decode(alloc, data)
 		if err != nil {
@@ -132,9 +135,13 @@ func (d *draft) convertStruct(alloc memory.Allocator, data arrow.ArrayData) erro
 	for row := range d.rows {
 		spans = appendSpan(spans, span{int(valid.Bit(row)) + noSource, data.Offset() + row, 1})
 	}
-	for _, field := range storage(d.t).(*arrow.StructType).Fields() {
-		var err error
-		if f, ok := storage(data.DataType()).(*arrow.StructType).FieldIdx(field.Name); ok {
+	from, to := storage(data.DataType()).(*arrow.StructType), storage(d.t).(*arrow.StructType)
+	for _, field := range to.Fields() {
+		err := checkUnique(field.Name, to, from)
+		if err != nil {
+			return err
+		}
+		if f, ok := from.FieldIdx(field.Name); ok {
 			err = d.convertChild(alloc, data.Children()[f], spans, field.Type)
 		} else {
 			err = d.addChild(nulls(alloc, field.Type, d.rows))

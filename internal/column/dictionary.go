@@ -214,6 +214,26 @@ func (d *draft) encode(alloc memory.Allocator, plain arrow.ArrayData) (err error
 	return err
 }
 
+// keepsDictionary reports whether data becomes type t by a change of the width of its codes.
+func keepsDictionary(data arrow.ArrayData, t arrow.DataType) bool {
+	to, ok := t.(*arrow.DictionaryType)
+	values := dictionaryOf(data)
+	return ok && values != nil && SameType(values.DataType(), to.ValueType) && uint64(values.Len()-1) <= largest(to.IndexType)
+}
+
+// copyCodes shares data's dictionary, whose order may be that of its values.
+func (d *draft) copyCodes(alloc memory.Allocator, data arrow.ArrayData) {
+	codes := retype(data, storage(data.DataType()).(*arrow.DictionaryType).IndexType)
+	defer codes.Release()
+	words := mem.Get[uint64](d.rows)
+	defer mem.Put(words)
+	Words(words, codes)
+	d.copyValidity(alloc, data)
+	d.addWords(alloc, words)
+	d.dictionary = data.Dictionary()
+	d.dictionary.Retain()
+}
+
 // addWords adds a buffer of the low bytes of each word.
 func (d *draft) addWords(alloc memory.Allocator, words []uint64) {
 	switch Width(d.t) {

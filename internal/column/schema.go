@@ -176,6 +176,11 @@ func widenFields(a, b arrow.Field) (arrow.Field, error) {
 
 func widenStructs(a, b *arrow.StructType) (_ arrow.DataType, err error) {
 	fields := a.Fields()
+	for _, field := range slices.Concat(fields, b.Fields()) {
+		if err := checkUnique(field.Name, a, b); err != nil {
+			return nil, err
+		}
+	}
 	for i, field := range fields {
 		other, ok := b.FieldByName(field.Name)
 		if !ok {
@@ -191,6 +196,14 @@ func widenStructs(a, b *arrow.StructType) (_ arrow.DataType, err error) {
 		}
 	}
 	return arrow.StructOf(fields...), nil
+}
+
+// checkUnique refuses to match fields by a name that either struct has twice.
+func checkUnique(name string, a, b *arrow.StructType) error {
+	if len(a.FieldIndices(name)) > 1 || len(b.FieldIndices(name)) > 1 {
+		return fmt.Errorf("two fields are named %q, so %s cannot be matched to %s %w", name, cell.TypeName(b), cell.TypeName(a), ErrLossy)
+	}
+	return nil
 }
 
 func widenLists(a, b arrow.ListLikeType) (arrow.DataType, error) {

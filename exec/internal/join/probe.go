@@ -148,7 +148,7 @@ func (p *prober) emitRows(batch arrow.RecordBatch, rows []uint32, places []uint6
 	for start := 0; start < len(places); {
 		end := cut(start, min(len(places), start+p.env.BatchRows))
 		end = start + p.picker.Fit(places[start:end], p.store.BatchBytes)
-		if err := order.EmitFitting(start, end, build, emit); err != nil {
+		if err := column.EmitFitting(start, end, build, emit); err != nil {
 			return err
 		}
 		start = end

@@ -90,7 +90,7 @@ func (r *result) flush() {
 		for side, picker := range r.pickers {
 			end = start + picker.Fit(r.rows(side, start, end).Places, r.store.BatchBytes)
 		}
-		r.err = order.EmitFitting(start, end, r.batch, r.emit)
+		r.err = column.EmitFitting(start, end, r.batch, r.emit)
 		start = end
 	}
 	r.n = 0

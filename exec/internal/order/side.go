@@ -64,7 +64,7 @@ func Plain(in flow.Stream) flow.Stream {
 		cut := column.Cutter(batch, nil, decodedBytes)
 		for start, n := 0, int(batch.NumRows()); start < n; {
 			end := cut(start, n)
-			if err := EmitFitting(start, end, build, emit); err != nil {
+			if err := column.EmitFitting(start, end, build, emit); err != nil {
 				return err
 			}
 			start = end

@@ -143,7 +143,7 @@ func (t sortedTable) emit(emit flow.Emit, parts ...part) error {
 			}
 			for start := 0; start < len(words); {
 				end := start + t.picker.Fit(rows.Places[start:], t.batchBytes)
-				if err := EmitFitting(start, end, build, emit); err != nil {
+				if err := column.EmitFitting(start, end, build, emit); err != nil {
 					return err
 				}
 				start = end

@@ -1,12 +1,9 @@
 package order
 
 import (
-	"errors"
-
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/keys"
 )
@@ -137,22 +134,4 @@ func (p *Picker) Fit(places []uint64, bytes int64) int {
 		}
 	}
 	return int(n)
-}
-
-// EmitFitting emits the batch that build makes of the rows from start to end, or several batches
-// if they are too much for one.
-func EmitFitting(start, end int, build func(start, end int) (arrow.RecordBatch, error), emit flow.Emit) error {
-	batch, err := build(start, end)
-	if errors.Is(err, column.ErrTooLarge) && end-start > 1 {
-		middle := (start + end) / 2
-		if err := EmitFitting(start, middle, build, emit); err != nil {
-			return err
-		}
-		return EmitFitting(middle, end, build, emit)
-	}
-	if err != nil {
-		return err
-	}
-	defer batch.Release()
-	return emit(batch)
 }

@@ -80,7 +80,7 @@ func (g *Group) Column(node *schema.Node, want arrow.DataType, codes bool) (Colu
 	if node.Leaf == nil {
 		return g.newNested(node, want)
 	}
-	return g.newFlat(node, codes), nil
+	return g.newFlat(node, want, codes), nil
 }
 
 // Index returns the bytes of a page index or bloom filter. These are only shortcuts, so for one

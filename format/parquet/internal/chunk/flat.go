@@ -13,16 +13,16 @@ import (
 // flat is the Column of a leaf that is in no list or struct.
 type flat struct {
 	cursor *Cursor
-	field  *arrow.Field
+	want   arrow.DataType
 	out    builder
 	rows   int
 	valid  []uint64
 	picks  []uint32
 }
 
-func (g *Group) newFlat(node *schema.Node, codes bool) *flat {
-	f := &flat{cursor: g.Cursor(node.Leaf), field: &node.Field, out: newBuilder(node.Leaf, g.Allocator)}
-	f.out.codes = (codes || node.Field.Type.ID() == arrow.DICTIONARY) && node.Leaf.Storage.ID() != arrow.NULL
+func (g *Group) newFlat(node *schema.Node, want arrow.DataType, codes bool) *flat {
+	f := &flat{cursor: g.Cursor(node.Leaf), want: want, out: newBuilder(node.Leaf, g.Allocator)}
+	f.out.codes = (codes || want.ID() == arrow.DICTIONARY) && node.Leaf.Storage.ID() != arrow.NULL
 	g.owners = append(g.owners, f)
 	return f
 }
@@ -145,7 +145,7 @@ func (f *flat) dropNulls(rows []uint32, valid []uint64, slot int) []uint32 {
 }
 
 func (f *flat) Finish() (arrow.Array, error) {
-	arr, err := f.out.finish(f.valid, f.rows, f.field.Type, true)
+	arr, err := f.out.finish(f.valid, f.rows, f.want, true)
 	f.rows, f.valid = 0, f.valid[:0]
 	return arr, inColumn(f.cursor.leaf, err)
 }

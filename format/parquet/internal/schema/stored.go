@@ -8,6 +8,7 @@ import (
 
 	"github.com/dsscan/dsscan/format/internal/ipcmeta"
 	"github.com/dsscan/dsscan/format/parquet/internal/meta"
+	"github.com/dsscan/dsscan/internal/column"
 )
 
 const storedSchemaKey = "ARROW:schema"
@@ -22,8 +23,8 @@ func applyStored(columns []*Node, encoded []byte) arrow.Metadata {
 		if key != storedSchemaKey {
 			keys, values = append(keys, key), append(values, allValues[i])
 		} else if stored := decodeStored(allValues[i]); stored != nil && stored.NumFields() == len(columns) {
-			for i, column := range columns {
-				column.adopt(stored.Field(i))
+			for i, node := range columns {
+				node.adopt(stored.Field(i))
 			}
 		}
 	}
@@ -45,6 +46,10 @@ func decodeStored(text string) *arrow.Schema {
 }
 
 func (n *Node) adopt(stored arrow.Field) {
+	// Runs and dictionaries of nested values are read plain, but what they hold keeps its type.
+	if n.Leaf == nil || stored.Type.ID() == arrow.RUN_END_ENCODED {
+		stored.Type = column.Decoded(stored.Type)
+	}
 	if extension, ok := stored.Type.(arrow.ExtensionType); ok {
 		stored.Type = extension.StorageType()
 		stored.Metadata = withExtension(stored.Metadata, extension.ExtensionName(), extension.Serialize())
