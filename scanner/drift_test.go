@@ -42,9 +42,9 @@ func TestTheFirstTypeHidesNoLaterValue(t *testing.T) {
 	}
 }
 
-// pandas gives each file the narrowest codes that hold its own categories.
+// pandas and Polars give each file the narrowest codes that hold its own categories.
 func TestALaterFileMayHaveMoreValuesThanTheFirstHasCodes(t *testing.T) {
-	want, later := table("c:dictionary<string, int8>", model.Row{"first"}), table("c:dictionary<string, int16>")
+	want, later := table("c:dictionary<string, uint8>", model.Row{"first"}), table("c:dictionary<string, uint16>")
 	for i := range 300 {
 		later.Rows = append(later.Rows, model.Row{strconv.Itoa(i)})
 	}

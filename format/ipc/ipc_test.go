@@ -15,6 +15,7 @@ import (
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/internal/formattest"
+	"github.com/dsscan/dsscan/format/internal/ipcmeta"
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/model"
 )
@@ -66,12 +67,12 @@ func TestRoundTrip(t *testing.T) {
 			t.Fatalf("seed %d: not read or not recognized: %v", seed, got.Err)
 		}
 		if opts.File {
-			want.Schema = mapSchema(want.Schema, withoutDictionary)
+			want.Schema = ipcmeta.MapSchema(want.Schema, withoutDictionary)
 		}
 		if diff := model.Diff(want, readWithArrow(t, content, opts.File)); diff != "" {
 			t.Fatalf("seed %d, by arrow-go: %s", seed, diff)
 		}
-		want.Schema = mapSchema(want.Schema, asRead)
+		want.Schema = ipcmeta.MapSchema(want.Schema, asRead)
 		if diff := model.Diff(want, got.Table); diff != "" {
 			t.Fatalf("seed %d: %s", seed, diff)
 		}

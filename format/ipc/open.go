@@ -128,7 +128,7 @@ func (f *file) setSchema(t ipcmeta.Table) error {
 		return err
 	}
 	f.stored, f.nodes = stored.Fields(), nodes
-	fields, names := mapFields(f.stored, asRead), make([]string, len(nodes))
+	fields, names := ipcmeta.MapFields(f.stored, asRead), make([]string, len(nodes))
 	for i, field := range fields {
 		names[i] = field.Name
 	}

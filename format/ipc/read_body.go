@@ -118,16 +118,9 @@ func (b *body) take(t arrow.DataType) (node, spans []byte, ok bool) {
 func (b *body) skip(t arrow.DataType) {
 	t = storageOf(t)
 	b.take(t)
-	for _, field := range fieldsOf(t) {
+	for _, field := range ipcmeta.FieldsOf(t) {
 		b.skip(field.Type)
 	}
-}
-
-func fieldsOf(t arrow.DataType) []arrow.Field {
-	if nested, ok := t.(arrow.NestedType); ok {
-		return nested.Fields()
-	}
-	return nil
 }
 
 // column reads the next array, which must have the message's rows.
@@ -165,8 +158,8 @@ func (b *body) data(stored, t arrow.DataType, node ipcmeta.Node) (arrow.ArrayDat
 		}
 		p.buffers = append(p.buffers, buffer)
 	}
-	fields := fieldsOf(t)
-	for i, field := range fieldsOf(stored) {
+	fields := ipcmeta.FieldsOf(t)
+	for i, field := range ipcmeta.FieldsOf(stored) {
 		child, err := b.data(field.Type, fields[i].Type, node.Children[i])
 		if err != nil {
 			return nil, err

@@ -3,7 +3,6 @@ package ipc
 import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	arrowipc "github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/dsscan/dsscan/internal/column"
@@ -30,58 +29,6 @@ func asRead(t arrow.DataType) arrow.DataType {
 		return arrow.BinaryTypes.String
 	case arrow.BINARY_VIEW:
 		return arrow.BinaryTypes.Binary
-	}
-	return t
-}
-
-// mapSchema replaces each type in a schema, at any depth, by what replace makes of it.
-func mapSchema(schema *arrow.Schema, replace func(arrow.DataType) arrow.DataType) *arrow.Schema {
-	metadata := schema.Metadata()
-	return arrow.NewSchema(mapFields(schema.Fields(), replace), &metadata)
-}
-
-func mapFields(fields []arrow.Field, replace func(arrow.DataType) arrow.DataType) []arrow.Field {
-	mapped := make([]arrow.Field, len(fields))
-	for i, field := range fields {
-		extension, wasExtension := field.Type.(arrow.ExtensionType)
-		if field.Type = mapType(field.Type, replace); wasExtension && field.Type.ID() != arrow.EXTENSION {
-			metadata := field.Metadata.ToMap()
-			metadata[arrowipc.ExtensionTypeKeyName] = extension.ExtensionName()
-			metadata[arrowipc.ExtensionMetadataKeyName] = extension.Serialize()
-			field.Metadata = arrow.MetadataFrom(metadata)
-		}
-		mapped[i] = field
-	}
-	return mapped
-}
-
-func mapType(t arrow.DataType, replace func(arrow.DataType) arrow.DataType) arrow.DataType {
-	t = replace(t)
-	fields := mapFields(fieldsOf(t), replace)
-	switch t := t.(type) {
-	case *arrow.DictionaryType:
-		return &arrow.DictionaryType{IndexType: t.IndexType, ValueType: mapType(t.ValueType, replace), Ordered: t.Ordered}
-	case *arrow.StructType:
-		return arrow.StructOf(fields...)
-	case *arrow.ListType:
-		return arrow.ListOfField(fields[0])
-	case *arrow.LargeListType:
-		return arrow.LargeListOfField(fields[0])
-	case *arrow.FixedSizeListType:
-		return arrow.FixedSizeListOfField(t.Len(), fields[0])
-	case *arrow.ListViewType:
-		return arrow.ListViewOfField(fields[0])
-	case *arrow.LargeListViewType:
-		return arrow.LargeListViewOfField(fields[0])
-	case *arrow.MapType:
-		entry := fields[0].Type.(*arrow.StructType)
-		mapped := arrow.MapOfFields(entry.Field(0), entry.Field(1))
-		mapped.KeysSorted = t.KeysSorted
-		return mapped
-	case *arrow.RunEndEncodedType:
-		return arrow.RunEndEncodedOf(t.RunEnds(), fields[1].Type)
-	case arrow.UnionType:
-		return arrow.UnionOf(t.Mode(), fields, t.TypeCodes())
 	}
 	return t
 }

@@ -77,7 +77,7 @@ func NewWriter(w io.Writer, schema *arrow.Schema, opts *WriteOptions) (*Writer, 
 		return nil, fmt.Errorf("unknown compression %q for Arrow IPC: use zstd, lz4 or none", opts.Compression)
 	}
 	if opts.File {
-		writer.schema = mapSchema(schema, withoutDictionary)
+		writer.schema = ipcmeta.MapSchema(schema, withoutDictionary)
 		writer.put([]byte(ipcmeta.Magic))
 	}
 	payload := arrowipc.GetSchemaPayload(writer.schema, memory.DefaultAllocator)
@@ -217,7 +217,7 @@ func encodable(data arrow.ArrayData) (arrow.Array, error) {
 func holdsUnionOrListView(t arrow.DataType) bool {
 	t = storageOf(t)
 	return arrow.IsUnion(t.ID()) || t.ID() == arrow.LIST_VIEW || t.ID() == arrow.LARGE_LIST_VIEW ||
-		slices.ContainsFunc(fieldsOf(t), func(field arrow.Field) bool { return holdsUnionOrListView(field.Type) })
+		slices.ContainsFunc(ipcmeta.FieldsOf(t), func(field arrow.Field) bool { return holdsUnionOrListView(field.Type) })
 }
 
 func (w *Writer) putHeader(header flatbuffers.UOffsetT, bodyBytes int64, id int) {

@@ -1,25 +1,19 @@
 package parquet
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"runtime"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/ipc"
 	pq "github.com/parquet-go/parquet-go/format"
 
 	"github.com/dsscan/dsscan/format/parquet/internal/encode"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/friend"
 	"github.com/dsscan/dsscan/internal/rowgroup"
-	"github.com/dsscan/dsscan/internal/storing"
 )
 
 const (
@@ -80,33 +74,6 @@ func NewWriter(out io.Writer, schema *arrow.Schema, opts *WriteOptions) (*Writer
 		return nil, err
 	}
 	return w, nil
-}
-
-// footerMetadata returns the keys and values, and then the Arrow schema, which keeps
-// what Parquet's types do not: time zones, dictionaries, durations and fields' metadata.
-func footerMetadata(schema *arrow.Schema, extra map[string]string) ([]pq.KeyValue, error) {
-	const schemaKey = "ARROW:schema"
-	all := schema.Metadata().ToMap()
-	for _, own := range []string{schemaKey, storing.MetadataKey} {
-		if _, ok := extra[own]; ok {
-			return nil, fmt.Errorf("the metadata key %q is the writer's own", own)
-		}
-		delete(all, own)
-	}
-	maps.Copy(all, extra)
-	var pairs []pq.KeyValue
-	for _, key := range slices.Sorted(maps.Keys(all)) {
-		pairs = append(pairs, pq.KeyValue{Key: key, Value: all[key]})
-	}
-
-	var stream bytes.Buffer
-	metadata := arrow.MetadataFrom(all)
-	if err := ipc.NewWriter(&stream, ipc.WithSchema(arrow.NewSchema(schema.Fields(), &metadata))).Close(); err != nil {
-		return nil, err
-	}
-	const endOfStream = 8
-	message := stream.Bytes()[:stream.Len()-endOfStream]
-	return append(pairs, pq.KeyValue{Key: schemaKey, Value: base64.StdEncoding.EncodeToString(message)}), nil
 }
 
 // Write adds a batch, and retains it until its row group is written. A column may be

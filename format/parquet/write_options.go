@@ -28,7 +28,7 @@ type WriteOptions struct {
 	Bloom []string
 	// Metadata is stored in the footer, beside and over the schema's own.
 	Metadata map[string]string
-	// NoDictionary stores every value plain.
+	// NoDictionary stores every value plain, but for a column that Polars has marked as categories.
 	NoDictionary bool
 	// Threads bounds the columns that are encoded at once; 0 means one per core.
 	Threads int

@@ -1,6 +1,7 @@
 package parquet_test
 
 import (
+	"encoding/base64"
 	"fmt"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/extensions"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/dsscan/dsscan/format"
@@ -127,7 +129,7 @@ func TestEncodedValuesKeepTheirTypes(t *testing.T) {
 }
 
 func TestARowGroupMayHaveMoreValuesThanCodes(t *testing.T) {
-	coded := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.BinaryTypes.String}
+	coded := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Uint8, ValueType: arrow.BinaryTypes.String}
 	want := &model.Table{Schema: arrow.NewSchema([]arrow.Field{{Name: "c", Type: coded}}, nil)}
 	var batches []arrow.RecordBatch
 	for i := range 600 {
@@ -147,5 +149,57 @@ func TestARowGroupMayHaveMoreValuesThanCodes(t *testing.T) {
 	_, err = scanInto(t, numbered, f, 0, format.ScanRequest{RowNumber: "row", Filter: mustBind(t, f, "c::INT > 9")})
 	if err != nil || len(numbered.Rows) != 580 || fmt.Sprint(numbered.Rows[579]) != "[299 599]" {
 		t.Errorf("got %d rows, and %v", len(numbered.Rows), err)
+	}
+}
+
+// Other readers believe the recorded schema, and fail or misread where the file does not bear it out.
+func TestRecordsOnlyWhatTheFileKeeps(t *testing.T) {
+	text, int8s, int32s := arrow.BinaryTypes.String, arrow.PrimitiveTypes.Int8, arrow.PrimitiveTypes.Int32
+	coded := func(codes, values arrow.DataType, ordered bool) arrow.DataType {
+		return &arrow.DictionaryType{IndexType: codes, ValueType: values, Ordered: ordered}
+	}
+	for _, c := range [][2]arrow.DataType{
+		{coded(int8s, text, true), coded(int32s, text, false)},
+		{arrow.ListOf(coded(int8s, text, false)), arrow.ListOf(coded(int32s, text, false))},
+		{coded(int32s, arrow.FixedWidthTypes.Duration_s, false), arrow.FixedWidthTypes.Duration_s},
+		{arrow.RunEndEncodedOf(int32s, text), text},
+		{arrow.LargeListViewOf(text), arrow.ListOf(text)},
+		{arrow.FixedWidthTypes.Time32s, arrow.FixedWidthTypes.Time32ms},
+		{arrow.FixedWidthTypes.Date64, arrow.FixedWidthTypes.Date32},
+	} {
+		data := writeBatches(t, arrow.NewSchema([]arrow.Field{{Name: "c", Type: c[0], Nullable: true}}, nil), nil)
+		encoded := openWithArrow(t, data).MetaData().KeyValueMetadata().FindValue("ARROW:schema")
+		recorded, err := ipc.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(*encoded)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := recorded.Schema().Field(0).Type; !arrow.TypeEqual(got, c[1]) {
+			t.Errorf("%s is recorded as %s, want %s", c[0], got, c[1])
+		}
+	}
+}
+
+// Polars cannot read plain pages of a column that it has marked.
+func TestPolarsCategoriesAreAlwaysCoded(t *testing.T) {
+	mark := arrow.MetadataFrom(map[string]string{"_PL_CATEGORICAL2": "0;0;u32;"})
+	table := &model.Table{Schema: arrow.NewSchema([]arrow.Field{
+		{Name: "unique", Type: arrow.BinaryTypes.String, Metadata: mark},
+		{Name: "null", Type: arrow.BinaryTypes.String, Metadata: mark, Nullable: true},
+	}, nil)}
+	for i := range 3000 {
+		table.Rows = append(table.Rows, model.Row{fmt.Sprintf("%01000d", i), nil})
+	}
+	data := writeBatches(t, table.Schema, &parquet.WriteOptions{NoDictionary: true}, table.Batch(nil))
+	for i := range 2 {
+		if chunk, err := openWithArrow(t, data).MetaData().RowGroup(0).ColumnChunk(i); err != nil || !chunk.HasDictionaryPage() {
+			t.Errorf("column %d has no dictionary: %v", i, err)
+		}
+	}
+	got, err := readAll(t, mustOpen(t, data))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := model.Diff(table, got) + model.Diff(table, readWithArrow(t, data)); diff != "" {
+		t.Fatal(diff)
 	}
 }

@@ -98,7 +98,7 @@ func (e *encoder) encode(chunk *Chunk, leaf *Leaf, batches []arrow.RecordBatch, 
 	if leaf.isNumber() {
 		whole = e.boundPages(leaf, false)
 	}
-	coded := opts.Dictionary && e.dictionary.build(leaf, &e.values, whole.low, whole.high)
+	coded := (opts.Dictionary || leaf.categorical) && e.dictionary.build(leaf, &e.values, whole.low, whole.high)
 	if !leaf.isNumber() {
 		whole = e.boundPages(leaf, coded)
 	}
@@ -229,7 +229,7 @@ func (e *encoder) writePages(chunk *Chunk, leaf *Leaf, codec Codec, coded bool) 
 			e.body = e.appendLevels(e.body, e.def[p.slot:p.slotEnd], leaf.maxDef)
 		}
 		if coded {
-			width := max(1, bits.Len(uint(d.entries.n-1)))
+			width := max(1, bits.Len(uint(max(d.entries.n, 1)-1)))
 			e.body = appendHybrid(append(e.body, byte(width)), d.codes[p.value:p.valueEnd], width)
 		} else if e.body, err = e.values.appendEncoded(e.body, leaf, p.value, p.valueEnd); err != nil {
 			return err

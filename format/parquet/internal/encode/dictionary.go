@@ -13,6 +13,8 @@ import (
 const (
 	// dictionaryBytes bounds a dictionary page, which a reader must decode to read any row.
 	dictionaryBytes = 2 << 20
+	// categoryBytes bounds one that cannot be done without.
+	categoryBytes = 1 << 30
 	// sampleSize values are looked at to tell whether a dictionary is worth trying.
 	sampleSize = 4096
 	// denseRange is the widest range of integers that is numbered by a table without hashing.
@@ -26,6 +28,7 @@ const (
 type dictionary struct {
 	entries values
 	codes   []uint32 // one for each value of the chunk
+	limit   int      // of the entries' bytes
 
 	table  []uint32 // open addressing: a code plus one, or zero
 	shift  uint     // of a hash, to index the table
@@ -35,6 +38,10 @@ type dictionary struct {
 
 // build reports false if the values are better stored plain. low and high bound integers.
 func (d *dictionary) build(leaf *Leaf, v *values, low, high []byte) bool {
+	if d.limit = dictionaryBytes; leaf.categorical {
+		d.limit = categoryBytes
+		return d.number(v)
+	}
 	if leaf.physical == pq.Boolean || v.n == 0 {
 		return false
 	}
@@ -134,7 +141,7 @@ func (d *dictionary) added(slot uint64, hash func(code int) uint64) bool {
 	if d.table[slot] = uint32(d.entries.n); d.entries.n*3 > len(d.table) {
 		d.rehash(d.entries.n, hash)
 	}
-	return d.entries.plainBytes(0, d.entries.n) <= dictionaryBytes
+	return d.entries.plainBytes(0, d.entries.n) <= d.limit
 }
 
 func hashWord(word uint64) uint64 {

@@ -45,6 +45,7 @@ type Leaf struct {
 	width          int // bytes of a value, one for a boolean, none if they vary
 	order          order
 	chosen         storing.Choices
+	categorical    bool // to Polars, which can then read only dictionary pages
 	encoding       pq.Encoding
 }
 
@@ -178,6 +179,7 @@ func (s *Schema) add(field arrow.Field, at Leaf) error {
 	if err := at.describe(&element, t, extensionName(field)); err != nil {
 		return err
 	}
+	at.categorical = at.physical == pq.ByteArray && slices.ContainsFunc(field.Metadata.Keys(), marksPolarsCategories)
 	if err := at.chooseEncoding(); err != nil {
 		return err
 	}
@@ -216,6 +218,10 @@ func (s *Schema) addRepeated(outer pq.SchemaElement, name string, children int32
 	at.maxDef++
 	at.maxRep++
 	return at
+}
+
+func marksPolarsCategories(key string) bool {
+	return strings.HasPrefix(key, "_PL_CATEGORICAL") || strings.HasPrefix(key, "_PL_ENUM")
 }
 
 func extensionName(field arrow.Field) string {

@@ -1,0 +1,71 @@
+package parquet
+
+import (
+	"bytes"
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+	pq "github.com/parquet-go/parquet-go/format"
+
+	"github.com/dsscan/dsscan/format/internal/ipcmeta"
+	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/storing"
+)
+
+// footerMetadata returns the keys and values, and then the Arrow schema, which keeps
+// what Parquet's types do not: time zones, dictionaries, durations and fields' metadata.
+func footerMetadata(schema *arrow.Schema, extra map[string]string) ([]pq.KeyValue, error) {
+	const schemaKey = "ARROW:schema"
+	all := schema.Metadata().ToMap()
+	for _, own := range []string{schemaKey, storing.MetadataKey} {
+		if _, ok := extra[own]; ok {
+			return nil, fmt.Errorf("the metadata key %q is the writer's own", own)
+		}
+		delete(all, own)
+	}
+	maps.Copy(all, extra)
+	var pairs []pq.KeyValue
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		pairs = append(pairs, pq.KeyValue{Key: key, Value: all[key]})
+	}
+
+	var stream bytes.Buffer
+	metadata := arrow.MetadataFrom(all)
+	if err := ipc.NewWriter(&stream, ipc.WithSchema(arrow.NewSchema(ipcmeta.MapFields(schema.Fields(), asRecorded), &metadata))).Close(); err != nil {
+		return nil, err
+	}
+	const endOfStream = 8
+	message := stream.Bytes()[:stream.Len()-endOfStream]
+	return append(pairs, pq.KeyValue{Key: schemaKey, Value: base64.StdEncoding.EncodeToString(message)}), nil
+}
+
+// asRecorded leaves out of a type what the file does not keep, so that no reader relies on it.
+func asRecorded(t arrow.DataType) arrow.DataType {
+	switch t := t.(type) {
+	case *arrow.RunEndEncodedType:
+		return asRecorded(t.Encoded())
+	case *arrow.Time32Type:
+		return arrow.FixedWidthTypes.Time32ms
+	case *arrow.Date64Type:
+		return arrow.FixedWidthTypes.Date32
+	case *arrow.ListViewType, *arrow.LargeListViewType:
+		return arrow.ListOfField(t.(arrow.ListLikeType).ElemField())
+	case *arrow.DictionaryType:
+		values := asRecorded(column.Decoded(t))
+		if id := values.ID(); !arrow.IsBaseBinary(id) && id != arrow.STRING_VIEW && id != arrow.BINARY_VIEW {
+			return values
+		}
+		// A row group's dictionary has the values of many batches, in the order of their rows.
+		// Polars needs an Enum's unsigned codes as they are, and its values are a fixed list.
+		codes := t.IndexType
+		if hasNarrowCodes(t) && arrow.IsSignedInteger(codes.ID()) {
+			codes = arrow.PrimitiveTypes.Int32
+		}
+		return &arrow.DictionaryType{IndexType: codes, ValueType: values}
+	}
+	return t
+}
