@@ -9,6 +9,7 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/expr/binding"
 	"github.com/dsscan/dsscan/internal/expr/tree"
+	"github.com/dsscan/dsscan/internal/foreign"
 )
 
 // A projection is a resolved list of columns, each an expression on the input with its name.
@@ -20,10 +21,15 @@ func project(columns []expr.Expr, input *arrow.Schema) (projection, []*expr.Boun
 		return nil, nil, nil, err
 	}
 	p := make(projection, len(bound))
+	var computed []string
 	for i, b := range bound {
-		p[i] = named(binding.Expr(b), schema.Field(i).Name)
+		name := schema.Field(i).Name
+		p[i] = named(binding.Expr(b), name)
+		if origin, ok := tree.Column(tree.Unalias(p[i])); !ok || origin != name {
+			computed = append(computed, name)
+		}
 	}
-	return p, bound, schemaLike(input, schema.Fields()), nil
+	return p, bound, foreign.Replaced(schemaLike(input, schema.Fields()), computed), nil
 }
 
 // definitions holds what each column of a projection is computed as, by its name.

@@ -16,6 +16,7 @@ import (
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/expr/tree"
+	"github.com/dsscan/dsscan/internal/foreign"
 )
 
 // A groupStep groups by plain columns, and aggregates plain columns.
@@ -112,7 +113,7 @@ func (s groupStep) resolve(inputs []*arrow.Schema) (step, *arrow.Schema, error) 
 		}
 		fields = append(fields, field)
 	}
-	return s, schemaLike(inputs[0], fields), nil
+	return s, foreign.Rearranged(schemaLike(inputs[0], fields)), nil
 }
 
 func (s groupStep) prune(_ *node, wanted columnSet) (step, []columnSet) {

@@ -15,6 +15,7 @@ import (
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/expr/tree"
+	"github.com/dsscan/dsscan/internal/foreign"
 )
 
 type joinStep struct {
@@ -109,7 +110,7 @@ func (s joinStep) resolve(inputs []*arrow.Schema) (_ step, _ *arrow.Schema, err 
 			return nil, nil, err
 		}
 	}
-	return s, schemaLike(inputs[join.Left], fields), nil
+	return s, foreign.Rearranged(schemaLike(inputs[join.Left], fields)), nil
 }
 
 func resolveJoinKey(key JoinKey, inputs []*arrow.Schema) (_ JoinKey, err error) {

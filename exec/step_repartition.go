@@ -9,6 +9,7 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/exec/internal/job"
 	"github.com/dsscan/dsscan/exec/internal/shuffle"
+	"github.com/dsscan/dsscan/internal/foreign"
 )
 
 const mostPartitions = 1 << 20
@@ -40,7 +41,7 @@ func (s repartitionStep) resolve(inputs []*arrow.Schema) (_ step, _ *arrow.Schem
 			return nil, nil, err
 		}
 	}
-	return repartitionStep{s.Parts, keys}, inputs[0], nil
+	return repartitionStep{s.Parts, keys}, foreign.Rearranged(inputs[0]), nil
 }
 
 func (s repartitionStep) prune(_ *node, wanted columnSet) (step, []columnSet) {

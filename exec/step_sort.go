@@ -13,6 +13,7 @@ import (
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/expr/binding"
 	"github.com/dsscan/dsscan/internal/expr/tree"
+	"github.com/dsscan/dsscan/internal/foreign"
 )
 
 // An ordering is shorthand for computing the keys, sorting by them, and dropping them.
@@ -100,7 +101,7 @@ func (s sortStep) columns() []string {
 
 func (s sortStep) resolve(inputs []*arrow.Schema) (step, *arrow.Schema, error) {
 	_, _, err := binding.List(expr.Cols(slices.Compact(slices.Sorted(slices.Values(s.columns())))...), inputs[0])
-	return s, inputs[0], err
+	return s, foreign.Rearranged(inputs[0]), err
 }
 
 func (s sortStep) prune(_ *node, wanted columnSet) (step, []columnSet) {

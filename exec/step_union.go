@@ -10,6 +10,7 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/expr/tree"
+	"github.com/dsscan/dsscan/internal/foreign"
 )
 
 // A unionStep gives each input's rows in turn. Columns is nil until it is resolved.
@@ -39,7 +40,7 @@ func (s unionStep) resolve(inputs []*arrow.Schema) (step, *arrow.Schema, error) 
 				*field = other
 				continue
 			}
-			wide, err := column.Widen(field.Type, other.Type)
+			wide, err := column.Widen(foreign.Shared(*field, other).Type, other.Type)
 			if err != nil {
 				return nil, nil, fmt.Errorf("column %q: %w", name, err)
 			}
@@ -47,7 +48,7 @@ func (s unionStep) resolve(inputs []*arrow.Schema) (step, *arrow.Schema, error) 
 		}
 		field.Nullable = nullable
 	}
-	return s, schemaLike(inputs[0], fields), nil
+	return s, foreign.Rearranged(schemaLike(inputs[0], fields)), nil
 }
 
 func (s unionStep) prune(n *node, wanted columnSet) (step, []columnSet) {

@@ -4,6 +4,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/exec/internal/flow"
+	"github.com/dsscan/dsscan/internal/foreign"
 )
 
 // An unorderedStep only marks where the order stops mattering.
@@ -13,7 +14,7 @@ func (unorderedStep) kind() string   { return "unordered" }
 func (unorderedStep) String() string { return "" }
 
 func (s unorderedStep) resolve(inputs []*arrow.Schema) (step, *arrow.Schema, error) {
-	return s, inputs[0], nil
+	return s, foreign.Rearranged(inputs[0]), nil
 }
 
 func (s unorderedStep) prune(_ *node, wanted columnSet) (step, []columnSet) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/internal/drift"
+	"github.com/dsscan/dsscan/internal/foreign"
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/store"
 )
@@ -132,6 +133,9 @@ func (d *Dataset) fullSchema(stored *arrow.Schema, keys []arrow.Field, manyFiles
 	if d.opts.Schema != nil || manyFiles && !d.opts.UnifySchemas {
 		for i := range fields {
 			fields[i].Nullable = true
+			if d.opts.Schema == nil {
+				fields[i] = foreign.Shared(fields[i], arrow.Field{})
+			}
 		}
 	}
 	for _, key := range keys {
@@ -153,5 +157,9 @@ func (d *Dataset) fullSchema(stored *arrow.Schema, keys []arrow.Field, manyFiles
 		}
 		fields = append(fields, added)
 	}
-	return arrow.NewSchema(fields, &metadata), nil
+	schema := arrow.NewSchema(fields, &metadata)
+	if manyFiles {
+		schema = foreign.Rearranged(schema)
+	}
+	return schema, nil
 }

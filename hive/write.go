@@ -12,6 +12,7 @@ import (
 	"github.com/dsscan/dsscan/hive/internal/commit"
 	"github.com/dsscan/dsscan/hive/internal/stage"
 	"github.com/dsscan/dsscan/internal/delegate"
+	"github.com/dsscan/dsscan/internal/foreign"
 	"github.com/dsscan/dsscan/internal/paths"
 	"github.com/dsscan/dsscan/internal/store"
 )
@@ -35,7 +36,11 @@ func Write(ctx context.Context, dest string, rows array.RecordReader, opts *Writ
 		return result, err
 	}
 	dest = paths.Clean(dest)
-	layout, err := newWriteLayout(rows.Schema(), o.PartitionBy)
+	input := rows.Schema()
+	if len(o.PartitionBy) > 0 || o.FileRows > 0 || o.FileBytes > 0 {
+		input = foreign.Rearranged(input) // readers take the files in an order of their own
+	}
+	layout, err := newWriteLayout(input, o.PartitionBy)
 	if err != nil {
 		return result, err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/foreign"
 	"github.com/dsscan/dsscan/internal/mem"
 )
 
@@ -89,7 +90,7 @@ func writeFields(columns []writeColumn) (fields []arrow.Field) {
 func (l *writeLayout) keyFields() []arrow.Field { return writeFields(l.keys) }
 
 func (l *writeLayout) fileSchema() *arrow.Schema {
-	metadata := withOwnEntries(l.input.Metadata(), l.keyFields())
+	metadata := withOwnEntries(foreign.Fitted(l.input).Metadata(), l.keyFields()) // readers add the keys as columns
 	return arrow.NewSchema(writeFields(l.columns), &metadata)
 }
 
@@ -146,6 +147,8 @@ func writeColumnsAs(have []writeColumn, want []arrow.Field, noun string) ([]writ
 		switch {
 		case i < 0:
 			return nil, fmt.Errorf("%w: they lack its %s %q", ErrMismatch, noun, field.Name)
+		case foreign.OtherExtension(field, have[i].Field):
+			return nil, fmt.Errorf("%w: its %s %q has another extension type than theirs, or other parameters", ErrMismatch, noun, field.Name)
 		case field.Type == nil:
 			field.Type = have[i].Type
 		case !writeFits(have[i].Type, field.Type):

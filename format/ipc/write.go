@@ -16,6 +16,7 @@ import (
 	"github.com/dsscan/dsscan/format/internal/ipcmeta"
 	"github.com/dsscan/dsscan/format/internal/output"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/foreign"
 )
 
 // WriteOptions tunes a [Writer]. The zero value, and nil, write an uncompressed stream.
@@ -65,7 +66,7 @@ func NewWriter(w io.Writer, schema *arrow.Schema, opts *WriteOptions) (*Writer, 
 	}
 	writer := &Writer{
 		out: bufio.NewWriterSize(w, 8*directBytes), direct: w, state: output.State{Schema: schema},
-		schema: schema, file: opts.File, builder: flatbuffers.NewBuilder(1024),
+		schema: foreign.Fitted(schema), file: opts.File, builder: flatbuffers.NewBuilder(1024),
 	}
 	switch opts.Compression {
 	case Uncompressed, "":
@@ -77,7 +78,7 @@ func NewWriter(w io.Writer, schema *arrow.Schema, opts *WriteOptions) (*Writer, 
 		return nil, fmt.Errorf("unknown compression %q for Arrow IPC: use zstd, lz4 or none", opts.Compression)
 	}
 	if opts.File {
-		writer.schema = ipcmeta.MapSchema(schema, withoutDictionary)
+		writer.schema = ipcmeta.MapSchema(writer.schema, withoutDictionary)
 		writer.put([]byte(ipcmeta.Magic))
 	}
 	payload := arrowipc.GetSchemaPayload(writer.schema, memory.DefaultAllocator)

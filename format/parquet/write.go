@@ -12,6 +12,7 @@ import (
 
 	"github.com/dsscan/dsscan/format/parquet/internal/encode"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/foreign"
 	"github.com/dsscan/dsscan/internal/friend"
 	"github.com/dsscan/dsscan/internal/rowgroup"
 )
@@ -70,7 +71,7 @@ func NewWriter(out io.Writer, schema *arrow.Schema, opts *WriteOptions) (*Writer
 	if w.bloom, err = o.bloomLeaves(w.leaves); err != nil {
 		return nil, err
 	}
-	if w.metadata, err = footerMetadata(schema, o.Metadata); err != nil {
+	if w.metadata, err = footerMetadata(foreign.Fitted(schema), o.Metadata); err != nil {
 		return nil, err
 	}
 	return w, nil

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/foreign"
 )
 
 // SameColumns reports whether two schemas have the same names and types, in the same order.
@@ -96,6 +97,10 @@ func (u *Unifier) Add(origin string, schema *arrow.Schema, keys []arrow.Field) e
 	if u.first == nil {
 		u.first, u.index = schema, map[string]int{}
 	} else if SameColumns(u.last, schema) {
+		for i := range schema.NumFields() {
+			own := &u.fields[u.index[schema.Field(i).Name]]
+			*own = foreign.Shared(*own, schema.Field(i))
+		}
 		return nil
 	}
 	for i, field := range u.fields {
@@ -113,6 +118,7 @@ func (u *Unifier) Add(origin string, schema *arrow.Schema, keys []arrow.Field) e
 			continue
 		}
 		own := &u.fields[i]
+		*own, field = foreign.Shared(*own, field), foreign.Shared(field, *own)
 		wide, err := column.Widen(own.Type, field.Type)
 		if err != nil {
 			return fmt.Errorf("column %q differs between %s and %s: %w", field.Name, u.origins[i], origin, err)

@@ -24,6 +24,7 @@ var levels = [][]string{
 	{"internal/friend", "internal/kernel", "internal/mem", "internal/paths", "internal/shell", "internal/storing"},
 	{"internal/cell", "internal/zstd"},
 	{"internal/column"},
+	{"internal/foreign"},
 	{"internal/anatomy", "internal/drift"},
 	{"internal/expr/calendar", "internal/expr/like", "internal/expr/syntax", "internal/expr/vector"},
 	{"internal/expr/typed"},

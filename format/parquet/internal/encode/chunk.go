@@ -99,6 +99,13 @@ func (e *encoder) encode(chunk *Chunk, leaf *Leaf, batches []arrow.RecordBatch, 
 		whole = e.boundPages(leaf, false)
 	}
 	coded := (opts.Dictionary || leaf.categorical) && e.dictionary.build(leaf, &e.values, whole.low, whole.high)
+	if coded && leaf.categorical && leaf.enum != nil {
+		for i := range e.dictionary.entries.n {
+			if value := e.dictionary.entries.at(i); !leaf.enum[string(value)] {
+				return fmt.Errorf("%.40q is not among the values of its Polars Enum", value)
+			}
+		}
+	}
 	if !leaf.isNumber() {
 		whole = e.boundPages(leaf, coded)
 	}

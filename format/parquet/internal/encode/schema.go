@@ -20,6 +20,7 @@ import (
 	pq "github.com/parquet-go/parquet-go/format"
 
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/internal/foreign"
 	"github.com/dsscan/dsscan/internal/storing"
 )
 
@@ -45,7 +46,8 @@ type Leaf struct {
 	width          int // bytes of a value, one for a boolean, none if they vary
 	order          order
 	chosen         storing.Choices
-	categorical    bool // to Polars, which can then read only dictionary pages
+	categorical    bool            // to Polars, which can then read only dictionary pages
+	enum           map[string]bool // the only values that Polars can read, or nil
 	encoding       pq.Encoding
 }
 
@@ -180,6 +182,7 @@ func (s *Schema) add(field arrow.Field, at Leaf) error {
 		return err
 	}
 	at.categorical = at.physical == pq.ByteArray && slices.ContainsFunc(field.Metadata.Keys(), marksPolarsCategories)
+	at.enum = foreign.EnumValues(field)
 	if err := at.chooseEncoding(); err != nil {
 		return err
 	}
