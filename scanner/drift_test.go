@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/spf13/afero"
 
 	"github.com/dsscan/dsscan/internal/column"
@@ -45,6 +46,11 @@ func TestTheFirstTypeHidesNoLaterValue(t *testing.T) {
 // pandas and Polars give each file the narrowest codes that hold its own categories.
 func TestALaterFileMayHaveMoreValuesThanTheFirstHasCodes(t *testing.T) {
 	want, later := table("c:dictionary<string, uint8>", model.Row{"first"}), table("c:dictionary<string, uint16>")
+	for _, file := range []*model.Table{want, later} {
+		field := file.Schema.Field(0)
+		field.Metadata = arrow.MetadataFrom(map[string]string{"_PL_CATEGORICAL2": ""}) // or the writer widens the codes
+		file.Schema = arrow.NewSchema([]arrow.Field{field}, nil)
+	}
 	for i := range 300 {
 		later.Rows = append(later.Rows, model.Row{strconv.Itoa(i)})
 	}

@@ -177,6 +177,9 @@ func TestReadsEveryArrowTypeBack(t *testing.T) {
 		t.Run(dataType.String(), func(t *testing.T) {
 			r := model.Rand(i)
 			fields := []arrow.Field{{Name: "x", Type: dataType, Nullable: true}}
+			if dataType.ID() == arrow.DICTIONARY {
+				fields[0].Metadata = keepsCodes
+			}
 			want := model.RandomTable(r, 300, &model.Options{Fields: fields, Tame: true})
 			got, err := readAll(t, mustOpen(t, writeTable(t, r, want, nil)))
 			if err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/dsscan/dsscan/format/internal/ipcmeta"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/foreign"
 	"github.com/dsscan/dsscan/internal/storing"
 )
 
@@ -35,7 +36,7 @@ func footerMetadata(schema *arrow.Schema, extra map[string]string) ([]pq.KeyValu
 
 	var stream bytes.Buffer
 	metadata := arrow.MetadataFrom(all)
-	if err := ipc.NewWriter(&stream, ipc.WithSchema(arrow.NewSchema(ipcmeta.MapFields(schema.Fields(), asRecorded), &metadata))).Close(); err != nil {
+	if err := ipc.NewWriter(&stream, ipc.WithSchema(arrow.NewSchema(ipcmeta.MapByField(schema.Fields(), asRecorded), &metadata))).Close(); err != nil {
 		return nil, err
 	}
 	const endOfStream = 8
@@ -44,10 +45,10 @@ func footerMetadata(schema *arrow.Schema, extra map[string]string) ([]pq.KeyValu
 }
 
 // asRecorded leaves out of a type what the file does not keep, so that no reader relies on it.
-func asRecorded(t arrow.DataType) arrow.DataType {
-	switch t := t.(type) {
+func asRecorded(field arrow.Field) arrow.DataType {
+	switch t := field.Type.(type) {
 	case *arrow.RunEndEncodedType:
-		return asRecorded(t.Encoded())
+		return asRecorded(arrow.Field{Type: t.Encoded()})
 	case *arrow.Time32Type:
 		return arrow.FixedWidthTypes.Time32ms
 	case *arrow.Date64Type:
@@ -55,17 +56,17 @@ func asRecorded(t arrow.DataType) arrow.DataType {
 	case *arrow.ListViewType, *arrow.LargeListViewType:
 		return arrow.ListOfField(t.(arrow.ListLikeType).ElemField())
 	case *arrow.DictionaryType:
-		values := asRecorded(column.Decoded(t))
+		values := asRecorded(arrow.Field{Type: column.Decoded(t)})
 		if id := values.ID(); !arrow.IsBaseBinary(id) && id != arrow.STRING_VIEW && id != arrow.BINARY_VIEW {
 			return values
 		}
 		// A row group's dictionary has the values of many batches, in the order of their rows.
-		// Polars needs an Enum's unsigned codes as they are, and its values are a fixed list.
+		// Polars needs an Enum's codes as they are, and its values are a fixed list.
 		codes := t.IndexType
-		if hasNarrowCodes(t) && arrow.IsSignedInteger(codes.ID()) {
+		if hasNarrowCodes(t) && !foreign.IsPolarsCategories(field) {
 			codes = arrow.PrimitiveTypes.Int32
 		}
 		return &arrow.DictionaryType{IndexType: codes, ValueType: values}
 	}
-	return t
+	return field.Type
 }

@@ -128,9 +128,12 @@ func TestEncodedValuesKeepTheirTypes(t *testing.T) {
 	}
 }
 
+// keepsCodes is Polars's mark, under which the writer leaves narrow codes as they are.
+var keepsCodes = arrow.MetadataFrom(map[string]string{"_PL_CATEGORICAL2": "0;0;u8;"})
+
 func TestARowGroupMayHaveMoreValuesThanCodes(t *testing.T) {
 	coded := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Uint8, ValueType: arrow.BinaryTypes.String}
-	want := &model.Table{Schema: arrow.NewSchema([]arrow.Field{{Name: "c", Type: coded}}, nil)}
+	want := &model.Table{Schema: arrow.NewSchema([]arrow.Field{{Name: "c", Type: coded, Metadata: keepsCodes}}, nil)}
 	var batches []arrow.RecordBatch
 	for i := range 600 {
 		if want.Rows = append(want.Rows, model.Row{fmt.Sprint(i / 2)}); i%200 == 199 {
@@ -158,7 +161,11 @@ func TestRecordsOnlyWhatTheFileKeeps(t *testing.T) {
 	coded := func(codes, values arrow.DataType, ordered bool) arrow.DataType {
 		return &arrow.DictionaryType{IndexType: codes, ValueType: values, Ordered: ordered}
 	}
+	enums := arrow.ListOfField(arrow.Field{Name: "item", Type: coded(arrow.PrimitiveTypes.Uint8, text, false),
+		Metadata: arrow.MetadataFrom(map[string]string{"_PL_ENUM_VALUES2": "1;a"})})
 	for _, c := range [][2]arrow.DataType{
+		{coded(arrow.PrimitiveTypes.Uint8, text, false), coded(int32s, text, false)},
+		{enums, enums},
 		{coded(int8s, text, true), coded(int32s, text, false)},
 		{arrow.ListOf(coded(int8s, text, false)), arrow.ListOf(coded(int32s, text, false))},
 		{coded(int32s, arrow.FixedWidthTypes.Duration_s, false), arrow.FixedWidthTypes.Duration_s},

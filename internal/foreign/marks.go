@@ -1,6 +1,7 @@
 package foreign
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -10,6 +11,13 @@ import (
 
 // enumKey lists the values of a Polars Enum. Polars reads any other value as null.
 const enumKey = "_PL_ENUM_VALUES2"
+
+// IsPolarsCategories reports whether Polars has marked the field as an Enum or a Categorical.
+func IsPolarsCategories(field arrow.Field) bool {
+	return slices.ContainsFunc(field.Metadata.Keys(), func(key string) bool {
+		return strings.HasPrefix(key, "_PL_CATEGORICAL") || strings.HasPrefix(key, "_PL_ENUM")
+	})
+}
 
 // EnumValues returns the values of a Polars Enum, and nil for any other field.
 func EnumValues(field arrow.Field) map[string]bool {

@@ -13,10 +13,15 @@ func MapSchema(schema *arrow.Schema, replace func(arrow.DataType) arrow.DataType
 
 // MapFields is [MapSchema] for a list of fields.
 func MapFields(fields []arrow.Field, replace func(arrow.DataType) arrow.DataType) []arrow.Field {
+	return MapByField(fields, func(field arrow.Field) arrow.DataType { return replace(field.Type) })
+}
+
+// MapByField is [MapFields] for a choice that depends on a field's metadata too.
+func MapByField(fields []arrow.Field, replace func(arrow.Field) arrow.DataType) []arrow.Field {
 	mapped := make([]arrow.Field, len(fields))
 	for i, field := range fields {
 		extension, wasExtension := field.Type.(arrow.ExtensionType)
-		if field.Type = mapType(field.Type, replace); wasExtension && field.Type.ID() != arrow.EXTENSION {
+		if field.Type = mapType(field, replace); wasExtension && field.Type.ID() != arrow.EXTENSION {
 			metadata := field.Metadata.ToMap()
 			metadata[ipc.ExtensionTypeKeyName] = extension.ExtensionName()
 			metadata[ipc.ExtensionMetadataKeyName] = extension.Serialize()
@@ -27,12 +32,12 @@ func MapFields(fields []arrow.Field, replace func(arrow.DataType) arrow.DataType
 	return mapped
 }
 
-func mapType(t arrow.DataType, replace func(arrow.DataType) arrow.DataType) arrow.DataType {
-	t = replace(t)
-	fields := MapFields(FieldsOf(t), replace)
+func mapType(field arrow.Field, replace func(arrow.Field) arrow.DataType) arrow.DataType {
+	t := replace(field)
+	fields := MapByField(FieldsOf(t), replace)
 	switch t := t.(type) {
 	case *arrow.DictionaryType:
-		return &arrow.DictionaryType{IndexType: t.IndexType, ValueType: mapType(t.ValueType, replace), Ordered: t.Ordered}
+		return &arrow.DictionaryType{IndexType: t.IndexType, ValueType: mapType(arrow.Field{Type: t.ValueType}, replace), Ordered: t.Ordered}
 	case *arrow.StructType:
 		return arrow.StructOf(fields...)
 	case *arrow.ListType:

@@ -181,7 +181,7 @@ func (s *Schema) add(field arrow.Field, at Leaf) error {
 	if err := at.describe(&element, t, extensionName(field)); err != nil {
 		return err
 	}
-	at.categorical = at.physical == pq.ByteArray && slices.ContainsFunc(field.Metadata.Keys(), marksPolarsCategories)
+	at.categorical = at.physical == pq.ByteArray && foreign.IsPolarsCategories(field)
 	at.enum = foreign.EnumValues(field)
 	if err := at.chooseEncoding(); err != nil {
 		return err
@@ -221,10 +221,6 @@ func (s *Schema) addRepeated(outer pq.SchemaElement, name string, children int32
 	at.maxDef++
 	at.maxRep++
 	return at
-}
-
-func marksPolarsCategories(key string) bool {
-	return strings.HasPrefix(key, "_PL_CATEGORICAL") || strings.HasPrefix(key, "_PL_ENUM")
 }
 
 func extensionName(field arrow.Field) string {
