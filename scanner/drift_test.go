@@ -45,7 +45,7 @@ func TestTheFirstTypeHidesNoLaterValue(t *testing.T) {
 
 // pandas and Polars give each file the narrowest codes that hold its own categories.
 func TestALaterFileMayHaveMoreValuesThanTheFirstHasCodes(t *testing.T) {
-	want, later := table("c:dictionary<string, uint8>", model.Row{"first"}), table("c:dictionary<string, uint16>")
+	want, later := table("c:dictionary<string, int8>", model.Row{"first"}), table("c:dictionary<string, int16>")
 	for _, file := range []*model.Table{want, later} {
 		field := file.Schema.Field(0)
 		field.Metadata = arrow.MetadataFrom(map[string]string{"_PL_CATEGORICAL2": ""}) // or the writer widens the codes

@@ -171,7 +171,7 @@ func TestReadsWhatWasWritten(t *testing.T) {
 func TestReadsEveryArrowTypeBack(t *testing.T) {
 	text := arrow.BinaryTypes.String
 	types := append(model.AllTypes(),
-		&arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Uint16, ValueType: text},
+		&arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int16, ValueType: text},
 		arrow.LargeListOf(text), arrow.FixedSizeListOf(3, text), arrow.MapOf(text, arrow.ListOf(text)))
 	for i, dataType := range types {
 		t.Run(dataType.String(), func(t *testing.T) {

@@ -1,7 +1,9 @@
 package parquet_test
 
 import (
+	"bytes"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -11,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/extensions"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/parquet"
@@ -125,6 +128,24 @@ func TestEncodedValuesKeepTheirTypes(t *testing.T) {
 				t.Errorf("%s reads back as %s", held, got)
 			}
 		}
+	}
+}
+
+// Our writer records runs as their values, but others record the runs.
+func TestRecordedRunsKeepTheirValuesType(t *testing.T) {
+	column := func(t arrow.DataType) *arrow.Schema { return arrow.NewSchema([]arrow.Field{{Name: "c", Type: t}}, nil) }
+	var recorded, file bytes.Buffer
+	seconds := arrow.FixedWidthTypes.Duration_s
+	w, err := pqarrow.NewFileWriter(column(arrow.PrimitiveTypes.Int64), &file, nil, pqarrow.DefaultWriterProps())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := errors.Join(ipc.NewWriter(&recorded, ipc.WithSchema(column(arrow.RunEndEncodedOf(arrow.PrimitiveTypes.Int32, seconds)))).Close(),
+		w.AppendKeyValueMetadata("ARROW:schema", base64.StdEncoding.EncodeToString(recorded.Bytes())), w.Close()); err != nil {
+		t.Fatal(err)
+	}
+	if got := mustOpen(t, file.Bytes()).Schema().Field(0).Type; !arrow.TypeEqual(got, seconds) {
+		t.Errorf("got %s, want %s", got, seconds)
 	}
 }
 

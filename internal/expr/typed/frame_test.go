@@ -50,7 +50,7 @@ func TestLayoutsWithoutABitmapOfNulls(t *testing.T) {
 	} {
 		schema := arrow.NewSchema([]arrow.Field{{Name: "v", Type: c.v.DataType(), Nullable: true}}, nil)
 		batch := array.NewRecordBatch(schema, []arrow.Array{c.v}, 4).NewSlice(1, 4)
-		result := must(must(expr.Bind(must(expr.Parse(c.expr)), schema)).Eval(alloc, batch))
+		result := must(must(expr.Bind(expr.MustParse(c.expr), schema)).Eval(alloc, batch))
 		var got []string
 		for i := range result.Len() {
 			got = append(got, string(cell.JSONFormatter(result)(nil, i)))
