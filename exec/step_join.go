@@ -341,14 +341,16 @@ func (s joinStep) apartBy(n *node) (names []string) {
 // sharedPartitions returns the keys that both sides are stored apart by. If the order of the result
 // can be seen, only leading keys will do.
 func (s joinStep) sharedPartitions(n *node) (apart []int) {
-	var isKey [2]columnSet
+	var copies [2]map[string]string
 	for side, input := range n.inputs {
 		if scan, ok := input.step.(scanStep); ok {
-			isKey[side] = scan.copiesOfKeys()
+			copies[side] = scan.copiesOfKeys()
 		}
 	}
 	for k, key := range s.On {
-		shared := isKey[join.Left][key.Left] && isKey[join.Right][key.Right]
+		_, left := copies[join.Left][key.Left]
+		_, right := copies[join.Right][key.Right]
+		shared := left && right
 		if shared {
 			_, shared = s.twinKey(n, key.Left)
 		}

@@ -117,12 +117,12 @@ func (s scanStep) open(env *flow.Env, n *node, _ []flow.Stream) (flow.Stream, er
 	return &scanStream{step: s, env: env, schema: n.schema, started: func(*scanner.Scanner) {}}, nil
 }
 
-// copiesOfKeys returns the columns by which the rows are stored apart.
-func (s scanStep) copiesOfKeys() columnSet {
-	copies := columnSet{}
+// copiesOfKeys returns the columns by which the rows are stored apart, each with its key.
+func (s scanStep) copiesOfKeys() map[string]string {
+	copies := map[string]string{}
 	for _, e := range s.Columns {
 		if key, ok := tree.Column(tree.Unalias(e)); ok && !s.limited() && slices.Contains(s.source.listing.Keys, key) {
-			copies[e.Name()] = true
+			copies[e.Name()] = key
 		}
 	}
 	return copies
@@ -130,12 +130,12 @@ func (s scanStep) copiesOfKeys() columnSet {
 
 // partitionKeys returns the keys that the columns are copies of, or nil unless they all are.
 func (s scanStep) partitionKeys(columns []string) (keys []string) {
-	copies, defined := s.copiesOfKeys(), s.Columns.definitions()
+	copies := s.copiesOfKeys()
 	for _, name := range columns {
-		if !copies[name] {
+		key, ok := copies[name]
+		if !ok {
 			return nil
 		}
-		key, _ := defined.origin(name)
 		keys = append(keys, key)
 	}
 	return keys

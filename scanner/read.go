@@ -111,8 +111,7 @@ func (r *reader) take(stored arrow.RecordBatch) error {
 		return nil
 	}
 	batch, err := r.conform(stored)
-	var misfit *format.Error
-	if errors.Is(err, column.ErrTooLarge) && errors.As(err, &misfit) && stored.NumRows() > 1 {
+	if _, misfit := errors.AsType[*format.Error](err); misfit && errors.Is(err, column.ErrTooLarge) && stored.NumRows() > 1 {
 		return r.takeHalves(stored)
 	}
 	if err != nil {

@@ -130,11 +130,7 @@ func (d *draft) convertChild(alloc memory.Allocator, child arrow.ArrayData, span
 }
 
 func (d *draft) convertStruct(alloc memory.Allocator, data arrow.ArrayData) error {
-	var spans []span
-	valid := Validity(data)
-	for row := range d.rows {
-		spans = appendSpan(spans, span{int(valid.Bit(row)) + noSource, data.Offset() + row, 1})
-	}
+	spans := validSpans(Validity(data), data.Offset(), d.rows)
 	from, to := storage(data.DataType()).(*arrow.StructType), storage(d.t).(*arrow.StructType)
 	for _, field := range to.Fields() {
 		err := checkUnique(field.Name, to, from)

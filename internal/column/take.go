@@ -24,11 +24,15 @@ func TryTake(alloc memory.Allocator, arr arrow.Array, rows []uint32) (arrow.Arra
 
 // Mask returns a copy of arr that is null wherever valid is clear.
 func Mask(alloc memory.Allocator, arr arrow.Array, valid Bits) (arrow.Array, error) {
-	var spans []span
-	for row := range arr.Len() {
-		spans = appendSpan(spans, span{int(valid.Bit(row)) + noSource, row, 1})
+	return toArray(copySpans(alloc, arr.DataType(), []arrow.ArrayData{arr.Data()}, validSpans(valid, 0, arr.Len())))
+}
+
+// validSpans takes so many rows of one source from start on, with a null wherever valid is clear.
+func validSpans(valid Bits, start, rows int) (spans []span) {
+	for row := range rows {
+		spans = appendSpan(spans, span{int(valid.Bit(row)) + noSource, start + row, 1})
 	}
-	return toArray(copySpans(alloc, arr.DataType(), []arrow.ArrayData{arr.Data()}, spans))
+	return spans
 }
 
 // TakeBatch is [Take] for each column.

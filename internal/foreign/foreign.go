@@ -75,11 +75,12 @@ func as[T any](value any) T {
 	return typed
 }
 
-func fieldNamed(schema *arrow.Schema, name string) (arrow.Field, bool) {
+// fieldNamed returns a field of the null type for a column that the schema lacks.
+func fieldNamed(schema *arrow.Schema, name string) arrow.Field {
 	if found := schema.FieldIndices(name); len(found) > 0 {
-		return schema.Field(found[0]), true
+		return schema.Field(found[0])
 	}
-	return arrow.Field{Type: arrow.Null}, false
+	return arrow.Field{Type: arrow.Null}
 }
 
 func fitGeo(doc object, schema *arrow.Schema, replaced []string) {
@@ -90,8 +91,7 @@ func fitGeo(doc object, schema *arrow.Schema, replaced []string) {
 	lost := func(name string) bool { return !schema.HasField(name) || slices.Contains(replaced, name) }
 	var kept []string
 	for name, entry := range columns {
-		field, _ := fieldNamed(schema, name)
-		if lost(name) || as[object](entry)["encoding"] == "WKB" && plainName(field.Type) != "binary" {
+		if lost(name) || as[object](entry)["encoding"] == "WKB" && plainName(fieldNamed(schema, name).Type) != "binary" {
 			delete(columns, name)
 			continue
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
-	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/cell"
 )
 
 // dropRangeIndex drops labels that go by position, unless they are what pandas gives any rows.
@@ -31,7 +31,7 @@ func fitPandas(doc object, schema *arrow.Schema) {
 		}
 		described[name] = true
 		// The entry itself stays: pandas needs one for an index, even if that is now a partition key.
-		if field, _ := fieldNamed(schema, name); !isPandasType(entry, field) {
+		if !isPandasType(entry, fieldNamed(schema, name)) {
 			entry["pandas_type"], entry["numpy_type"], entry["metadata"] = "object", "object", nil
 		}
 	}
@@ -76,10 +76,7 @@ var pyarrowNames = strings.NewReplacer("large_", "", "_view", "", "string", "utf
 
 // plainName names a type, whatever its layout.
 func plainName(t arrow.DataType) string {
-	if extension, ok := t.(arrow.ExtensionType); ok {
-		t = extension.StorageType()
-	}
-	name := strings.TrimSuffix(strings.TrimPrefix(column.Decoded(t).String(), "large_"), "_view")
+	name := strings.TrimSuffix(strings.TrimPrefix(cell.Plain(t).String(), "large_"), "_view")
 	if name == "string" {
 		return "utf8"
 	}
