@@ -48,6 +48,13 @@ type OpenOptions struct {
 	// Schema, if set, gives the types of the columns that it names to a format that would
 	// otherwise infer them. That format reads its other columns as text.
 	Schema *arrow.Schema
+	// Types is like Schema, except that the other columns are still inferred. It wins over Schema.
+	Types []arrow.Field
+	// Sample holds more files of the same source, for [Inferrer.OpenAll]. Their values have a say in
+	// the types, so that those do not depend on which files are read. One that is faulty is passed over.
+	Sample []Source
+	// SampleBytes is about how much is read from the start of each file of Sample; 0 is all of it.
+	SampleBytes int64
 	// Threads bounds the goroutines that one call uses; 0 means one per core.
 	Threads int
 	// TempDir is where to put scratch files; empty means the system's default.
