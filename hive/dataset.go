@@ -28,7 +28,6 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
-	"github.com/dsscan/dsscan/hive/internal/commit"
 	"github.com/dsscan/dsscan/internal/store"
 )
 
@@ -192,11 +191,8 @@ func (d *Dataset) Schema(ctx context.Context) (*arrow.Schema, error) {
 func (d *Dataset) Fragments(ctx context.Context, filter expr.Expr) (*fragment.Listing, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.stale.Swap(false) {
-		d.forget()
-	}
 	var found memo
-	err := d.betweenWrites(ctx, d.sources, func() (err error) {
+	err := d.betweenWrites(ctx, func() (err error) {
 		found, err = d.recall(ctx, filter)
 		return err
 	})
@@ -208,23 +204,6 @@ func (d *Dataset) Fragments(ctx context.Context, filter expr.Expr) (*fragment.Li
 }
 
 func (d *Dataset) forget() { d.roots, d.memos = nil, nil }
-
-// betweenWrites calls list until one call overlaps no write to any of the sources.
-func (d *Dataset) betweenWrites(ctx context.Context, sources []*source, list func() error) error {
-	i := slices.IndexFunc(sources, func(src *source) bool { return src.dir != "" })
-	if i < 0 {
-		return list()
-	}
-	src := sources[i]
-	_, err := commit.List(ctx, d.fs.Afero, src.dir, src.view, func(view *commit.View) error {
-		if view != src.view {
-			src.view = view
-			d.forget()
-		}
-		return d.betweenWrites(ctx, sources[i+1:], list)
-	})
-	return err
-}
 
 func (d *Dataset) recall(ctx context.Context, filter expr.Expr) (m memo, err error) {
 	for _, m := range d.memos {
