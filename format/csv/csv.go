@@ -31,7 +31,7 @@ type Format struct {
 	// Comment starts a line that is ignored. 0 means that nothing does.
 	Comment byte
 	// Encoding is a name such as "utf-8", "utf-16le" or "shift_jis".
-	// Empty detects UTF-8, UTF-16, UTF-32 and Windows-1252.
+	// Empty means UTF-8, or UTF-16 with a byte order mark.
 	Encoding string
 
 	// SkipLines is the number of lines above the table. 0 detects titles; a negative number means none.
@@ -130,12 +130,12 @@ func (f Format) openAll(ctx context.Context, srcs []format.Source, open format.O
 	}
 	opts := input.Options{OpenOptions: open, Encoding: f.Encoding, ChunkBytes: sizes.group}
 	surveyors, err := input.Survey[*findings](ctx, srcs, opts, func(text *input.Text, h format.Handle) (*surveyor, error) {
-		s, err := f.newSurveyor(text, h, open.Schema, sizes.block)
+		s, err := f.newSurveyor(text, h, opts, sizes.block)
 		if err == nil && open.Schema != nil && s.records.End-s.records.Start > sizes.group {
 			err = s.sample(ctx, h, sizes.group/4)
 		}
 		return s, err
-	})
+	}, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -58,13 +58,17 @@ var readCases = []struct {
 	{name: "no titles", text: "x\na,b\n1,2\n", format: Format{SkipLines: -1}, want: "!line 2"},
 	{name: "totals", text: "a,n\nx,1\nTotal,1\n", want: "a:text n:int64 | x 1 | Total 1", notice: "--skip-footer"},
 	{name: "comments", text: "#a,b\nsite,m3\nKöln,1.5\n#\"x\nOslo,2.25\n", format: Format{Comment: '#'}, want: sites},
-	{name: "windows-1252", text: "site,m3\nK\xF6ln,1.5\nOslo,2.25\n", want: sites, notice: "Windows-1252"},
-	{name: "windows-1252 header", text: "m\xB3\n1\n", want: "m³:int64 | 1", notice: "Windows-1252"},
+	{name: "windows-1252", text: "site,m3\nK\xF6ln,1.5\nOslo,2.25\n", want: "!line 2,--encoding windows-1252"},
+	{name: "windows-1252 header", text: "m\xB3\n1\n", want: "!line 1,--encoding windows-1252"},
 	{name: "mixed encodings", text: "a\nKöln\nK\xF6ln\n", want: "!line 3,--encoding"},
 	{name: "not western", text: "a\n\xCC\xEE\xF1\xEA\xE2\xE0\n", want: "!line 2,--encoding"},
 	{name: "named encoding", text: "a\n\xCC\xEE\xF1\xEA\xE2\xE0\n", format: Format{Encoding: "cp1251"}, want: "a:text | Москва"},
 	{name: "utf-16", text: "\xFF\xFEa\x00\t\x00b\x00\n\x00\xF6\x00\t\x001\x00", want: "a:text b:int64 | ö 1"},
-	{name: "utf-16 unmarked", text: "\x00a\x00,\x00b\x00\n\x00\xF6\x00,\x001", want: "a:text b:int64 | ö 1"},
+	{name: "utf-16 unmarked", text: "\x00a\x00,\x00b\x00\n\x00\xF6\x00,\x001", want: "!--encoding utf-16le"},
+	{name: "utf-16 by name", text: "\x00a\x00,\x00b\x00\n\x00\xF6\x00,\x001", format: Format{Encoding: "utf-16be"}, want: "a:text b:int64 | ö 1"},
+	{name: "utf-16 with half a pair", text: "\xFF\xFEa\x00\n\x00\x00\xD8\n\x00", want: "!line 2,--encoding"},
+	{name: "utf-16 with its own U+FFFD", text: "\xFF\xFEa\x00\n\x00\xFD\xFF", want: "a:text | \uFFFD"},
+	{name: "bytes that the encoding lacks", text: "a\nx\n\x81\n", format: Format{Encoding: "windows-1252"}, want: "!line 3,--encoding"},
 	{name: "workbook", text: "PK\x03\x04....", want: "!Excel"},
 	{name: "json", text: `{"a":1,"b":2}`, want: "!--input-format json"},
 	{name: "empty", text: "", want: "", notice: "no table"},
@@ -130,9 +134,30 @@ func TestFilesShareTypes(t *testing.T) {
 		Expect(t, "a:float64 b:date | 1 2031-04-13 | 2.5 2031-04-03", "")
 }
 
+func TestNamesInAnotherCaseShareAType(t *testing.T) {
+	formattest.Read(t, Format{}, format.OpenOptions{}, "a\n1\n", "A\n2.5\n").Expect(t, "a:float64 | 1 | 2.5", "")
+	formattest.Read(t, Format{}, format.OpenOptions{}, "a,A\n1,2.5\n").Expect(t, "a:int64 A:float64 | 1 2.5", "")
+}
+
+func TestTypesLeaveTheRestInferred(t *testing.T) {
+	opts := format.OpenOptions{Types: formattest.Given(t, "ZIP:string, absent:int8").Schema.Fields()}
+	formattest.Read(t, Format{}, opts, "zip,n\n1234,5\n").Expect(t, "zip:text n:int64 | 1234 5", "")
+}
+
+func TestASampleHasASay(t *testing.T) {
+	const kept = "n,day\n1,03/04/2031\n"
+	long := "n,day,more\n\n2.5,13/04/2031,x\n" + strings.Repeat("1,,\"x\ny\"\n", 100) + "text,,\n"
+	opts := format.OpenOptions{Sample: []format.Source{formattest.Source("n,day\ntext,\n1\n"), formattest.Source(long)}}
+	for opts.SampleBytes = 40; opts.SampleBytes < 60; opts.SampleBytes++ {
+		formattest.Read(t, Format{}, opts, kept).Expect(t, "n:float64 day:date | 1 2031-04-03", "")
+	}
+	opts.SampleBytes = 0
+	formattest.Read(t, Format{}, opts, kept).Expect(t, "n:text day:date | 1 2031-04-03", `"text"`)
+}
+
 func TestLateValuesWiden(t *testing.T) {
 	early := "n,x\n" + strings.Repeat("1,x\n", 5000)
-	for late, want := range map[string]string{"2.5,x": "float64", "unknown,x": "text", "007,x": "text", "NA,K\xF6ln": "int64"} {
+	for late, want := range map[string]string{"2.5,x": "float64", "unknown,x": "text", "007,x": "text", "NA,Köln": "int64"} {
 		got := formattest.Read(t, sized{sizes: sizes{999, 256}}, format.OpenOptions{}, early+late)
 		if !strings.HasPrefix(got.String(), "n:"+want+" ") || len(got.Table.Rows) != 5001 {
 			t.Errorf("after %q: got %.60s, want %s", late, got, want)
@@ -163,7 +188,7 @@ func TestGuessSeesThroughQuotes(t *testing.T) {
 	const header, record = "a,b\n", "1,\"x\ny,z\n2,w\"\r\n"
 	src := formattest.Source(header + strings.Repeat(record, 50))
 	h, _ := src.Open(t.Context())
-	s, err := new(Format).newSurveyor(&input.Text{Source: src, End: h.Size()}, h, nil, 1<<10)
+	s, err := new(Format).newSurveyor(&input.Text{Source: src, End: h.Size()}, h, input.Options{}, 1<<10)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -16,6 +16,7 @@ import (
 // A layout is what the start and the end of a file tell of the table in it.
 type layout struct {
 	dialect
+	text      *input.Text
 	header    []string // empty strings for columns without names
 	hasHeader bool
 	records   input.Span
@@ -29,7 +30,10 @@ const (
 )
 
 func (f Format) detectLayout(text *input.Text, h format.Handle) (*layout, error) {
-	l := &layout{records: input.Span{Start: text.Start, End: text.End}}
+	l := &layout{text: text, records: input.Span{Start: text.Start, End: text.End}}
+	if text.Cut {
+		f.SkipFooter = 0
+	}
 	if err := errors.Join(l.skipLines(h, f.SkipLines), l.skipFooter(h, f.SkipFooter)); err != nil {
 		return nil, err
 	}
@@ -130,7 +134,7 @@ func (f *Format) readHeader(l *layout, r *reading, first int) error {
 		}
 		return nil
 	}
-	err := input.CheckUTF8(r.text[top.start:top.end], l.records.Start+int64(top.start))
+	err := l.text.Check(r.text[top.start:top.end], l.records.Start+int64(top.start))
 	l.header, l.records.Start = r.names(top), min(l.records.Start+int64(top.end), l.records.End)
 	return err
 }
@@ -146,6 +150,9 @@ func (l *layout) sample(h format.Handle) (sample []byte, whole bool, err error) 
 		sample = make([]byte, min(size, left), min(size, left)+1)
 		if err := input.ReadAt(h, sample, l.records.Start); err != nil {
 			return nil, false, err
+		}
+		if size >= left && l.text.Cut {
+			return sample, false, nil
 		}
 		if size >= left {
 			return append(sample, '\n'), true, nil

@@ -27,7 +27,7 @@ func (f Format) openStream(ctx context.Context, head format.Source, rest io.Read
 	}
 	opts := input.Options{OpenOptions: open, Encoding: f.Encoding, ChunkBytes: sizes.group}
 	return input.OpenStream(ctx, head, rest, opts, func(text *input.Text, h format.Handle) (input.Follower, error) {
-		s, err := f.newSurveyor(text, h, open.Schema, sizes.block)
+		s, err := f.newSurveyor(text, h, opts, sizes.block)
 		if err != nil {
 			return nil, err
 		}

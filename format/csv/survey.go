@@ -24,6 +24,7 @@ type surveyor struct {
 	declared  []arrow.DataType // nil where the type is to be inferred
 	unwatched []bool           // the columns of which a sample has shown enough
 	found     findings
+	shared    []*sharedColumn
 }
 
 // findings are what a run of records shows.
@@ -39,7 +40,8 @@ func newFindings(width int) findings {
 
 const maxColumns = 1 << 17
 
-func (f *Format) newSurveyor(text *input.Text, h format.Handle, given *arrow.Schema, blockSize int) (*surveyor, error) {
+func (f *Format) newSurveyor(text *input.Text, h format.Handle, opts input.Options, blockSize int) (*surveyor, error) {
+	given := opts.Schema
 	l, err := f.detectLayout(text, h)
 	if err != nil {
 		return nil, err
@@ -54,12 +56,13 @@ func (f *Format) newSurveyor(text *input.Text, h format.Handle, given *arrow.Sch
 	}
 	s := &surveyor{
 		layout: l, spellings: f.spellings(), names: input.DistinctNames(l.header),
-		declared: make([]arrow.DataType, l.width), unwatched: make([]bool, l.width), found: newFindings(l.width),
+		unwatched: make([]bool, l.width), found: newFindings(l.width),
 		// A block of a wide table is larger, so that it has enough rows to be worth an array for each column.
 		file: newFile(text, l.dialect, blockSize*min(8, 1+l.width/64)),
 	}
+	s.declared = opts.Declared(s.names)
 	for i, name := range s.names {
-		if s.declared[i] = values.Declared(given, name); s.declared[i] == nil && (f.AllText || given != nil) {
+		if s.declared[i] == nil && (f.AllText || given != nil) {
 			s.declared[i] = arrow.BinaryTypes.String
 		}
 		if _, nested := s.declared[i].(arrow.NestedType); nested {
@@ -141,7 +144,7 @@ func (s *surveyor) Scan(ctx context.Context, h format.Handle, starts input.Span,
 	observer := values.Observer{Dialect: s.spellings}
 	reader := blockReader{handle: h, starts: starts, end: s.records.End, blockSize: s.file.blockSize / 2, maxRecord: maxRecord}
 	end, err := reader.each(ctx, &s.dialect, func(b *block) error {
-		if err := input.CheckUTF8(b.buffer[:b.size], b.offset); err != nil {
+		if err := s.text.Check(b.buffer[:b.size], b.offset); err != nil {
 			return err
 		}
 		found.rows, found.dropped = found.rows+int64(b.rows), found.dropped+b.dropped
@@ -180,16 +183,25 @@ type sharedColumn struct {
 
 // settle gives the columns their types, and tells the user what was guessed or dropped.
 func (f *Format) settle(surveyors []*surveyor, opts input.Options) ([]format.File, error) {
+	var spellings input.Spellings
+	for _, s := range surveyors {
+		spellings.Add(s.names)
+	}
 	shared := map[string]*sharedColumn{}
 	for _, s := range surveyors {
 		for c, name := range s.names {
-			if shared[name] == nil {
-				shared[name] = &sharedColumn{}
+			key := spellings.Key(name)
+			if shared[key] == nil {
+				shared[key] = &sharedColumn{}
 			}
-			shared[name].evidence.Merge(&s.found.evidence[c])
-			shared[name].trimmed += s.found.trimmed[c]
+			s.shared = append(s.shared, shared[key])
+			shared[key].evidence.Merge(&s.found.evidence[c])
+			if !s.text.Sampled {
+				shared[key].trimmed += s.found.trimmed[c]
+			}
 		}
 	}
+	surveyors = slices.DeleteFunc(surveyors, func(s *surveyor) bool { return s.text.Sampled })
 	var hints values.Hints
 	for _, column := range shared {
 		hints.Learn(&column.evidence)
@@ -199,18 +211,17 @@ func (f *Format) settle(surveyors []*surveyor, opts input.Options) ([]format.Fil
 	for i, s := range surveyors {
 		// A delimiter at the end of each line makes a column with no name and no values.
 		kept := s.width
-		for kept > 1 && s.hasHeader && s.header[kept-1] == "" && !shared[s.names[kept-1]].evidence.Filled() &&
-			values.Declared(opts.Schema, s.names[kept-1]) == nil {
+		for kept > 1 && s.hasHeader && s.header[kept-1] == "" && !s.shared[kept-1].evidence.Filled() && opts.Declared(s.names)[kept-1] == nil {
 			kept--
 		}
 		hints.Delimiter = s.delimiter
 		fields := make([]arrow.Field, kept)
 		for c, name := range s.names[:kept] {
-			if err := s.resolve(c, shared[name], &hints); err != nil {
+			if err := s.resolve(c, s.shared[c], &hints); err != nil {
 				return nil, &format.Error{Path: s.file.Text.Path, Column: name, Err: err}
 			}
-			s.file.columns = append(s.file.columns, shared[name].column)
-			fields[c] = arrow.Field{Name: name, Type: shared[name].column.Type, Nullable: true}
+			s.file.columns = append(s.file.columns, s.shared[c].column)
+			fields[c] = arrow.Field{Name: name, Type: s.shared[c].column.Type, Nullable: true}
 		}
 		s.report(opts)
 		s.file.Fields = arrow.NewSchema(fields, nil)

@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/internal/input"
@@ -18,7 +19,7 @@ import (
 // The file may be compressed with gzip or Zstandard. The zero value detects everything.
 type Format struct {
 	// Encoding is a name such as "utf-8", "utf-16le" or "shift_jis".
-	// Empty detects UTF-8, UTF-16, UTF-32 and Windows-1252.
+	// Empty means UTF-8, or UTF-16 with a byte order mark.
 	Encoding string
 	// NoDates keeps strings as text, even if all of a column's are ISO 8601 dates or times.
 	NoDates bool
@@ -59,25 +60,21 @@ func (f Format) openAll(ctx context.Context, srcs []format.Source, open format.O
 	opts := input.Options{OpenOptions: open, Encoding: f.Encoding, ChunkBytes: groupBytes}
 	surveyors, err := input.Survey[*findings](ctx, srcs, opts, func(text *input.Text, h format.Handle) (*surveyor, error) {
 		return newSurveyor(text, h, open.Schema != nil)
-	})
+	}, nil)
 	if err != nil || len(srcs) == 0 {
 		return nil, err
 	}
-	var all shape
-	for _, s := range surveyors {
-		if all.merge(&s.shape); all.crowded {
-			return nil, input.At(s.file.Text.Path, errCrowded)
-		}
-	}
 	planner := planner{noDates: f.NoDates, notify: func(message string) { opts.Say(srcs[0].Path, message) }}
-	plan, schema, err := planner.planRecords(&all, open.Schema)
+	plan, schema, err := planner.planRecords(surveyors, opts)
 	if err != nil {
 		return nil, input.At(srcs[0].Path, err)
 	}
+	empty := !slices.ContainsFunc(surveyors, func(s *surveyor) bool { return s.shape.kinds != 0 })
+	surveyors = surveyors[:len(srcs)]
 	files := make([]format.File, len(surveyors))
 	for i, s := range surveyors {
 		s.file.plan, s.file.Fields = plan, schema
-		if files[i] = s.file; len(s.file.RowGroups()) == 0 && all.kinds == 0 {
+		if files[i] = s.file; empty {
 			opts.Say(srcs[i].Path, "holds no records")
 		}
 	}

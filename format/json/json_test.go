@@ -54,7 +54,7 @@ var readCases = []struct{ name, text, schema, want, notice string }{
 	{name: "given dictionary", text: `{"a":"x"}{}{"a":"x"}`, schema: "a:dictionary<string, int8>", want: "a:dictionary<text, int8> | x | null | x"},
 	{name: "given type too small", text: "{\"a\":1}\n{\"a\":300}", schema: "a:int8", want: `!line 2,"a","300"`},
 	{name: "given type not nested", text: `{"a":1}`, schema: "a:list<int8>", want: "!list<int8>"},
-	{name: "windows-1252", text: "{\"a\":\"K\xF6ln\"}", want: "a:text | Köln", notice: "Windows-1252"},
+	{name: "windows-1252", text: "{\"a\":\"K\xF6ln\"}", want: "!line 1,--encoding windows-1252"},
 	{name: "cut short", text: "{\"a\":1}\n{\"a\":tr", want: "!line 2,ends inside"},
 	{name: "array cut short", text: `[{"a":1},`, want: "!']'"},
 	{name: "bad value", text: "{\"a\":1}\n{\"a\":01}\n", want: "!line 2,expected ','"},
@@ -84,6 +84,22 @@ func TestRead(t *testing.T) {
 
 func TestFilesShareASchema(t *testing.T) {
 	formattest.Read(t, Format{}, format.OpenOptions{}, `{"a":1}`, `[{"b":"x","a":2.5}]`).Expect(t, twoRows, "")
+}
+
+func TestKeysInAnotherCase(t *testing.T) {
+	formattest.Read(t, Format{}, format.OpenOptions{}, `{"a":1}`, `{"A":2.5}`).Expect(t, "a:float64 | 1 | 2.5", "")
+	formattest.Read(t, Format{}, format.OpenOptions{}, `{"a":1,"A":2}`, `{"A":2.5}`).Expect(t, "a:int64 A:float64 | 1 2 | null 2.5", "")
+	formattest.Read(t, Format{}, formattest.Given(t, "A:int8"), `{"a":1}`).Expect(t, "A:int8 | 1", "")
+}
+
+func TestTypesAndASample(t *testing.T) {
+	long := `[{"n":2.5,"s":{"y":true}},` + strings.Repeat(`{"n":1},`, 100) + `{"n":"x"}]`
+	opts := format.OpenOptions{
+		Types:  formattest.Given(t, "zip:string, absent:int8").Schema.Fields(),
+		Sample: []format.Source{formattest.Source(`{"n":"x"}{`), formattest.Source(long)}, SampleBytes: 100,
+	}
+	formattest.Read(t, Format{}, opts, `{"zip":12,"n":1,"s":{"x":1}}`).
+		Expect(t, `zip:text n:float64 s:struct<x:int64, y:bool> | 12 1 {"x":1,"y":null}`, "")
 }
 
 func TestLongRecordsAndManyKeys(t *testing.T) {

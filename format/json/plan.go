@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/format/internal/input"
 	"github.com/dsscan/dsscan/format/internal/values"
 	"github.com/dsscan/dsscan/internal/cell"
 )
@@ -37,26 +38,74 @@ type planner struct {
 	notify  func(string)
 }
 
-// planRecords returns a plan with a child for each column. The given ones are there even if no record has them.
-func (p *planner) planRecords(records *shape, given *arrow.Schema) (*plan, *arrow.Schema, error) {
-	if given != nil {
-		for _, field := range given.Fields() {
-			if _, seen := records.keys.byName[field.Name]; !seen && field.Type != nil {
-				records.keys.add(field.Name, nil) // addKey would drop them all at its limit
+// planRecords returns a plan with a child for each column of the files. Those of a given schema are
+// there even if no record has them.
+func (p *planner) planRecords(files []*surveyor, opts input.Options) (*plan, *arrow.Schema, error) {
+	var given []string
+	if opts.Schema != nil {
+		for _, field := range opts.Schema.Fields() {
+			if field.Type != nil {
+				given = append(given, field.Name)
 			}
 		}
 	}
+	aliases := respell(files, given)
+	var records shape
+	for _, s := range files {
+		if s.file.Text.Sampled && len(records.keys.list)+len(s.shape.keys.list) > maxColumns {
+			continue
+		}
+		if records.merge(&s.shape); records.crowded {
+			return nil, nil, input.At(s.file.Text.Path, errCrowded)
+		}
+	}
+	for _, name := range given {
+		if _, seen := records.keys.byName[name]; !seen {
+			records.keys.add(name, nil) // addKey would drop them all at its limit
+		}
+	}
 	result := new(plan)
-	for _, key := range records.keys.list {
+	for i, t := range opts.Declared(records.keys.names()) {
 		var column *plan
-		if t := values.Declared(given, key.name); t == nil {
+		key := records.keys.list[i]
+		if t == nil {
 			column = p.infer(key.value, key.name)
 		} else if column = declare(t, key.name); column == nil {
 			return nil, nil, fmt.Errorf("%w: reading column %q of JSON as %s", format.ErrUnsupported, key.name, cell.TypeName(t))
 		}
 		result.addField(key.name, column)
 	}
+	for alias, name := range aliases {
+		if i, ok := result.keys.byName[name]; ok {
+			result.keys.byName[alias] = i
+		}
+	}
 	return result, arrow.NewSchema(result.fields(), nil), nil
+}
+
+// respell gives one name to a column that files spell in different cases, and returns it by the others.
+func respell(files []*surveyor, given []string) (aliases map[string]string) {
+	var spellings input.Spellings
+	spellings.Add(given)
+	for _, s := range files {
+		spellings.Add(s.shape.keys.names())
+	}
+	first, aliases := map[string]string{}, map[string]string{}
+	for _, name := range given {
+		first[spellings.Key(name)] = name
+	}
+	for _, s := range files {
+		for i := range s.shape.keys.list {
+			key := &s.shape.keys.list[i]
+			column := spellings.Key(key.name)
+			if name, seen := first[column]; !seen {
+				first[column] = key.name
+			} else if name != key.name {
+				aliases[key.name], key.name = name, name
+			}
+		}
+	}
+	return aliases
 }
 
 func newPlan(t arrow.DataType, path string) *plan {

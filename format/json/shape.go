@@ -61,6 +61,14 @@ func (k *keys[T]) add(name string, value T) int {
 	return len(k.list) - 1
 }
 
+func (k *keys[T]) names() []string {
+	names := make([]string, len(k.list))
+	for i, key := range k.list {
+		names[i] = key.name
+	}
+	return names
+}
+
 // read reads a key, which is most likely the one at index guess. It returns its index, or -1 and its name.
 func (k *keys[T]) read(l *lexer, guess int) (int, []byte) {
 	if guess < len(k.list) && l.isKey(k.list[guess].spelled) {

@@ -30,7 +30,7 @@ func (f Format) openStream(ctx context.Context, head format.Source, rest io.Read
 		if _, found, err := s.Scan(ctx, h, first, input.MaxRecord); err == nil {
 			s.shape.merge(&found.shape)
 		}
-		s.file.plan, s.file.Fields, err = new(planner).planRecords(&s.shape, open.Schema)
+		s.file.plan, s.file.Fields, err = new(planner).planRecords([]*surveyor{s}, opts)
 		return follower{s}, err
 	})
 }

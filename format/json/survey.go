@@ -42,7 +42,9 @@ func newSurveyor(text *input.Text, h format.Handle, typed bool) (*surveyor, erro
 		return s, nil
 	}
 	s.inArray = true
-	s.records.Start++
+	if s.records.Start++; text.Cut {
+		return s, nil
+	}
 	var tail []byte
 	for ; len(tail) == 0 && s.records.Start < s.records.End; s.records.End = l.offset + int64(len(tail)) {
 		if err := l.load(h, input.Span{Start: max(s.records.Start, s.records.End-window), End: s.records.End}); err != nil {
@@ -107,7 +109,7 @@ func (s *surveyor) Scan(ctx context.Context, h format.Handle, starts input.Span,
 			return 0, nil, err
 		}
 		whole := o.observeRecords(found, int(starts.End-next))
-		if err := input.CheckUTF8(o.text[:whole], next); err != nil {
+		if err := s.file.Text.Check(o.text[:whole], next); err != nil {
 			return 0, nil, err
 		}
 		next += int64(whole)

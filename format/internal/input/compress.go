@@ -3,11 +3,13 @@ package input
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -61,6 +63,11 @@ func Peek(head []byte) []byte {
 
 // Decompress returns the content of a gzip or Zstandard source, and any other source as it is.
 func Decompress(ctx context.Context, src format.Source, spool *Spool) (format.Source, error) {
+	return decompress(ctx, src, 0, spool)
+}
+
+// decompress stops after limit bytes, unless that is 0.
+func decompress(ctx context.Context, src format.Source, limit int64, spool *Spool) (format.Source, error) {
 	h, err := src.Open(ctx)
 	if err != nil {
 		return src, err
@@ -74,17 +81,26 @@ func Decompress(ctx context.Context, src format.Source, spool *Spool) (format.So
 	if open == nil {
 		return src, nil
 	}
-	r, err := open(sequential(h, 0))
+	end := h.Size()
+	if limit > 0 {
+		end = min(end, limit+1<<20) // compressing adds far less than that
+	}
+	r, err := open(sequential(h, end))
 	if err != nil {
 		return src, corrupt(err)
 	}
 	defer r.Close()
-	return spool.keep(ctx, src.Path, blamingReader{r}, nil)
+	content, err := spool.keep(ctx, src.Path, io.LimitReader(blamingReader{r}, cmp.Or(limit, math.MaxInt64)))
+	if err != nil {
+		return src, err
+	}
+	return content, nil
 }
 
-func sequential(h format.Handle, from int64) io.Reader {
-	Announce(h, Span{from, h.Size()})
-	return bufio.NewReaderSize(io.NewSectionReader(h, from, h.Size()-from), int(min(h.Size(), 256<<10)))
+// sequential reads a file up to an offset.
+func sequential(h format.Handle, end int64) io.Reader {
+	Announce(h, Span{0, end})
+	return bufio.NewReaderSize(io.NewSectionReader(h, 0, end), int(min(end, 256<<10)))
 }
 
 // A blamingReader reports a decompressor's errors as damage to the file.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // DistinctNames names the nameless by position, and numbers repeats from 2. A name that is in the
@@ -26,4 +27,33 @@ func DistinctNames(header []string) []string {
 		first[names[i]] = i
 	}
 	return names
+}
+
+// Spellings finds the names that are one column although files spell them in different cases.
+// Those are all but the ones that some file has in two cases. The zero value knows no file.
+type Spellings struct {
+	clashes map[string]bool
+}
+
+// Add takes note of one file's distinct names.
+func (s *Spellings) Add(names []string) {
+	seen := make(map[string]bool, len(names))
+	for _, name := range names {
+		folded := strings.ToLower(name)
+		if seen[folded] {
+			if s.clashes == nil {
+				s.clashes = map[string]bool{}
+			}
+			s.clashes[folded] = true
+		}
+		seen[folded] = true
+	}
+}
+
+// Key returns the same text for all the names of one column.
+func (s *Spellings) Key(name string) string {
+	if folded := strings.ToLower(name); !s.clashes[folded] {
+		return folded
+	}
+	return name
 }

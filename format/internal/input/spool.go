@@ -65,7 +65,7 @@ type copied struct {
 }
 
 // keep reads r to its end, and returns a source of the same path that holds what it read.
-func (s *Spool) keep(ctx context.Context, path string, r io.Reader, inspect func([]byte)) (format.Source, error) {
+func (s *Spool) keep(ctx context.Context, path string, r io.Reader) (format.Source, error) {
 	c := &copied{spool: s}
 	buffer := mem.Get[byte](spoolBlock)
 	defer mem.Put(buffer)
@@ -79,9 +79,6 @@ func (s *Spool) keep(ctx context.Context, path string, r io.Reader, inspect func
 			if n, done = n+more, errors.Is(err, io.EOF); err != nil && !done {
 				return format.Source{}, err
 			}
-		}
-		if inspect != nil {
-			inspect(buffer[:n])
 		}
 		block, err := s.store(buffer[:n])
 		if err != nil {

@@ -92,7 +92,7 @@ func OpenStream(ctx context.Context, head format.Source, rest io.Reader, opts Op
 		return nil, At(head.Path, err)
 	}
 	lines := w.wholeLines()
-	if opts.Schema == nil || !isUTF8Name(opts.Encoding) || !isPlainLines(lines) {
+	if opts.Schema == nil || !isPlainLines(lines, opts.Encoding) {
 		return nil, format.ErrUnsupported
 	}
 	text := &Text{Source: format.Source{Path: head.Path, Open: func(context.Context) (format.Handle, error) { return w, nil }}}
@@ -106,10 +106,11 @@ func OpenStream(ctx context.Context, head format.Source, rest io.Reader, opts Op
 	return &stream{Follower: follower, window: w, text: text, chunkBytes: opts.ChunkBytes}, nil
 }
 
-func isPlainLines(text []byte) bool {
+func isPlainLines(text []byte, encodingName string) bool {
 	const leastLines = 16 // to detect a layout from
 	head := text[:min(len(text), format.HeadBytes)]
-	return bytes.Count(text, []byte("\n")) >= leastLines && utf8.Valid(text) && wideEncoding(head) == nil && checkIsText(head) == nil
+	decode, err := decoder(encodingName, head)
+	return decode == nil && err == nil && bytes.Count(text, []byte("\n")) >= leastLines && utf8.Valid(text) && checkIsText(head) == nil
 }
 
 // RowGroups claims many bytes, so that no plan takes the stream for a small table.

@@ -3,7 +3,6 @@ package input
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -41,58 +40,33 @@ const (
 
 var errLongRecord = fmt.Errorf("%w: a record is longer than %d MiB", format.ErrLimit, MaxRecord>>20)
 
-// Options tunes Survey.
-type Options struct {
-	format.OpenOptions
-	Encoding   string
-	ChunkBytes int64
-}
-
-// Say passes a notice on to the user.
-func (o Options) Say(path, message string) {
-	if o.Notify != nil && message != "" {
-		o.Notify(format.Notice{Path: path, Message: message})
-	}
-}
-
-// Survey opens the sources as text, and runs a Surveyor from prepare over each.
+// Survey opens the sources and the sample as text, and runs a Surveyor from prepare over each. In
+// between, agree may adjust them to each other. It returns those of srcs, and then those of the
+// sample that have no fault.
 //
 // No one can tell where a record starts without reading all before it. So chunks are scanned in
 // parallel from guessed starts, and a chunk counts only if it starts where the one before it ended.
 // Otherwise it is scanned again: a wrong guess costs time, and never changes the result.
 func Survey[T any, S Surveyor[T]](ctx context.Context, srcs []format.Source, opts Options,
-	prepare func(*Text, format.Handle) (S, error),
+	prepare func(*Text, format.Handle) (S, error), agree func([]S) error,
 ) ([]S, error) {
 	s := survey[T, S]{opts: opts, spool: SharedSpool(opts.TempDir), prepare: prepare}
 	s.opts.Threads = cmp.Or(max(opts.Threads, 0), runtime.GOMAXPROCS(0))
-	files := make([]*surveyed[S], len(srcs))
-	err := s.parallel(ctx, len(srcs), func(i int) error {
-		text, err := openText(ctx, srcs[i], opts.Encoding, s.spool)
-		if err != nil {
-			return At(srcs[i].Path, err)
-		}
-		files[i] = &surveyed[S]{text: text}
-		return s.start(ctx, files[i])
-	})
-	// A file whose encoding turns out to be another starts again.
-	for pending := files; err == nil && len(pending) > 0; {
-		err = s.scan(ctx, pending)
-		pending = slices.DeleteFunc(slices.Clone(pending), func(f *surveyed[S]) bool { return f.notUTF8 == nil })
-		if err == nil {
-			err = s.parallel(ctx, len(pending), func(i int) error { return s.restart(ctx, pending[i]) })
-		}
+	files := make([]*surveyed[S], len(srcs)+len(opts.Sample))
+	for i, src := range slices.Concat(srcs, opts.Sample) {
+		files[i] = &surveyed[S]{text: &Text{Source: src, Sampled: i >= len(srcs)}}
+	}
+	err := s.parallel(ctx, len(files), func(i int) error { return files[i].fail(ctx, s.start(ctx, files[i])) })
+	if err == nil && agree != nil {
+		err = agree(sound(files))
+	}
+	if err == nil {
+		err = s.scan(ctx, files)
 	}
 	if err != nil {
 		return nil, err
 	}
-	surveyors := make([]S, len(files))
-	for i, f := range files {
-		surveyors[i] = f.surveyor
-		for _, notice := range f.text.notices {
-			opts.Say(f.text.Path, notice)
-		}
-	}
-	return surveyors, nil
+	return sound(files), nil
 }
 
 type survey[T any, S Surveyor[T]] struct {
@@ -102,10 +76,19 @@ type survey[T any, S Surveyor[T]] struct {
 }
 
 type surveyed[S any] struct {
-	text     *Text
-	surveyor S
-	accepted int64 // where the next record starts
-	notUTF8  error
+	text       *Text
+	surveyor   S
+	accepted   int64 // where the next record starts
+	passedOver bool
+}
+
+func sound[S any](files []*surveyed[S]) (surveyors []S) {
+	for _, f := range files {
+		if !f.passedOver {
+			surveyors = append(surveyors, f.surveyor)
+		}
+	}
+	return surveyors
 }
 
 type chunk[T, S any] struct {
@@ -132,42 +115,43 @@ func (s *survey[T, S]) parallel(ctx context.Context, n int, work func(i int) err
 }
 
 func (s *survey[T, S]) start(ctx context.Context, f *surveyed[S]) error {
+	var limit int64
+	if f.text.Sampled {
+		limit = 2 * s.opts.SampleBytes // leaves room for the last record to end
+	}
+	if err := f.text.load(ctx, s.opts.Encoding, limit, s.spool); err != nil {
+		return err
+	}
 	h, err := f.text.Open(ctx)
-	if err == nil {
-		defer h.Close()
-		f.surveyor, err = s.prepare(f.text, h)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		f.accepted = f.surveyor.Records().Start
-	}
-	return f.fail(ctx, err)
+	defer h.Close()
+	f.surveyor, err = s.prepare(f.text, h)
+	return err
 }
 
-// fail returns err with its place, unless another encoding may cure it.
+// fail returns err with its place, unless the file is only of the sample.
 func (f *surveyed[S]) fail(ctx context.Context, err error) error {
-	if f.text.assumed && errors.Is(err, errNotUTF8) {
-		f.notUTF8 = err
-		return nil
+	if f.text.Sampled && err != nil {
+		f.passedOver = true
+		return ctx.Err()
 	}
 	return f.text.Place(ctx, err)
-}
-
-func (s *survey[T, S]) restart(ctx context.Context, f *surveyed[S]) error {
-	if ok, err := f.text.tryWestern(ctx, s.spool); !ok || err != nil {
-		return f.text.Place(ctx, cmp.Or(err, f.notUTF8))
-	}
-	f.notUTF8 = nil
-	return s.start(ctx, f)
 }
 
 func (s *survey[T, S]) scan(ctx context.Context, files []*surveyed[S]) error {
 	var wave []chunk[T, S]
 	for _, f := range files {
-		if f.notUTF8 != nil {
+		if f.passedOver {
 			continue
 		}
 		all := f.surveyor.Records()
-		for at := all.Start; at < all.End && f.notUTF8 == nil; at += s.opts.ChunkBytes {
+		if f.text.Cut {
+			all.End = min(all.End, s.opts.SampleBytes)
+		}
+		f.accepted = all.Start
+		for at := all.Start; at < all.End && !f.passedOver; at += s.opts.ChunkBytes {
 			wave = append(wave, chunk[T, S]{file: f, nominal: Span{at, min(at+s.opts.ChunkBytes, all.End)}})
 			if len(wave) == waveChunks*s.opts.Threads {
 				if err := s.scanWave(ctx, wave); err != nil {
@@ -190,7 +174,7 @@ func (s *survey[T, S]) scanWave(ctx context.Context, wave []chunk[T, S]) error {
 	}
 	for i := range wave {
 		c, f := &wave[i], wave[i].file
-		if f.notUTF8 != nil || f.accepted >= c.nominal.End {
+		if f.passedOver || f.accepted >= c.nominal.End {
 			continue
 		}
 		if c.err != nil || c.records.Start != f.accepted {

@@ -2,9 +2,11 @@ package input
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"unicode/utf8"
 
@@ -13,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
+	"golang.org/x/text/transform"
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/internal/mem"
@@ -22,49 +25,28 @@ import (
 type Text struct {
 	format.Source
 	Start, End int64
-	// assumed is set if nothing says that the content is UTF-8.
-	assumed bool
-	notices []string
+	// Sampled is set for a file of [format.OpenOptions.Sample], and Cut if End is not its end.
+	Sampled, Cut bool
+
+	// replaced is set if a U+FFFD can only stand for bytes that the decoder did not know.
+	replaced bool
 	// linesBefore counts the lines that a stream has left behind, before Start.
 	linesBefore int64
 }
 
 const utf8Mark = "\xEF\xBB\xBF"
 
-// wideEncoding returns the UTF-16 or UTF-32 that head is in, or nil.
-func wideEncoding(head []byte) encoding.Encoding {
-	switch start := string(head[:min(4, len(head))]); {
-	case start == "\xFF\xFE\x00\x00" || start == "\x00\x00\xFE\xFF":
-		return utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)
-	case strings.HasPrefix(start, "\xFF\xFE") || strings.HasPrefix(start, "\xFE\xFF"):
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	}
-	// Without a mark, ASCII shows as a zero in every other byte.
-	var zeros [2]int
-	for i, c := range head {
-		if c == 0 {
-			zeros[i%2]++
-		}
-	}
-	switch {
-	case zeros[1] > len(head)/4 && zeros[0] <= zeros[1]/16:
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case zeros[0] > len(head)/4 && zeros[1] <= zeros[0]/16:
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	}
-	return nil
+func hasUTF16Mark(head []byte) bool {
+	return bytes.HasPrefix(head, []byte("\xFF\xFE")) || bytes.HasPrefix(head, []byte("\xFE\xFF"))
 }
 
 // PeekText is Peek for text. It returns nil for anything else.
 func PeekText(head []byte) []byte {
-	head = Peek(head)
-	if wide := wideEncoding(head); wide != nil {
-		head, _ = wide.NewDecoder().Bytes(head)
-	}
+	head, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), Peek(head))
 	if checkIsText(head) != nil {
 		return nil
 	}
-	return bytes.TrimPrefix(head, []byte(utf8Mark))
+	return head
 }
 
 var binaryFormats = [...]struct{ magic, advice string }{
@@ -91,65 +73,63 @@ func checkIsText(head []byte) error {
 			controls++
 		}
 	}
-	if controls > 4 && controls > len(head)/20 {
-		return fmt.Errorf("%w: this is binary data, not text (if it is text, give its --encoding)", format.ErrUnsupported)
+	if controls > len(head)/5 || controls > 4 && controls > len(head)/20 {
+		return &Fault{Err: fmt.Errorf("%w: this is not UTF-8 text; if it is text, name its encoding, as in --encoding utf-16le or --encoding windows-1252",
+			format.ErrUnsupported)}
 	}
 	return nil
 }
 
-func namedEncoding(name string) (encoding.Encoding, error) {
-	name = strings.ReplaceAll(strings.ToLower(name), "_", "-")
-	switch name {
-	case "cp437":
-		return charmap.CodePage437, nil
-	case "cp850":
-		return charmap.CodePage850, nil
-	case "utf-32", "utf32", "utf-32le", "utf32le":
-		return utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), nil
+// decoder returns what makes UTF-8 of an encoding, or nil if it is that. A byte order mark wins over the name.
+func decoder(name string, head []byte) (transform.Transformer, error) {
+	var named encoding.Encoding
+	switch name = strings.ReplaceAll(strings.ToLower(cmp.Or(name, "utf-8")), "_", "-"); name {
+	case "utf-32", "utf32", "utf-32le", "utf32le": // its mark starts as that of UTF-16 does
+		return utf32.UTF32(utf32.LittleEndian, utf32.UseBOM).NewDecoder(), nil
 	case "utf-32be", "utf32be":
-		return utf32.UTF32(utf32.BigEndian, utf32.UseBOM), nil
+		return utf32.UTF32(utf32.BigEndian, utf32.UseBOM).NewDecoder(), nil
+	case "cp437":
+		named = charmap.CodePage437
+	case "cp850":
+		named = charmap.CodePage850
 	}
 	for _, spelling := range []string{name, strings.ReplaceAll(name, "-", ""), strings.Replace(name, "utf", "utf-", 1)} {
-		// For some names the index gives a stand-in, which makes one U+FFFD of any text.
-		if found, err := htmlindex.Get(spelling); err == nil && found != encoding.Replacement {
-			return found, nil
+		if named == nil {
+			named, _ = htmlindex.Get(spelling)
 		}
 	}
-	return nil, fmt.Errorf("unknown encoding %q: use a name such as utf-8, utf-16le, windows-1252 or shift_jis", name)
+	switch {
+	case named == nil || named == encoding.Replacement: // a stand-in, which makes one U+FFFD of any text
+		return nil, fmt.Errorf("unknown encoding %q: use a name such as utf-8, utf-16le, windows-1252 or shift_jis", name)
+	case named == unicode.UTF8 && !hasUTF16Mark(head) || bytes.HasPrefix(head, []byte(utf8Mark)):
+		return nil, nil
+	}
+	return unicode.BOMOverride(named.NewDecoder()), nil
 }
 
-func isUTF8Name(name string) bool {
-	named, _ := namedEncoding(name)
-	return name == "" || named == unicode.UTF8
-}
-
-// openText decompresses and decodes a source as far as its first bytes, or encodingName, call for.
-func openText(ctx context.Context, src format.Source, encodingName string, spool *Spool) (*Text, error) {
-	src, err := Decompress(ctx, src, spool)
-	if err != nil {
-		return nil, err
+// load decompresses and decodes the source, up to a limit unless that is 0, and sets Start and End.
+func (t *Text) load(ctx context.Context, encodingName string, limit int64, spool *Spool) (err error) {
+	if t.Source, err = decompress(ctx, t.Source, limit, spool); err != nil {
+		return err
 	}
-	t := &Text{Source: src}
-	head, err := t.measure(ctx)
+	head, err := t.measure(ctx, limit)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	from := wideEncoding(head)
-	if encodingName == "" {
-		t.assumed = from == nil && t.Start == 0
-		if from == nil {
-			return t, checkIsText(head)
-		}
-	} else if hasMark := len(head) > 0 && head[0] >= 0xFE; from == nil || !hasMark {
-		if from, err = namedEncoding(encodingName); err != nil || from == unicode.UTF8 || t.Start > 0 {
-			return t, err
+	decode, err := decoder(encodingName, head)
+	if err == nil && decode != nil {
+		if err = t.decode(ctx, decode, spool); err == nil {
+			head, err = t.measure(ctx, 0)
 		}
 	}
-	return t, t.decode(ctx, from, spool)
+	if err != nil || encodingName != "" {
+		return err
+	}
+	return checkIsText(head)
 }
 
 // measure sets Start and End, and returns the first bytes.
-func (t *Text) measure(ctx context.Context) ([]byte, error) {
+func (t *Text) measure(ctx context.Context, limit int64) ([]byte, error) {
 	h, err := t.Open(ctx)
 	if err != nil {
 		return nil, err
@@ -160,74 +140,59 @@ func (t *Text) measure(ctx context.Context) ([]byte, error) {
 		return nil, err
 	}
 	t.Start, t.End = 0, h.Size()
+	if limit > 0 && t.End >= limit {
+		t.End, t.Cut = limit, true
+	}
 	if bytes.HasPrefix(head, []byte(utf8Mark)) {
-		t.Start = int64(len(utf8Mark))
+		t.Start = min(t.End, int64(len(utf8Mark)))
 	}
 	return head, nil
 }
 
-func (t *Text) decode(ctx context.Context, from encoding.Encoding, spool *Spool) error {
+func (t *Text) decode(ctx context.Context, decode transform.Transformer, spool *Spool) error {
 	h, err := t.Open(ctx)
 	if err != nil {
 		return err
 	}
 	defer h.Close()
-	replaced := 0
-	decoded, err := spool.keep(ctx, t.Path, from.NewDecoder().Reader(sequential(h, 0)), func(block []byte) {
-		replaced += bytes.Count(block, []byte("\uFFFD"))
-	})
-	if err != nil {
-		return err
+	var source replacementFinder
+	decoded, err := spool.keep(ctx, t.Path, transform.NewReader(io.TeeReader(sequential(h, t.End), &source), decode))
+	if err == nil {
+		t.Source, t.replaced = decoded, !source.found
 	}
-	if replaced > 0 {
-		t.notices = append(t.notices, fmt.Sprintf("%s read as U+FFFD, which may mean that it is not %v; --encoding names the encoding",
-			Count(int64(replaced), "character is", "characters are"), from))
-	}
-	t.Source, t.assumed = decoded, false
-	_, err = t.measure(ctx)
 	return err
 }
 
-// errNotUTF8 is the cause of the Fault that CheckUTF8 returns.
-var errNotUTF8 = errors.New("the text is not valid UTF-8; name its encoding with --encoding")
+// A replacementFinder notes whether UTF-16 or UTF-32 has a U+FFFD of its own.
+type replacementFinder struct{ found bool }
 
-// CheckUTF8 returns a Fault at the first invalid byte of text, which starts at the given offset.
-func CheckUTF8(text []byte, offset int64) error {
-	if utf8.Valid(text) {
+func (f *replacementFinder) Write(p []byte) (int, error) {
+	f.found = f.found || bytes.Contains(p, []byte("\xFD\xFF")) || bytes.Contains(p, []byte("\xFF\xFD"))
+	return len(p), nil
+}
+
+var (
+	errNotUTF8   = errors.New("the text is not UTF-8; name its encoding, as in --encoding windows-1252")
+	errUndecoded = errors.New("the text has bytes that its encoding lacks; --encoding names another")
+)
+
+// Check returns a Fault at the first character that is not valid in a part of the text, which starts at an offset.
+func (t *Text) Check(part []byte, offset int64) error {
+	if t.replaced {
+		if at := bytes.Index(part, []byte("\uFFFD")); at >= 0 {
+			return &Fault{Offset: offset + int64(at), Err: errUndecoded}
+		}
+	}
+	if utf8.Valid(part) {
 		return nil
 	}
 	for i := 0; ; {
-		r, size := utf8.DecodeRune(text[i:])
+		r, size := utf8.DecodeRune(part[i:])
 		if r == utf8.RuneError && size == 1 {
 			return &Fault{Offset: offset + int64(i), Err: errNotUTF8}
 		}
 		i += size
 	}
-}
-
-// tryWestern decodes text that is not UTF-8 as Windows-1252, if that is likely. In Western
-// languages, bytes above ASCII stand alone or in pairs, and almost never spell valid UTF-8.
-func (t *Text) tryWestern(ctx context.Context, spool *Spool) (bool, error) {
-	var runs, high, valid int
-	err := t.eachBlock(ctx, t.End, func(block []byte) {
-		for i := 0; i < len(block); i++ {
-			start := i
-			for i < len(block) && block[i] >= utf8.RuneSelf {
-				i++
-			}
-			if i > start {
-				runs, high = runs+1, high+i-start
-				if utf8.Valid(block[start:i]) {
-					valid++
-				}
-			}
-		}
-	})
-	if err != nil || 20*valid > runs || 2*high > 5*runs {
-		return false, err
-	}
-	t.notices = append(t.notices, "not UTF-8, so it is read as Windows-1252; --encoding names another encoding")
-	return true, t.decode(ctx, charmap.Windows1252, spool)
 }
 
 // eachBlock visits the text up to an offset.

@@ -315,11 +315,3 @@ func (e *Evidence) resolveMoment(c *Column, hints *Hints) (notice string) {
 	}
 	return ""
 }
-
-// Declared returns the type that a schema, which may be nil, gives a column, or nil.
-func Declared(schema *arrow.Schema, name string) arrow.DataType {
-	if schema == nil || !schema.HasField(name) {
-		return nil
-	}
-	return schema.Field(schema.FieldIndices(name)[0]).Type
-}

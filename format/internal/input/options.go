@@ -1,0 +1,53 @@
+package input
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/dsscan/dsscan/format"
+)
+
+// Options tunes Survey and OpenStream.
+type Options struct {
+	format.OpenOptions
+	Encoding   string
+	ChunkBytes int64
+}
+
+// Say passes a notice on to the user.
+func (o Options) Say(path, message string) {
+	if o.Notify != nil && message != "" {
+		o.Notify(format.Notice{Path: path, Message: message})
+	}
+}
+
+// Declared returns the type that Types or Schema gives each of a file's columns, or nil. A declared
+// name that the file lacks stands for the same name in another case.
+func (o Options) Declared(names []string) []arrow.DataType {
+	fields := o.Types
+	if o.Schema != nil {
+		fields = slices.Concat(fields, o.Schema.Fields())
+	}
+	types := make([]arrow.DataType, len(names))
+	if len(fields) == 0 {
+		return types
+	}
+	exact, folded := make(map[string]int, len(names)), make(map[string]int, len(names))
+	for i, name := range slices.Backward(names) {
+		exact[name], folded[strings.ToLower(name)] = i, i
+	}
+	for _, field := range fields {
+		if i, ok := exact[field.Name]; ok && types[i] == nil {
+			types[i] = field.Type
+		}
+	}
+	for _, field := range fields {
+		_, taken := exact[field.Name]
+		if i, ok := folded[strings.ToLower(field.Name)]; ok && !taken && types[i] == nil {
+			types[i] = field.Type
+		}
+	}
+	return types
+}
