@@ -17,6 +17,8 @@ type Error struct {
 	Text    string // what was parsed; for a built expression, the part at fault
 	Pos     int    // the byte offset of the fault in Text
 	Message string
+	// Unknown is the name of a column or field, if the fault is that there is no such thing.
+	Unknown string
 }
 
 // Error returns one line with the cause and its place.

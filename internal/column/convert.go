@@ -19,18 +19,19 @@ var ErrLossy = errors.New("without loss")
 // Convert returns arr as another type, if each of its values fits exactly; so nulls alone fit any
 // type. Numbers become numbers, text and binary each other, and times other times of the same kind.
 // A decimal and a float are the same if they are spelled the same. Struct fields are matched by
-// name: a missing one is null, and an extra one is dropped.
+// name, or by its one spelling in another case: a missing one is null, and an extra one is dropped.
 func Convert(alloc memory.Allocator, arr arrow.Array, to arrow.DataType) (arrow.Array, error) {
 	if arr.DataType() == to {
 		arr.Retain()
 		return arr, nil
 	}
-	return toArray(convert(alloc, arr.Data(), to))
+	return toArray(convert(alloc, arr.Data(), to, false))
 }
 
-func convert(alloc memory.Allocator, data arrow.ArrayData, to arrow.DataType) (arrow.ArrayData, error) {
+func convert(alloc memory.Allocator, data arrow.ArrayData, to arrow.DataType, coercing bool) (arrow.ArrayData, error) {
 	from, layout := storage(data.DataType()), storage(to)
 	d := newDraft(to, data.Len())
+	d.coercing = coercing
 	switch {
 	case SameType(from, layout):
 		return retype(data, to), nil
@@ -45,14 +46,16 @@ func convert(alloc memory.Allocator, data arrow.ArrayData, to arrow.DataType) (a
 			return nil, err
 		}
 		defer plain.Release()
-		return convert(alloc, plain, to)
+		return convert(alloc, plain, to, coercing)
 	case encodedType(layout) != nil:
-		plain, err := convert(alloc, data, encodedType(layout))
+		plain, err := convert(alloc, data, encodedType(layout), coercing)
 		if err != nil {
 			return nil, err
 		}
 		defer plain.Release()
 		return d.finish(d.encode(alloc, plain))
+	case coercing && FamilyOf(from) != FamilyOf(layout) && coercible(from, layout):
+		return coerce(alloc, data, to)
 	}
 	d.copyValidity(alloc, data)
 	switch family := FamilyOf(from); {
@@ -126,18 +129,19 @@ func (d *draft) convertChild(alloc memory.Allocator, child arrow.ArrayData, span
 		return err
 	}
 	defer child.Release()
-	return d.addChild(convert(alloc, child, to))
+	return d.addChild(convert(alloc, child, to, d.coercing))
 }
 
 func (d *draft) convertStruct(alloc memory.Allocator, data arrow.ArrayData) error {
 	spans := validSpans(Validity(data), data.Offset(), d.rows)
 	from, to := storage(data.DataType()).(*arrow.StructType), storage(d.t).(*arrow.StructType)
+	spellings := SpellingsIn(from, to)
 	for _, field := range to.Fields() {
 		err := checkUnique(field.Name, to, from)
 		if err != nil {
 			return err
 		}
-		if f, ok := from.FieldIdx(field.Name); ok {
+		if f, ok := from.FieldIdx(spellings.Of(field.Name)); ok {
 			err = d.convertChild(alloc, data.Children()[f], spans, field.Type)
 		} else {
 			err = d.addChild(nulls(alloc, field.Type, d.rows))

@@ -15,6 +15,7 @@ type draft struct {
 	buffers    []*memory.Buffer // the first is the validity, or nil
 	children   []arrow.ArrayData
 	dictionary arrow.ArrayData
+	coercing   bool // its children are converted as by Coerce
 }
 
 func newDraft(t arrow.DataType, rows int) *draft {

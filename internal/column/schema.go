@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -181,8 +182,11 @@ func widenStructs(a, b *arrow.StructType) (_ arrow.DataType, err error) {
 			return nil, err
 		}
 	}
+	inA, inB := SpellingsIn(a, b), SpellingsIn(b, a)
 	for i, field := range fields {
-		other, ok := b.FieldByName(field.Name)
+		other, ok := b.FieldByName(inB.Of(field.Name))
+		// A later struct may have both spellings, and so make two fields of them.
+		field.Nullable = field.Nullable || other.Name != field.Name
 		if !ok {
 			fields[i].Nullable = true
 		} else if fields[i], err = widenFields(field, other); err != nil {
@@ -190,7 +194,7 @@ func widenStructs(a, b *arrow.StructType) (_ arrow.DataType, err error) {
 		}
 	}
 	for _, field := range b.Fields() {
-		if _, ok := a.FieldIdx(field.Name); !ok {
+		if _, ok := a.FieldIdx(inA.Of(field.Name)); !ok {
 			field.Nullable = true
 			fields = append(fields, field)
 		}
@@ -245,26 +249,27 @@ func Among(schema *arrow.Schema, names []string) []bool {
 
 // Prune keeps, in their order, the columns and struct fields that the paths name. A path that
 // ends at a struct, or goes into another type, keeps all of it. Unknown names are ignored.
+// A struct keeps a field in all its spellings, so that [Convert] matches them as it would unpruned.
 func Prune(schema *arrow.Schema, paths [][]string) *arrow.Schema {
 	metadata := schema.Metadata()
-	return arrow.NewSchema(pruneFields(schema.Fields(), paths), &metadata)
+	return arrow.NewSchema(pruneFields(schema.Fields(), paths, func(name string) string { return name }), &metadata)
 }
 
-func pruneFields(fields []arrow.Field, paths [][]string) (kept []arrow.Field) {
+func pruneFields(fields []arrow.Field, paths [][]string, fold func(string) string) (kept []arrow.Field) {
 	below := make(map[string][][]string, len(paths))
 	for _, path := range paths {
 		if len(path) > 0 {
-			below[path[0]] = append(below[path[0]], path[1:])
+			below[fold(path[0])] = append(below[fold(path[0])], path[1:])
 		}
 	}
 	for _, field := range fields {
-		rests, named := below[field.Name]
+		rests, named := below[fold(field.Name)]
 		if !named {
 			continue
 		}
 		if t, ok := field.Type.(*arrow.StructType); ok && !slices.ContainsFunc(rests, func(p []string) bool { return len(p) == 0 }) {
 			// With none of the wanted fields, the struct stays whole, to say which of its rows are null.
-			if inner := pruneFields(t.Fields(), rests); len(inner) > 0 {
+			if inner := pruneFields(t.Fields(), rests, strings.ToLower); len(inner) > 0 {
 				field.Type = arrow.StructOf(inner...)
 			}
 		}

@@ -55,8 +55,9 @@ func Extra(stored, schema *arrow.Schema) (names []string) {
 		switch have := have.(type) {
 		case *arrow.StructType:
 			if want, ok := want.(*arrow.StructType); ok {
+				spellings := column.SpellingsIn(want, have)
 				for _, field := range have.Fields() {
-					if wanted, ok := want.FieldByName(field.Name); ok {
+					if wanted, ok := want.FieldByName(spellings.Of(field.Name)); ok {
 						within(path+"."+field.Name, field.Type, wanted.Type)
 					} else {
 						names = append(names, path+"."+field.Name)
@@ -73,8 +74,9 @@ func Extra(stored, schema *arrow.Schema) (names []string) {
 			}
 		}
 	}
+	spellings := column.SpellingsIn(schema, stored)
 	for _, field := range stored.Fields() {
-		if want := TypeAt(schema, []string{field.Name}); want != nil {
+		if want := TypeAt(schema, []string{spellings.Of(field.Name)}); want != nil {
 			within(field.Name, field.Type, want)
 		} else {
 			names = append(names, field.Name)
@@ -96,7 +98,9 @@ type Unifier struct {
 func (u *Unifier) Add(origin string, schema *arrow.Schema, keys []arrow.Field) error {
 	if u.first == nil {
 		u.first, u.index = schema, map[string]int{}
-	} else if SameColumns(u.last, schema) {
+	}
+	schema = u.respelled(schema, keys)
+	if u.last != nil && SameColumns(u.last, schema) {
 		for i := range schema.NumFields() {
 			own := &u.fields[u.index[schema.Field(i).Name]]
 			*own = foreign.Shared(*own, schema.Field(i))

@@ -195,13 +195,25 @@ type Error struct {
 	Text    string
 	Pos     int
 	Message string
+	Unknown string
 }
 
 func (e *Error) Error() string { return e.Message }
 
+// Unknownf is Errorf, for the name of a column or field that does not exist.
+func (n *Node) Unknownf(name, format string, args ...any) error {
+	e := n.fault(fmt.Sprintf(format, args...))
+	e.Unknown = name
+	return e
+}
+
 // Errorf returns an error that points at n.
 func (n *Node) Errorf(format string, args ...any) error {
-	e := &Error{Text: n.Source, Pos: n.Pos, Message: fmt.Sprintf(format, args...)}
+	return n.fault(fmt.Sprintf(format, args...))
+}
+
+func (n *Node) fault(message string) *Error {
+	e := &Error{Text: n.Source, Pos: n.Pos, Message: message}
 	if e.Text == "" && n.Kind != Invalid {
 		e.Text = n.String()
 	}

@@ -218,6 +218,9 @@ func (b *binder) column(at *syntax.Node) *Node {
 	}
 	parent := b.bind(at.Args[0])
 	record, ok := parent.Type.(*arrow.StructType)
+	if parent.kind == kindColumn && parent.Type.ID() == arrow.NULL {
+		panic(refusal{at.Unknownf(at.Text, "unknown field %q: %s", at.Text, describe(parent))})
+	}
 	if !ok || parent.kind != kindColumn {
 		refuse(at, "only a struct column has fields, but %s", describe(parent))
 	}
@@ -289,5 +292,5 @@ func refuseName(at *syntax.Node, fields scope, name, what string, mayBeText bool
 	if mayBeText || at.Kind == syntax.Word {
 		hint = " (" + quoteHint + ")" + hint
 	}
-	refuse(at, "unknown %s %q%s", what, name, hint)
+	panic(refusal{at.Unknownf(name, "unknown %s %q%s", what, name, hint)})
 }
