@@ -35,13 +35,14 @@ func (p Plan) Batches(ctx context.Context) iter.Seq2[arrow.RecordBatch, error] {
 	})
 }
 
-// Reader returns the result as a reader. Releasing it stops the work.
+// Reader returns the result as a reader. Releasing it stops the work and frees its files,
+// and so does the end of ctx.
 func (p Plan) Reader(ctx context.Context) (array.RecordReader, error) {
 	n, err := p.optimised(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return pipeline.Reader(n.schema, p.runner.batches(ctx, n, p.runner.available())), nil
+	return pipeline.CallersReader(ctx, n.schema, p.runner.batches(ctx, n, p.runner.available())), nil
 }
 
 // Table returns the whole result, which the caller releases. The memory limit does not cover it.

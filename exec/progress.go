@@ -1,36 +1,38 @@
 package exec
 
 import (
-	"sync"
+	"context"
 	"time"
+
+	"github.com/dsscan/dsscan/internal/pipeline"
 )
 
 const progressInterval = 100 * time.Millisecond
 
-// watch reports progress until stop is called, and then once more.
-func (r *Runner) watch() (stop func()) {
+// watch reports progress until stop is called, and then once more. If Progress panics, the
+// returned context ends, and stop raises the panic.
+func (r *Runner) watch(ctx context.Context) (_ context.Context, stop func()) {
 	if r.opts.Progress == nil {
-		return func() {}
+		return ctx, func() {}
 	}
 	report := func() {
 		r.progressMu.Lock()
 		defer r.progressMu.Unlock()
 		r.opts.Progress(r.Stats())
 	}
-	done := make(chan struct{})
-	var watcher sync.WaitGroup
-	watcher.Go(func() {
+	watcher, ctx, cancel := pipeline.WithContext(ctx)
+	watcher.Start(func() {
 		for ticks := time.Tick(progressInterval); ; report() {
 			select {
 			case <-ticks:
-			case <-done:
+			case <-ctx.Done():
 				return
 			}
 		}
 	})
-	return func() {
-		close(done)
-		watcher.Wait()
+	return ctx, func() {
+		cancel()
+		watcher.Join()
 		report()
 	}
 }

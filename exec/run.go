@@ -25,7 +25,8 @@ func (r *Runner) batches(ctx context.Context, n *node, memory int64) iter.Seq2[a
 
 // run passes the rows of an optimised plan to emit.
 func (r *Runner) run(ctx context.Context, n *node, memory int64, emit flow.Emit) error {
-	defer r.watch()()
+	ctx, stop := r.watch(ctx)
+	defer stop()
 	if err := r.measure(ctx, n, false); err != nil {
 		return err
 	}

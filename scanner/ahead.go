@@ -7,6 +7,7 @@ import (
 
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/paths"
+	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/prefetch"
 	"github.com/dsscan/dsscan/internal/store"
 )
@@ -31,7 +32,7 @@ type forerunner struct {
 	cancel   context.CancelFunc
 	budget   int64
 	openings []opening
-	helpers  sync.WaitGroup
+	helpers  pipeline.Group
 
 	mu      sync.Mutex
 	changed sync.Cond
@@ -67,17 +68,30 @@ func (sc *scan) runAhead(ctx context.Context) (stop func()) {
 	f := &forerunner{scan: sc, budget: fetchFactor * min(sc.ReadAhead, 1<<40),
 		openings: make([]opening, len(sc.listing.Fragments)), held: map[*lot]bool{}}
 	f.ctx, f.cancel = context.WithCancel(ctx)
+	f.helpers.Stop = func(error) { f.update(f.cancel) }
 	f.changed.L, sc.forerunner = &f.mu, f
 	opened, located := make(chan int, store.RemoteRequests), make(chan *lot, store.RemoteRequests)
-	f.helpers.Go(func() { f.openAll(opened) })
-	f.helpers.Go(func() { f.locateAll(opened, located) })
-	f.helpers.Go(func() { f.loadAll(located) })
+	f.helpers.Start(func() { f.openAll(opened) })
+	f.helpers.Start(func() { f.locateAll(opened, located) })
+	f.helpers.Start(func() { f.loadAll(located) })
 	return func() {
+		defer f.release()
 		f.update(f.cancel)
-		f.helpers.Wait()
-		for l := range f.held {
-			l.stock.Release()
-		}
+		f.helpers.Join()
+	}
+}
+
+func (f *forerunner) release() {
+	for l := range f.held {
+		defer l.stock.Release() // each may raise the panic of a request
+	}
+}
+
+// pass hands a value to the next helper, unless the scan ends first.
+func pass[T any](ctx context.Context, to chan<- T, value T) {
+	select {
+	case to <- value:
+	case <-ctx.Done():
 	}
 }
 
@@ -108,8 +122,8 @@ func (f *forerunner) openAll(opened chan<- int) {
 			return
 		}
 		if isRemote(fragment) {
-			f.helpers.Go(func() { f.open(i) })
-			opened <- i
+			f.helpers.Start(func() { f.open(i) })
+			pass(f.ctx, opened, i)
 		}
 	}
 }
@@ -117,7 +131,9 @@ func (f *forerunner) openAll(opened chan<- int) {
 func (f *forerunner) open(i int) {
 	o := &f.openings[i]
 	o.once.Do(func() {
-		if o.part, o.err = f.scan.open(f.ctx, i); o.err != nil {
+		o.err = pipeline.ErrPanicked // what the other user finds, unless open returns
+		o.part, o.err = f.scan.open(f.ctx, i)
+		if o.err != nil {
 			return
 		}
 		if _, ok := o.part.pushdown.(prefetch.Locator); ok {
@@ -164,9 +180,9 @@ func (f *forerunner) locateAll(opened <-chan int, located chan<- *lot) {
 				continue
 			}
 			if f.scan.Limit == 0 {
-				f.helpers.Go(func() { f.locate(l) })
+				f.helpers.Start(func() { f.locate(l) })
 			}
-			located <- l
+			pass(f.ctx, located, l)
 		}
 	}
 }

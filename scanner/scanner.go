@@ -140,13 +140,14 @@ func (s *Scanner) batches(ctx context.Context, transform transformer) iter.Seq2[
 	})
 }
 
-// Reader returns the result as a reader. Releasing it stops the workers.
+// Reader returns the result as a reader. Releasing it stops the workers and closes their files,
+// and so does the end of ctx.
 func (s *Scanner) Reader(ctx context.Context) (array.RecordReader, error) {
 	schema, batches, err := s.settled(ctx, s.opts)
 	if err != nil {
 		return nil, err
 	}
-	return pipeline.Reader(schema, batches), nil
+	return pipeline.CallersReader(ctx, schema, batches), nil
 }
 
 // Table returns the whole result, which the caller releases.

@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"iter"
-	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -29,44 +28,4 @@ func Table(schema *arrow.Schema, batches iter.Seq2[arrow.RecordBatch, error]) (a
 		return array.NewTable(schema, nil, rows), nil
 	}
 	return array.NewTableFromRecords(schema, kept), nil
-}
-
-// Reader pulls the batches on demand. Releasing it ends the iteration.
-func Reader(schema *arrow.Schema, batches iter.Seq2[arrow.RecordBatch, error]) array.RecordReader {
-	r := &reader{schema: schema}
-	r.refs.Store(1)
-	r.pull, r.stop = iter.Pull2(batches)
-	return r
-}
-
-type reader struct {
-	refs   atomic.Int64
-	schema *arrow.Schema
-	pull   func() (arrow.RecordBatch, error, bool)
-	stop   func()
-	batch  arrow.RecordBatch // on loan from the iterator, which is paused
-	err    error
-}
-
-func (r *reader) Schema() *arrow.Schema          { return r.schema }
-func (r *reader) RecordBatch() arrow.RecordBatch { return r.batch }
-func (r *reader) Record() arrow.RecordBatch      { return r.batch }
-func (r *reader) Err() error                     { return r.err }
-func (r *reader) Retain()                        { r.refs.Add(1) }
-
-func (r *reader) Release() {
-	if r.refs.Add(-1) == 0 {
-		r.batch = nil
-		r.stop()
-	}
-}
-
-func (r *reader) Next() bool {
-	batch, err, ok := r.pull()
-	if err != nil {
-		batch, r.err, ok = nil, err, false
-		r.stop()
-	}
-	r.batch = batch
-	return ok
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"sync"
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -54,32 +53,24 @@ func Batches(ctx context.Context, opts Options, n int,
 
 // Each runs the tasks 0 to n-1, starting them in order. The first error cancels the others.
 func Each(ctx context.Context, threads, n int, task func(ctx context.Context, worker, task int) error) error {
-	ctx, cancel := context.WithCancel(ctx)
+	workers, ctx, cancel := WithContext(ctx)
+	defer workers.Join() // also when a task panics on this goroutine
 	defer cancel()
 	var started atomic.Int64
-	var failure atomic.Pointer[error]
-	work := func(worker int) {
+	work := func(worker int) error {
 		for i := int(started.Add(1)) - 1; i < n; i = int(started.Add(1)) - 1 {
-			err := ctx.Err()
-			if err == nil {
-				err = task(ctx, worker, i)
+			if err := ctx.Err(); err != nil {
+				return err
 			}
-			if err != nil {
-				failed := err
-				failure.CompareAndSwap(nil, &failed)
-				cancel()
-				return
+			if err := task(ctx, worker, i); err != nil {
+				return err
 			}
 		}
+		return nil
 	}
-	var workers sync.WaitGroup
 	for worker := 1; worker < min(Options{Threads: threads}.WithDefaults().Threads, n); worker++ {
-		workers.Go(func() { work(worker) })
+		workers.Go(func() error { return work(worker) })
 	}
-	work(0)
-	workers.Wait()
-	if err := failure.Load(); err != nil {
-		return *err
-	}
-	return nil
+	workers.fail(work(0))
+	return workers.Wait()
 }

@@ -11,6 +11,7 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"runtime"
 	"sync"
 
@@ -54,29 +55,28 @@ type Task[T any] struct {
 type Source[T any] func() *Task[T]
 
 // Run runs the source's tasks and passes their batches to deliver, which borrows them. It stops at
-// the first error, and a task's error takes its turn like a batch. No goroutine outlives the call.
+// the first error, and a task's error takes its turn like a batch. No goroutine outlives the call,
+// and a task's panic is raised on the caller's, as by a [Group].
 func Run[T any](ctx context.Context, opts Options, source Source[T], deliver Emit[T]) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	r := &run[T]{Options: opts.WithDefaults(), source: source, deliver: deliver}
 	r.idle.L, r.full.L, r.consumer.L = &r.mu, &r.mu, &r.mu
-	var cancel context.CancelFunc
-	r.ctx, cancel = context.WithCancel(ctx)
-	unwatch := context.AfterFunc(ctx, func() { r.stopWith(ctx.Err()) })
-	var workers sync.WaitGroup
-	defer func() { // also when deliver panics
-		unwatch()
-		r.stopWith(context.Canceled)
-		cancel()
-		workers.Wait()
-		r.discard()
-	}()
-	r.cancel = cancel
+	r.ctx, r.cancel = context.WithCancel(ctx)
+	workers := Group{Stop: r.stopWith}
+	defer r.discard()
+	defer workers.Join()
+	defer r.stopWith(context.Canceled)
+	defer context.AfterFunc(ctx, func() { r.stopWith(ctx.Err()) })() // may run at once, so r must be complete
 	for worker := 1; worker < r.Threads; worker++ {
-		workers.Go(func() { r.work(worker) })
+		workers.Start(func() { r.work(worker) })
 	}
-	return r.consume()
+	err := r.consume()
+	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
+		return ctx.Err() // a deadline may reach a task as the cancelling of something that it waits for
+	}
+	return err
 }
 
 type run[T any] struct {
@@ -115,16 +115,17 @@ const batchOverhead = 1024
 
 func (r *run[T]) work(worker int) {
 	r.mu.Lock()
+	defer r.mu.Unlock()
 	for r.err == nil {
 		if !r.runNext(worker) {
 			r.idle.Wait()
 		}
 	}
-	r.mu.Unlock()
 }
 
 func (r *run[T]) consume() error {
 	r.mu.Lock()
+	defer r.mu.Unlock()
 	for r.drain(); r.err == nil; r.drain() {
 		if r.runNext(0) {
 			continue
@@ -134,9 +135,14 @@ func (r *run[T]) consume() error {
 		}
 		r.consumer.Wait()
 	}
-	err := r.err
+	return r.err
+}
+
+// unlocked calls f without the lock, and has it again even if f panics.
+func (r *run[T]) unlocked(f func() error) error {
 	r.mu.Unlock()
-	return err
+	defer r.mu.Lock()
+	return f()
 }
 
 // runNext runs one task, if there is one and room for its batches. It unlocks meanwhile.
@@ -159,9 +165,7 @@ func (r *run[T]) runNext(worker int) bool {
 		emit = r.emitter(worker, own)
 	}
 	r.running++
-	r.mu.Unlock()
-	err := task.Run(r.ctx, worker, emit)
-	r.mu.Lock()
+	err := r.unlocked(func() error { return task.Run(r.ctx, worker, emit) })
 	r.running--
 	if task.Finish != nil {
 		task.Finish()
@@ -179,6 +183,7 @@ func (r *run[T]) emitter(worker int, own *lane[T]) Emit[T] {
 	return func(batch arrow.RecordBatch, tag T) error {
 		bytes := column.Bytes(batch) + batchOverhead
 		r.mu.Lock()
+		defer r.mu.Unlock()
 		if r.err == nil {
 			batch.Retain()
 			own.items = append(own.items, item[T]{batch, tag, bytes})
@@ -186,9 +191,7 @@ func (r *run[T]) emitter(worker int, own *lane[T]) Emit[T] {
 			r.queued += bytes
 			r.awaitRoom(worker, own)
 		}
-		err := r.err
-		r.mu.Unlock()
-		return err
+		return r.err
 	}
 }
 
@@ -233,9 +236,7 @@ func (r *run[T]) drain() {
 func (r *run[T]) deliverFirst(first *lane[T]) {
 	next := first.items[0]
 	first.items[0], first.items = item[T]{}, first.items[1:]
-	r.mu.Unlock()
-	err := r.lend(next)
-	r.mu.Lock()
+	err := r.unlocked(func() error { return r.lend(next) })
 	wasFull := r.queued > r.ReadAhead
 	first.queued -= next.bytes
 	r.queued -= next.bytes

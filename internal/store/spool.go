@@ -2,11 +2,14 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/dsscan/dsscan/internal/pipeline"
 )
 
 // SpoolInMemory is the size up to which a stream needs no scratch file.
@@ -15,32 +18,11 @@ const SpoolInMemory = 4 << 20
 // Spool copies a stream, so that it can be read many times and in any order.
 // The copy is private, and is gone once free is called.
 func Spool(ctx context.Context, name string, r io.Reader, tempDir string) (file *File, free func() error, err error) {
-	type result struct {
-		file *File
-		free func() error
-		err  error
+	file, free, err = spool(name, &cancellable{ctx: ctx, r: r}, tempDir)
+	if err != nil {
+		return nil, nil, cmp.Or(ctx.Err(), fmt.Errorf("%s: %w", name, err))
 	}
-	// A Read cannot be interrupted, so the copy has a goroutine that outlives a cancelled call by one Read.
-	done := make(chan result)
-	go func() {
-		file, free, err := spool(name, cancellable{ctx, r}, tempDir)
-		select {
-		case done <- result{file, free, err}:
-		case <-ctx.Done():
-			if err == nil {
-				_ = free()
-			}
-		}
-	}()
-	select {
-	case res := <-done:
-		if res.err != nil {
-			return nil, nil, fmt.Errorf("%s: %w", name, res.err)
-		}
-		return res.file, res.free, nil
-	case <-ctx.Done():
-		return nil, nil, ctx.Err()
-	}
+	return file, free, nil
 }
 
 // Empty returns a file of no bytes.
@@ -63,22 +45,62 @@ func spool(name string, r io.Reader, tempDir string) (*File, func() error, error
 	if os.Remove(scratch.Name()) != nil { // where an open file can lose its name, even a crash leaves nothing
 		free = func() error { return errors.Join(scratch.Close(), os.Remove(scratch.Name())) }
 	}
+	var file *File
+	defer func() {
+		if file == nil {
+			_ = free()
+		}
+	}()
 	size, err := io.Copy(scratch, io.MultiReader(bytes.NewReader(head), r))
 	if err != nil {
-		_ = free()
 		return nil, nil, err
 	}
-	return &File{Path: name, Stamp: Stamp{Size: size}, spool: scratch}, free, nil
+	file = &File{Path: name, Stamp: Stamp{Size: size}, spool: scratch}
+	return file, free, nil
 }
 
+// A cancellable gives up on a Read when its context ends. The Read itself cannot be interrupted,
+// so it has a goroutine and a buffer of its own, which last until it returns.
 type cancellable struct {
-	ctx context.Context
-	r   io.Reader
+	ctx    context.Context
+	r      io.Reader
+	buffer [256 << 10]byte
+	unread []byte
+	err    error
 }
 
-func (c cancellable) Read(p []byte) (int, error) {
+func (c *cancellable) Read(p []byte) (int, error) {
 	if err := c.ctx.Err(); err != nil {
 		return 0, err
 	}
-	return c.r.Read(p)
+	if len(c.unread) == 0 && c.err == nil {
+		var reading pipeline.Group
+		done := make(chan struct{})
+		reading.Start(func() {
+			defer close(done)
+			c.fill()
+		})
+		select {
+		case <-done:
+			reading.Join()
+		case <-c.ctx.Done():
+			return 0, c.ctx.Err()
+		}
+	}
+	if len(c.unread) == 0 {
+		return 0, c.err
+	}
+	n := copy(p, c.unread)
+	c.unread = c.unread[n:]
+	return n, nil
+}
+
+func (c *cancellable) fill() {
+	filled := 0
+	for filled < len(c.buffer) && c.err == nil && c.ctx.Err() == nil {
+		var n int
+		n, c.err = c.r.Read(c.buffer[filled:])
+		filled += n
+	}
+	c.unread = c.buffer[:filled]
 }

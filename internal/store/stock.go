@@ -7,6 +7,7 @@ import (
 	"sort"
 
 	"github.com/dsscan/dsscan/internal/mem"
+	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/prefetch"
 )
 
@@ -28,6 +29,8 @@ type Stock struct {
 	ctx    context.Context
 	file   *File    // the one that was opened under Filling
 	blocks []*block // in order, and no two overlap
+
+	requests pipeline.Group
 }
 
 // A block is the bytes of one request.
@@ -64,7 +67,7 @@ func (s *Stock) Load(runs [][]prefetch.Range) {
 	}
 }
 
-// Release ends the requests, and frees the memory.
+// Release ends the requests, and frees the memory. It raises the panic of any of them.
 func (s *Stock) Release() {
 	for _, b := range s.blocks {
 		if b.done != nil {
@@ -75,6 +78,7 @@ func (s *Stock) Release() {
 		b.drop()
 	}
 	s.blocks = nil
+	s.requests.Join()
 }
 
 // merge returns the ranges in order, with those joined that lie close.
@@ -176,10 +180,11 @@ func (s *Stock) fetch(b *block) {
 	var ctx context.Context
 	ctx, b.cancel = context.WithCancel(s.ctx)
 	b.data, b.done = mem.Get[byte](int(b.end-b.start)), make(chan struct{})
-	go func() {
+	s.requests.Start(func() {
+		defer close(b.done)
+		b.err = pipeline.ErrPanicked // what readers find, unless the request returns
 		b.err = s.file.readRange(ctx, b.data, b.start)
-		close(b.done)
-	}()
+	})
 }
 
 func (b *block) drop() {
