@@ -128,8 +128,16 @@ func (p *parser) call(name string) *Node {
 		return Op(name, p.substringArguments()...)
 	}
 	distinct := p.accept("distinct")
-	n := Function(name, p.arguments(nil))
+	n := Function(name, p.expressions(nil))
 	n.Distinct = distinct && n.Kind == Call
+	switch {
+	case p.accept("ignore"):
+		p.expect("nulls")
+		n = IgnoringNulls(n)
+	case (name == "first" || name == "last") && p.accept("respect"):
+		p.expect("nulls")
+	}
+	p.expect(")")
 	return n
 }
 

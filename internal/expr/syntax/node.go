@@ -44,16 +44,18 @@ const (
 // AND and OR take any number of arguments. Those of CASE are pairs of condition and result, and
 // then perhaps the ELSE; "case_of" has the operand before them.
 type Node struct {
-	Kind     Kind
-	Distinct bool // of an aggregate's arguments
-	UUID     bool // a cast's target is uuid, and not just 16 bytes
-	Text     string
-	Args     []*Node
-	Type     arrow.DataType // a cast's target
+	Kind        Kind
+	Distinct    bool // of an aggregate's arguments
+	IgnoreNulls bool // of first and last
+	UUID        bool // a cast's target is uuid, and not just 16 bytes
+	Text        string
+	Args        []*Node
+	Type        arrow.DataType // a cast's target
 
 	Source string // the text that the node was parsed from, if any
 	Pos    int    // its byte offset there
 
+	quoted      bool        // a field's name was in double quotes
 	grouped     bool        // it was written in parentheses
 	depth, size int32       // below this node
 	extended    atomic.Bool // another node uses the spare capacity of Args
@@ -144,6 +146,13 @@ func (n *Node) Is(op string) bool { return n != nil && n.Kind == Call && n.Text 
 // IsKind reports whether n is of one of the kinds.
 func (n *Node) IsKind(kinds ...Kind) bool { return n != nil && slices.Contains(kinds, n.Kind) }
 
+// HasQuotedName reports whether n has a word or a field in double quotes, at any depth, for which
+// isName holds.
+func (n *Node) HasQuotedName(isName func(word string) bool) bool {
+	return n.quoted || n.Kind == Word && isName(n.Text) ||
+		slices.ContainsFunc(n.Args, func(arg *Node) bool { return arg.HasQuotedName(isName) })
+}
+
 // Unalias returns n without its AS name.
 func (n *Node) Unalias() *Node {
 	if n.IsKind(Alias) {
@@ -157,7 +166,8 @@ func (n *Node) WithArgs(args []*Node) *Node {
 	if n.Is("and") || n.Is("or") {
 		return Chain(n.Text, args...)
 	}
-	c := &Node{Kind: n.Kind, Distinct: n.Distinct, Text: n.Text, Args: args, Type: n.Type, UUID: n.UUID, Source: n.Source, Pos: n.Pos}
+	c := &Node{Kind: n.Kind, Distinct: n.Distinct, IgnoreNulls: n.IgnoreNulls, Text: n.Text, Args: args,
+		Type: n.Type, UUID: n.UUID, Source: n.Source, Pos: n.Pos, quoted: n.quoted}
 	return c.measure(args)
 }
 
@@ -166,7 +176,7 @@ func Equal(a, b *Node) bool {
 	if a == b || a == nil || b == nil {
 		return a == b
 	}
-	return a.Kind == b.Kind && a.Text == b.Text && a.Distinct == b.Distinct &&
+	return a.Kind == b.Kind && a.Text == b.Text && a.Distinct == b.Distinct && a.IgnoreNulls == b.IgnoreNulls &&
 		(a.Kind != Cast || arrow.TypeEqual(a.Type, b.Type) && a.UUID == b.UUID) && slices.EqualFunc(a.Args, b.Args, Equal)
 }
 
@@ -188,6 +198,21 @@ var Aggregates = []string{
 // IsAggregate reports whether n calls a function of many rows.
 func (n *Node) IsAggregate() bool {
 	return n != nil && n.Kind == Call && slices.Contains(Aggregates, n.Text)
+}
+
+// IgnoringNulls returns a call of first or last that skips nulls.
+func IgnoringNulls(n *Node) *Node {
+	switch {
+	case n.IsKind(Invalid), n.Is("any_value"):
+		return n
+	case n.IsKind(Alias):
+		return New(Alias, n.Text, IgnoringNulls(n.Args[0]))
+	case !n.Is("first") && !n.Is("last"):
+		return Fail("IGNORE NULLS only applies to first and last; the other aggregates always skip nulls")
+	}
+	c := n.WithArgs(n.Args)
+	c.IgnoreNulls = true
+	return c
 }
 
 // An Error is a fault at one place of an expression. It converts to the public type of that name.

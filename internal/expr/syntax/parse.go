@@ -209,12 +209,18 @@ func (p *parser) membership(left *Node) *Node {
 
 // arguments appends expressions up to and including the closing parenthesis.
 func (p *parser) arguments(args []*Node) []*Node {
+	args = p.expressions(args)
+	p.expect(")")
+	return args
+}
+
+// expressions appends a list that commas separate.
+func (p *parser) expressions(args []*Node) []*Node {
 	for !p.token.is(")") {
 		if args = append(args, p.expression(precOr)); !p.accept(",") {
 			break
 		}
 	}
-	p.expect(")")
 	return args
 }
 
@@ -235,7 +241,9 @@ func (p *parser) prefix() *Node {
 		case p.accept("::"):
 			n = p.at(pos, NewCastAs("cast", n, p.typeName()))
 		case p.accept("."):
+			quoted := p.token.kind == tokenWord
 			n = p.at(pos+1, New(Field, p.name(), n))
+			n.quoted = quoted
 		default:
 			return n
 		}

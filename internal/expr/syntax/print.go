@@ -182,6 +182,9 @@ func (p *printer) function(n *Node) {
 			p.write("DISTINCT ")
 		}
 		p.list(args, ", ", 0)
+		if n.IgnoreNulls {
+			p.write(" IGNORE NULLS")
+		}
 		p.write(")")
 		return
 	}

@@ -184,30 +184,6 @@ func all(nodes []*Node, holds func(*Node) bool) bool {
 	return true
 }
 
-// operands binds the arguments. In a comparison with a column, a "word" that names none is text.
-func (s site) operands(compares bool) []*Node {
-	operands := make([]*Node, len(s.at.Args))
-	var varying vector.Family
-	for i, arg := range s.at.Args {
-		if isName := arg.Kind == syntax.Word || arg.Kind == syntax.Column; compares && isName && len(matches(s.fields, arg.Text)) == 0 {
-			continue
-		}
-		if operands[i] = s.bind(arg); !operands[i].isConst() {
-			varying |= operands[i].family
-		}
-	}
-	for i, arg := range s.at.Args {
-		switch {
-		case operands[i] != nil:
-		case arg.Kind == syntax.Word && varying != 0:
-			operands[i] = literal(&syntax.Node{Kind: syntax.String, Text: arg.Text, Source: arg.Source, Pos: arg.Pos})
-		default:
-			refuseName(arg, s.fields, arg.Text, "column", varying.Is(vector.Text))
-		}
-	}
-	return operands
-}
-
 func (b *binder) column(at *syntax.Node) *Node {
 	if at.Kind != syntax.Field {
 		return columnOf(nil, find(at, b.fields, at.Text, "column"))
@@ -275,13 +251,18 @@ func find(at *syntax.Node, fields scope, name, what string) arrow.Field {
 	return fields.Field(found[0])
 }
 
-const quoteHint = "text goes in single quotes"
-
-func refuseName(at *syntax.Node, fields scope, name, what string, mayBeText bool) {
+func namesOf(fields scope) []string {
 	names := make([]string, fields.NumFields())
 	for i := range names {
 		names[i] = fields.Field(i).Name
 	}
+	return names
+}
+
+const quoteHint = "text goes in single quotes"
+
+func refuseName(at *syntax.Node, fields scope, name, what string, mayBeText bool) {
+	names := namesOf(fields)
 	hint := suggest(name, names)
 	if hint == "" && len(names) > 0 {
 		if len(names) > 12 {

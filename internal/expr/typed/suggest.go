@@ -7,6 +7,14 @@ import (
 
 // suggest returns the end of a message that offers the nearest name, if one is near enough.
 func suggest(name string, names []string) string {
+	if best := nearest(name, names); best != "" {
+		return fmt.Sprintf("; did you mean %q?", best)
+	}
+	return ""
+}
+
+// nearest returns the name that is most like the given one, or "" if none is near enough.
+func nearest(name string, names []string) string {
 	typed := []rune(strings.ToLower(name))
 	best, least := "", max(1, len(typed)/3)+1
 	for _, candidate := range names {
@@ -18,10 +26,7 @@ func suggest(name string, names []string) string {
 			best, least = candidate, d
 		}
 	}
-	if best == "" {
-		return ""
-	}
-	return fmt.Sprintf("; did you mean %q?", best)
+	return best
 }
 
 // edits counts the insertions, deletions, changes and swaps of neighbours that turn a into b.
