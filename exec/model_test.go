@@ -265,10 +265,21 @@ func (s *script) randomCall(last bool) call {
 		return over(function, t, func(values []any) any { return slices.MinFunc(numbersFirst(values), compareSigned) })
 	case (function == "max" || function == "bool_or" && t.ID() == arrow.BOOL) && !arrow.IsNested(t.ID()):
 		return over(function, t, func(values []any) any { return slices.MaxFunc(numbersFirst(values), compareSigned) })
-	case function == "first" && s.ordered:
-		return over(function, t, func(values []any) any { return values[0] })
-	case function == "last" && s.ordered:
-		return over(function, t, func(values []any) any { return values[len(values)-1] })
+	case (function == "first" || function == "last") && s.ordered:
+		nulls := model.Pick(s.r, "", " IGNORE NULLS")
+		return call{function + "(" + name + nulls + ")", t, func(g *model.Table) any {
+			values := g.Column(name)
+			if nulls != "" {
+				values = present(g, name)
+			}
+			switch {
+			case len(values) == 0:
+				return nil
+			case function == "first":
+				return values[0]
+			}
+			return values[len(values)-1]
+		}}
 	case function == "sum" && (arrow.IsInteger(t.ID()) || t.ID() == arrow.DECIMAL128):
 		total := int64s
 		if d, ok := t.(*arrow.Decimal128Type); ok {

@@ -34,11 +34,12 @@ type groupStep struct {
 }
 
 type groupCall struct {
-	Name     string
-	Func     string
-	Args     []string
-	Distinct bool    `json:",omitempty"`
-	Fraction float64 `json:",omitempty"`
+	Name        string
+	Func        string
+	Args        []string
+	Distinct    bool    `json:",omitempty"`
+	IgnoreNulls bool    `json:",omitempty"`
+	Fraction    float64 `json:",omitempty"`
 }
 
 func (c groupCall) String() string {
@@ -48,6 +49,8 @@ func (c groupCall) String() string {
 		args = []string{"*"}
 	case c.Distinct:
 		args[0] = "DISTINCT " + args[0]
+	case c.IgnoreNulls:
+		args[0] += " IGNORE NULLS"
 	}
 	if c.Func == "quantile_cont" {
 		args = append(args, fmt.Sprint(c.Fraction))
@@ -56,7 +59,7 @@ func (c groupCall) String() string {
 }
 
 func (c groupCall) on(input *arrow.Schema) aggregate.Call {
-	return aggregate.Call{Func: c.Func, Args: indicesOf(input, c.Args), Distinct: c.Distinct, Fraction: c.Fraction}
+	return aggregate.Call{Func: c.Func, Args: indicesOf(input, c.Args), Distinct: c.Distinct, IgnoreNulls: c.IgnoreNulls, Fraction: c.Fraction}
 }
 
 func (c groupCall) resultType(input *arrow.Schema) (arrow.DataType, error) {

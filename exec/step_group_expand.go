@@ -103,7 +103,7 @@ func (x *expansion) replace(e expr.Expr) (expr.Expr, bool) {
 
 // call returns the name of the column that holds an aggregate, which it adds if it is new.
 func (x *expansion) call(e expr.Expr) (string, error) {
-	call, args := groupCall{Func: tree.Op(e), Distinct: tree.IsDistinct(e)}, tree.Args(e)
+	call, args := groupCall{Func: tree.Op(e), Distinct: tree.IsDistinct(e), IgnoreNulls: tree.IgnoresNulls(e)}, tree.Args(e)
 	if call.Func == "count" && len(args) == 1 && tree.IsStar(args[0]) {
 		args = nil
 	}

@@ -52,11 +52,17 @@ func Min(of any) Expr { return aggregate("min", of) }
 // Max is the greatest value.
 func Max(of any) Expr { return aggregate("max", of) }
 
-// First is the first value, in row order.
+// First is the first value in row order, even if it is null.
 func First(of any) Expr { return aggregate("first", of) }
 
-// Last is the last value, in row order.
+// Last is the last value in row order, even if it is null.
 func Last(of any) Expr { return aggregate("last", of) }
+
+// IgnoreNulls makes [First] or [Last] skip nulls, as in last(x IGNORE NULLS).
+func (e Expr) IgnoreNulls() Expr { return wrap(syntax.IgnoringNulls(e.root())) }
+
+// AnyValue is one of the values that are not null.
+func AnyValue(of any) Expr { return aggregate("any_value", of) }
 
 // Stddev is the sample standard deviation.
 func Stddev(of any) Expr { return aggregate("stddev", of) }

@@ -37,6 +37,9 @@ func TestBuilderAndParserMakeTheSameTree(t *testing.T) {
 		"TIMESTAMPTZ '2031-03-01T11:00:00Z'":       expr.Lit(time.Date(2031, 3, 1, 12, 0, 0, 0, time.FixedZone("", 3600))),
 		"DATE '1970-01-02' + INTERVAL '90 minute'": expr.Lit(arrow.Date32(1)).Add(90 * time.Minute),
 		"sum(a) / count(*) - count(DISTINCT b)":    expr.Sum("a").Div(expr.Count()).Sub(expr.CountDistinct(b)),
+		"first(a) - last(b IGNORE NULLS)":          expr.First("a").Sub(expr.Last(b).IgnoreNulls()),
+		"first(a IGNORE NULLS) AS c":               expr.First("a").As("c").IgnoreNulls(),
+		"any_value(a)":                             expr.AnyValue("a").IgnoreNulls(),
 		"quantile_cont(a, 0.9)":                    expr.QuantileCont("a", 0.9),
 		"* EXCLUDE (a, b)":                         expr.Star("a", "b"),
 	} {
@@ -75,6 +78,8 @@ func TestErrorsPointAtTheFault(t *testing.T) {
 		"§ab":                                  "ambiguous",
 		`lower(§"north")`:                      "text goes in single quotes",
 		`§"north" = 'a'`:                       "unknown column",
+		"§sum(m3 IGNORE NULLS)":                "only applies to first and last",
+		"last(m3 IGNORE§)":                     `expected "nulls"`,
 		"s.§y":                                 `unknown field "y"`,
 		"m3.§x":                                "only a struct",
 		"§s = 1":                               "not nested",

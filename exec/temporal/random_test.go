@@ -87,7 +87,8 @@ func (d *draw) step(p exec.Plan, number int) exec.Plan {
 		return p.Union(p.Sort(d.sortKeys(some)...))
 	case kind == 4 || kind == 5:
 		column := expr.Col(flat[len(flat)-1])
-		aggregates := []expr.Expr{expr.Count().As(name), expr.Call("first", column).As(name + "first"), expr.Call("last", column).As(name + "last")}
+		aggregates := []expr.Expr{expr.Count().As(name), expr.Call("first", column).As(name + "first"), expr.Call("last", column).As(name + "last"),
+			expr.Last(column).IgnoreNulls().As(name + "known")}
 		return p.GroupBy(some).Agg(aggregates...).Sort(d.sortKeys(some)...)
 	case kind == 6:
 		return p.Select(expr.Cols(some...)...).Distinct().Sort(d.sortKeys(some)...)

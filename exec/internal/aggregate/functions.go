@@ -13,10 +13,11 @@ import (
 
 // A Call is an aggregate function applied to columns.
 type Call struct {
-	Func     string
-	Args     []int // column numbers; none for count(*)
-	Distinct bool
-	Fraction float64 // of quantile_cont
+	Func        string
+	Args        []int // column numbers; none for count(*)
+	Distinct    bool
+	IgnoreNulls bool    // of first and last
+	Fraction    float64 // of quantile_cont
 }
 
 // ResultType checks a call, and returns the type of its results.
@@ -80,7 +81,9 @@ func (s *States) choose(call Call, args []arrow.DataType) (output, arrow.DataTyp
 		if !rowkey.Supports(t) {
 			return refuse(t, "another type")
 		}
-		p, a := share(s, call, call.Func, &picker{typ: t, latest: call.Func == "last"})
+		keepsNulls := call.UsesOrder() && !call.IgnoreNulls
+		p, a := share(s, call, fmt.Sprint(call.Func, keepsNulls), &picker{typ: t, latest: call.Func == "last"})
+		p.keepsNulls = keepsNulls
 		return output{p, a.finish}, t, nil
 	case "bool_and", "bool_or", "count_if":
 		if t.ID() != arrow.BOOL && t.ID() != arrow.NULL {

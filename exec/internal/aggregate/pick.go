@@ -25,9 +25,18 @@ type picker struct {
 type pickState struct {
 	start, room uint32 // in words of the heap
 	size        uint32 // in bytes
-	seen        uint32
+	held        holding
 	place       [2]int64
 }
+
+// A holding says what a picker has for a group.
+type holding uint32
+
+const (
+	nothing holding = iota
+	aValue
+	aNull
+)
 
 // comparerOf returns the order of a type whose values do not fit a word, or nil.
 func comparerOf(t arrow.DataType) func(a, b []byte) int {
@@ -68,8 +77,8 @@ func (a *picker) tail(s slots, group uint32) []uint64 {
 
 func (a *picker) value(p *pickState) []byte { return column.Cast[byte](a.heap[p.start:])[:p.size] }
 
-func (a *picker) offer(p *pickState, value []byte, place [2]int64) {
-	if p.seen != 0 {
+func (a *picker) offer(p *pickState, held holding, value []byte, place [2]int64) {
+	if p.held != nothing {
 		var order int
 		if a.compare != nil {
 			order = a.compare(value, a.value(p))
@@ -86,23 +95,27 @@ func (a *picker) offer(p *pickState, value []byte, place [2]int64) {
 		a.heap = rowkey.Grow(a.heap, len(a.heap)+int(p.room))
 		clear(a.heap[p.start:])
 	}
-	p.size, p.seen, p.place = uint32(len(value)), 1, place
+	p.size, p.held, p.place = uint32(len(value)), held, place
 	copy(a.value(p), value)
 }
 
 func (a *picker) update(s slots, groups []uint32, args []rowkey.Column, at Place) {
 	c, row := &args[0], at.Batch<<32+int64(at.Row)
 	for i, group := range groups {
-		if group != 0 {
-			a.offer(state[pickState](s, group), c.Entry(c.Index[i]), [2]int64{at.Task, row + int64(i)})
+		switch place := [2]int64{at.Task, row + int64(i)}; {
+		case group == 0:
+		case c.Index[i] < 0:
+			a.offer(state[pickState](s, group), aNull, nil, place)
+		default:
+			a.offer(state[pickState](s, group), aValue, c.Entry(c.Index[i]), place)
 		}
 	}
 }
 
 func (a *picker) merge(s slots, groups []uint32, from source) {
 	for i, group := range groups {
-		if q := stored[pickState](&from, i); q.seen != 0 {
-			a.offer(state[pickState](s, group), column.Cast[byte](from.tail(i))[:q.size], q.place)
+		if q := stored[pickState](&from, i); q.held != nothing {
+			a.offer(state[pickState](s, group), q.held, column.Cast[byte](from.tail(i))[:q.size], q.place)
 		}
 	}
 }
@@ -112,7 +125,7 @@ func (a *picker) finish(alloc memory.Allocator, s slots, lo, hi int) (arrow.Arra
 	*c = rowkey.Cells{Data: column.Cast[byte](a.heap), Start: rowkey.Sized(c.Start, n), Len: rowkey.Sized(c.Len, n), Null: rowkey.Sized(c.Null, n)}
 	for i := range n {
 		p := state[pickState](s, uint32(lo+i))
-		c.Start[i], c.Len[i], c.Null[i] = 8*p.start, p.size, p.seen == 0
+		c.Start[i], c.Len[i], c.Null[i] = 8*p.start, p.size, p.held != aValue
 	}
 	return rowkey.Build(alloc, a.typ, c)
 }

@@ -62,11 +62,12 @@ func state[T any](s slots, group uint32) *T {
 // A part is an accumulator and its place.
 type part struct {
 	accumulator
-	name     string // parts of one name and arguments are shared
-	args     []int
-	distinct bool
-	offset   int // in a row
-	tailRank int // among the tailed parts
+	name       string // parts of one name and arguments are shared
+	args       []int
+	distinct   bool
+	keepsNulls bool // it gets the rows that are null in their own groups
+	offset     int  // in a row
+	tailRank   int  // among the tailed parts
 }
 
 type output struct {
@@ -110,7 +111,7 @@ func share[A accumulator](s *States, call Call, name string, fresh A) (*part, A)
 			return p, p.accumulator.(A)
 		}
 	}
-	p := &part{fresh, name, call.Args, call.Distinct, s.stride, len(s.tailed)}
+	p := &part{accumulator: fresh, name: name, args: call.Args, distinct: call.Distinct, offset: s.stride, tailRank: len(s.tailed)}
 	s.parts, s.stride = append(s.parts, p), s.stride+fresh.words()
 	if _, ok := p.accumulator.(tailed); ok {
 		s.tailed = append(s.tailed, p)
@@ -168,7 +169,9 @@ func (s *States) Update(groups []uint32, alike bool, columns []rowkey.Column, at
 			for _, arg := range p.args {
 				s.args, folds = append(s.args, columns[arg]), folds && !columns[arg].Nullable
 			}
-			if !alike || !folds || !f.fold(s.slotsOf(p), groups[0], len(groups), s.args) {
+			if p.keepsNulls {
+				p.update(s.slotsOf(p), groups, s.args, at)
+			} else if !alike || !folds || !f.fold(s.slotsOf(p), groups[0], len(groups), s.args) {
 				p.update(s.slotsOf(p), s.withoutNulls(groups), s.args, at)
 			}
 		}

@@ -78,6 +78,9 @@ func HasAggregate(e expr.Expr) bool {
 // IsDistinct reports whether e is a call such as count(DISTINCT x).
 func IsDistinct(e expr.Expr) bool { return !e.IsZero() && root(e).Distinct }
 
+// IgnoresNulls reports whether e is a call such as last(x IGNORE NULLS).
+func IgnoresNulls(e expr.Expr) bool { return !e.IsZero() && root(e).IgnoreNulls }
+
 // Rewrite offers e to replace, and then, unless replace returned true, each of its operands
 // in the same way. It returns e with the replacements made.
 func Rewrite(e expr.Expr, replace func(expr.Expr) (expr.Expr, bool)) expr.Expr {
