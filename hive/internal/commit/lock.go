@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	mathrand "math/rand/v2"
 	"os"
 	"path/filepath"
@@ -20,7 +21,7 @@ import (
 var ErrBusy = errors.New("another write to this dataset is in progress")
 
 const (
-	// A claim that no system lock backs is renewed this often, and lapses when it is not.
+	// A claim is renewed this often. To those who cannot see its lock, it lapses when it is not.
 	renewEvery = 3 * time.Second
 	leaseTime  = 30 * time.Second
 
@@ -41,19 +42,26 @@ var (
 // live claim: of two writers, the later one to list sees the other's. This asks of a file system
 // only that it lists what it has stored, and nobody ever takes a name over from the dead.
 //
-// A claim lives as long as the system's lock on its file, which ends with the process. Without
-// such locks, it lives while this process knows it, or while another process keeps renewing it.
+// A claim lives as long as the system's lock on its file, which ends with the process. But some
+// network mounts keep locks to one host, so a claim's name ends in its [lockScope]. A claim of
+// another scope, or of none, also lives for as long as its writer keeps renewing it.
 type lock struct {
 	fs        afero.Fs
 	dir, name string
-	held      afero.File // has the system's lock; nil for a lease
-	stop      func()     // ends the renewals
+	ending    string        // of the name
+	held      afero.File    // has the system's lock; nil for a lease
+	skew      time.Duration // how far the file system's clock is ahead of this host's
+	stop      func()        // ends the renewals
 }
 
 func acquire(fsys afero.Fs, dir string) (*lock, error) {
-	suffix := lockedSuffix
-	for attempt := 0; attempt < claimAttempts; attempt++ {
-		l := &lock{fs: fsys, dir: dir, name: ownPrefix() + rand.Text()[:13] + suffix}
+	ending, err := claimEnding(fsys, dir)
+	if err != nil {
+		return nil, err
+	}
+	busy := ErrBusy
+	for attempt := range claimAttempts {
+		l := &lock{fs: fsys, dir: dir, name: ownPrefix() + rand.Text()[:13] + ending, ending: ending}
 		err := l.claim()
 		if err == nil {
 			err = l.contend()
@@ -63,31 +71,40 @@ func acquire(fsys afero.Fs, dir string) (*lock, error) {
 		}
 		_ = l.release()
 		switch {
-		case errors.Is(err, errors.ErrUnsupported) && suffix == lockedSuffix:
-			suffix = leasedSuffix
+		case errors.Is(err, errors.ErrUnsupported) && ending != leasedSuffix:
+			ending = leasedSuffix
 		case errors.Is(err, ErrBusy): // two that start together see each other, so they part ways
+			busy = err
 			time.Sleep(mathrand.N(5 * time.Millisecond << attempt))
 		default:
 			return nil, err
 		}
 	}
-	return nil, fmt.Errorf("%s: %w", dir, ErrBusy)
+	return nil, fmt.Errorf("%s: %w", dir, busy)
+}
+
+// claimEnding says how a claim in dir will be kept alive. It finds out before there is one,
+// since a claim that promises a lock and has none looks dead.
+func claimEnding(fsys afero.Fs, dir string) (string, error) {
+	opened, err := fsys.Open(dir)
+	if err != nil {
+		return "", err
+	}
+	defer opened.Close()
+	system := osFile(opened)
+	if system == nil {
+		return leasedSuffix, nil
+	}
+	info, err := system.Stat()
+	if err != nil {
+		return "", err
+	}
+	return "." + lockScope(info) + lockedSuffix, nil
 }
 
 func (l *lock) path() string { return filepath.Join(l.dir, l.name) }
 
 func (l *lock) claim() error {
-	wantsLock := strings.HasSuffix(l.name, lockedSuffix)
-	if wantsLock {
-		// Find out first, since a claim that promises a lock and has none looks dead.
-		dir, err := l.fs.Open(l.dir)
-		if err != nil {
-			return err
-		}
-		if _ = dir.Close(); osFile(dir) == nil {
-			return errors.ErrUnsupported
-		}
-	}
 	ownClaims.Store(l.name, true)
 	file, err := l.fs.OpenFile(l.path(), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
 	if errors.Is(err, fs.ErrPermission) {
@@ -95,12 +112,15 @@ func (l *lock) claim() error {
 	} else if err != nil {
 		return err
 	}
-	if wantsLock {
-		l.held, err = file, tryLock(file)
-	} else {
-		err = file.Close()
+	if info, err := file.Stat(); err == nil && !info.ModTime().IsZero() {
+		l.skew = time.Until(info.ModTime())
 	}
-	// A locked claim is renewed too, for writers that see it through a file system without locks.
+	if l.ending == leasedSuffix {
+		err = file.Close()
+	} else {
+		l.held, err = file, tryLock(file)
+	}
+	// A locked claim is renewed too, for writers that cannot see its lock.
 	quit := make(chan struct{})
 	var renewer sync.WaitGroup
 	renewer.Go(func() { l.renew(quit) })
@@ -108,10 +128,14 @@ func (l *lock) claim() error {
 	return err
 }
 
+// now is the time by the file system's clock, the only one that hosts share.
+func (l *lock) now() time.Time { return time.Now().Add(l.skew) }
+
 func (l *lock) renew(quit <-chan struct{}) {
 	for tick := time.Tick(renewEvery); ; {
 		select {
-		case now := <-tick:
+		case <-tick:
+			now := l.now()
 			_ = l.fs.Chtimes(l.path(), now, now) // if the claim lapses, check says so
 		case <-quit:
 			return
@@ -149,25 +173,32 @@ func (l *lock) checkDead(name string) error {
 		}
 		return nil
 	}
+	// Opening also makes NFS ask its server for the file's time, and not its cache.
 	path := filepath.Join(l.dir, name)
-	if l.held != nil && strings.HasSuffix(name, lockedSuffix) {
-		file, err := l.fs.OpenFile(path, os.O_RDWR, 0)
-		if errors.Is(err, fs.ErrPermission) { // another user's
-			file, err = l.fs.Open(path)
-		}
-		if err == nil {
-			defer file.Close()
+	file, err := l.fs.OpenFile(path, os.O_RDWR, 0)
+	if errors.Is(err, fs.ErrPermission) { // another user's
+		file, err = l.fs.Open(path)
+	}
+	if err == nil {
+		defer file.Close()
+		if l.held != nil && strings.HasSuffix(name, lockedSuffix) {
 			err = tryLock(file)
+			if err == nil && strings.HasSuffix(name, l.ending) {
+				return nil
+			}
 		}
-		if !errors.Is(err, errors.ErrUnsupported) && !errors.Is(err, fs.ErrPermission) {
-			return err
-		}
+	}
+	if err != nil && !errors.Is(err, errors.ErrUnsupported) && !errors.Is(err, fs.ErrPermission) {
+		return err
 	}
 	info, err := l.fs.Stat(path)
-	if err == nil && time.Since(info.ModTime()) < leaseTime {
-		return ErrBusy
+	if err != nil {
+		return err
 	}
-	return err
+	if left := leaseTime - l.now().Sub(info.ModTime()); left > 0 {
+		return fmt.Errorf("%w (if it has died, its lock lapses in %.0f s)", ErrBusy, math.Ceil(left.Seconds()))
+	}
+	return nil
 }
 
 // check fails if another writer took this one for dead.

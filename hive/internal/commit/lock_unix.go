@@ -4,10 +4,15 @@ package commit
 
 import (
 	"errors"
+	"fmt"
+	"io/fs"
 	"syscall"
 
 	"github.com/spf13/afero"
 )
+
+// device tells mounts apart. Two of one NFS export may each keep their own locks.
+func device(info fs.FileInfo) string { return fmt.Sprint(info.Sys().(*syscall.Stat_t).Dev) }
 
 // tryLock locks a file until it is closed. It fails with ErrBusy or errors.ErrUnsupported.
 func tryLock(file afero.File) error {

@@ -2,10 +2,13 @@ package commit
 
 import (
 	"errors"
+	"io/fs"
 
 	"github.com/spf13/afero"
 	"golang.org/x/sys/windows"
 )
+
+func device(fs.FileInfo) string { return "" }
 
 // tryLock locks a file until it is closed. It fails with ErrBusy or errors.ErrUnsupported.
 func tryLock(file afero.File) error {
