@@ -18,6 +18,9 @@ import (
 // to them; binary for a slice or an array of bytes, such as a UUID; an instant for [time.Time]; an
 // interval for [time.Duration]; a date for [arrow.Date32]. A float means its shortest decimal
 // spelling. An [Expr] is returned as it is.
+//
+// Compared with a column, a time.Time means what writing it there would store: its own calendar
+// day for a date, and its instant rounded down to the column's unit for a timestamp.
 func Lit(value any) Expr {
 	switch v := value.(type) {
 	case Expr:
@@ -25,7 +28,7 @@ func Lit(value any) Expr {
 	case nil:
 		return wrap(syntax.New(syntax.Null, "NULL"))
 	case time.Time:
-		return wrap(syntax.NewTyped("TIMESTAMPTZ", v.UTC().Format(time.RFC3339Nano)))
+		return wrap(syntax.NewTyped("MOMENT", momentText(v)))
 	case time.Duration:
 		return wrap(syntax.NewTyped("INTERVAL", intervalText(v)))
 	case arrow.Date32:
@@ -78,6 +81,19 @@ func floatLiteral(f float64, bits int) Expr {
 		text = strconv.FormatFloat(f, 'e', -1, bits)
 	}
 	return number(text)
+}
+
+// momentText keeps the seconds of an old local mean time's offset, which RFC 3339 cannot spell.
+func momentText(t time.Time) string {
+	_, offset := t.Zone()
+	if offset%60 == 0 {
+		return t.Format(time.RFC3339Nano)
+	}
+	sign := "+"
+	if offset < 0 {
+		sign, offset = "-", -offset
+	}
+	return fmt.Sprintf("%s%s%02d:%02d:%02d", t.Format("2006-01-02T15:04:05.999999999"), sign, offset/3600, offset/60%60, offset%60)
 }
 
 // intervalText never uses days, which are not always 24 hours long.

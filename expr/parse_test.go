@@ -34,7 +34,7 @@ func TestBuilderAndParserMakeTheSameTree(t *testing.T) {
 		`CAST('\xFE' AS binary)`:                   expr.Lit([]byte{0xFE}),
 		`a IN (CAST('\x01\x02' AS binary))`:        a.In([2]byte{1, 2}),
 		"CAST('nan' AS float64)":                   expr.Lit(math.NaN()),
-		"TIMESTAMPTZ '2031-03-01T11:00:00Z'":       expr.Lit(time.Date(2031, 3, 1, 12, 0, 0, 0, time.FixedZone("", 3600))),
+		"MOMENT '2031-03-01T12:00:00+01:00'":       expr.Lit(time.Date(2031, 3, 1, 12, 0, 0, 0, time.FixedZone("", 3600))),
 		"DATE '1970-01-02' + INTERVAL '90 minute'": expr.Lit(arrow.Date32(1)).Add(90 * time.Minute),
 		"sum(a) / count(*) - count(DISTINCT b)":    expr.Sum("a").Div(expr.Count()).Sub(expr.CountDistinct(b)),
 		"first(a) - last(b IGNORE NULLS)":          expr.First("a").Sub(expr.Last(b).IgnoreNulls()),

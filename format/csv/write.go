@@ -48,6 +48,9 @@ const (
 
 // NewWriter returns a writer of batches of the schema to w.
 func NewWriter(w io.Writer, schema *arrow.Schema, opts *WriteOptions) (*Writer, error) {
+	if err := cell.CheckZones(schema.Fields()...); err != nil {
+		return nil, fmt.Errorf("column %w", err)
+	}
 	writer := &Writer{text: output.Text{State: output.State{Schema: schema}, W: w}, lineEnd: "\n"}
 	if opts != nil {
 		writer.opts = *opts

@@ -1,6 +1,7 @@
 package json
 
 import (
+	"fmt"
 	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -29,6 +30,9 @@ type Writer struct {
 
 // NewWriter returns a writer of batches of the schema to w.
 func NewWriter(w io.Writer, schema *arrow.Schema, opts *WriteOptions) (*Writer, error) {
+	if err := cell.CheckZones(schema.Fields()...); err != nil {
+		return nil, fmt.Errorf("column %w", err)
+	}
 	writer := &Writer{text: output.Text{State: output.State{Schema: schema}, W: w}, array: opts != nil && opts.Array}
 	builder := array.NewStringBuilder(memory.DefaultAllocator)
 	defer builder.Release()

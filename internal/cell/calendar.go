@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -60,39 +59,6 @@ func floorDiv(a, b int64) (quotient, remainder int64) {
 
 // PerSecond returns the number of a unit's ticks in a second.
 func PerSecond(unit arrow.TimeUnit) int64 { return int64(time.Second / unit.Multiplier()) }
-
-var locations sync.Map
-
-// Location resolves a timestamp type's zone: a name, or an offset such as +03:00.
-// The empty zone is UTC.
-func Location(zone string) (*time.Location, error) {
-	if zone == "" || zone == "UTC" || zone == "utc" || zone == "Z" || zone == "Etc/UTC" {
-		return time.UTC, nil
-	}
-	if known, ok := locations.Load(zone); ok {
-		return known.(*time.Location), nil
-	}
-	if offset, ok := parseOffset(zone); ok {
-		return time.FixedZone(zone, int(offset)), nil
-	}
-	loc, err := time.LoadLocation(zone)
-	if err != nil {
-		return nil, fmt.Errorf("unknown time zone %q", zone)
-	}
-	locations.Store(zone, loc)
-	return loc, nil
-}
-
-// zoneOrUTC is nil for no zone. An instant in an unknown zone is still right in UTC.
-func zoneOrUTC(zone string) *time.Location {
-	if zone == "" {
-		return nil
-	}
-	if loc, err := Location(zone); err == nil {
-		return loc
-	}
-	return time.UTC
-}
 
 // appendDate spells a number of days after 1970-01-01 as YYYY-MM-DD.
 func appendDate(dst []byte, days int64) []byte {

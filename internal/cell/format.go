@@ -149,7 +149,7 @@ func temporal(arr arrow.Array) Appender {
 		return clocks(a.DurationValues(), a.DataType())
 	case *array.Timestamp:
 		t := a.DataType().(*arrow.TimestampType)
-		zone := zoneOrUTC(t.TimeZone)
+		zone := spellingZone(t.TimeZone)
 		return func(dst []byte, i int) []byte { return appendTimestamp(dst, int64(a.Value(i)), t.Unit, zone) }
 	case *array.MonthInterval:
 		return func(dst []byte, i int) []byte { return appendInterval(dst, int32(a.Value(i)), 0, 0) }

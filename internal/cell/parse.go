@@ -79,7 +79,7 @@ func parse(text string, t arrow.DataType) (any, bool) {
 	case arrow.TIMESTAMP:
 		stamp := t.(*arrow.TimestampType)
 		instant, ok := ParseTimestamp(text)
-		ticks, exact, fits := instant.In(zoneOrUTC(stamp.TimeZone)).Ticks(stamp.Unit)
+		ticks, exact, fits := instant.In(spellingZone(stamp.TimeZone)).Ticks(stamp.Unit)
 		return ticks, ok && exact && fits
 	}
 	return nil, false

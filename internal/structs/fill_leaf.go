@@ -21,6 +21,9 @@ func (b *binding) leaf(s *shape, from source) (filler, error) {
 	isTime := family == column.WallTimes || family == column.Instants
 	switch {
 	case s.kind == spelled && (!isNested || s.extension == jsonExtension):
+		if err := cell.CheckZones(arrow.Field{Name: from.name, Type: t}); err != nil {
+			return nil, fmt.Errorf("column %w", err)
+		}
 		return fillSpelled(s, s.spelling, from), nil
 	case s.kind == text && (from.isUUID || arrow.IsDecimal(t.ID())):
 		return fillSpelled(s, textSpelling(s.goType), from), nil

@@ -43,7 +43,7 @@ func (p *parser) atom() *Node {
 	switch {
 	case t.is("interval") && (p.token.kind == tokenString || p.token.kind == tokenNumber || p.token.is("(")):
 		return p.at(t.pos, p.interval())
-	case t.is("date", "time", "timestamp", "timestamptz") && p.token.kind == tokenString:
+	case t.is("date", "time", "timestamp", "timestamptz", "moment") && p.token.kind == tokenString:
 		return p.at(t.pos, NewTyped(strings.ToUpper(t.text), p.next().text))
 	case t.is("timestamp") && p.token.is("with") && p.peek().is("time"):
 		p.next()

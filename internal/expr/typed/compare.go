@@ -86,7 +86,7 @@ func firmness(n *Node) int {
 }
 
 func (s site) compare(op string, a, b *Node) *Node {
-	left, right, r := a, b, relationNamed(op)
+	left, right, r := asStored(a, b), asStored(b, a), relationNamed(op)
 	if firmness(left) < firmness(right) {
 		left, right, r = right, left, r.mirrored()
 	}
@@ -151,7 +151,7 @@ func (s site) in(args []*Node) *Node {
 	)
 	for _, item := range args[1:] {
 		if item.isConst() && !operand.isConst() && operand.family != vector.Null {
-			if left, right := s.comparable(operand, item); left == operand && right.isConst() && !right.null {
+			if left, right := s.comparable(operand, asStored(item, operand)); left == operand && right.isConst() && !right.null {
 				members, listed = s.appendMember(members, right, operand), append(listed, item)
 				continue
 			}

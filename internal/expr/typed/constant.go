@@ -22,6 +22,7 @@ type constant struct {
 	weak     bool
 	written  *syntax.Node       // the literal, if it is one
 	interval *calendar.Interval // of an INTERVAL literal
+	moment   *moment            // of a MOMENT literal
 }
 
 func constantOf(t arrow.DataType, value vector.Value) *Node {
@@ -104,6 +105,11 @@ func typedLiteral(at *syntax.Node, keyword, text string) *Node {
 			return intervalLiteral(at, interval)
 		}
 		example = "1 day 2 hours"
+	case "MOMENT":
+		if m, ok := parseMoment(text); ok {
+			return m.literal()
+		}
+		example = "2031-03-01T12:00:00+01:00"
 	default:
 		if t, ok := cell.ParseTimestamp(text); ok {
 			unit, ticks, fits := inTicks(nanosOf(t.Seconds, 1e9, big.NewInt(t.Nanos)))

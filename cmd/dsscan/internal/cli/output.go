@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"path/filepath"
 	"slices"
@@ -18,6 +19,7 @@ import (
 	"github.com/dsscan/dsscan/format/ipc"
 	"github.com/dsscan/dsscan/format/json"
 	"github.com/dsscan/dsscan/format/parquet"
+	"github.com/dsscan/dsscan/internal/cell"
 )
 
 // outputFlags says where a query's rows go, and in what form.
@@ -152,6 +154,9 @@ var arrowCodecs = map[string]ipc.Compression{"zstd": ipc.Zstd, "lz4": ipc.LZ4, "
 
 // newWriter returns a writer of the settled format.
 func (o *outputFlags) newWriter(w io.Writer, schema *arrow.Schema) (format.Writer, error) {
+	if err := cell.CheckZones(schema.Fields()...); err != nil && !isBinary(o.format) {
+		return nil, fmt.Errorf("column %w; cast it to timestamptz to see it in UTC", err)
+	}
 	switch o.format {
 	case "table":
 		return display.NewTable(w, schema, o.table), nil

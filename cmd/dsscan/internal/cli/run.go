@@ -8,7 +8,6 @@ import (
 	"os/signal"
 	"syscall"
 	"time"
-	_ "time/tzdata" // Windows and bare containers have no zones of their own
 
 	"github.com/dsscan/dsscan/cmd/dsscan/internal/headstart"
 	"github.com/dsscan/dsscan/internal/mem"
