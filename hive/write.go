@@ -14,6 +14,7 @@ import (
 	"github.com/dsscan/dsscan/internal/delegate"
 	"github.com/dsscan/dsscan/internal/foreign"
 	"github.com/dsscan/dsscan/internal/paths"
+	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/store"
 )
 
@@ -25,6 +26,7 @@ import (
 //
 // Write retains the batches that it needs, and does not release the reader.
 func Write(ctx context.Context, dest string, rows array.RecordReader, opts *WriteOptions) (result WriteResult, err error) {
+	defer func() { err = pipeline.Ended(ctx, err) }()
 	o, err := opts.withDefaults()
 	if err != nil {
 		return result, err

@@ -4,11 +4,11 @@ import (
 	"cmp"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/dsscan/dsscan/format/parquet/internal/encode"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/friend"
+	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/rowgroup"
 )
 
@@ -42,22 +42,21 @@ func (w *Writer) encodeGroup(batches []arrow.RecordBatch) (rowgroup.Encoded, err
 		}
 		group.rows, bytes = group.rows+batch.NumRows(), bytes+column.PlainBytes(batch)
 	}
-	var workers errgroup.Group
+	var workers pipeline.Group
 	workers.SetLimit(w.opts.Threads)
 	for i, leaf := range w.leaves {
-		work := func() error {
+		work := func() {
 			group.chunks[i], errs[i] = encode.Encode(leaf, batches, encode.Options{
 				Codec: w.codec, PageRows: w.opts.PageRows, Dictionary: !w.opts.NoDictionary, Bloom: w.bloom[i],
 			})
-			return nil
 		}
 		if bytes < parallelBytes {
-			_ = work()
+			work()
 		} else {
-			workers.Go(work)
+			workers.Start(work)
 		}
 	}
-	_ = workers.Wait() // the errors are in errs, where the first column's comes first
+	workers.Join() // the errors are in errs, where the first column's comes first
 	if err := cmp.Or(errs...); err != nil {
 		group.Release()
 		return nil, err

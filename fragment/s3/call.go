@@ -40,8 +40,10 @@ func (f *FS) retry(ctx context.Context, bucket string, request func(*awss3.Clien
 		}
 		client := s.clientOf(bucket)
 		f.sent.Add(1)
-		err = request(client)
-		<-f.requests
+		func() {
+			defer func() { <-f.requests }() // also when the caller's HTTP client panics
+			err = request(client)
+		}()
 		if err == nil {
 			return nil
 		} else if ctx.Err() != nil {

@@ -9,12 +9,13 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"github.com/dsscan/dsscan/internal/pipeline"
 )
 
 // An info describes an object, or a prefix as a directory.
@@ -70,13 +71,14 @@ func (f *FS) StatContext(ctx context.Context, name string) (fs.FileInfo, error) 
 	}
 	var object *awss3.HeadObjectOutput
 	var headErr error
-	var heading sync.WaitGroup
+	var heading pipeline.Group
+	defer heading.Join()
 	if at.key != "" {
-		heading.Go(func() { object, headErr = f.head(ctx, at) })
+		heading.Start(func() { object, headErr = f.head(ctx, at) })
 	}
 	isDir := at.key == ""
 	err = f.list(ctx, at, "/", 1, func(*info) bool { isDir = true; return false })
-	heading.Wait()
+	heading.Join()
 	isDir = isDir && err == nil
 	switch base := path.Base(at.String()); {
 	case object != nil && (!isDir || aws.ToInt64(object.ContentLength) > 0):

@@ -14,7 +14,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
-	"golang.org/x/sync/errgroup"
+
+	"github.com/dsscan/dsscan/internal/pipeline"
 )
 
 const (
@@ -160,7 +161,8 @@ func (f *FS) copyInParts(ctx context.Context, source *string, object *awss3.Head
 	}
 	size := *object.ContentLength
 	partBytes := max(copyPartBytes, size/mostParts+1)
-	copies, copying := errgroup.WithContext(ctx)
+	copies, copying, cancel := pipeline.WithContext(ctx)
+	defer cancel()
 	copies.SetLimit(partsInFlight)
 	for start := int64(0); start < size; start += partBytes {
 		in := &awss3.UploadPartCopyInput{Bucket: &dst.bucket, Key: &dst.key, UploadId: m.id, PartNumber: new(int32(start/partBytes) + 1),

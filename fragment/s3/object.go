@@ -15,9 +15,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/internal/pipeline"
 )
 
 func errReplaced() error {
@@ -165,7 +165,9 @@ func (f *FS) RemoveBelow(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	removals, ctx := errgroup.WithContext(ctx)
+	removals, ctx, cancel := pipeline.WithContext(ctx)
+	defer removals.Join()
+	defer cancel()
 	removals.SetLimit(cap(f.requests) + 1)
 	removals.Go(func() error { return f.abortBelow(ctx, at) })
 	err = f.list(ctx, at, "", 0, func(object *info) bool {

@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"sync"
 
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/internal/pipeline"
 )
 
 const partsInFlight = 12
@@ -26,14 +26,16 @@ type upload struct {
 	part    *parcel
 	parts   int32      // that have been handed off
 	begun   *multipart // nil until the first part is full, and after the end
-	sending sync.WaitGroup
+	sending pipeline.Group
 }
 
 // Upload starts an object. One that outgrows 8 MiB goes up in parts while it is written.
 func (f *FS) Upload(ctx context.Context, name string) fragment.Upload {
 	at, err := parseObject(name)
 	u := &upload{fs: f, at: at, part: &parcel{spool: &f.spool}}
-	if u.ctx, u.fail = context.WithCancelCause(ctx); err != nil {
+	u.ctx, u.fail = context.WithCancelCause(ctx)
+	u.sending.Stop = u.fail
+	if err != nil {
 		u.fail(err)
 	}
 	return u
@@ -73,12 +75,10 @@ func (u *upload) sendPart() {
 	u.parts++
 	part, number := u.part, u.parts
 	u.part = &parcel{spool: &u.fs.spool}
-	u.sending.Go(func() {
-		if err := u.putPart(number, part); err != nil {
-			u.fail(err)
-		}
-		part.free()
-		<-u.fs.parts
+	u.sending.Go(func() error {
+		defer func() { <-u.fs.parts }()
+		defer part.free()
+		return u.putPart(number, part)
 	})
 }
 
@@ -102,7 +102,7 @@ func (u *upload) Commit() error {
 	defer u.Abort()
 	if u.ctx.Err() == nil && u.begun != nil {
 		u.sendPart()
-		u.sending.Wait()
+		u.sending.Join()
 	}
 	if err := context.Cause(u.ctx); err != nil {
 		return err
@@ -120,7 +120,11 @@ func (u *upload) Commit() error {
 
 func (u *upload) Abort() {
 	u.fail(fs.ErrClosed)
-	u.sending.Wait()
+	defer u.discard()
+	u.sending.Join()
+}
+
+func (u *upload) discard() {
 	u.part.free()
 	if u.begun != nil {
 		_ = u.begun.abort(u.ctx) // the failure that led here is the one to report

@@ -122,3 +122,17 @@ func (g *Group) Wait() error {
 
 // Join is Wait, for a group whose errors are known already or do not matter.
 func (g *Group) Join() { _ = g.Wait() }
+
+// Ended makes an error that the end of ctx has caused match ctx.Err(). Work may have met that end as
+// the context's cause, or as the cancelling of something else that it waited for.
+func Ended(ctx context.Context, err error) error {
+	switch ended := ctx.Err(); {
+	case err == nil || ended == nil || errors.Is(err, ended):
+		return err
+	case errors.Is(err, context.Canceled):
+		return ended
+	case errors.Is(err, context.Cause(ctx)):
+		return fmt.Errorf("%w: %w", ended, err)
+	}
+	return err
+}

@@ -11,7 +11,6 @@ package pipeline
 
 import (
 	"context"
-	"errors"
 	"runtime"
 	"sync"
 
@@ -72,11 +71,7 @@ func Run[T any](ctx context.Context, opts Options, source Source[T], deliver Emi
 	for worker := 1; worker < r.Threads; worker++ {
 		workers.Start(func() { r.work(worker) })
 	}
-	err := r.consume()
-	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
-		return ctx.Err() // a deadline may reach a task as the cancelling of something that it waits for
-	}
-	return err
+	return Ended(ctx, r.consume())
 }
 
 type run[T any] struct {

@@ -76,12 +76,19 @@ func (f *File) openRaw(ctx context.Context) (rawHandle, Stamp, error) {
 	if err != nil {
 		return nil, Stamp{}, err
 	}
+	opened := false
+	defer func() {
+		if !opened {
+			file.Close()
+		}
+	}()
 	info, err := file.Stat()
 	if err != nil {
-		file.Close()
 		return nil, Stamp{}, err
 	}
-	return file, entryOf(info).Stamp, nil
+	stamp := entryOf(info).Stamp
+	opened = true
+	return file, stamp, nil
 }
 
 // Head returns the first bytes of the file, enough to recognise its format.

@@ -7,9 +7,8 @@ import (
 	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/internal/pipeline"
 )
 
 // A Span is the bytes [Start, End) of a Text.
@@ -102,7 +101,8 @@ type chunk[T, S any] struct {
 // parallel returns the error of the lowest i, so that the message does not depend on timing.
 func (s *survey[T, S]) parallel(ctx context.Context, n int, work func(i int) error) error {
 	errs := make([]error, n)
-	group, failed := errgroup.WithContext(ctx)
+	group, failed, cancel := pipeline.WithContext(ctx)
+	defer cancel()
 	group.SetLimit(s.opts.Threads)
 	for i := 0; i < n && failed.Err() == nil; i++ {
 		group.Go(func() error {
@@ -110,7 +110,7 @@ func (s *survey[T, S]) parallel(ctx context.Context, n int, work func(i int) err
 			return errs[i]
 		})
 	}
-	_ = group.Wait()
+	group.Join()
 	return cmp.Or(ctx.Err(), cmp.Or(errs...))
 }
 

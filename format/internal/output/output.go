@@ -6,9 +6,10 @@ import (
 	"io"
 	"io/fs"
 	"runtime"
-	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/dsscan/dsscan/internal/pipeline"
 )
 
 // State remembers a writer's first error, and whether it is closed.
@@ -87,12 +88,12 @@ func (t *Text) WriteRows(batch arrow.RecordBatch, newEncoder func() Encoder) err
 		encode := func(i int) {
 			t.parts[i] = encoders[i](t.parts[i][:0], min(start+i*partRows, rows), min(start+(i+1)*partRows, rows))
 		}
-		var others sync.WaitGroup
+		var others pipeline.Group
 		for i := 1; i < len(encoders); i++ {
-			others.Go(func() { encode(i) })
+			others.Start(func() { encode(i) })
 		}
 		encode(0)
-		others.Wait()
+		others.Join()
 		for _, part := range t.parts[:len(encoders)] {
 			if err := t.Put(part); err != nil {
 				return err

@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -10,7 +11,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/afero"
-	"golang.org/x/sync/errgroup"
+
+	"github.com/dsscan/dsscan/internal/pipeline"
 )
 
 // parallelSyncs lets a journal commit many directories in one write.
@@ -52,7 +54,7 @@ func (t *Txn) syncAbove() error {
 
 // syncParents makes the coming or going of the paths durable.
 func (t *Txn) syncParents(paths []string) error {
-	var syncs errgroup.Group
+	var syncs pipeline.Group
 	syncs.SetLimit(parallelSyncs)
 	seen := map[string]bool{}
 	for _, path := range paths {
@@ -83,14 +85,21 @@ func syncDir(fsys afero.Fs, dir string) error {
 }
 
 // finish syncs a file whose writes gave err, if that is nil, and closes it.
-func finish(file afero.File, err error) error {
-	if err == nil {
-		err = file.Sync()
+func finish(file afero.File, writeErr error) (err error) {
+	defer func() { err = cmp.Or(err, file.Close()) }()
+	if writeErr != nil {
+		return writeErr
 	}
-	if closeErr := file.Close(); err == nil {
-		return closeErr
+	return file.Sync()
+}
+
+// fill writes all of a file, syncs it and closes it.
+func fill(file afero.File, content []byte) (err error) {
+	defer func() { err = cmp.Or(err, file.Close()) }()
+	if _, err := file.Write(content); err != nil {
+		return err
 	}
-	return err
+	return file.Sync()
 }
 
 func remove(fsys afero.Fs, path string) error {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/paths"
+	"github.com/dsscan/dsscan/internal/pipeline"
 )
 
 // ObjectLease is how long a record in an object store must go unrenewed for its writer to count
@@ -74,13 +75,13 @@ func takeLease(ctx context.Context, objects fragment.ObjectStore, dir string, no
 		return nil, false, err
 	}
 	renewing, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	var renewer sync.WaitGroup
-	renewer.Go(func() {
+	var renewer pipeline.Group
+	renewer.Start(func() {
 		for pause(renewing, l.term/10) == nil {
 			_ = l.renew(context.WithoutCancel(renewing)) // guard notices if it keeps failing
 		}
 	})
-	l.stop = func() { cancel(); renewer.Wait() }
+	l.stop = func() { cancel(); renewer.Join() }
 	return l, left.id != "", nil
 }
 
@@ -198,18 +199,24 @@ func (l *lease) guard(ctx context.Context, request func(context.Context) error) 
 			}
 			continue
 		}
-		watched, cancel := context.WithCancel(ctx)
-		go func() {
-			defer cancel()
-			for safe, _ := l.standing(); safe > 0 && pause(watched, safe) == nil; {
-				safe, _ = l.standing()
-			}
-		}()
-		err := request(watched)
-		lapsed := watched.Err() != nil && ctx.Err() == nil
-		if cancel(); err == nil || !lapsed {
+		if lapsed, err := l.whileSafe(ctx, request); err == nil || !lapsed {
 			return err
 		}
 	}
 	return fmt.Errorf("%s: the store answers too slowly for the lock to be kept", l.dir)
+}
+
+// whileSafe cancels a request that outlasts the time in which it is safe to act.
+func (l *lease) whileSafe(ctx context.Context, request func(context.Context) error) (lapsed bool, err error) {
+	watcher, watched, cancel := pipeline.WithContext(ctx)
+	defer watcher.Join()
+	defer cancel()
+	watcher.Start(func() {
+		defer cancel()
+		for safe, _ := l.standing(); safe > 0 && pause(watched, safe) == nil; {
+			safe, _ = l.standing()
+		}
+	})
+	err = request(watched)
+	return watched.Err() != nil && ctx.Err() == nil, err
 }

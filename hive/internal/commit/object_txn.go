@@ -32,6 +32,12 @@ func BeginObjects(ctx context.Context, fsys afero.Fs, dir string, notify func(st
 	if err != nil {
 		return nil, err
 	}
+	begun := false
+	defer func() {
+		if !begun {
+			_ = t.Close()
+		}
+	}()
 	if tookOver {
 		if err = t.sweep(ctx); err == nil {
 			err = t.lease.set(t.ctx, nil, nil)
@@ -43,9 +49,9 @@ func BeginObjects(ctx context.Context, fsys afero.Fs, dir string, notify func(st
 		}
 	}
 	if err != nil {
-		_ = t.Close()
 		return nil, err
 	}
+	begun = true
 	return t, nil
 }
 
@@ -117,18 +123,27 @@ func (t *ObjectTxn) Publish(ctx context.Context, c Change) error {
 
 // Close deletes whatever is not part of the dataset, and unlocks it. If it fails,
 // the dataset is still whole, and the next write finishes the job.
-func (t *ObjectTxn) Close() error {
+func (t *ObjectTxn) Close() (err error) {
+	swept := false
+	defer func() {
+		if swept {
+			err = t.unlock()
+		}
+	}()
+	defer t.lease.stop() // which raises the panic of a renewal
 	// Renewing settles which lists the store has, and so which side is to go.
-	err := t.lease.renew(t.ctx)
+	err = t.lease.renew(t.ctx)
 	if err == nil {
 		err = t.sweep(t.ctx)
 	} else if errors.Is(err, ErrBusy) {
 		_ = t.objects.RemoveBelow(t.ctx, t.Staging().Dir)
 	}
-	if t.lease.stop(); err != nil {
-		return err
-	}
-	err = t.lease.guard(t.ctx, func(ctx context.Context) error {
+	swept = err == nil
+	return err
+}
+
+func (t *ObjectTxn) unlock() error {
+	err := t.lease.guard(t.ctx, func(ctx context.Context) error {
 		_, version := t.lease.current()
 		return t.objects.RemoveObject(ctx, t.lease.path, version)
 	})

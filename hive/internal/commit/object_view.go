@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/spf13/afero"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/paths"
@@ -117,7 +116,8 @@ func (v *View) verify(ctx context.Context) (records map[string]record, holds boo
 	defer v.mu.Unlock()
 	o := v.objects
 	listed := slices.Collect(maps.Keys(o.digests))
-	var reading errgroup.Group
+	var reading pipeline.Group
+	defer reading.Join()
 	reading.Go(func() (err error) {
 		records, err = v.rereadRecords(ctx)
 		return err

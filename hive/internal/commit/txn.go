@@ -45,8 +45,9 @@ type Move struct {
 // Begin creates dir if need be, locks it or fails with [ErrBusy], and clears up after a dead writer.
 func Begin(fsys afero.Fs, dir string) (_ *Txn, err error) {
 	t := &Txn{fs: fsys, dir: filepath.Clean(dir)}
+	begun := false
 	defer func() {
-		if err != nil {
+		if !begun {
 			_ = t.Close()
 		}
 	}()
@@ -65,7 +66,9 @@ func Begin(fsys afero.Fs, dir string) (_ *Txn, err error) {
 		return nil, err
 	}
 	t.staging = true
-	return t, fsys.Mkdir(t.path(stagingName), 0o777)
+	err = fsys.Mkdir(t.path(stagingName), 0o777)
+	begun = err == nil
+	return t, err
 }
 
 // Settle is for a directory above or below a write's own, which another write may have had as its
@@ -173,8 +176,7 @@ func (t *Txn) setRecord(files, dirs []string) error {
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(newRecord(files, dirs).encode())
-	if err := finish(file, err); err != nil {
+	if err := fill(file, newRecord(files, dirs).encode()); err != nil {
 		return err
 	}
 	if err := t.lock.check(); err != nil {
@@ -190,11 +192,7 @@ func (t *Txn) setRecord(files, dirs []string) error {
 // the dataset is still whole, and the next write finishes the job.
 func (t *Txn) Close() (err error) {
 	if t.lock != nil {
-		if err = t.lock.check(); err == nil && !t.unsure {
-			err = t.sweep()
-		}
-		err = errors.Join(err, t.lock.release())
-		t.lock = nil
+		err = t.sweepAndUnlock()
 	}
 	if !t.done {
 		for _, dir := range t.created {
@@ -202,6 +200,17 @@ func (t *Txn) Close() (err error) {
 		}
 	}
 	return err
+}
+
+func (t *Txn) sweepAndUnlock() (err error) {
+	defer func() { // also when the file system panics
+		err = errors.Join(err, t.lock.release())
+		t.lock = nil
+	}()
+	if err := t.lock.check(); err != nil || t.unsure {
+		return err
+	}
+	return t.sweep()
 }
 
 // sweep deletes what the record lists, the record, and the staged files.

@@ -9,6 +9,7 @@ import (
 	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/friend"
+	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/rowgroup"
 )
 
@@ -41,20 +42,28 @@ func (s *Stager) dispatch(p *partition, last bool) error {
 	j, ended := &job{partition: p, pieces: p.pieces, previous: p.lastJob}, make(chan struct{})
 	p.sent, s.heldBytes = p.sent+p.rows, s.heldBytes-p.held
 	p.pieces, p.rows, p.bytes, p.held, p.lastJob = nil, 0, 0, 0, ended
-	s.jobs.Go(func() error {
+	s.jobs.Start(func() {
 		defer close(ended)
-		err := s.run(j)
-		s.inFlight.Release(weight)
-		if err == nil && p.file != nil {
-			err = s.rest(p, last)
-		}
-		if err != nil {
-			s.cancel(err)
-			p.abandon()
-		}
-		return nil
+		err := pipeline.ErrPanicked // unless the job returns
+		defer func() {
+			if err != nil {
+				s.cancel(err)
+				j.awaitTurn()
+				p.abandon()
+			}
+		}()
+		err = s.runAndRest(j, weight, last)
 	})
 	return nil
+}
+
+func (s *Stager) runAndRest(j *job, weight int64, last bool) error {
+	err := s.run(j)
+	s.inFlight.Release(weight)
+	if err != nil || j.partition.file == nil {
+		return err
+	}
+	return s.rest(j.partition, last)
 }
 
 // A job writes some pieces. A partition's jobs encode side by side, and take turns at its output.

@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/pipeline"
 )
 
 // A lot is a run of the input's batches, which one goroutine sorts into partitions.
@@ -62,13 +63,14 @@ func (s *Stager) launch() {
 	}
 	// The objects of the pieces that wait take no more memory than the lot, however small the pieces are.
 	l.sorted = make(chan sorted, l.bytes/overhead(int64(s.held.NumFields()+1)))
-	go func() {
+	s.sorters.Start(func() {
 		defer close(l.sorted)
+		l.err = pipeline.ErrPanicked // what collect finds, unless the sort returns
 		l.err = l.sorter.sort(l, func(rows sorted) error {
 			l.sorted <- rows
 			return context.Cause(s.ctx)
 		})
-	}()
+	})
 }
 
 // makeRoom collects the oldest lots while there are too many. It never asks which are done,

@@ -21,7 +21,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/dsscan/dsscan/format/parquet"
@@ -29,6 +28,7 @@ import (
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/friend"
 	"github.com/dsscan/dsscan/internal/mem"
+	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/rowgroup"
 	"github.com/dsscan/dsscan/internal/spill"
 )
@@ -101,6 +101,7 @@ type Stager struct {
 	filling      *lot
 	sorting      []*lot // oldest first
 	sortingBytes int64
+	sorters      pipeline.Group
 	idleSorters  []*sorter
 	collected    int   // lots
 	lastSpread   int64 // the partitions that the last of them had rows for
@@ -118,7 +119,7 @@ type Stager struct {
 	lotLimit, lotsLimit, heldLimit, jobsLimit int64
 
 	encoder   rowgroup.Steps // of a writer that has no file
-	jobs      errgroup.Group
+	jobs      pipeline.Group
 	inFlight  *semaphore.Weighted // bytes
 	encoding  *semaphore.Weighted // threads
 	keptLimit int64
@@ -202,7 +203,7 @@ func (s *Stager) Finish(keepSchema bool) (files []File, totals Totals, err error
 	if err != nil {
 		return nil, totals, err
 	}
-	_ = s.jobs.Wait() // a job's error is the context's cause
+	s.jobs.Join() // a job's error is the context's cause
 	for _, p := range s.partitions {
 		for _, name := range p.finished {
 			files = append(files, File{p.dir, name})
@@ -211,20 +212,25 @@ func (s *Stager) Finish(keepSchema bool) (files []File, totals Totals, err error
 	return files, s.totals, context.Cause(s.ctx)
 }
 
-// Close stops the jobs and frees everything. It does not delete staged files.
+// Close stops the jobs and frees everything, and raises any panic of theirs. It does not delete staged files.
 func (s *Stager) Close() {
 	s.cancel(nil)
-	_ = s.jobs.Wait()
 	for _, l := range append(s.sorting, s.filling) {
 		l.discard()
+	}
+	defer s.sorters.Join()
+	defer s.free()
+	s.jobs.Join()
+}
+
+func (s *Stager) free() {
+	if s.spill != nil {
+		_ = s.spill.Close()
 	}
 	for _, p := range s.partitions {
 		releasePieces(p.pieces)
 		p.pieces = nil
 		p.abandon()
-	}
-	if s.spill != nil {
-		_ = s.spill.Close()
 	}
 }
 

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"io/fs"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/dsscan/dsscan/internal/paths"
+	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/store"
 )
 
@@ -43,8 +43,8 @@ func (d Dir) Lease(ctx context.Context, parent string) (end func() (swept []stri
 	renew := func() error { return d.Put(context.WithoutCancel(ctx), leaseName, true) }
 	stopped := make(chan struct{})
 	var swept []string
-	var holder sync.WaitGroup
-	holder.Go(func() {
+	var holder pipeline.Group
+	holder.Start(func() {
 		if renew() == nil {
 			swept = d.sweep(ctx, parent, leaseLife)
 		}
@@ -58,7 +58,7 @@ func (d Dir) Lease(ctx context.Context, parent string) (end func() (swept []stri
 	})
 	return func() []string {
 		close(stopped)
-		holder.Wait()
+		holder.Join()
 		return swept
 	}
 }
