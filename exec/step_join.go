@@ -14,6 +14,7 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/drift"
 	"github.com/dsscan/dsscan/internal/expr/tree"
 	"github.com/dsscan/dsscan/internal/foreign"
 )
@@ -122,9 +123,16 @@ func resolveJoinKey(key JoinKey, inputs []*arrow.Schema) (_ JoinKey, err error) 
 	}
 	if left, right := key.fields(inputs); !join.Comparable(left, right) {
 		return key, fmt.Errorf("cannot compare the left column %q (%s) with the right column %q (%s)",
-			key.Left, cell.TypeName(left.Type), key.Right, cell.TypeName(right.Type))
+			key.Left, keyType(left), key.Right, keyType(right))
 	}
 	return key, nil
+}
+
+func keyType(field arrow.Field) string {
+	if sources := column.MixedZones(field); sources != "" {
+		return "a timestamp whose zone is " + sources
+	}
+	return cell.TypeName(field.Type)
 }
 
 func (k JoinKey) fields(inputs []*arrow.Schema) (left, right arrow.Field) {
@@ -175,6 +183,7 @@ func (s joinStep) allColumns(inputs []*arrow.Schema) []joinColumn {
 }
 
 func (s joinStep) field(c joinColumn, inputs []*arrow.Schema) (field arrow.Field, err error) {
+	var zones drift.Zones
 	for side, name := range c.From {
 		if name == nil {
 			continue
@@ -183,6 +192,7 @@ func (s joinStep) field(c joinColumn, inputs []*arrow.Schema) (field arrow.Field
 			return field, fmt.Errorf("there is no column %q", *name)
 		}
 		own := fieldOf(inputs[side], *name)
+		zones.Add([2]string{"the left side", "the right side"}[side], own)
 		if field.Type == nil {
 			field = own
 			field.Name, field.Nullable = c.Name, own.Nullable || s.rows().Unmatched[1-side]
@@ -193,7 +203,7 @@ func (s joinStep) field(c joinColumn, inputs []*arrow.Schema) (field arrow.Field
 			return field, fmt.Errorf("the key %q of a full join takes values from both sides: %w", c.Name, err)
 		}
 	}
-	return field, nil
+	return zones.Mark(field), nil
 }
 
 func (s joinStep) prune(_ *node, wanted columnSet) (step, []columnSet) {
@@ -251,7 +261,7 @@ func (s joinStep) twinKey(n *node, name string) (key JoinKey, ok bool) {
 	left, right := fieldOf(n.inputs[join.Left].schema, name), fieldOf(n.inputs[join.Right].schema, s.On[k].Right)
 	t := column.Decoded(left.Type)
 	return s.On[k], arrow.TypeEqual(t, column.Decoded(right.Type)) && cell.IsUUID(left) == cell.IsUUID(right) && !join.IsFloat(t) &&
-		column.IsNumericText(left) == column.IsNumericText(right)
+		column.IsNumericText(left) == column.IsNumericText(right) && column.SameZoneMarks(left, right)
 }
 
 func (s joinStep) sortedBy(n *node) (order []flow.SortKey) {

@@ -9,6 +9,7 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/drift"
 	"github.com/dsscan/dsscan/internal/expr/tree"
 	"github.com/dsscan/dsscan/internal/foreign"
 )
@@ -30,12 +31,14 @@ func (s unionStep) resolve(inputs []*arrow.Schema) (step, *arrow.Schema, error) 
 	fields := make([]arrow.Field, len(s.Columns))
 	for i, name := range s.Columns {
 		field, nullable := &fields[i], false
-		for _, input := range inputs {
+		var zones drift.Zones
+		for number, input := range inputs {
 			if !input.HasField(name) {
 				nullable = true
 				continue
 			}
 			other := fieldOf(input, name)
+			zones.Add(fmt.Sprintf("input %d of the union", number+1), other)
 			if nullable = nullable || other.Nullable; field.Type == nil {
 				*field = other
 				continue
@@ -47,6 +50,7 @@ func (s unionStep) resolve(inputs []*arrow.Schema) (step, *arrow.Schema, error) 
 			field.Type, field.Metadata = wide, sharedMetadata(*field, other)
 		}
 		field.Nullable = nullable
+		*field = zones.Mark(*field)
 	}
 	return s, foreign.Rearranged(schemaLike(inputs[0], fields)), nil
 }

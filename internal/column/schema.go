@@ -157,6 +157,8 @@ func widenTimes(a, b arrow.DataType) arrow.DataType {
 	first, stampA := a.(*arrow.TimestampType)
 	second, stampB := b.(*arrow.TimestampType)
 	switch {
+	case stampA && stampB && !cell.SameZone(first.TimeZone, second.TimeZone):
+		return &arrow.TimestampType{Unit: max(first.Unit, second.Unit), TimeZone: "UTC"}
 	case stampA && stampB:
 		return &arrow.TimestampType{Unit: max(first.Unit, second.Unit), TimeZone: first.TimeZone}
 	case stampA || !stampB && TickNanos(a) <= TickNanos(b):

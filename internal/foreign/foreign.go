@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/dsscan/dsscan/internal/column"
 )
 
 const (
@@ -19,6 +21,7 @@ const (
 
 // Fitted returns the schema without what its metadata says of columns or types that it lacks.
 func Fitted(schema *arrow.Schema) *arrow.Schema {
+	schema = column.WithoutZoneMarks(schema)
 	schema = edit(schema, pandasKey, func(doc object) { fitPandas(doc, schema) })
 	schema = edit(schema, sparkKey, func(doc object) {
 		if !isSparkType(doc, arrow.StructOf(schema.Fields()...)) {

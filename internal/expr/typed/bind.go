@@ -27,7 +27,8 @@ type scope interface {
 // A site is the binder at one node of the syntax.
 type site struct {
 	*binder
-	at *syntax.Node
+	at    *syntax.Node
+	mixed *Node // an operand whose sources differ in zone, if there is one
 }
 
 // A refusal unwinds the binder from any depth, so that its rules need no error plumbing.
@@ -93,7 +94,7 @@ func unknown(at *syntax.Node) *Node {
 }
 
 func (b *binder) condition(at *syntax.Node) *Node {
-	return site{b, at}.boolean(at, b.bind(at))
+	return site{binder: b, at: at}.boolean(at, b.bind(at))
 }
 
 func (s site) boolean(at *syntax.Node, n *Node) *Node {
@@ -122,7 +123,7 @@ func abridged(at *syntax.Node) string {
 }
 
 func (b *binder) bind(at *syntax.Node) *Node {
-	s := site{b, at}
+	s := site{binder: b, at: at}
 	switch at.Kind {
 	case syntax.Invalid:
 		refuse(at, "%s", at.Text)
@@ -148,7 +149,8 @@ func (b *binder) bind(at *syntax.Node) *Node {
 
 	fn := s.function()
 	operands := s.operands(fn.compares)
-	n := fn.bind(s, s.check(fn, operands))
+	s.mixed = mixedAmong(operands...)
+	n := s.withMixedZones(fn.bind(s, s.check(fn, operands)))
 	if n.size > 4*syntax.MaxSize {
 		refuse(at, "the expression is too large: the size limit is %d terms", syntax.MaxSize)
 	}
@@ -202,7 +204,7 @@ func (b *binder) column(at *syntax.Node) *Node {
 	}
 	field := find(at, record, at.Text, "field")
 	field.Nullable = field.Nullable || parent.field.Nullable
-	return columnOf(parent.path, field)
+	return columnOf(parent.path, column.InheritZoneMarks(field, parent.field))
 }
 
 // dotted returns a.b.c as one name, and its first part.
@@ -224,6 +226,9 @@ func ColumnOf(field arrow.Field) *Node { return columnOf(nil, field) }
 func columnOf(parent []string, field arrow.Field) *Node {
 	n := &Node{kind: kindColumn, Type: cell.Plain(field.Type), uuid: cell.IsUUID(field), size: 1}
 	n.family, n.sole, n.hollow = vector.FamilyOf(n.Type), n, n.Type.ID() == arrow.NULL
+	if zoneOf(n.Type) != "" {
+		n.mixedZones = column.MixedZones(field)
+	}
 	n.reference = &reference{path: append(parent[:len(parent):len(parent)], field.Name), field: field}
 	n.name, n.numericText = n.Syntax().String(), column.IsNumericText(field) && n.family == vector.Text
 	return n

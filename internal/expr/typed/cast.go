@@ -186,7 +186,10 @@ func (s site) fromFloat(n *Node, to arrow.DataType) *Node {
 
 func (s site) format(n *Node, to arrow.DataType) *Node {
 	from := n.Field()
-	s.location(zoneOf(n.Type))
+	if zone := zoneOf(n.Type); zone != "" {
+		s.needWallClock()
+		s.location(zone)
+	}
 	return s.step(Node{Type: to, args: []*Node{n}, run: func(c *call) {
 		arr := c.args[0].Store(memory.DefaultAllocator, from.Type)
 		defer arr.Release()

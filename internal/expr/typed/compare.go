@@ -113,6 +113,7 @@ func (s site) comparable(a, b *Node) (_, _ *Node) {
 	if a.family == vector.Null || b.family == vector.Null {
 		return a, b
 	}
+	s.mixed = mixedAmong(a, b)
 	switch b = reread(b.placeOr(s.at), b, a.Type); {
 	case a.reference != nil && a.numericText && b.family.Is(vector.Number):
 		return s.numericText(a), b
@@ -123,6 +124,7 @@ func (s site) comparable(a, b *Node) (_, _ *Node) {
 	case !a.family.Is(kinOf(b.family)):
 		refuse(s.at, "cannot compare these: %s, and %s", describe(a), describe(b))
 	case a.family == vector.Timestamp && b.family == a.family && !b.isConst() && (zoneOf(a.Type) == "") != (zoneOf(b.Type) == ""):
+		s.needWallClock()
 		refuse(s.at, "cannot compare a time that has a zone with one that has none; cast one of them: %s, and %s", describe(a), describe(b))
 	case zoneOf(a.Type) != "" && zoneOf(b.Type) == "":
 		return a, s.fromWall(b, zoneOf(a.Type))

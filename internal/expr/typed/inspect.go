@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/internal/cell"
+	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/expr/vector"
 )
 
@@ -26,7 +27,11 @@ func (n *Node) Field() arrow.Field {
 	if n.uuid {
 		return cell.UUIDField()
 	}
-	return arrow.Field{Type: n.Type, Nullable: true}
+	field := arrow.Field{Type: n.Type, Nullable: true}
+	if n.mixedZones != "" {
+		return column.WithZoneMarks(field, map[string]string{"": n.mixedZones})
+	}
+	return field
 }
 
 // Constant returns the value of a constant; nil is null.

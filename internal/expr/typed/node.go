@@ -35,11 +35,12 @@ const (
 
 // A Node is one operation. It never changes once it is finished, and may be shared.
 type Node struct {
-	Type   arrow.DataType // never a dictionary or another encoding
-	family vector.Family
-	uuid   bool // its 16 bytes are spelled as a UUID
-	kind   kind
-	args   []*Node
+	Type       arrow.DataType // never a dictionary or another encoding
+	family     vector.Family
+	uuid       bool   // its 16 bytes are spelled as a UUID
+	mixedZones string // of a timestamp, the sources that differ in its zone
+	kind       kind
+	args       []*Node
 
 	// A step has one of these. run sees only rows where no argument is null; the others are null.
 	run     func(c *call)

@@ -58,6 +58,7 @@ func timeFunctions() map[string]function {
 		"make_date": {params: takes(count, count, count), bind: site.makeDate},
 		"timezone": {params: takes(text, instant), bind: func(s site, args []*Node) *Node {
 			zone, n := s.fixed(args, 0).Text, args[1]
+			s.mixed = nil
 			if zoneOf(n.Type) == "" {
 				return s.fromWall(n, zone)
 			}
@@ -154,6 +155,9 @@ func (s site) dateTrunc(args []*Node) *Node {
 	case unit.Nanos <= tick:
 		return n
 	}
+	if unit.Nanos > 1e9 { // every zone has the same seconds
+		s.needWallClock()
+	}
 	// Going back by what the wall clock shows keeps the two hours apart when clocks are set back.
 	length, location, perSecond := unit.Nanos/tick, s.location(zoneOf(n.Type)), 1e9/tick
 	return s.step(Node{Type: n.Type, args: []*Node{n}, fails: true,
@@ -237,6 +241,7 @@ func (s site) strftime(n *Node, layout calendar.Layout) *Node {
 	if n.family == vector.Date {
 		n = s.seconds(n)
 	}
+	s.needWallClock()
 	location, tick := s.location(zoneOf(n.Type)), tickOf(n.Type)
 	return s.step(Node{Type: textType, args: []*Node{n}, run: func(c *call) {
 		z := calendar.Zone{Location: location}

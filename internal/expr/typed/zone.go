@@ -44,6 +44,7 @@ func (s site) fromWall(n *Node, zone string) *Node {
 }
 
 func (s site) shift(n *Node, zone string, to *arrow.TimestampType, sign int64, offset func(*calendar.Zone, int64) int64) *Node {
+	s.needWallClock()
 	location, perSecond := s.location(zone), cell.PerSecond(to.Unit)
 	if location == time.UTC {
 		return s.retype(n, to)
