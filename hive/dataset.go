@@ -28,7 +28,9 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/hive/internal/commit"
 	"github.com/dsscan/dsscan/internal/store"
+	"github.com/dsscan/dsscan/internal/tablelog"
 )
 
 // Kinds of failure in finding a dataset, for [errors.Is].
@@ -37,8 +39,9 @@ var (
 	ErrNoFiles = errors.New("no data files")
 	// ErrLayout says that the files disagree on their keys or their format, or that a key does not fit its type.
 	ErrLayout = errors.New("inconsistent layout")
-	// ErrTableLog says that a directory is a Delta Lake or Iceberg table.
-	ErrTableLog = errors.New("its files may hold deleted and replaced rows")
+	// ErrTableLog says that a directory is, or lies within, a table whose log says which files count:
+	// Delta Lake, Iceberg, Hudi, Hive ACID, or a Spark streaming sink.
+	ErrTableLog = tablelog.ErrTable
 )
 
 // Options says how to find a dataset. The zero value, and nil, work.
@@ -60,7 +63,7 @@ type Options struct {
 	// FileColumn and RowColumn, if set, name two more columns:
 	// the path of each row's file, and its position there, from 0.
 	FileColumn, RowColumn string
-	// IgnoreTableLog reads a Delta Lake or Iceberg table as plain files, deleted rows and all.
+	// IgnoreTableLog reads a table with a log as plain files, deleted rows and all.
 	IgnoreTableLog bool
 
 	// Stdin is what the path "-" reads; nil is [os.Stdin].
@@ -82,6 +85,8 @@ type Dataset struct {
 	formats formatSet
 	sources []*source
 	stale   atomic.Bool
+	view    *commit.View
+	tables  tablelog.Finder
 
 	mu    sync.Mutex
 	roots []*dir // nil until listed
@@ -120,6 +125,7 @@ func OpenAll(ctx context.Context, paths []string, opts *Options) (*Dataset, erro
 		return nil, err
 	}
 	d.fs, d.formats = store.New(d.opts.FS), newFormatSet(&d.opts)
+	d.view, d.tables.FS = commit.NewView(d.fs, d.opts.Threads), d.fs
 	for _, path := range paths {
 		src, err := d.newSource(ctx, path)
 		if err != nil {

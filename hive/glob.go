@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dsscan/dsscan/hive/internal/commit"
 	"github.com/dsscan/dsscan/internal/paths"
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/store"
@@ -34,14 +33,14 @@ func splitGlob(glob string) (dir string, pattern []string, err error) {
 }
 
 // glob finds the matches of a pattern below dir, a level at a time.
-func (d *Dataset) glob(ctx context.Context, view *commit.View, dir string, pattern []string) ([]match, error) {
+func (d *Dataset) glob(ctx context.Context, dir string, pattern []string) ([]match, error) {
 	level := []globStep{{dir: dir}}
 	seen := map[globStep]bool{} // two ** can reach one place in many ways
 	var matches []match
 	for len(level) > 0 {
 		listings := make([][]store.Entry, len(level))
 		err := pipeline.Each(ctx, d.fs.Requests(d.opts.Threads), len(level), func(ctx context.Context, _, i int) (err error) {
-			listings[i], err = d.entries(ctx, view, level[i].dir)
+			listings[i], err = d.entries(ctx, level[i].dir)
 			return err
 		})
 		if err != nil {
@@ -54,6 +53,11 @@ func (d *Dataset) glob(ctx context.Context, view *commit.View, dir string, patte
 				for _, matched := range advance(pattern, step.matched, entry) {
 					if to := (globStep{path, matched}); !seen[to] {
 						seen[to] = true
+						if entry.Link {
+							if err := d.refuseTableAbove(ctx, path); err != nil {
+								return nil, err
+							}
+						}
 						if matched == len(pattern) {
 							matches = append(matches, match{path, entry})
 						} else {

@@ -1,6 +1,7 @@
 package hive
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/dsscan/dsscan/format"
-	"github.com/dsscan/dsscan/hive/internal/commit"
 	"github.com/dsscan/dsscan/hive/internal/segment"
 	"github.com/dsscan/dsscan/internal/paths"
 	"github.com/dsscan/dsscan/internal/store"
@@ -23,7 +23,8 @@ type source struct {
 	path    string
 	dir     string   // the directory to list; empty for a file or a stream
 	pattern []string // for a glob, what to match below dir
-	view    *commit.View
+
+	shown, wasData bool // a named file is part of the dataset: in the latest listing, and in any that held
 
 	stream *store.File
 	format format.Format // of a stream that is read as it arrives
@@ -100,17 +101,19 @@ func (d *Dataset) findRoots(ctx context.Context) ([]*dir, error) {
 		if err != nil {
 			return nil, err
 		}
+		// Files that lie side by side are in the same tables, unless they are links.
+		if src.dir != "" || len(matches) > 0 && (matches[0].Link || parents[paths.Dir(src.path)] == nil) {
+			if err := d.refuseTableAbove(ctx, cmp.Or(src.dir, src.path)); err != nil {
+				return nil, err
+			}
+		}
 		// A wildcard that finds data may also catch what lies beside it.
 		findsData := src.pattern != nil && slices.ContainsFunc(matches, func(m match) bool {
 			return m.Kind == store.Directory || d.formats.byName(m.Name) != nil
 		})
 		for _, m := range matches {
 			if m.Kind == store.Directory {
-				root := &dir{path: m.path, source: src, keys: d.keysEnding(m.path)}
-				if err := d.refuseEnclosingTable(ctx, root); err != nil {
-					return nil, err
-				}
-				roots = append(roots, root)
+				roots = append(roots, &dir{path: m.path, source: src, keys: d.keysEnding(m.path)})
 				continue
 			}
 			path := paths.Dir(m.path)
@@ -120,20 +123,12 @@ func (d *Dataset) findRoots(ctx context.Context) ([]*dir, error) {
 				parents[path] = parent
 				roots = append(roots, parent)
 			}
-			if src.pattern == nil {
-				parent.source = src // no view has vouched for this file
-			}
 			f := d.newFile(m.path, m.Entry)
 			f.named = !findsData || f.byName != nil
 			parent.files = append(parent.files, f)
 		}
 	}
 	for _, parent := range parents {
-		if parent.source.pattern == nil {
-			if err := d.dropUnpublished(ctx, parent); err != nil {
-				return nil, err
-			}
-		}
 		sortFiles(parent.files)
 	}
 	return roots, nil
@@ -142,7 +137,7 @@ func (d *Dataset) findRoots(ctx context.Context) ([]*dir, error) {
 func (d *Dataset) matches(ctx context.Context, src *source) ([]match, error) {
 	switch {
 	case src.pattern != nil:
-		matches, err := d.glob(ctx, src.view, src.dir, src.pattern)
+		matches, err := d.glob(ctx, src.dir, src.pattern)
 		if err == nil && len(matches) == 0 {
 			err = fmt.Errorf("%s: %w: nothing matches the pattern", src.path, ErrNoFiles)
 		}
@@ -150,23 +145,7 @@ func (d *Dataset) matches(ctx context.Context, src *source) ([]match, error) {
 	case src.dir != "":
 		return []match{{src.path, store.Entry{Kind: store.Directory}}}, nil
 	}
-	entry, err := d.fs.Stat(ctx, src.path)
-	return []match{{src.path, entry}}, err
-}
-
-// dropUnpublished removes the named files that an unfinished write hides,
-// since a shell's wildcard knows nothing of commit records.
-func (d *Dataset) dropUnpublished(ctx context.Context, parent *dir) error {
-	isPart := func(f *file) bool { return strings.HasPrefix(filepath.Base(f.Path), "part-") }
-	if !slices.ContainsFunc(parent.files, isPart) {
-		return nil
-	}
-	all := parent.files
-	_, err := commit.List(ctx, d.fs.Afero, parent.path, nil, func(view *commit.View) error {
-		parent.files = slices.DeleteFunc(slices.Clone(all), func(f *file) bool { return view.Hides(f.Path) })
-		return nil
-	})
-	return err
+	return d.namedFile(ctx, src)
 }
 
 // keysEnding returns the unbroken run of key=value names that ends a directory's path.

@@ -3,15 +3,12 @@ package hive
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/dsscan/dsscan/format"
-	"github.com/dsscan/dsscan/fragment"
-	"github.com/dsscan/dsscan/hive/internal/commit"
 	"github.com/dsscan/dsscan/hive/internal/segment"
 	"github.com/dsscan/dsscan/internal/paths"
 	"github.com/dsscan/dsscan/internal/pipeline"
@@ -57,31 +54,6 @@ func isHidden(entry store.Entry) bool {
 	return entry.Name[0] == '.'
 }
 
-// entries lists a directory, but for what an unfinished write hides.
-func (d *Dataset) entries(ctx context.Context, view *commit.View, path string) ([]store.Entry, error) {
-	entries, err := d.fs.List(ctx, path)
-	if err == nil {
-		err = view.Listed(ctx, path, entries)
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		d.stale.Store(true)
-		return nil, fmt.Errorf("%s: %w", path, fragment.ErrChanged)
-	} else if err != nil {
-		return nil, err
-	}
-	for _, entry := range entries {
-		if entry.Name == commit.RecordName {
-			err = view.Enter(path)
-		} else if entry.Kind == store.Directory {
-			err = d.refuseTable(ctx, path, entry.Name)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return slices.DeleteFunc(entries, func(e store.Entry) bool { return view.Hides(store.Join(path, e.Name)) }), nil
-}
-
 // listAll lists, in parallel, those of the directories that have not been.
 func (d *Dataset) listAll(ctx context.Context, dirs []*dir) error {
 	if !slices.ContainsFunc(dirs, func(in *dir) bool { return !in.listed }) {
@@ -103,9 +75,16 @@ func (d *Dataset) list(ctx context.Context, in *dir) error {
 		in.listed = true
 		return nil
 	}
-	entries, err := d.entries(ctx, in.source.view, in.path)
+	entries, err := d.entries(ctx, in.path)
 	if err != nil {
 		return err
+	}
+	for _, entry := range entries {
+		if entry.Link && !isHidden(entry) {
+			if err := d.refuseTableAbove(ctx, store.Join(in.path, entry.Name)); err != nil {
+				return err
+			}
+		}
 	}
 	for _, entry := range entries {
 		if isHidden(entry) {

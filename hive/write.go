@@ -16,6 +16,7 @@ import (
 	"github.com/dsscan/dsscan/internal/paths"
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/store"
+	"github.com/dsscan/dsscan/internal/tablelog"
 )
 
 // Write stores rows under dest, as key=value/part-N.parquet. The options may be nil.
@@ -53,6 +54,9 @@ func Write(ctx context.Context, dest string, rows array.RecordReader, opts *Writ
 		return result, stageShare(ctx, helper, &o, layout)
 	}
 
+	if err := tablelog.CheckWrite(ctx, store.New(o.FS), store.Join(dest, commit.RecordName)); err != nil {
+		return result, err
+	}
 	txn, err := beginWrite(ctx, dest, &o)
 	if err != nil {
 		return result, err

@@ -16,6 +16,7 @@ import (
 	"github.com/dsscan/dsscan/internal/paths"
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/store"
+	"github.com/dsscan/dsscan/internal/tablelog"
 )
 
 // A writeTarget is what a write's destination holds.
@@ -80,13 +81,13 @@ func (t *writeTarget) walk(ctx context.Context, d *writeDir, anyWillDo bool) err
 		return err
 	}
 	t.dirs[d.path], d.entries = d, len(entries)
+	if table, err := tablelog.Among(ctx, t.fs, path, entries); err != nil {
+		return err
+	} else if table != nil {
+		return table.RefuseWrite()
+	}
 	var below []store.Entry
 	for _, entry := range entries {
-		if kind, err := tableKind(ctx, t.fs, path, entry.Name); err != nil {
-			return err
-		} else if kind != "" {
-			return fmt.Errorf("%s: a write would leave the log in %s out of date: %w", path, entry.Name, ErrTableLog)
-		}
 		if n, ok := writePartNumber(entry.Name); ok {
 			d.nextPart = max(d.nextPart, n+1)
 		}

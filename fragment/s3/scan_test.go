@@ -21,6 +21,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/fragment/s3"
@@ -231,7 +232,9 @@ func TestAReplacedObjectIsAnError(t *testing.T) {
 			inner.ServeHTTP(w, r)
 		}).FS
 		_, err := scan(t.Context(), fsys, scanner.Options{}, store.URL+"/f.parquet")
-		if !errors.Is(err, fragment.ErrChanged) || !strings.Contains(err.Error(), store.URL+"/f.parquet") {
+		// Until it has a footer, the scan starts again, and so meets the damage in the other content.
+		want := []error{format.ErrCorrupt, fragment.ErrChanged}[read-1]
+		if !errors.Is(err, want) || !strings.Contains(err.Error(), store.URL+"/f.parquet") {
 			t.Errorf("replaced before read %d: %v", read, err)
 		}
 	}

@@ -36,6 +36,7 @@ var levels = [][]string{
 	{"format/csv", "format/ipc", "format/json", "format/parquet", "format/internal"},
 	{"fragment"},
 	{"internal/delegate", "internal/store"},
+	{"internal/tablelog"},
 	{"fragment/s3", "hive", "scanner"},
 	{"exec", "scanner/inspect"},
 	{"exec/temporal"},

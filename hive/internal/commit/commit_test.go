@@ -1,22 +1,26 @@
 package commit
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"path/filepath"
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/spf13/afero"
 
-	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/internal/testfs"
 )
 
 // publishFile makes a whole write of one file.
-func publishFile(t *testing.T, fsys afero.Fs, name string) {
+func publishFile(t *testing.T, fsys afero.Fs, dest, name string) {
 	t.Helper()
-	txn, err := Begin(fsys, "/ds")
+	txn, err := Begin(fsys, dest)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -27,48 +31,94 @@ func publishFile(t *testing.T, fsys afero.Fs, name string) {
 	}
 }
 
+// filesIn lists a tree through a view.
+func filesIn(ctx context.Context, v *View, dir string) (n int, err error) {
+	entries, err := v.List(ctx, dir)
+	for _, entry := range entries {
+		below := 1
+		if entry.Kind == store.Directory && err == nil {
+			below, err = filesIn(ctx, v, store.Join(dir, entry.Name))
+		}
+		n += below
+	}
+	return n, err
+}
+
 // Nothing of the write is left when the listing ends, and it may all fall within one tick of the clock.
-func TestListNoticesAWholePublishWithinIt(t *testing.T) {
-	for name, fsys := range map[string]afero.Fs{
-		"os": afero.NewBasePathFs(afero.NewOsFs(), t.TempDir()), "memory": afero.NewMemMapFs(), "disk": testfs.NewDisk(),
-	} {
-		if err := fsys.MkdirAll("/ds/k=1", 0o777); err != nil {
+func TestReadNoticesAWholePublishWithinIt(t *testing.T) {
+	for name, fsys := range map[string]afero.Fs{"os": afero.NewOsFs(), "memory": afero.NewMemMapFs(), "disk": testfs.NewDisk()} {
+		root := t.TempDir()
+		if err := fsys.MkdirAll(filepath.Join(root, "k=1"), 0o777); err != nil {
 			t.Fatal(err)
 		}
-		var view *View
-		for round := range 40 {
-			var views []*View
-			var err error
-			view, err = List(t.Context(), fsys, "/ds", view, func(v *View) error {
-				if views = append(views, v); len(views) > 1 {
-					return nil
+		for round := range 20 {
+			var counts []int
+			v := NewView(store.New(fsys), 1)
+			err := v.Read(t.Context(), func(bool) error {
+				n, err := filesIn(t.Context(), v, root)
+				if counts = append(counts, n); len(counts) > 1 {
+					return err
 				}
-				publishFile(t, fsys, fmt.Sprint("k=1/", round))
+				if round%2 == 0 {
+					publishFile(t, fsys, root, fmt.Sprint("k=1/", round))
+				} else {
+					publishFile(t, fsys, filepath.Join(root, "k=1"), fmt.Sprint(round))
+				}
 				return errors.New("a consequence of the overlap")
 			})
-			if err != nil || len(views) != 2 || views[0] == views[1] || view != views[1] {
-				t.Fatalf("%s, round %d: %d listings, %v", name, round, len(views), err)
+			if err != nil || !slices.Equal(counts, []int{round, round + 1}) {
+				t.Fatalf("%s, round %d: counted %v, %v", name, round, counts, err)
 			}
 		}
 	}
 }
 
-func TestListOfADirectoryThatNeverRests(t *testing.T) {
-	disk, calls := testfs.NewDisk(), 0
-	publishFile(t, disk, "a")
-	list := func(path func() string) error {
-		_, err := List(t.Context(), disk, "/ds", nil, func(v *View) error {
-			calls++
-			v.Hides(path())
-			return disk.Chtimes("/ds", time.Time{}, time.Unix(int64(calls), 0))
-		})
+func TestAWriteDuringEachReadDoesNotStarveIt(t *testing.T) {
+	disk, writes := testfs.NewDisk(), 0
+	publishFile(t, disk, "/ds", "a")
+	v := NewView(store.New(disk), 1)
+	var n int
+	err := v.Read(t.Context(), func(bool) (err error) {
+		n, err = filesIn(t.Context(), v, "/ds")
+		writes++
+		publishFile(t, disk, fmt.Sprintf("/ds/k=%d/j=1", writes), "a")
 		return err
+	})
+	if err != nil || n != 2 || writes != 2 {
+		t.Errorf("counted %d files, after %d writes: %v", n, writes, err)
 	}
-	if err := list(func() string { return "/ds/a" }); err != nil {
-		t.Errorf("with the same files each time: %v", err)
+}
+
+// Where times are old enough to be trusted, they alone show a write at any depth.
+func TestAViewOfSettledDirectoriesSeesLaterWrites(t *testing.T) {
+	fsys, root := afero.NewOsFs(), t.TempDir()
+	publishFile(t, fsys, filepath.Join(root, "k=1", "j=1"), "a")
+	v := NewView(store.New(fsys), 1)
+	count := func() (n int, changed bool) {
+		err := v.Read(t.Context(), func(c bool) (err error) {
+			changed = changed || c
+			n, err = filesIn(t.Context(), v, root)
+			return err
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return n, changed
 	}
-	if err := list(func() string { return fmt.Sprint("/ds/", calls) }); !errors.Is(err, fragment.ErrChanged) {
-		t.Errorf("with other files each time: %v", err)
+	for i, dest := range []string{"k=1/j=1", "k=1/j=2", "k=2/j=1", "k=1"} {
+		_ = afero.Walk(fsys, root, func(path string, info fs.FileInfo, _ error) error {
+			if !info.IsDir() {
+				return nil
+			}
+			return fsys.Chtimes(path, time.Time{}, time.Unix(1e9, 0))
+		})
+		if _, changed := count(); changed {
+			t.Errorf("before the write to %s, the view changed", dest)
+		}
+		publishFile(t, fsys, filepath.Join(root, dest), "b")
+		if n, changed := count(); n != i+2 || !changed {
+			t.Errorf("after the write to %s, counted %d files", dest, n)
+		}
 	}
 }
 

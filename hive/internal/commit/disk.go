@@ -140,3 +140,15 @@ func osFile(file afero.File) *os.File {
 	}
 	return nil
 }
+
+// modTime is 0 for a directory that does not exist.
+func modTime(fsys afero.Fs, dir string) (int64, error) {
+	info, err := fsys.Stat(dir)
+	if isMissing(err) {
+		return 0, nil
+	}
+	if err != nil {
+		return 0, err
+	}
+	return info.ModTime().UnixNano(), nil
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/spf13/afero"
 
@@ -188,4 +189,16 @@ func (t *ObjectTxn) removeMarker(ctx context.Context, dir string) error {
 		return err
 	}
 	return t.objects.RemoveObject(ctx, dir+"/", "")
+}
+
+// byDepth groups URLs, the outermost first.
+func byDepth(dirs []string) (levels [][]string) {
+	for _, dir := range dirs {
+		depth := strings.Count(dir, "/")
+		for len(levels) <= depth {
+			levels = append(levels, nil)
+		}
+		levels[depth] = append(levels[depth], dir)
+	}
+	return slices.DeleteFunc(levels, func(level []string) bool { return level == nil })
 }

@@ -18,7 +18,7 @@
 // An object store has no rename, no locks and no times on directories: see [ObjectTxn].
 //
 // Readers write nothing. They list through a [View], which hides what the record lists, and list
-// again if the record or the directory's modification time has changed meanwhile.
+// again if a record or a directory has changed meanwhile.
 package commit
 
 import (
@@ -62,6 +62,8 @@ type record struct {
 }
 
 func newRecord(files, dirs []string) record { return record{rand.Text(), files, dirs} }
+
+func (r record) listsPaths() bool { return len(r.files)+len(r.dirs) > 0 }
 
 func (r record) encode() []byte {
 	text := fmt.Appendf(nil, "%s\n%s\n", recordHeader, r.id)

@@ -14,8 +14,12 @@ import (
 	"github.com/spf13/afero"
 )
 
-// coarsestClock is the longest tick of modification times in use, FAT's.
-const coarsestClock = 2 * time.Second
+const (
+	// coarsestClock is the longest tick of modification times in use, FAT's.
+	coarsestClock = 2 * time.Second
+	// usualClock is well above the tick of any file system that keeps fractions of a second.
+	usualClock = 50 * time.Millisecond
+)
 
 // A Txn is one write to a dataset. It holds the dataset's lock from [Begin] to [Txn.Close].
 type Txn struct {

@@ -2,172 +2,274 @@ package commit
 
 import (
 	"context"
-	"fmt"
-	"hash/maphash"
+	"errors"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
-
-	"github.com/spf13/afero"
 
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/paths"
+	"github.com/dsscan/dsscan/internal/store"
 )
 
-const listAttempts = 6
+const readAttempts = 10
 
-// A View is a directory tree as of one moment between the steps of any write.
-// It is safe for concurrent use.
-type View struct {
-	fs    afero.Fs
-	dir   string
-	seed  maphash.Seed
-	shown atomic.Uint64 // a digest of the paths that Hides let through
-
-	mu      sync.RWMutex
-	states  []state
-	hidden  map[string]bool
-	objects *objectView // in place of states, in an object store
-}
-
-// state tells one version of a dataset from the next.
-type state struct {
-	dir      string
-	record   string
-	modified int64 // 0 while there is a record, under which the directory may change freely
-}
-
-// List calls list, which lists the tree under dir, until one call overlaps no step of a publish.
-// It returns that call's view and error. An error from a call that did overlap is dropped.
+// A View is some directories and files as of one moment between the steps of any write, whether
+// that write's destination is one of them or lies above. It remembers what it has listed.
 //
-// previous is nil or what an earlier List of dir returned. The view passed to list is previous
-// itself if the dataset is unchanged; any other view means that remembered listings are stale.
-func List(ctx context.Context, fsys afero.Fs, dir string, previous *View, list func(*View) error) (*View, error) {
-	dir = paths.Clean(dir)
-	if paths.IsURL(dir) {
-		return listObjects(ctx, fsys, dir, previous, list)
+// Its methods may be called concurrently, except for [View.Read] and [View.Doubt].
+type View struct {
+	fs      *store.FS
+	threads int
+
+	mu      sync.Mutex
+	folders map[folderKey]*folder
+	links   map[string]bool    // the listed directories that are symbolic links
+	records map[string]watched // by the absolute path of their directory
+	hidden  map[string]bool    // absolute paths
+
+	proven  bool // all of it has held at one moment
+	changed bool // since the last call of a read function
+	doubted bool // directories' times are not to be trusted
+}
+
+// A folder is what a directory held.
+type folder struct {
+	folderKey
+	parent  *folder        // nil unless it was listed first
+	depth   int            // below the outermost folder
+	named   map[string]int // in a partial folder, the places of its entries
+	entries []store.Entry
+
+	modified int64 // the directory's time, just before it was listed
+	settled  bool  // any change since then has changed that time
+	moved    bool  // the latest look found another time, here or above
+}
+
+type folderKey struct {
+	path    string
+	partial bool // only some files in it are of interest
+}
+
+// watched is a directory in which there is, or may come to be, a record that matters.
+type watched struct {
+	ancestor
+	record
+	listed bool
+}
+
+// NewView returns a view of nothing yet. threads bounds its calls to a file system.
+func NewView(fsys *store.FS, threads int) *View {
+	return &View{fs: fsys, threads: threads, proven: true,
+		folders: map[folderKey]*folder{}, links: map[string]bool{}, records: map[string]watched{}}
+}
+
+// Read calls read, which lists through the view, until all that one call has been shown is of one
+// moment since Read began. It returns that call's error. changed says that earlier calls were shown
+// something else.
+//
+// The view is brought up to date between calls, and not during them. So a slow call is not undone
+// by each write that overlaps it, but only by one whose files it then misses.
+func (v *View) Read(ctx context.Context, read func(changed bool) error) error {
+	if err := v.refresh(ctx); err != nil {
+		return err
 	}
-	if previous != nil {
-		if changed, _, err := previous.compare(); err != nil {
-			return nil, err
-		} else if changed {
-			previous = nil
+	for attempt := 1; ; attempt++ {
+		changed := v.changed
+		v.changed = false
+		readErr := read(changed)
+		if errors.Is(readErr, fragment.ErrChanged) {
+			v.Doubt()
+		} else if v.proven {
+			return readErr
 		}
-	}
-	seed := maphash.MakeSeed()
-	var lastShown uint64
-	for attempt := range listAttempts {
-		v := previous
-		previous = nil
-		if v == nil {
-			v = &View{fs: fsys, dir: dir, seed: seed}
-			for _, d := range append(enclosing(dir), dir) {
-				if err := v.Enter(d); err != nil {
-					return nil, err
-				}
+		if err := v.refresh(ctx); err != nil {
+			return err
+		}
+		if !v.changed {
+			return readErr
+		}
+		if attempt == readAttempts {
+			if errors.Is(readErr, fragment.ErrChanged) {
+				return readErr
 			}
+			return fragment.ErrChanged
 		}
-		listErr := list(v)
-		if err := ctx.Err(); err != nil {
-			return nil, err
+	}
+}
+
+// Doubt makes the next Read list everything again. A file that is changed in place leaves its
+// directory's time alone.
+func (v *View) Doubt() { v.doubted, v.changed = true, true }
+
+// List returns those of a directory's entries that no record hides. They must not be changed.
+func (v *View) List(ctx context.Context, dir string) ([]store.Entry, error) {
+	key := folderKey{path: dir}
+	v.mu.Lock()
+	f := v.folders[key]
+	v.mu.Unlock()
+	var r record
+	if f == nil {
+		f = &folder{folderKey: key}
+		err := v.look(ctx, f)
+		if err == nil && holdsRecord(f.entries) {
+			r, err = v.readRecord(ctx, dir)
 		}
-		changed, recordChanged, err := v.compare()
 		if err != nil {
 			return nil, err
 		}
-		// A directory that is busy with other things never keeps its time,
-		// but two equal listings in a row are as good a proof.
-		shown := v.shown.Load()
-		if !changed || !recordChanged && shown != 0 && shown == lastShown {
-			return v, listErr
-		}
-		lastShown = shown
-		time.Sleep(time.Duration(attempt*attempt) * time.Millisecond)
 	}
-	return nil, fmt.Errorf("%s: %w", dir, fragment.ErrChanged)
-}
-
-// Enter makes the view obey the record in dir. Call it for a directory that lists [RecordName],
-// before asking about its entries: a write's destination may lie below a query's source.
-func (v *View) Enter(dir string) error {
-	if v.objects != nil {
-		return nil // Listed has seen to it
-	}
-	dir = filepath.Clean(dir)
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if slices.ContainsFunc(v.states, func(s state) bool { return s.dir == dir }) {
-		return nil
-	}
-	modified, err := modTime(v.fs, dir)
-	if err != nil {
-		return err
-	}
-	r, err := readRecord(v.fs, dir)
-	if err != nil {
-		return err
-	}
-	if r.id != "" {
-		modified = 0
-	}
-	v.states = append(v.states, state{dir, r.id, modified})
-	for _, path := range slices.Concat(r.files, r.dirs) {
-		if v.hidden == nil {
-			v.hidden = map[string]bool{}
+	if v.folders[key] == nil {
+		v.add(f)
+		if v.watchRecordIn(f, r) && r.listsPaths() {
+			v.hide()
 		}
-		v.hidden[filepath.Join(dir, path)] = true
 	}
-	return nil
+	return v.visible(dir, v.folders[key].entries), nil
 }
 
-// Hides reports whether a listed file or directory is no part of the dataset.
-// path is the directory given to [List], joined with the names below it.
-func (v *View) Hides(path string) bool {
-	v.mu.RLock()
-	hidden := v.hidden != nil && v.hidden[paths.Clean(path)]
-	v.mu.RUnlock()
-	if !hidden && !strings.HasPrefix(filepath.Base(path), ".") {
-		v.shown.Add(maphash.String(v.seed, path))
+// Stat describes a file, without listing its directory.
+func (v *View) Stat(ctx context.Context, path string) (entry store.Entry, hidden bool, err error) {
+	key, name := folderKey{paths.Dir(path), true}, filepath.Base(path)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	f := v.folders[key]
+	if f == nil {
+		f = &folder{folderKey: key}
+		if err := v.look(ctx, f); err != nil {
+			return entry, false, err
+		}
+		v.add(f)
+		v.watch(ancestor{dir: v.fs.Absolute(key.path)})
 	}
-	return hidden
+	i, known := f.named[name]
+	if !known {
+		if entry, err = v.fs.Lookup(ctx, path); err != nil {
+			return entry, false, err
+		}
+		if f.named == nil {
+			f.named = map[string]int{}
+		}
+		i, entry.Name = len(f.entries), name
+		f.named[name], f.entries = i, append(f.entries, entry)
+		f.settled, v.proven = f.settled && !entry.Link, false
+	}
+	return f.entries[i], len(v.visible(key.path, f.entries[i:i+1])) == 0, nil
 }
 
-// compare looks at the record before the time, and Enter after it, so that a publish that begins
-// and ends between the two looks at the record falls between the two looks at the time.
-func (v *View) compare() (changed, recordChanged bool, err error) {
-	v.mu.RLock()
-	states := v.states
-	v.mu.RUnlock()
-	for _, s := range states {
-		r, err := readRecord(v.fs, s.dir)
-		if err != nil {
-			return false, false, err
+// add takes in a folder. One that was not reached from its parent may lie within any write's destination.
+func (v *View) add(f *folder) {
+	if f.parent = v.folders[folderKey{path: paths.Dir(f.path)}]; f.parent != nil {
+		f.depth = f.parent.depth + 1
+	}
+	if f.parent == nil || v.links[f.path] {
+		for _, outer := range ancestors(v.fs, f.path) {
+			v.watch(outer)
 		}
-		if r.id != s.record {
-			return true, true, nil
+	}
+	v.noteLinks(f)
+	v.folders[f.folderKey], v.proven = f, false
+}
+
+func (v *View) noteLinks(f *folder) {
+	for _, entry := range f.entries {
+		if entry.Link && entry.Kind == store.Directory {
+			v.links[store.Join(f.path, entry.Name)] = true
 		}
-		if r.id == "" {
-			modified, err := modTime(v.fs, s.dir)
-			if err != nil {
-				return false, false, err
+	}
+}
+
+// watch takes it that there is no record, as nearly always, and leaves it to refresh to find out.
+func (v *View) watch(outer ancestor) {
+	if known, ok := v.records[outer.dir]; !ok || known.distant && !outer.distant {
+		known.ancestor = outer
+		v.records[outer.dir] = known
+	}
+}
+
+// watchRecordIn reports whether a folder holds a record that the view did not know of.
+func (v *View) watchRecordIn(f *folder, r record) bool {
+	if !holdsRecord(f.entries) {
+		return false
+	}
+	dir := v.fs.Absolute(f.path)
+	known, ok := v.records[dir]
+	if ok {
+		r = known.record // what was shown so far goes by it
+	}
+	v.records[dir] = watched{ancestor{dir: dir}, r, true}
+	return !ok
+}
+
+func holdsRecord(entries []store.Entry) bool {
+	return slices.ContainsFunc(entries, func(e store.Entry) bool { return e.Name == RecordName })
+}
+
+func (v *View) readRecord(ctx context.Context, dir string) (record, error) {
+	if objects := store.Objects(v.fs.Afero, dir); objects != nil {
+		r, _, err := readObjectRecord(ctx, objects, dir)
+		return r, err
+	}
+	return readRecord(v.fs.Afero, dir)
+}
+
+// hide gathers what the records list.
+func (v *View) hide() {
+	v.hidden = map[string]bool{}
+	for dir, w := range v.records {
+		if !w.listsPaths() {
+			continue
+		}
+		for _, dir := range v.fs.Spellings(dir) {
+			for _, path := range slices.Concat(w.files, w.dirs) {
+				v.hidden[paths.Join(dir, path)] = true
 			}
-			changed = changed || modified != s.modified
 		}
 	}
-	return changed, false, nil
 }
 
-// modTime is 0 for a directory that does not exist.
-func modTime(fsys afero.Fs, dir string) (int64, error) {
-	info, err := fsys.Stat(dir)
-	if isMissing(err) {
-		return 0, nil
+func (v *View) visible(dir string, entries []store.Entry) []store.Entry {
+	if len(v.hidden) == 0 {
+		return entries
 	}
+	spellings := v.fs.Spellings(dir)
+	return slices.DeleteFunc(slices.Clone(entries), func(e store.Entry) bool {
+		return slices.ContainsFunc(spellings, func(dir string) bool { return v.hidden[store.Join(dir, e.Name)] })
+	})
+}
+
+// look fills in a folder's time, and then its entries.
+func (v *View) look(ctx context.Context, f *folder) (err error) {
+	if f.modified, f.settled, err = v.timeOf(f.path); err != nil {
+		return err
+	}
+	if !f.partial {
+		f.entries, err = v.fs.List(ctx, f.path)
+	} else {
+		f.entries, err = v.lookUp(ctx, f)
+	}
+	// The file behind a link may be replaced in another directory.
+	f.settled = f.settled && !slices.ContainsFunc(f.entries, func(e store.Entry) bool { return e.Link && e.Kind != store.Directory })
+	return err
+}
+
+// timeOf returns a directory's time, and whether the next change is sure to give it another. Only
+// the operating system is known to keep such times, and two changes may fall within a tick of its clock.
+func (v *View) timeOf(dir string) (modified int64, settled bool, err error) {
+	if !v.fs.IsSystem(dir) {
+		return 0, false, nil
+	}
+	now := time.Now()
+	info, err := v.fs.Afero.Stat(dir)
 	if err != nil {
-		return 0, err
+		return 0, false, err
 	}
-	return info.ModTime().UnixNano(), nil
+	at, tick := info.ModTime(), usualClock
+	if at.Nanosecond() == 0 {
+		tick += coarsestClock
+	}
+	return at.UnixNano(), at.Unix() > 0 && now.Sub(at) > tick, nil
 }
