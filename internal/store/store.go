@@ -7,6 +7,8 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/afero"
 
@@ -143,7 +145,14 @@ func (f *FS) readDir(ctx context.Context, dir string) ([]fs.FileInfo, error) {
 		}
 		return infos, err
 	}
-	return afero.ReadDir(f.Afero, dir)
+	opened, err := f.Afero.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer opened.Close() // which afero.ReadDir does not do after a panic
+	infos, err := opened.Readdir(-1)
+	slices.SortFunc(infos, func(a, b fs.FileInfo) int { return strings.Compare(a.Name(), b.Name()) })
+	return infos, err
 }
 
 // Join is filepath.Join for a clean directory and one name, without its cost.

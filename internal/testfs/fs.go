@@ -260,10 +260,11 @@ func (f *file) Readdirnames(n int) ([]string, error) {
 
 func (f *file) Sync() error { return f.fs.do(Sync, f.path, f.File.Sync) }
 
-func (f *file) Close() error {
+func (f *file) Close() (err error) {
 	if !f.closed.Swap(true) {
 		f.fs.handles.Add(-1)
 	}
-	_, err := f.fs.enter(Close, f.path)
-	return errors.Join(err, f.File.Close())
+	defer func() { err = errors.Join(err, f.File.Close()) }() // also if the hook panics
+	_, err = f.fs.enter(Close, f.path)
+	return err
 }

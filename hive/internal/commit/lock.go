@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/spf13/afero"
+
+	"github.com/dsscan/dsscan/internal/pipeline"
 )
 
 // ErrBusy says that another write holds the dataset's lock.
@@ -62,14 +64,10 @@ func acquire(fsys afero.Fs, dir string) (*lock, error) {
 	busy := ErrBusy
 	for attempt := range claimAttempts {
 		l := &lock{fs: fsys, dir: dir, name: ownPrefix() + rand.Text()[:13] + ending, ending: ending}
-		err := l.claim()
-		if err == nil {
-			err = l.contend()
-		}
+		err := l.take()
 		if err == nil {
 			return l, nil
 		}
-		_ = l.release()
 		switch {
 		case errors.Is(err, errors.ErrUnsupported) && ending != leasedSuffix:
 			ending = leasedSuffix
@@ -81,6 +79,22 @@ func acquire(fsys afero.Fs, dir string) (*lock, error) {
 		}
 	}
 	return nil, fmt.Errorf("%s: %w", dir, busy)
+}
+
+// take leaves no claim behind if it fails, or if the file system panics.
+func (l *lock) take() error {
+	taken := false
+	defer func() {
+		if !taken {
+			_ = l.release()
+		}
+	}()
+	if err := l.claim(); err != nil {
+		return err
+	}
+	err := l.contend()
+	taken = err == nil
+	return err
 }
 
 // claimEnding says how a claim in dir will be kept alive. It finds out before there is one,
@@ -112,19 +126,20 @@ func (l *lock) claim() error {
 	} else if err != nil {
 		return err
 	}
+	quit := make(chan struct{})
+	var renewer pipeline.Group
+	l.held, l.stop = file, func() { close(quit); renewer.Join() }
 	if info, err := file.Stat(); err == nil && !info.ModTime().IsZero() {
 		l.skew = time.Until(info.ModTime())
 	}
 	if l.ending == leasedSuffix {
+		l.held = nil
 		err = file.Close()
 	} else {
-		l.held, err = file, tryLock(file)
+		err = tryLock(file)
 	}
 	// A locked claim is renewed too, for writers that cannot see its lock.
-	quit := make(chan struct{})
-	var renewer sync.WaitGroup
-	renewer.Go(func() { l.renew(quit) })
-	l.stop = func() { close(quit); renewer.Wait() }
+	renewer.Start(func() { l.renew(quit) })
 	return err
 }
 
@@ -210,13 +225,15 @@ func (l *lock) check() error {
 	return err
 }
 
-func (l *lock) release() error {
+func (l *lock) release() (err error) {
 	defer ownClaims.Delete(l.name)
 	if l.stop == nil {
 		return nil // there is no file
 	}
-	if l.stop(); l.held != nil {
-		_ = l.held.Close() // first, or Windows would not remove it
+	defer func() { err = remove(l.fs, l.path()) }()
+	if l.held != nil {
+		defer l.held.Close() // first, or Windows would not remove it
 	}
-	return remove(l.fs, l.path())
+	l.stop() // which raises the panic of a renewal
+	return nil
 }
