@@ -183,7 +183,7 @@ func (s joinStep) allColumns(inputs []*arrow.Schema) []joinColumn {
 }
 
 func (s joinStep) field(c joinColumn, inputs []*arrow.Schema) (field arrow.Field, err error) {
-	var zones drift.Zones
+	var marks drift.Marks
 	for side, name := range c.From {
 		if name == nil {
 			continue
@@ -192,7 +192,7 @@ func (s joinStep) field(c joinColumn, inputs []*arrow.Schema) (field arrow.Field
 			return field, fmt.Errorf("there is no column %q", *name)
 		}
 		own := fieldOf(inputs[side], *name)
-		zones.Add([2]string{"the left side", "the right side"}[side], own)
+		marks.Add([2]string{"the left side", "the right side"}[side], own)
 		if field.Type == nil {
 			field = own
 			field.Name, field.Nullable = c.Name, own.Nullable || s.rows().Unmatched[1-side]
@@ -203,7 +203,7 @@ func (s joinStep) field(c joinColumn, inputs []*arrow.Schema) (field arrow.Field
 			return field, fmt.Errorf("the key %q of a full join takes values from both sides: %w", c.Name, err)
 		}
 	}
-	return zones.Mark(field), nil
+	return marks.Apply(field), nil
 }
 
 func (s joinStep) prune(_ *node, wanted columnSet) (step, []columnSet) {
@@ -261,7 +261,7 @@ func (s joinStep) twinKey(n *node, name string) (key JoinKey, ok bool) {
 	left, right := fieldOf(n.inputs[join.Left].schema, name), fieldOf(n.inputs[join.Right].schema, s.On[k].Right)
 	t := column.Decoded(left.Type)
 	return s.On[k], arrow.TypeEqual(t, column.Decoded(right.Type)) && cell.IsUUID(left) == cell.IsUUID(right) && !join.IsFloat(t) &&
-		column.IsNumericText(left) == column.IsNumericText(right) && column.SameZoneMarks(left, right)
+		column.IsNumericText(left) == column.IsNumericText(right) && column.SameDriftMarks(left, right)
 }
 
 func (s joinStep) sortedBy(n *node) (order []flow.SortKey) {

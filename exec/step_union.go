@@ -31,14 +31,14 @@ func (s unionStep) resolve(inputs []*arrow.Schema) (step, *arrow.Schema, error) 
 	fields := make([]arrow.Field, len(s.Columns))
 	for i, name := range s.Columns {
 		field, nullable := &fields[i], false
-		var zones drift.Zones
+		var marks drift.Marks
 		for number, input := range inputs {
 			if !input.HasField(name) {
 				nullable = true
 				continue
 			}
 			other := fieldOf(input, name)
-			zones.Add(fmt.Sprintf("input %d of the union", number+1), other)
+			marks.Add(fmt.Sprintf("input %d of the union", number+1), other)
 			if nullable = nullable || other.Nullable; field.Type == nil {
 				*field = other
 				continue
@@ -50,7 +50,7 @@ func (s unionStep) resolve(inputs []*arrow.Schema) (step, *arrow.Schema, error) 
 			field.Type, field.Metadata = wide, sharedMetadata(*field, other)
 		}
 		field.Nullable = nullable
-		*field = zones.Mark(*field)
+		*field = marks.Apply(*field)
 	}
 	return s, foreign.Rearranged(schemaLike(inputs[0], fields)), nil
 }

@@ -91,17 +91,17 @@ type Unifier struct {
 	fields      []arrow.Field
 	origins     []string // where each field got its type
 	index       map[string]int
-	zones       zonesByColumn
+	marks       marksByColumn
 }
 
 // Add widens the schema to fit one more, which origin names in messages.
 // The columns that keys replace are not widened, since they are never read.
 func (u *Unifier) Add(origin string, schema *arrow.Schema, keys []arrow.Field) error {
 	if u.first == nil {
-		u.first, u.index, u.zones = schema, map[string]int{}, zonesByColumn{}
+		u.first, u.index, u.marks = schema, map[string]int{}, marksByColumn{}
 	}
 	schema = u.respelled(schema, keys)
-	u.zones.add(origin, schema)
+	u.marks.add(origin, schema)
 	if u.last != nil && SameColumns(u.last, schema) {
 		for i := range schema.NumFields() {
 			own := &u.fields[u.index[schema.Field(i).Name]]
@@ -147,5 +147,5 @@ func (u *Unifier) Schema() *arrow.Schema {
 	if u.first != nil {
 		metadata = u.first.Metadata()
 	}
-	return arrow.NewSchema(u.zones.mark(u.fields), &metadata)
+	return arrow.NewSchema(u.marks.apply(u.fields), &metadata)
 }

@@ -21,7 +21,7 @@ const (
 
 // Fitted returns the schema without what its metadata says of columns or types that it lacks.
 func Fitted(schema *arrow.Schema) *arrow.Schema {
-	schema = column.WithoutZoneMarks(schema)
+	schema = column.WithoutDriftMarks(schema)
 	schema = edit(schema, pandasKey, func(doc object) { fitPandas(doc, schema) })
 	schema = edit(schema, sparkKey, func(doc object) {
 		if !isSparkType(doc, arrow.StructOf(schema.Fields()...)) {

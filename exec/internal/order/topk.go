@@ -149,5 +149,9 @@ func Literal(arr arrow.Array, row int) (literal expr.Expr, ok bool) {
 	// Text is read as the column's type. A value that is out of its type's range does not read back.
 	text := string(cell.Formatter(arr)(nil, row))
 	back, err := cell.Parse(text, t)
-	return expr.Lit(text), err == nil && (back == value || text == "NaN")
+	literal = expr.Lit(text)
+	if arrow.IsFloating(t.ID()) {
+		literal = literal.Cast(t) // or it would equal the narrower floats that it spells too
+	}
+	return literal, err == nil && (back == value || text == "NaN")
 }

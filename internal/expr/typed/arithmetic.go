@@ -11,7 +11,7 @@ import (
 
 func arithmetic() map[string]function {
 	operator := func(op string) function {
-		return function{params: takes(anything, anything), optional: int(vector.Bit(op == "-")), bind: func(s site, args []*Node) *Node {
+		return function{params: takes(anything, anything), optional: int(vector.Bit(op == "-")), follows: op == "+" || op == "-" || op == "*", bind: func(s site, args []*Node) *Node {
 			if len(args) == 1 {
 				return s.minus(args[0])
 			}
@@ -132,20 +132,12 @@ func (s site) minus(n *Node) *Node {
 		return intervalLiteral(s.at, n.interval.Times(-1))
 	case n.family == vector.Float:
 		return s.mapFloats(n, n.Type, func(f float64) float64 { return -f }, always)
-	case n.family.Is(vector.Int | vector.Null):
-		return s.exactIfFits(opSubtract, integer(0), s.convert(n, typeOr(n, intType)), intType)
+	case n.family.Is(vector.Int):
+		return s.exactIfFits(opSubtract, integer(0), n, intType)
 	case !n.family.Is(vector.Decimal | vector.Duration):
 		refuse(s.at, "- needs a number, but %s", describe(n))
 	}
 	return s.exactIfFits(opSubtract, integer(0), n, n.Type)
-}
-
-// typeOr returns n's type, or t if n is the NULL that has none.
-func typeOr(n *Node, t arrow.DataType) arrow.DataType {
-	if n.family == vector.Null {
-		return t
-	}
-	return n.Type
 }
 
 // concatenation is the operator ||, which spells a side that is not text.

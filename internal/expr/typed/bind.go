@@ -150,7 +150,7 @@ func (b *binder) bind(at *syntax.Node) *Node {
 	fn := s.function()
 	operands := s.operands(fn.compares)
 	s.mixed = mixedAmong(operands...)
-	n := s.withMixedZones(fn.bind(s, s.check(fn, operands)))
+	n := s.withMixedZones(s.apply(fn, operands))
 	if n.size > 4*syntax.MaxSize {
 		refuse(at, "the expression is too large: the size limit is %d terms", syntax.MaxSize)
 	}
@@ -195,6 +195,9 @@ func (b *binder) column(at *syntax.Node) *Node {
 		return columnOf(nil, find(at, b.fields, name, "column"))
 	}
 	parent := b.bind(at.Args[0])
+	if parent.family == vector.Null {
+		return site{binder: b, at: at}.untypedNull(parent)
+	}
 	record, ok := parent.Type.(*arrow.StructType)
 	if parent.kind == kindColumn && parent.Type.ID() == arrow.NULL {
 		panic(refusal{at.Unknownf(at.Text, "unknown field %q: %s", at.Text, describe(parent))})
@@ -204,7 +207,7 @@ func (b *binder) column(at *syntax.Node) *Node {
 	}
 	field := find(at, record, at.Text, "field")
 	field.Nullable = field.Nullable || parent.field.Nullable
-	return columnOf(parent.path, column.InheritZoneMarks(field, parent.field))
+	return columnOf(parent.path, column.InheritDriftMarks(field, parent.field))
 }
 
 // dotted returns a.b.c as one name, and its first part.
@@ -226,9 +229,7 @@ func ColumnOf(field arrow.Field) *Node { return columnOf(nil, field) }
 func columnOf(parent []string, field arrow.Field) *Node {
 	n := &Node{kind: kindColumn, Type: cell.Plain(field.Type), uuid: cell.IsUUID(field), size: 1}
 	n.family, n.sole, n.hollow = vector.FamilyOf(n.Type), n, n.Type.ID() == arrow.NULL
-	if zoneOf(n.Type) != "" {
-		n.mixedZones = column.MixedZones(field)
-	}
+	n.mixedZones = column.MixedZones(field)
 	n.reference = &reference{path: append(parent[:len(parent):len(parent)], field.Name), field: field}
 	n.name, n.numericText = n.Syntax().String(), column.IsNumericText(field) && n.family == vector.Text
 	return n

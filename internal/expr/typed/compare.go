@@ -37,6 +37,15 @@ func relationNamed(op string) relation {
 	return below | above | unordered
 }
 
+func (r relation) String() string {
+	for _, op := range []string{"=", "<", "<=", ">", ">="} {
+		if relationNamed(op) == r {
+			return op
+		}
+	}
+	return "<>"
+}
+
 func (r relation) mirrored() relation { return r&(equal|unordered) | r&below<<2 | r&above>>2 }
 
 func (r relation) holds(sign int) bool { return r>>(sign+1)&1 != 0 }
@@ -90,8 +99,12 @@ func (s site) compare(op string, a, b *Node) *Node {
 	if firmness(left) < firmness(right) {
 		left, right, r = right, left, r.mirrored()
 	}
+	left, right = s.comparable(left, right)
+	if values := roundings(right, left); values != nil {
+		return s.compareRoundings(r, left, values)
+	}
 	var n *Node
-	switch left, right = s.comparable(left, right); {
+	switch {
 	case left.isNull() || right.isNull() || left.family == vector.Null || right.family == vector.Null:
 		n = s.step(Node{Type: boolType, args: []*Node{left, right}, run: func(c *call) { c.out.Bits = c.Zeros(c.out.Len) }})
 	case !right.isConst():
@@ -155,6 +168,9 @@ func (s site) in(args []*Node) *Node {
 		if item.isConst() && !operand.isConst() && operand.family != vector.Null {
 			if left, right := s.comparable(operand, asStored(item, operand)); left == operand && right.isConst() && !right.null {
 				members, listed = s.appendMember(members, right, operand), append(listed, item)
+				for _, rounded := range roundings(right, operand) {
+					members = s.appendMember(members, rounded, operand)
+				}
 				continue
 			}
 		}

@@ -19,6 +19,7 @@ type function struct {
 	optional int  // how many of the last params may be left out
 	variadic bool // the last param may repeat
 	compares bool // a "word" among the arguments may be text
+	follows  bool // the result's family depends on the arguments', so that of an untyped null is open
 	// bind gets arguments that fit params. Unless a param allows vector.Null, NULL arrives
 	// with a type, and a text literal as a value of the param's family.
 	bind func(s site, args []*Node) *Node
@@ -129,6 +130,21 @@ func familyName(f vector.Family) string {
 		return "an integer"
 	}
 	return "a condition"
+}
+
+// apply binds a call of fn. Files in which a column is all null may not say its type, and what is
+// computed from it must then suit whatever it would with any type.
+func (s site) apply(fn function, operands []*Node) *Node {
+	args := s.check(fn, operands)
+	if fn.follows && slices.ContainsFunc(operands, func(n *Node) bool { return n.family == vector.Null }) {
+		return s.untypedNull(operands...)
+	}
+	return fn.bind(s, args)
+}
+
+// untypedNull keeps its operands, for their errors and their columns.
+func (s site) untypedNull(operands ...*Node) *Node {
+	return s.step(Node{Type: arrow.Null, args: operands, operands: operands, run: func(*call) {}})
 }
 
 // step finishes a node that computes.

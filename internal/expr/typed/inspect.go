@@ -29,7 +29,7 @@ func (n *Node) Field() arrow.Field {
 	}
 	field := arrow.Field{Type: n.Type, Nullable: true}
 	if n.mixedZones != "" {
-		return column.WithZoneMarks(field, map[string]string{"": n.mixedZones})
+		return column.WithDriftMarks(field, map[string]string{"": n.mixedZones})
 	}
 	return field
 }

@@ -10,7 +10,7 @@ import (
 
 func numberFunctions() map[string]function {
 	return map[string]function{
-		"abs":           {params: takes(vector.Number | vector.Duration), bind: site.abs},
+		"abs":           {params: takes(vector.Number | vector.Duration), follows: true, bind: site.abs},
 		"sign":          {params: takes(vector.Number), bind: site.sign},
 		"round":         rounding(opRound, math.Round),
 		"floor":         rounding(opFloor, math.Floor),

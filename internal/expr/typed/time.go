@@ -47,16 +47,16 @@ func timeFunctions() map[string]function {
 	const text, instant, count = vector.Text, vector.Instant, vector.Int
 	table := map[string]function{
 		"date_part, datepart":   {params: takes(text, instant|vector.Time|vector.Duration), bind: site.datePart},
-		"date_trunc, datetrunc": {params: takes(text, instant), bind: site.dateTrunc},
+		"date_trunc, datetrunc": {params: takes(text, instant), follows: true, bind: site.dateTrunc},
 		"date_diff, datediff":   {params: takes(text, instant, instant), bind: site.dateDiff},
-		"date_add":              {params: takes(instant, anything), bind: func(s site, args []*Node) *Node { return s.arithmetic("+", args[0], args[1]) }},
+		"date_add":              {params: takes(instant, anything), follows: true, bind: func(s site, args []*Node) *Node { return s.arithmetic("+", args[0], args[1]) }},
 		"last_day": {params: takes(instant), bind: func(s site, args []*Node) *Node {
 			return s.moveDays(s.days(args[0]), always, func(day int64) (_, _ int64) {
 				return calendar.AddMonths(calendar.Unit{Months: 1}.Start(day), 1) - 1, 0
 			})
 		}},
 		"make_date": {params: takes(count, count, count), bind: site.makeDate},
-		"timezone": {params: takes(text, instant), bind: func(s site, args []*Node) *Node {
+		"timezone": {params: takes(text, instant), follows: true, bind: func(s site, args []*Node) *Node {
 			zone, n := s.fixed(args, 0).Text, args[1]
 			s.mixed = nil
 			if zoneOf(n.Type) == "" {
@@ -221,7 +221,7 @@ func (s site) makeDate(args []*Node) *Node {
 
 // sinceEpoch makes a function that turns a time into a count of units after 1970, and such a count into a time.
 func sinceEpoch(unit arrow.TimeUnit) function {
-	return function{params: takes(vector.Instant | vector.Time | vector.Duration | vector.Int), bind: func(s site, args []*Node) *Node {
+	return function{params: takes(vector.Instant | vector.Time | vector.Duration | vector.Int), follows: true, bind: func(s site, args []*Node) *Node {
 		if args[0].family.Is(vector.Int) {
 			return s.retype(s.convert(args[0], intType), &arrow.TimestampType{Unit: unit})
 		}

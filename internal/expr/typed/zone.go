@@ -124,8 +124,6 @@ func (s site) timeArithmetic(op string, a, b *Node) *Node {
 	case op == "*" && a.family == vector.Duration && b.family.Is(vector.Int):
 		return s.exactIfFits(opMultiply, a, b, a.Type)
 	case op != "+" && op != "-":
-	case b.family == vector.Null && a.family.Is(vector.Exact):
-		return nullAs(b, a.Type)
 	case a.family == vector.Date && b.family.Is(vector.Int):
 		return s.exactIfFits(sign, s.days(a), b, dateType)
 	case a.family.Is(vector.Instant) && isInterval(b):
