@@ -1,6 +1,8 @@
 package main
 
 import (
+	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,4 +29,25 @@ func TestS3(t *testing.T) {
 			},
 		},
 	})
+}
+
+func TestS3FlagsReachEveryRequest(t *testing.T) {
+	store := s3test.NewFake(t)
+	front := store.Front(t, s3test.Demanding("aws:kms", "alias/lake"))
+	run := func(args ...string) (string, error) {
+		command := exec.Command("dsscan", args...)
+		command.Env = append(slices.Clone(s3test.Env), "AWS_ENDPOINT_URL="+front.Endpoint)
+		command.Stdin = strings.NewReader("n\n1\n2\n")
+		said, err := command.CombinedOutput()
+		return string(said), err
+	}
+	if said, err := run("write", "-", store.URL, "--s3-requester-pays"); err == nil || !strings.Contains(said, "403") {
+		t.Errorf("without a key: %v: %s", err, said)
+	}
+	if said, err := run("write", "-", store.URL, "--s3-requester-pays", "--s3-sse-kms-key-id", "alias/lake"); err != nil {
+		t.Errorf("%v: %s", err, said)
+	}
+	if said, err := run("query", store.URL, "--s3-requester-pays"); said != "n\n1\n2\n" {
+		t.Errorf("%v: %s", err, said)
+	}
 }

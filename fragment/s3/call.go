@@ -4,15 +4,8 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"math/rand/v2"
-	"time"
 
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
-)
-
-const (
-	firstPause   = 50 * time.Millisecond
-	longestPause = 5 * time.Second
 )
 
 // call makes one request, and makes it again for as long as that may help.
@@ -24,12 +17,16 @@ func (f *FS) call(ctx context.Context, op string, at place, request func(*awss3.
 }
 
 func (f *FS) retry(ctx context.Context, bucket string, request func(*awss3.Client) error) error {
+	if err := validate(f.settings); err != nil {
+		return err
+	}
 	s, err := f.connect(ctx)
 	if err != nil {
 		return err
 	}
-	for attempt, moved := 1, false; ; attempt++ {
-		secrets, err := s.credentials(ctx)
+	history, moved := backoff{session: s}, false
+	for {
+		secrets, reload, err := s.keys.current(ctx)
 		if err != nil {
 			return err
 		}
@@ -45,28 +42,36 @@ func (f *FS) retry(ctx context.Context, bucket string, request func(*awss3.Clien
 			err = request(client)
 		}()
 		if err == nil {
+			s.answered.Store(true)
+			s.gaveUp.Store(nil)
 			return nil
 		} else if ctx.Err() != nil {
 			return ctx.Err()
 		}
 		failed := describe(err, secrets)
+		if failed.status != 0 {
+			s.answered.Store(true)
+		}
 		if !moved && failed.region != "" && failed.region != client.Options().Region {
 			s.move(bucket, failed.region)
-			attempt, moved = attempt-1, true
+			moved = true
 			continue
 		}
-		if !failed.passing || attempt >= f.opts.MaxAttempts {
-			if failed.passing && attempt > 1 {
-				failed.message += fmt.Sprintf(" (tried %d times)", attempt)
+		if failed.cause == expired {
+			if err := reload(); err != nil {
+				return err
+			}
+		}
+		pause, again := history.next(failed.cause)
+		if !again {
+			if failed.cause != permanent && history.attempts > 1 {
+				failed.message += fmt.Sprintf(" (tried %d times)", history.attempts)
 			}
 			return failed
 		}
 		f.retried.Add(1)
-		pause := min(firstPause<<min(attempt-1, 10), longestPause)
-		select {
-		case <-time.After(pause/2 + rand.N(pause/2)):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := sleep(ctx, pause); err != nil {
+			return err
 		}
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -26,7 +25,7 @@ type failure struct {
 	status  int
 	code    string
 	region  string // where the store says that the bucket is
-	passing bool   // another try may succeed
+	cause   cause
 }
 
 func (e *failure) Error() string { return e.message }
@@ -40,13 +39,18 @@ func codeOf(err error) string {
 }
 
 func brokenOff(err error) error {
-	return &failure{message: "the answer broke off: " + err.Error(), passing: true}
+	return &failure{message: "the answer broke off: " + err.Error(), cause: transient}
 }
 
-var passingCodes = []string{
-	"SlowDown", "InternalError", "ServiceUnavailable", "RequestTimeout", "Throttling", "ThrottlingException",
-	"ConditionalRequestConflict", "OperationAborted", "BadDigest", "IncompleteBody",
-	"RequestTimeTooSkewed", // the SDK corrects its clock by the answer
+var causeOfCode = map[string]cause{
+	"SlowDown": throttled, "ServiceUnavailable": throttled, "Throttling": throttled, "ThrottlingException": throttled,
+	"RequestLimitExceeded": throttled, "KMS.ThrottlingException": throttled,
+
+	"ExpiredToken": expired, "InvalidToken": expired, "TokenRefreshRequired": expired,
+
+	"InternalError": transient, "RequestTimeout": transient, "ConditionalRequestConflict": transient, "OperationAborted": transient,
+	"BadDigest": transient, "IncompleteBody": transient,
+	"RequestTimeTooSkewed": transient, // the SDK corrects its clock by the answer
 }
 
 func describe(err error, secrets aws.Credentials) *failure {
@@ -58,16 +62,20 @@ func describe(err error, secrets aws.Credentials) *failure {
 		e.message = operation.Err.Error()
 	}
 	if sending, ok := errors.AsType[*smithyhttp.RequestSendError](err); ok {
-		e.message, e.passing = "cannot reach the store: "+sending.Err.Error(), true
+		e.message, e.cause = "cannot reach the store: "+sending.Err.Error(), unreachable
 		if withURL, ok := errors.AsType[*url.Error](err); ok {
 			e.message = "cannot reach the store: " + withURL.Err.Error()
 		}
 		lookup, _ := errors.AsType[*net.DNSError](err)
 		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || lookup != nil && lookup.IsNotFound {
-			e.passing = false
+			e.cause = permanent
 		}
 	} else if answer, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && answer.Response != nil {
 		e.describeAnswer(answer)
+		// The answer to HEAD has no body in which to say that a token has expired.
+		if e.code == "BadRequest" && secrets.SessionToken != "" {
+			e.cause = expired
+		}
 	}
 	for _, secret := range []string{secrets.SessionToken, secrets.SecretAccessKey, secrets.AccessKeyID} {
 		if len(secret) >= 8 { // a shorter one is a word, on a server for tests
@@ -87,7 +95,7 @@ func (e *failure) describeAnswer(answer *smithyhttp.ResponseError) {
 			e.message = fmt.Sprintf("%s (%d %s)", strings.TrimSuffix(text, "."), e.status, e.code)
 		}
 	} else if e.status < 300 {
-		e.message, e.passing = "the store's answer cannot be read: "+answer.Err.Error(), true
+		e.message, e.cause = "the store's answer cannot be read: "+answer.Err.Error(), transient
 	}
 	switch e.status {
 	case http.StatusMovedPermanently, http.StatusTemporaryRedirect, http.StatusBadRequest:
@@ -100,8 +108,14 @@ func (e *failure) describeAnswer(answer *smithyhttp.ResponseError) {
 	case http.StatusPreconditionFailed, http.StatusRequestedRangeNotSatisfiable:
 		e.kind = fragment.ErrChanged
 	}
-	e.passing = e.passing || slices.Contains(passingCodes, e.code) || e.status == http.StatusTooManyRequests ||
-		e.status == http.StatusRequestTimeout || e.status >= 500 && e.status != http.StatusNotImplemented
+	switch {
+	case e.status == http.StatusTooManyRequests || e.status == http.StatusServiceUnavailable:
+		e.cause = throttled
+	case causeOfCode[e.code] != permanent:
+		e.cause = causeOfCode[e.code]
+	case e.status == http.StatusRequestTimeout || e.status >= 500 && e.status != http.StatusNotImplemented:
+		e.cause = transient
+	}
 }
 
 const noSuchObject = "no such object or prefix"

@@ -55,9 +55,13 @@ func notFound(op string, at place) error {
 	return &fs.PathError{Op: op, Path: at.String(), Err: &failure{message: noSuchObject, kind: fs.ErrNotExist}}
 }
 
+func (f *FS) headOf(at place) *awss3.HeadObjectInput {
+	return &awss3.HeadObjectInput{Bucket: &at.bucket, Key: &at.key, RequestPayer: f.payer()}
+}
+
 func (f *FS) head(ctx context.Context, at place) (out *awss3.HeadObjectOutput, err error) {
 	err = f.call(ctx, "stat", at, func(c *awss3.Client) (err error) {
-		out, err = c.HeadObject(ctx, &awss3.HeadObjectInput{Bucket: &at.bucket, Key: &at.key})
+		out, err = c.HeadObject(ctx, f.headOf(at))
 		return err
 	})
 	return out, err
@@ -117,6 +121,7 @@ func (f *FS) ReadDirContext(ctx context.Context, name string) ([]fs.FileInfo, er
 	case !exists:
 		return nil, notFound("list", at)
 	}
+	// A directory bucket lists in no order.
 	slices.SortStableFunc(infos, func(a, b fs.FileInfo) int { return strings.Compare(a.Name(), b.Name()) })
 	return infos, nil
 }
@@ -125,7 +130,7 @@ func (f *FS) ReadDirContext(ctx context.Context, name string) ([]fs.FileInfo, er
 // The names lack the directory's prefix. A pageSize of 0 is the store's own.
 func (f *FS) list(ctx context.Context, at place, delimiter string, pageSize int32, visit func(*info) bool) error {
 	// XML cannot carry every key as it is.
-	in := &awss3.ListObjectsV2Input{Bucket: &at.bucket, Prefix: new(at.prefix()), EncodingType: types.EncodingTypeUrl}
+	in := &awss3.ListObjectsV2Input{Bucket: &at.bucket, Prefix: new(at.prefix()), EncodingType: types.EncodingTypeUrl, RequestPayer: f.payer()}
 	if delimiter != "" {
 		in.Delimiter = &delimiter
 	}
@@ -137,7 +142,7 @@ func (f *FS) list(ctx context.Context, at place, delimiter string, pageSize int3
 		err := f.call(ctx, "list", at, func(c *awss3.Client) (err error) {
 			if page, err = c.ListObjectsV2(ctx, in); err == nil && page.IsTruncated == nil && page.Name == nil {
 				// The SDK takes any body for an empty page, even none.
-				return &failure{message: "the store's answer is not a listing", passing: true}
+				return &failure{message: "the store's answer is not a listing", cause: transient}
 			}
 			return err
 		})

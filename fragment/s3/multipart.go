@@ -19,11 +19,14 @@ import (
 )
 
 const (
-	mostParts = 10_000
+	leastPartBytes, mostPartBytes = 5 << 20, 5 << 30
+
 	abortTime = 30 * time.Second
 	// tokenKey names the metadata by which an upload recognises its own object.
 	tokenKey = "dsscan-upload"
 )
+
+var mostParts int32 = 10_000
 
 // copyPartBytes is the most that one request copies. S3 allows 5 GiB, but parts go side by side.
 var copyPartBytes int64 = 512 << 20
@@ -39,12 +42,14 @@ type multipart struct {
 	parts []types.CompletedPart
 }
 
-func (f *FS) beginMultipart(ctx context.Context, at place) (*multipart, error) {
+func (f *FS) beginMultipart(ctx context.Context, at place, sums types.ChecksumAlgorithm) (*multipart, error) {
 	m := &multipart{fs: f, at: at, token: rand.Text()}
+	in := &awss3.CreateMultipartUploadInput{Bucket: &at.bucket, Key: &at.key, Metadata: map[string]string{tokenKey: m.token},
+		ChecksumAlgorithm: sums, RequestPayer: f.payer()}
+	in.ServerSideEncryption, in.SSEKMSKeyId = f.encryption()
 	err := f.call(ctx, "write", at, func(c *awss3.Client) error {
 		// Were it cancelled half way, there might be an upload, and no ID by which to abort it.
-		out, err := c.CreateMultipartUpload(context.WithoutCancel(ctx), &awss3.CreateMultipartUploadInput{
-			Bucket: &at.bucket, Key: &at.key, Metadata: map[string]string{tokenKey: m.token}})
+		out, err := c.CreateMultipartUpload(context.WithoutCancel(ctx), in)
 		if err == nil {
 			m.id = out.UploadId
 		}
@@ -57,19 +62,19 @@ func (f *FS) beginMultipart(ctx context.Context, at place) (*multipart, error) {
 }
 
 // stored notes a part. They are numbered from 1.
-func (m *multipart) stored(number int32, etag *string) {
+func (m *multipart) stored(number int32, etag *string, sum checksum) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for len(m.parts) < int(number) {
 		m.parts = append(m.parts, types.CompletedPart{})
 	}
-	m.parts[number-1] = types.CompletedPart{PartNumber: &number, ETag: etag}
+	m.parts[number-1] = types.CompletedPart{PartNumber: &number, ETag: etag, ChecksumCRC32: sum.crc32}
 }
 
 func (m *multipart) complete(ctx context.Context) error {
 	err := m.fs.call(ctx, "write", m.at, func(c *awss3.Client) error {
 		out, err := c.CompleteMultipartUpload(ctx, &awss3.CompleteMultipartUploadInput{Bucket: &m.at.bucket, Key: &m.at.key,
-			UploadId: m.id, MultipartUpload: &types.CompletedMultipartUpload{Parts: m.parts}})
+			UploadId: m.id, MultipartUpload: &types.CompletedMultipartUpload{Parts: m.parts}, RequestPayer: m.fs.payer()})
 		if err == nil && out.ETag == nil {
 			return errNoResult()
 		}
@@ -91,7 +96,8 @@ func (m *multipart) abort(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortTime)
 	defer cancel()
 	err := m.fs.call(ctx, "abort the upload of", m.at, func(c *awss3.Client) error {
-		_, err := c.AbortMultipartUpload(ctx, &awss3.AbortMultipartUploadInput{Bucket: &m.at.bucket, Key: &m.at.key, UploadId: m.id})
+		_, err := c.AbortMultipartUpload(ctx, &awss3.AbortMultipartUploadInput{Bucket: &m.at.bucket, Key: &m.at.key,
+			UploadId: m.id, RequestPayer: m.fs.payer()})
 		return err
 	})
 	if errors.Is(err, fs.ErrNotExist) {
@@ -101,7 +107,7 @@ func (m *multipart) abort(ctx context.Context) error {
 }
 
 func (f *FS) abortBelow(ctx context.Context, at place) error {
-	in := &awss3.ListMultipartUploadsInput{Bucket: &at.bucket, Prefix: new(at.prefix())}
+	in := &awss3.ListMultipartUploadsInput{Bucket: &at.bucket, Prefix: new(at.prefix()), RequestPayer: f.payer()}
 	for {
 		var page *awss3.ListMultipartUploadsOutput
 		err := f.call(ctx, "list the uploads in", at, func(c *awss3.Client) (err error) {
@@ -120,7 +126,9 @@ func (f *FS) abortBelow(ctx context.Context, at place) error {
 				}
 			}
 		}
-		if !aws.ToBool(page.IsTruncated) || aws.ToString(page.NextUploadIdMarker) == aws.ToString(in.UploadIdMarker) {
+		// A directory bucket has only the key's marker.
+		stuck := aws.ToString(page.NextKeyMarker) == aws.ToString(in.KeyMarker) && aws.ToString(page.NextUploadIdMarker) == aws.ToString(in.UploadIdMarker)
+		if !aws.ToBool(page.IsTruncated) || stuck {
 			return nil
 		}
 		in.KeyMarker, in.UploadIdMarker = page.NextKeyMarker, page.NextUploadIdMarker
@@ -145,8 +153,10 @@ func (f *FS) CopyObject(ctx context.Context, from, to string) error {
 	if aws.ToInt64(object.ContentLength) > copyPartBytes {
 		return f.copyInParts(ctx, source, object, dst)
 	}
+	in := &awss3.CopyObjectInput{Bucket: &dst.bucket, Key: &dst.key, CopySource: source, RequestPayer: f.payer()}
+	in.ServerSideEncryption, in.SSEKMSKeyId = f.encryption() // a copy does not inherit it
 	return f.call(ctx, "copy to", dst, func(c *awss3.Client) error {
-		out, err := c.CopyObject(ctx, &awss3.CopyObjectInput{Bucket: &dst.bucket, Key: &dst.key, CopySource: source})
+		out, err := c.CopyObject(ctx, in)
 		if err == nil && (out.CopyObjectResult == nil || out.CopyObjectResult.ETag == nil) {
 			return errNoResult()
 		}
@@ -155,18 +165,19 @@ func (f *FS) CopyObject(ctx context.Context, from, to string) error {
 }
 
 func (f *FS) copyInParts(ctx context.Context, source *string, object *awss3.HeadObjectOutput, dst place) error {
-	m, err := f.beginMultipart(ctx, dst)
+	m, err := f.beginMultipart(ctx, dst, "")
 	if err != nil {
 		return err
 	}
 	size := *object.ContentLength
-	partBytes := max(copyPartBytes, size/mostParts+1)
+	partBytes := max(copyPartBytes, size/int64(mostParts)+1) // all equal but the last, as R2 demands
 	copies, copying, cancel := pipeline.WithContext(ctx)
 	defer cancel()
 	copies.SetLimit(partsInFlight)
 	for start := int64(0); start < size; start += partBytes {
 		in := &awss3.UploadPartCopyInput{Bucket: &dst.bucket, Key: &dst.key, UploadId: m.id, PartNumber: new(int32(start/partBytes) + 1),
-			CopySource: source, CopySourceIfMatch: object.ETag, CopySourceRange: new(fmt.Sprintf("bytes=%d-%d", start, min(start+partBytes, size)-1))}
+			RequestPayer: f.payer(), CopySource: source, CopySourceIfMatch: object.ETag,
+			CopySourceRange: new(fmt.Sprintf("bytes=%d-%d", start, min(start+partBytes, size)-1))}
 		copies.Go(func() error {
 			return f.call(copying, "copy to", dst, func(c *awss3.Client) error {
 				out, err := c.UploadPartCopy(copying, in)
@@ -175,7 +186,7 @@ func (f *FS) copyInParts(ctx context.Context, source *string, object *awss3.Head
 				} else if out.CopyPartResult == nil || out.CopyPartResult.ETag == nil {
 					return errNoResult()
 				}
-				m.stored(*in.PartNumber, out.CopyPartResult.ETag)
+				m.stored(*in.PartNumber, out.CopyPartResult.ETag, checksum{})
 				return nil
 			})
 		})

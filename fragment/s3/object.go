@@ -1,10 +1,7 @@
 package s3
 
 import (
-	"bytes"
 	"context"
-	"crypto/md5"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -33,7 +30,8 @@ func (f *FS) ReadRange(ctx context.Context, name, version string, p []byte, offs
 	}
 	return f.call(ctx, "read", at, func(c *awss3.Client) error {
 		wanted := fmt.Sprintf("%d-%d", offset, offset+int64(len(p))-1)
-		out, err := c.GetObject(ctx, &awss3.GetObjectInput{Bucket: &at.bucket, Key: &at.key, IfMatch: etagOf(version), Range: new("bytes=" + wanted)})
+		out, err := c.GetObject(ctx, &awss3.GetObjectInput{Bucket: &at.bucket, Key: &at.key, IfMatch: etagOf(version),
+			Range: new("bytes=" + wanted), RequestPayer: f.payer()})
 		if err != nil {
 			return err
 		}
@@ -61,7 +59,7 @@ func (f *FS) ReadObject(ctx context.Context, name string) (object fragment.Objec
 		return object, err
 	}
 	err = f.call(ctx, "read", at, func(c *awss3.Client) error {
-		out, err := c.GetObject(ctx, &awss3.GetObjectInput{Bucket: &at.bucket, Key: &at.key})
+		out, err := c.GetObject(ctx, &awss3.GetObjectInput{Bucket: &at.bucket, Key: &at.key, RequestPayer: f.payer()})
 		if err != nil {
 			return err
 		}
@@ -79,29 +77,20 @@ func (f *FS) ReadObject(ctx context.Context, name string) (object fragment.Objec
 	return object, err
 }
 
-// SwapObject is a conditional put. It fails with [fragment.ErrChanged] if the condition does not hold.
-func (f *FS) SwapObject(ctx context.Context, name, version string, content []byte) (string, error) {
-	at, err := parseObject(name)
+func (f *FS) put(ctx context.Context, at place, in *awss3.PutObjectInput, body *io.SectionReader) (version string, err error) {
+	sum, err := checksumFor(at, body)
 	if err != nil {
 		return "", err
 	}
-	in := &awss3.PutObjectInput{IfMatch: etagOf(version)}
-	if version == "" {
-		in.IfNoneMatch = new("*")
-	}
-	stored, err := f.put(ctx, at, in, io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content))))
-	if codeOf(err) == "NoSuchKey" {
-		err = &fs.PathError{Op: "write", Path: at.String(), Err: errReplaced()}
-	}
-	return stored, err
-}
-
-func (f *FS) put(ctx context.Context, at place, in *awss3.PutObjectInput, body *io.SectionReader) (version string, err error) {
-	if in.ContentMD5, err = checksum(body); err != nil {
-		return "", err
-	}
-	in.Bucket, in.Key, in.ContentLength = &at.bucket, &at.key, new(body.Size())
+	in.Bucket, in.Key, in.ContentLength, in.RequestPayer = &at.bucket, &at.key, new(body.Size()), f.payer()
+	in.ContentMD5, in.ChecksumCRC32 = sum.md5, sum.crc32
+	in.ServerSideEncryption, in.SSEKMSKeyId = f.encryption()
 	err = f.call(ctx, "write", at, func(c *awss3.Client) error {
+		if in.IfMatch != nil && f.conditionsOf(at.bucket).recreates.Load() {
+			if err := f.expect(ctx, c, at, versionOf(in.IfMatch)); err != nil {
+				return err
+			}
+		}
 		in.Body = rewound(body)
 		out, err := c.PutObject(ctx, in)
 		if err == nil {
@@ -113,13 +102,14 @@ func (f *FS) put(ctx context.Context, at place, in *awss3.PutObjectInput, body *
 	return version, err
 }
 
-func rewound(body *io.SectionReader) *io.SectionReader { return io.NewSectionReader(body.Outer()) }
-
-// checksum lets the store refuse a body that was damaged on its way.
-func checksum(body *io.SectionReader) (*string, error) {
-	sum := md5.New()
-	_, err := io.Copy(sum, rewound(body))
-	return new(base64.StdEncoding.EncodeToString(sum.Sum(nil))), err
+// expect goes just before a request whose condition the store may not check.
+func (f *FS) expect(ctx context.Context, c *awss3.Client, at place, version string) error {
+	f.sent.Add(1)
+	out, err := c.HeadObject(ctx, f.headOf(at))
+	if err == nil && versionOf(out.ETag) != version {
+		return errReplaced()
+	}
+	return err
 }
 
 // RemoveObject deletes an object. It fails with [fragment.ErrChanged] if given a version that the object is not of.
@@ -139,15 +129,13 @@ func (f *FS) remove(ctx context.Context, at place, version string) error {
 	err := f.call(ctx, "remove", at, func(c *awss3.Client) error {
 		// The first try may have worked, and some stores would let the next delete a successor.
 		if tried && version != "" {
-			f.sent.Add(1)
-			if out, err := c.HeadObject(ctx, &awss3.HeadObjectInput{Bucket: &at.bucket, Key: &at.key}); err != nil {
+			if err := f.expect(ctx, c, at, version); err != nil {
 				return err
-			} else if versionOf(out.ETag) != version {
-				return errReplaced()
 			}
 		}
 		tried = true
-		_, err := c.DeleteObject(ctx, &awss3.DeleteObjectInput{Bucket: &at.bucket, Key: &at.key, IfMatch: etagOf(version)})
+		_, err := c.DeleteObject(ctx, &awss3.DeleteObjectInput{Bucket: &at.bucket, Key: &at.key,
+			IfMatch: f.conditionsOf(at.bucket).ifMatch(version), RequestPayer: f.payer()})
 		return err
 	})
 	switch {

@@ -35,6 +35,11 @@ func parseObject(name string) (place, error) {
 
 func (p place) String() string { return strings.TrimSuffix("s3://"+p.bucket+"/"+p.key, "/") }
 
+// inDirectoryBucket goes by the endings that Amazon reserves for those, and for their access points.
+func (p place) inDirectoryBucket() bool {
+	return strings.HasSuffix(p.bucket, "--x-s3") || strings.HasSuffix(p.bucket, "--xa-s3")
+}
+
 // prefix is how the keys below a directory start.
 func (p place) prefix() string {
 	if p.key == "" {

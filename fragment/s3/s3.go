@@ -37,11 +37,21 @@ type Options struct {
 	// Anonymous sends no credentials, as suits a public bucket.
 	Anonymous bool
 
+	// RequesterPays accepts the charges of a bucket whose owner does not pay them.
+	RequesterPays bool
+	// Encryption has the store encrypt new objects: [SSES3], [SSEKMS] or [DSSEKMS]. Empty means the bucket's default.
+	Encryption string
+	// KMSKeyID is the id, ARN or alias of the key to encrypt with. By itself it means [SSEKMS].
+	KMSKeyID string
+
 	// MaxRequests bounds the requests in flight; 0 means 64.
 	MaxRequests int
 	// MaxAttempts is how often a request is tried that is throttled, fails in the server or breaks off.
-	// 0 means 8.
+	// 0 means AWS_MAX_ATTEMPTS or the profile's, or else 8 times, and for over a minute while it is throttled.
 	MaxAttempts int
+	// PartBytes is the size of an upload's parts, of which there may be 10,000. 0 means 8 MiB; with
+	// no endpoint, where parts need not be equal, that doubles after each thousand.
+	PartBytes int64
 	// UploadMemory bounds the bytes of all uploads that wait in memory; 0 means 128 MiB.
 	// Past it they wait in a file in TempDir, or in the system's directory if that is empty.
 	UploadMemory int64
@@ -57,8 +67,14 @@ func (o Options) String() string {
 
 // An FS is an [afero.Fs] and a [fragment.ObjectStore]. It is safe for concurrent use.
 type FS struct {
-	opts     Options
+	*shared
+	settings fragment.RequestSettings
 	local    afero.OsFs
+}
+
+// shared is what an FS has in common with those from [FS.WithRequestSettings].
+type shared struct {
+	opts     Options
 	requests chan struct{} // one element for each in flight
 	parts    chan struct{} // and for each part that is on its way up
 	spool    spool
@@ -66,21 +82,25 @@ type FS struct {
 	mu      sync.Mutex
 	session *session // nil before the first request
 
+	conditions sync.Map // bucket to *conditions
+
 	sent, retried, bytesRead, bytesWritten atomic.Int64
 }
 
 var (
-	_ afero.Fs             = (*FS)(nil)
-	_ fragment.ObjectStore = (*FS)(nil)
+	_ afero.Fs              = (*FS)(nil)
+	_ fragment.ObjectStore  = (*FS)(nil)
+	_ fragment.Prober       = (*FS)(nil)
+	_ fragment.Configurable = (*FS)(nil)
 )
 
 // New returns a file system. It reads no settings and makes no request until it is given a URL.
 func New(opts *Options) *FS {
-	f := new(FS)
+	f := &FS{shared: new(shared)}
 	if opts != nil {
 		f.opts = *opts
 	}
-	f.opts.MaxAttempts = cmp.Or(max(f.opts.MaxAttempts, 0), 8)
+	f.settings = f.opts.requestSettings()
 	f.requests = make(chan struct{}, cmp.Or(max(f.opts.MaxRequests, 0), store.RemoteRequests))
 	f.parts = make(chan struct{}, partsInFlight)
 	f.spool.dir, f.spool.memory = f.opts.TempDir, mem.NewBudget(cmp.Or(f.opts.UploadMemory, 128<<20))

@@ -287,28 +287,14 @@ func TestRemoveBelowAbortsUploads(t *testing.T) {
 	}
 }
 
-// copyPart carries out a copy of a part, which gofakes3 cannot, as a read and an upload.
-func copyPart(w http.ResponseWriter, r *http.Request, store http.Handler) {
-	get, part := httptest.NewRequestWithContext(r.Context(), http.MethodGet, "/"+r.Header.Get("X-Amz-Copy-Source"), nil), httptest.NewRecorder()
-	get.Header.Set("Range", r.Header.Get("X-Amz-Copy-Source-Range"))
-	store.ServeHTTP(part, get)
-	put, stored := httptest.NewRequestWithContext(r.Context(), http.MethodPut, r.URL.String(), part.Body), httptest.NewRecorder()
-	put.Header.Set("Content-Length", fmt.Sprint(part.Body.Len()))
-	store.ServeHTTP(stored, put)
-	fmt.Fprintf(w, "<CopyPartResult><ETag>%s</ETag></CopyPartResult>", stored.Header().Get("ETag"))
-}
-
 func TestCopiesInParts(t *testing.T) {
 	store, content := s3test.New(t), noise(11<<20)
 	s3.SetCopyPartBytes(t, 5<<20)
 	store.Put(t, "from", content)
 	front := store.Front(t, func(_ int, w http.ResponseWriter, r *http.Request, inner http.Handler) {
-		switch {
-		case strings.HasSuffix(r.URL.Path, "/refused") && r.Method == http.MethodPut:
+		if strings.HasSuffix(r.URL.Path, "/refused") && r.Method == http.MethodPut {
 			s3test.Refuse(w, r, 403, "AccessDenied", "no")
-		case r.Method == http.MethodPut && !store.Real:
-			copyPart(w, r, inner)
-		default:
+		} else {
 			inner.ServeHTTP(w, r)
 		}
 	})

@@ -9,14 +9,16 @@ import (
 	"net/http"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
-	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/logging"
+	"github.com/aws/smithy-go/middleware"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 )
 
 const dialTime = 10 * time.Second
@@ -28,7 +30,12 @@ var stallTime = time.Minute
 type session struct {
 	usual    *awss3.Client
 	redirect sync.Map // bucket to *awss3.Client
-	signer   aws.CredentialsProvider
+	keys     *keyring // nil if anonymous
+	amazon   bool     // no endpoint is set
+
+	maxAttempts int                       // 0 unless the user chose
+	answered    atomic.Bool               // so the endpoint is no mistake
+	gaveUp      atomic.Pointer[time.Time] // on a throttled request; nil after any success
 }
 
 func (f *FS) connect(ctx context.Context) (s *session, err error) {
@@ -40,7 +47,7 @@ func (f *FS) connect(ctx context.Context) (s *session, err error) {
 	return f.session, err
 }
 
-func newSession(ctx context.Context, opts *Options, connections int) (*session, error) {
+func loadSettings(ctx context.Context, opts *Options) (aws.Config, error) {
 	settings := []func(*config.LoadOptions) error{config.WithLogger(logging.Nop{}), config.WithRegion(opts.Region)}
 	switch {
 	case opts.Anonymous:
@@ -52,19 +59,36 @@ func newSession(ctx context.Context, opts *Options, connections int) (*session, 
 	}
 	found, err := config.LoadDefaultConfig(ctx, append(settings, config.WithDefaultRegion("us-east-1"))...)
 	if err != nil {
-		return nil, fmt.Errorf("cannot load the AWS settings: %s", oneLine(err.Error()))
+		return found, fmt.Errorf("cannot load the AWS settings: %s", oneLine(err.Error()))
 	}
-	s := new(session)
+	return found, nil
+}
+
+func newSession(ctx context.Context, opts *Options, connections int) (*session, error) {
+	if err := opts.Validate(); err != nil {
+		return nil, err
+	}
+	found, err := loadSettings(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	s := &session{maxAttempts: cmp.Or(max(opts.MaxAttempts, 0), found.RetryMaxAttempts)}
+	if !opts.Anonymous {
+		s.keys = &keyring{load: func(ctx context.Context) (aws.Config, error) { return loadSettings(ctx, opts) }}
+		s.keys.source.Store(new(found.Credentials))
+		found.Credentials = s.keys
+	}
 	s.usual = awss3.NewFromConfig(found, func(o *awss3.Options) {
 		if opts.Endpoint != "" {
 			o.BaseEndpoint = &opts.Endpoint
 		}
 		o.UsePathStyle = o.BaseEndpoint != nil && !opts.VirtualHosts
 		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0 // the SDK's would not cover bodies
-		// Not every store knows the newer checksums. Uploads carry Content-MD5.
+		// Not every store knows the newer checksums. Uploads carry a [checksum] that suits.
 		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
 		o.ContinueHeaderThresholdBytes = -1
+		o.APIOptions = append(o.APIOptions, unsignedEncoding)
 		if o.HTTPClient = tuned(found.HTTPClient, connections); opts.HTTPClient != nil {
 			o.HTTPClient = opts.HTTPClient
 		}
@@ -72,9 +96,7 @@ func newSession(ctx context.Context, opts *Options, connections int) (*session, 
 	if err := checkEndpoint(s.usual.Options().BaseEndpoint); err != nil {
 		return nil, err
 	}
-	if !opts.Anonymous {
-		s.signer = found.Credentials
-	}
+	s.amazon = s.usual.Options().BaseEndpoint == nil
 	return s, nil
 }
 
@@ -136,18 +158,18 @@ func (s *session) move(bucket, region string) {
 	s.redirect.Store(bucket, awss3.New(s.usual.Options(), func(o *awss3.Options) { o.Region = region }))
 }
 
-// credentials come from a cache, as a rule.
-func (s *session) credentials(ctx context.Context) (aws.Credentials, error) {
-	if s.signer == nil {
-		return aws.Credentials{}, nil
+// unsignedEncoding moves Accept-Encoding out of the signature. Google Cloud Storage, and some
+// proxies, change that header before they check it. Without it, Go would ask for gzip.
+func unsignedEncoding(stack *middleware.Stack) error {
+	edit := func(id string, change func(http.Header)) middleware.FinalizeMiddleware {
+		return middleware.FinalizeMiddlewareFunc(id, func(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler,
+		) (middleware.FinalizeOutput, middleware.Metadata, error) {
+			change(in.Request.(*smithyhttp.Request).Header)
+			return next.HandleFinalize(ctx, in)
+		})
 	}
-	found, err := s.signer.Retrieve(ctx)
-	if err == nil || ctx.Err() != nil {
-		return found, ctx.Err()
-	}
-	if _, ok := errors.AsType[*processcreds.ProviderError](err); ok { // its message quotes what the program printed
-		return found, errors.New("the profile's credential_process failed, or printed something other than credentials")
-	}
-	return found, fmt.Errorf("found no AWS credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY or AWS_PROFILE, "+
-		"or for a public bucket use --s3-anonymous (%s)", oneLine(err.Error()))
+	return errors.Join(
+		stack.Finalize.Insert(edit("HideEncoding", func(h http.Header) { h.Del("Accept-Encoding") }), "Signing", middleware.Before),
+		stack.Finalize.Insert(edit("RestoreEncoding", func(h http.Header) { h.Set("Accept-Encoding", "identity") }), "Signing", middleware.After),
+	)
 }

@@ -6,15 +6,16 @@ import (
 	"io/fs"
 
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
+	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/pipeline"
 )
 
 const partsInFlight = 12
 
-// firstPartBytes doubles with each thousand parts, so that ten thousand hold 8 TiB.
-const firstPartBytes int64 = 8 << 20
+var usualPartBytes int64 = 8 << 20
 
 type upload struct {
 	fs *FS
@@ -24,14 +25,19 @@ type upload struct {
 	fail context.CancelCauseFunc
 
 	part    *parcel
+	size    int64      // of the parts before it
 	parts   int32      // that have been handed off
 	begun   *multipart // nil until the first part is full, and after the end
+	grows   bool       // the parts may differ in size
 	sending pipeline.Group
 }
 
-// Upload starts an object. One that outgrows 8 MiB goes up in parts while it is written.
+// Upload starts an object. One that outgrows [Options.PartBytes] goes up in parts while it is written.
 func (f *FS) Upload(ctx context.Context, name string) fragment.Upload {
 	at, err := parseObject(name)
+	if err == nil {
+		err = f.opts.Validate()
+	}
 	u := &upload{fs: f, at: at, part: &parcel{spool: &f.spool}}
 	u.ctx, u.fail = context.WithCancelCause(ctx)
 	u.sending.Stop = u.fail
@@ -41,9 +47,26 @@ func (f *FS) Upload(ctx context.Context, name string) fragment.Upload {
 	return u
 }
 
+// partBytes is the size at which the current part is full. Some stores, such as R2, take only equal
+// parts. Amazon's own double after each tenth of those allowed, so that they hold 8 TiB.
+func (u *upload) partBytes() int64 {
+	if chosen := u.fs.opts.PartBytes; chosen > 0 {
+		return chosen
+	}
+	if u.grows {
+		return usualPartBytes << (u.parts / (mostParts / 10))
+	}
+	return usualPartBytes
+}
+
 func (u *upload) Write(p []byte) (n int, err error) {
 	for n < len(p) && u.ctx.Err() == nil {
-		room := firstPartBytes<<(u.parts/1000) - u.part.size
+		room := u.partBytes() - u.part.size
+		if room == 0 && u.parts+1 == mostParts {
+			u.fail(fmt.Errorf("write %s: %w: an upload has at most %d parts, which here hold %.1f GiB; "+
+				"write smaller files with --file-bytes, or raise --s3-part-bytes", u.at, format.ErrLimit, mostParts, float64(u.size+u.part.size)/(1<<30)))
+			break
+		}
 		if room == 0 {
 			u.sendPart()
 			continue
@@ -58,11 +81,24 @@ func (u *upload) Write(p []byte) (n int, err error) {
 	return n, context.Cause(u.ctx)
 }
 
+func (u *upload) begin() error {
+	s, err := u.fs.connect(u.ctx)
+	if err != nil {
+		return err
+	}
+	var sums types.ChecksumAlgorithm
+	if u.at.inDirectoryBucket() {
+		sums = types.ChecksumAlgorithmCrc32
+	}
+	u.grows = s.amazon
+	u.begun, err = u.fs.beginMultipart(u.ctx, u.at, sums)
+	return err
+}
+
 // sendPart waits while too many parts are on their way, which slows the writer to the network's pace.
 func (u *upload) sendPart() {
 	if u.begun == nil {
-		var err error
-		if u.begun, err = u.fs.beginMultipart(u.ctx, u.at); err != nil {
+		if err := u.begin(); err != nil {
 			u.fail(err)
 			return
 		}
@@ -72,7 +108,7 @@ func (u *upload) sendPart() {
 	case <-u.ctx.Done():
 		return
 	}
-	u.parts++
+	u.parts, u.size = u.parts+1, u.size+u.part.size
 	part, number := u.part, u.parts
 	u.part = &parcel{spool: &u.fs.spool}
 	u.sending.Go(func() error {
@@ -83,15 +119,16 @@ func (u *upload) sendPart() {
 }
 
 func (u *upload) putPart(number int32, part *parcel) error {
-	sum, err := checksum(part.reader())
+	sum, err := checksumFor(u.at, part.reader())
 	if err != nil {
 		return err
 	}
 	return u.fs.call(u.ctx, "write", u.at, func(c *awss3.Client) error {
 		out, err := c.UploadPart(u.ctx, &awss3.UploadPartInput{Bucket: &u.at.bucket, Key: &u.at.key, UploadId: u.begun.id,
-			PartNumber: &number, Body: part.reader(), ContentLength: new(part.size), ContentMD5: sum})
+			PartNumber: &number, Body: part.reader(), ContentLength: new(part.size),
+			ContentMD5: sum.md5, ChecksumCRC32: sum.crc32, RequestPayer: u.fs.payer()})
 		if err == nil {
-			u.begun.stored(number, out.ETag)
+			u.begun.stored(number, out.ETag, sum)
 			u.fs.bytesWritten.Add(part.size)
 		}
 		return err

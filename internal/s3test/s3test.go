@@ -65,14 +65,19 @@ type Store struct {
 }
 
 // New returns an empty store.
-func New(t testing.TB) *Store {
+func New(t testing.TB) *Store { return newStore(t, os.Getenv("DSSCAN_TEST_S3")) }
+
+// NewFake is New, but never a real server.
+func NewFake(t testing.TB) *Store { return newStore(t, "") }
+
+func newStore(t testing.TB, endpoint string) *Store {
 	Isolate()
 	s := &Store{prefix: rand.Text()[:10] + "/"}
 	s.URL = "s3://" + Bucket + "/" + strings.TrimSuffix(s.prefix, "/")
-	if endpoint := os.Getenv("DSSCAN_TEST_S3"); endpoint != "" {
+	if endpoint != "" {
 		s.handler, s.Real = proxyTo(t, endpoint), true
 	} else {
-		s.handler = gofakes3.New(s3mem.New()).Server()
+		s.handler = copyParts(gofakes3.New(s3mem.New(), gofakes3.WithTimeSkewLimit(0)).Server())
 	}
 	s.client = awss3.New(awss3.Options{
 		BaseEndpoint: new(s.Front(t, nil).Endpoint), Region: "us-east-1", UsePathStyle: true,

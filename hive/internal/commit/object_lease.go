@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"io/fs"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dsscan/dsscan/fragment"
@@ -19,7 +21,12 @@ import (
 // as dead. All writers must agree on it; only tests change it.
 var ObjectLease = 20 * time.Second
 
-const guardAttempts = 8
+const (
+	// A request under the lock is given up after this many attempts and renewals, once they have taken this many terms.
+	guardAttempts, guardTerms = 8, 6
+	// slowLooks is how often a slow answer may earn another writer more time to renew its record.
+	slowLooks = 3
+)
 
 // A lease is the record of a write to an object store, which is its lock as well. Every change to
 // it is conditional on the version before, so a writer that has been taken for dead cannot commit.
@@ -33,11 +40,13 @@ type lease struct {
 	term      time.Duration
 	stop      func() // ends the renewals
 
-	putting sync.Mutex
-	record  record // as stored, less the beat
-	version string
-	changes int
-	beats   int
+	putting    chan struct{} // holds one element during a put, and guards the rest of this group
+	record     record        // as stored, less the beat
+	version    string
+	changes    int
+	beats      int
+	refreshes  atomic.Int64 // that have ended
+	refreshErr error        // of the last
 
 	mu      sync.Mutex
 	renewed time.Time // when the last put that succeeded was sent
@@ -62,8 +71,8 @@ func readObjectRecord(ctx context.Context, objects fragment.ObjectStore, dir str
 }
 
 // takeLease locks dir, and reports whether it took over from a dead writer, whose lists it keeps.
-func takeLease(ctx context.Context, objects fragment.ObjectStore, dir string, notify func(string)) (l *lease, tookOver bool, err error) {
-	l = &lease{objects: objects, dir: dir, path: paths.Join(dir, RecordName), owner: rand.Text(), term: ObjectLease}
+func takeLease(ctx context.Context, objects fragment.ObjectStore, dir string, notify func(string)) (_ *lease, tookOver bool, err error) {
+	l := &lease{objects: objects, dir: dir, path: paths.Join(dir, RecordName), owner: rand.Text(), term: ObjectLease, putting: make(chan struct{}, 1)}
 	left, err := l.outwait(ctx, notify)
 	if err != nil {
 		return nil, false, err
@@ -78,11 +87,47 @@ func takeLease(ctx context.Context, objects fragment.ObjectStore, dir string, no
 	var renewer pipeline.Group
 	renewer.Start(func() {
 		for pause(renewing, l.term/10) == nil {
-			_ = l.renew(context.WithoutCancel(renewing)) // guard notices if it keeps failing
+			_ = l.refresh(renewing) // guard notices if it keeps failing
 		}
 	})
 	l.stop = func() { cancel(); renewer.Join() }
+	passed := false
+	defer func() { // also after a panic
+		if !passed {
+			l.stop()
+		}
+		if !passed && left.id == "" { // a dead writer's lists must stay
+			l.abandon(context.WithoutCancel(ctx), errors.Is(err, errors.ErrUnsupported))
+		}
+	}()
+	if err := l.probe(ctx); err != nil {
+		return nil, false, fmt.Errorf("cannot write to %s: %w", dir, err)
+	}
+	passed = true
 	return l, left.id != "", nil
+}
+
+// probe fails if the lock is none, because the store ignores conditions. It works among the staged
+// files, where no rival sweeps while the lock is held, and the next write does after a crash.
+func (l *lease) probe(ctx context.Context) error {
+	prober, ok := l.objects.(fragment.Prober)
+	if !ok {
+		return nil
+	}
+	// A put that was cancelled half way might land after the probe's object was removed.
+	return cmp.Or(prober.Probe(context.WithoutCancel(ctx), paths.Join(l.dir, stagingName, l.owner, "probe")), ctx.Err())
+}
+
+// abandon removes a record that lists nothing, if it can. Otherwise the record lapses.
+func (l *lease) abandon(ctx context.Context, unconditionally bool) {
+	stored, object, err := readObjectRecord(ctx, l.objects, l.dir)
+	if err != nil || !strings.HasPrefix(stored.id, l.owner) {
+		return
+	}
+	if unconditionally {
+		object.Version = ""
+	}
+	_ = l.objects.RemoveObject(ctx, l.path, object.Version)
 }
 
 // outwait watches another writer's record, if there is one, until it goes or lapses. It fails with
@@ -90,13 +135,18 @@ func takeLease(ctx context.Context, objects fragment.ObjectStore, dir string, no
 func (l *lease) outwait(ctx context.Context, notify func(string)) (record, error) {
 	var first string
 	var lapses time.Time
-	for look := 0; ; look++ {
+	for look, slow := 0, 0; ; look++ {
+		asked := time.Now()
 		r, object, err := readObjectRecord(ctx, l.objects, l.dir)
 		if l.version = object.Version; err != nil || r.id == "" {
 			return r, err
 		}
 		if look == 0 {
 			first, lapses = object.Version, time.Now().Add(l.term-object.Age)
+		}
+		// What held this request up, such as throttling, may be holding up the renewals too.
+		if time.Since(asked) > l.term/10 && slow < slowLooks && time.Until(lapses) < l.term/2 {
+			lapses, slow = time.Now().Add(l.term/2), slow+1
 		}
 		switch left := time.Until(lapses); {
 		case object.Version != first:
@@ -120,10 +170,16 @@ func pause(ctx context.Context, d time.Duration) error {
 	return ctx.Err()
 }
 
+// turn waits until no put is under way, and returns what lets the next one go. It is no mutex,
+// since the wait may be long, and a test's fake clock stands still for one of those.
+func (l *lease) turn() (end func()) {
+	l.putting <- struct{}{}
+	return func() { <-l.putting }
+}
+
 // set replaces the lists. After an error they may be either the old or the new, until a renewal succeeds.
 func (l *lease) set(ctx context.Context, files, dirs []string) error {
-	l.putting.Lock()
-	defer l.putting.Unlock()
+	defer l.turn()()
 	l.changes++
 	r := record{fmt.Sprintf("%s.%d", l.owner, l.changes), files, dirs}
 	return l.put(ctx, &r)
@@ -131,14 +187,24 @@ func (l *lease) set(ctx context.Context, files, dirs []string) error {
 
 // renew stores the lists again as they are. No earlier put can land after it.
 func (l *lease) renew(ctx context.Context) error {
-	l.putting.Lock()
-	defer l.putting.Unlock()
+	defer l.turn()()
 	return l.put(ctx, &l.record)
 }
 
+// refresh renews, or joins a renewal that is under way. While the store throttles, one may take
+// a minute, and all the requests under the lock come to wait for it.
+func (l *lease) refresh(ctx context.Context) error {
+	before := l.refreshes.Load()
+	defer l.turn()()
+	if l.refreshes.Load() == before {
+		l.refreshErr = l.put(context.WithoutCancel(ctx), &l.record)
+		l.refreshes.Add(1)
+	}
+	return l.refreshErr
+}
+
 func (l *lease) current() (record, string) {
-	l.putting.Lock()
-	defer l.putting.Unlock()
+	defer l.turn()()
 	return l.record, l.version
 }
 
@@ -192,9 +258,9 @@ func (l *lease) standing() (safe time.Duration, lost error) {
 
 // guard makes a request that must not reach the store once another writer may have the lock.
 func (l *lease) guard(ctx context.Context, request func(context.Context) error) error {
-	for range guardAttempts {
+	for attempt, began := 0, time.Now(); attempt < guardAttempts || time.Since(began) < guardTerms*l.term; attempt++ {
 		if safe, _ := l.standing(); safe <= 0 {
-			if err := l.renew(ctx); err != nil {
+			if err := cmp.Or(l.refresh(ctx), ctx.Err()); err != nil {
 				return err
 			}
 			continue

@@ -22,6 +22,10 @@ func (s *s3Flags) declare(flags *pflag.FlagSet) {
 	flags.Var(parsed("URL", &o.Endpoint, verbatim), "s3-endpoint", "A store other than Amazon's (default: AWS_ENDPOINT_URL)")
 	flags.BoolVar(&o.VirtualHosts, "s3-virtual-hosts", false, "Put the bucket in that endpoint's host name, not in the path")
 	flags.BoolVar(&o.Anonymous, "s3-anonymous", false, "Send no credentials, for a public bucket")
+	flags.BoolVar(&o.RequesterPays, "s3-requester-pays", false, "Accept the charges of a requester-pays bucket")
+	flags.Var(parsed("KIND", &o.Encryption, verbatim), "s3-sse", "Have new objects encrypted: AES256, aws:kms or aws:kms:dsse")
+	flags.Var(parsed("KEY", &o.KMSKeyID, verbatim), "s3-sse-kms-key-id", "The KMS key to encrypt them with; implies aws:kms")
+	flags.Var(parsed("SIZE", &o.PartBytes, parseSize), "s3-part-bytes", "The size of an upload's parts, of 10,000 at most (default: 8MiB)")
 }
 
 // fileSystem returns what holds the paths: nil, which is the operating system, unless one is a URL.
@@ -37,6 +41,9 @@ func (e *environment) fileSystem(names ...string) (fsys afero.Fs, err error) {
 			return nil, wrongCall{err}
 		}
 		if s := &e.s3; s.files == nil {
+			if err := s.options.Validate(); err != nil {
+				return nil, wrongCall{err}
+			}
 			s.options.TempDir = e.engine.TempDir
 			if limit := e.engine.MemoryLimit; limit > 0 {
 				s.options.UploadMemory = min(limit/8+1, 128<<20)
