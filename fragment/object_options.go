@@ -21,6 +21,8 @@ type RequestSettings struct {
 	// Encryption is how the store encrypts new objects, and KMSKeyID with which key.
 	Encryption string `json:",omitempty"`
 	KMSKeyID   string `json:",omitempty"`
+	// PartBytes is the size of an upload's parts.
+	PartBytes int64 `json:",omitempty"`
 }
 
 // A Configurable [ObjectStore] can pass its settings to another, as a query's does to those of a

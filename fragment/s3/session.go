@@ -65,9 +65,6 @@ func loadSettings(ctx context.Context, opts *Options) (aws.Config, error) {
 }
 
 func newSession(ctx context.Context, opts *Options, connections int) (*session, error) {
-	if err := opts.Validate(); err != nil {
-		return nil, err
-	}
 	found, err := loadSettings(ctx, opts)
 	if err != nil {
 		return nil, err

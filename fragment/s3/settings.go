@@ -18,15 +18,10 @@ const (
 )
 
 // Validate fails if the options contradict each other, or S3's limits. So does any request.
-func (o Options) Validate() error {
-	if o.PartBytes != 0 && (o.PartBytes < leastPartBytes || o.PartBytes > mostPartBytes) {
-		return fmt.Errorf("the parts of an upload to S3 must be from 5 MiB to 5 GiB, not %d bytes", o.PartBytes)
-	}
-	return validate(o.requestSettings())
-}
+func (o Options) Validate() error { return validate(o.requestSettings()) }
 
 func (o Options) requestSettings() fragment.RequestSettings {
-	s := fragment.RequestSettings{RequesterPays: o.RequesterPays, Encryption: o.Encryption, KMSKeyID: o.KMSKeyID}
+	s := fragment.RequestSettings{RequesterPays: o.RequesterPays, Encryption: o.Encryption, KMSKeyID: o.KMSKeyID, PartBytes: o.PartBytes}
 	if s.KMSKeyID != "" {
 		s.Encryption = cmp.Or(s.Encryption, SSEKMS)
 	}
@@ -34,6 +29,9 @@ func (o Options) requestSettings() fragment.RequestSettings {
 }
 
 func validate(s fragment.RequestSettings) error {
+	if s.PartBytes != 0 && (s.PartBytes < leastPartBytes || s.PartBytes > mostPartBytes) {
+		return fmt.Errorf("the parts of an upload to S3 must be from 5 MiB to 5 GiB, not %d bytes", s.PartBytes)
+	}
 	switch s.Encryption {
 	case "", SSEKMS, DSSEKMS:
 		return nil
@@ -46,16 +44,20 @@ func validate(s fragment.RequestSettings) error {
 	return fmt.Errorf("S3's encryption is %s, %s or %s, not %q", SSES3, SSEKMS, DSSEKMS, s.Encryption)
 }
 
-// RequestSettings returns who pays, and how new objects are encrypted.
+// RequestSettings returns who pays, and how new objects are encrypted and uploaded.
 func (f *FS) RequestSettings() fragment.RequestSettings { return f.settings }
 
 // WithRequestSettings returns an *FS that shares this one's connections, limits and counters.
 func (f *FS) WithRequestSettings(s fragment.RequestSettings) afero.Fs {
-	s = Options{RequesterPays: s.RequesterPays || f.settings.RequesterPays, Encryption: s.Encryption, KMSKeyID: s.KMSKeyID}.requestSettings()
-	if s.Encryption == "" {
-		s.Encryption, s.KMSKeyID = f.settings.Encryption, f.settings.KMSKeyID
+	own := f.settings
+	if s.Encryption == "" && s.KMSKeyID == "" {
+		s.Encryption, s.KMSKeyID = own.Encryption, own.KMSKeyID
 	}
-	return &FS{shared: f.shared, settings: s}
+	merged := Options{
+		RequesterPays: s.RequesterPays || own.RequesterPays, Encryption: s.Encryption, KMSKeyID: s.KMSKeyID,
+		PartBytes: cmp.Or(s.PartBytes, own.PartBytes),
+	}
+	return &FS{shared: f.shared, settings: merged.requestSettings()}
 }
 
 // payer goes in every request.

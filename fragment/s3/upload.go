@@ -36,7 +36,7 @@ type upload struct {
 func (f *FS) Upload(ctx context.Context, name string) fragment.Upload {
 	at, err := parseObject(name)
 	if err == nil {
-		err = f.opts.Validate()
+		err = validate(f.settings)
 	}
 	u := &upload{fs: f, at: at, part: &parcel{spool: &f.spool}}
 	u.ctx, u.fail = context.WithCancelCause(ctx)
@@ -50,7 +50,7 @@ func (f *FS) Upload(ctx context.Context, name string) fragment.Upload {
 // partBytes is the size at which the current part is full. Some stores, such as R2, take only equal
 // parts. Amazon's own double after each tenth of those allowed, so that they hold 8 TiB.
 func (u *upload) partBytes() int64 {
-	if chosen := u.fs.opts.PartBytes; chosen > 0 {
+	if chosen := u.fs.settings.PartBytes; chosen > 0 {
 		return chosen
 	}
 	if u.grows {
