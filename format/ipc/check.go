@@ -73,24 +73,21 @@ func (p *parts) checked(stored arrow.DataType) (arrow.ArrayData, error) {
 	data := array.NewData(p.t, p.rows, p.buffers, p.children, p.nulls, 0)
 	switch p.t.ID() {
 	case arrow.SPARSE_UNION, arrow.DENSE_UNION, arrow.RUN_END_ENCODED, arrow.LIST_VIEW, arrow.LARGE_LIST_VIEW:
-		if err := checkRare(data); err != nil {
+		if !isValid(data) {
 			data.Release()
-			return nil, corrupt("%v", err)
+			return nil, corrupt("its offsets, run ends or type codes do not fit its values")
 		}
 	}
 	return data, nil
 }
 
-// checkRare leaves the rare layouts to arrow-go, which panics on some of what it should refuse.
-func checkRare(data arrow.ArrayData) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%v", cause)
-		}
-	}()
+// isValid leaves the rare layouts to arrow-go, which panics on some of what it should refuse.
+// It calls none of the caller's code, so no other panic is hidden.
+func isValid(data arrow.ArrayData) (valid bool) {
+	defer func() { _ = recover() }()
 	made := array.MakeFromData(data)
 	defer made.Release()
-	return array.ValidateFull(made)
+	return array.ValidateFull(made) == nil
 }
 
 func (p *parts) checkSizes(stored arrow.DataType) error {

@@ -31,7 +31,20 @@ func (Format) Extensions() []string { return input.Extensions(".arrow", ".arrows
 // Recognizes reports whether head starts an Arrow file or stream.
 func (Format) Recognizes(head []byte) bool {
 	head = input.Peek(head)
-	return bytes.HasPrefix(head, []byte(ipcmeta.Magic+"\x00\x00")) || len(head) >= 8 && le.Uint32(head) == ipcmeta.Continuation
+	return bytes.HasPrefix(head, []byte(ipcmeta.Magic+"\x00\x00")) || len(head) >= 8 && le.Uint32(head) == ipcmeta.Continuation ||
+		startsUnmarkedStream(head)
+}
+
+// startsUnmarkedStream recognizes a stream from before version 0.15, which has no mark to go by:
+// only a length, and then a message that must be a schema.
+func startsUnmarkedStream(head []byte) bool {
+	if len(head) < 8 || le.Uint32(head)%4 != 0 {
+		return false
+	}
+	metadata := head[4:]
+	root := ipcmeta.RootTable(metadata[:min(int64(len(metadata)), int64(le.Uint32(head)))])
+	return root.Number(ipcmeta.MessageKind, 1) == ipcmeta.KindSchema && root.Number(ipcmeta.MessageVersion, 2) <= ipcmeta.Version5 &&
+		root.Number(ipcmeta.MessageBodyBytes, 8) == 0 && root.Table(ipcmeta.MessageHeader).Present() && !root.Damaged()
 }
 
 // Open reads the schema and the header of every message.

@@ -235,7 +235,7 @@ func TestDamageIsNamed(t *testing.T) {
 // readDamaged checks that whatever is handed on is a valid array.
 func readDamaged(t *testing.T, content string) {
 	enough := errors.New("enough")
-	_, _ = formattest.Drain(t.Context(), Format{}, content, func(batch arrow.RecordBatch) error {
+	_, err := formattest.Drain(t.Context(), Format{}, content, func(batch arrow.RecordBatch) error {
 		if batch.NumRows() > 1000 {
 			return enough
 		}
@@ -246,6 +246,9 @@ func readDamaged(t *testing.T, content string) {
 		}
 		return nil
 	})
+	if err != nil && strings.Contains(err.Error(), "runtime error") {
+		t.Fatalf("%q gives the message %q", content, err)
+	}
 }
 
 func TestRandomDamage(t *testing.T) {

@@ -59,17 +59,46 @@ func Schema(t Table) (*arrow.Schema, []Node, error) {
 		return nil, nil, errSchema
 	}
 	b := flatbuffers.NewBuilder(len(t.bytes) + 64)
-	message := FinishMessage(b, KindSchema, Embed(b, t), 0)
+	schema, err := decodeByArrow(b, Embed(b, t))
+	if err != nil { // which is often a recovered panic, and tells a user nothing
+		return nil, nil, fmt.Errorf("%w, or %s has an unknown type; write or copy the file again", errSchema, undecodable(t))
+	}
+	if err := checkFields(schema.Fields(), nodes); err != nil {
+		return nil, nil, fmt.Errorf("%w: %w", errSchema, err)
+	}
+	return schema, nodes, nil
+}
+
+// undecodable names the first column that arrow-go cannot decode by itself.
+func undecodable(t Table) string {
+	const mostBytes = 64 << 20 // each try copies the document
+	tried := 0
+	for field := range t.tables(schemaFields) {
+		tried += len(t.bytes)
+		if tried > mostBytes {
+			break
+		}
+		b := flatbuffers.NewBuilder(len(t.bytes) + 128)
+		fields := b.CreateVectorOfTables([]flatbuffers.UOffsetT{Embed(b, field)})
+		b.StartObject(schemaFields + 1)
+		b.PrependUOffsetTSlot(schemaFields, fields, 0)
+		if _, err := decodeByArrow(b, b.EndObject()); err != nil {
+			return fmt.Sprintf("column %.100q", field.Packed(fieldName, 1))
+		}
+	}
+	return "a column"
+}
+
+// decodeByArrow finishes a message around a Schema table, and has arrow-go decode it.
+func decodeByArrow(b *flatbuffers.Builder, schema flatbuffers.UOffsetT) (*arrow.Schema, error) {
+	message := FinishMessage(b, KindSchema, schema, 0)
 	stream := append(le.AppendUint32(le.AppendUint32(nil, Continuation), uint32(len(message))), message...)
 	r, err := ipc.NewReader(bytes.NewReader(stream))
 	if err != nil {
-		return nil, nil, fmt.Errorf("%w, or has an unknown type: %w", errSchema, err)
+		return nil, err
 	}
 	defer r.Release()
-	if err := checkFields(r.Schema().Fields(), nodes); err != nil {
-		return nil, nil, fmt.Errorf("%w: %w", errSchema, err)
-	}
-	return r.Schema(), nodes, nil
+	return r.Schema(), nil
 }
 
 // A measurer spends a budget on about the bytes that decoding will allocate.
