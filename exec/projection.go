@@ -24,7 +24,7 @@ func project(columns []expr.Expr, input *arrow.Schema) (projection, []*expr.Boun
 	var computed []string
 	for i, b := range bound {
 		name := schema.Field(i).Name
-		p[i] = named(binding.Expr(b), name)
+		p[i] = named(binding.ColumnExpr(b), name)
 		if origin, ok := tree.Column(tree.Unalias(p[i])); !ok || origin != name {
 			computed = append(computed, name)
 		}

@@ -91,7 +91,7 @@ func (x *expansion) replace(e expr.Expr) (expr.Expr, bool) {
 		return e, false // it may use a key's name; if not, the last step reports it
 	}
 	for _, key := range x.keys {
-		if tree.Unalias(key).Equal(binding.Expr(bound)) {
+		if tree.Unalias(key).Equal(binding.ColumnExpr(bound)) {
 			return expr.Col(key.Name()), true
 		}
 	}

@@ -39,6 +39,9 @@ func Expr(b *expr.Bound) expr.Expr {
 	return expr.Expr(syntax.TreeOf(root(b).Syntax()))
 }
 
+// ColumnExpr is [Expr] for a computed column, and means the same where it stands in for that column.
+func ColumnExpr(b *expr.Bound) expr.Expr { return expr.Expr(syntax.TreeOf(root(b).ColumnSyntax())) }
+
 // Column returns the path, if b is just a column or a struct's field.
 func Column(b *expr.Bound) (expr.Path, bool) {
 	if b == nil {

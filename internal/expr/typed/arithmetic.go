@@ -137,7 +137,7 @@ func (s site) minus(n *Node) *Node {
 	case !n.family.Is(vector.Decimal | vector.Duration):
 		refuse(s.at, "- needs a number, but %s", describe(n))
 	}
-	return s.exactIfFits(opSubtract, integer(0), n, n.Type)
+	return s.asDays(s.exactIfFits(opSubtract, integer(0), n, n.Type), n.wholeDays)
 }
 
 // concatenation is the operator ||, which spells a side that is not text.

@@ -27,6 +27,9 @@ func (s site) cast(args []*Node) *Node {
 		arg = constantOf(arg.Type, arg.value)
 	}
 	n := s.convert(arg, to)
+	if n.wholeDays {
+		return s.retype(n, to) // a plain duration
+	}
 	if s.at.Text == "try_cast" {
 		return forgiving(n, arg)
 	}

@@ -97,7 +97,7 @@ func (n *Node) With(constants map[string]any) *Node {
 				c := *n
 				c.args, c.operands = args, replaceAll(n.operands)
 				done[n] = finish(&c)
-				done[n].uuid = n.uuid
+				done[n].uuid, done[n].wholeDays = n.uuid, n.wholeDays
 			}
 		}
 		return done[n]

@@ -39,6 +39,7 @@ type Node struct {
 	family     vector.Family
 	uuid       bool   // its 16 bytes are spelled as a UUID
 	mixedZones string // of a timestamp, the sources that differ in its zone
+	wholeDays  bool   // of a duration: it counts days, which move a wall clock
 	kind       kind
 	args       []*Node
 
@@ -172,6 +173,20 @@ func (n *Node) Syntax() *syntax.Node {
 		return syntax.Chain("or", syntaxOf(n.args)...)
 	}
 	return n.at.WithArgs(syntaxOf(n.operands))
+}
+
+// ColumnSyntax is Syntax for a column that later steps may use, or replace by this expression. So it
+// must not adapt to its neighbours, as a literal or a count of days does.
+func (n *Node) ColumnSyntax() *syntax.Node {
+	switch {
+	case n.isConst():
+		value := constantOf(n.Type, n.value)
+		value.null, value.uuid = n.null, n.uuid
+		return value.spell()
+	case n.wholeDays:
+		return syntax.NewCast("cast", n.Syntax(), n.Type)
+	}
+	return n.Syntax()
 }
 
 func syntaxOf(nodes []*Node) []*syntax.Node {

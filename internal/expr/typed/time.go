@@ -81,7 +81,7 @@ func timeFunctions() map[string]function {
 		unit, _ := calendar.UnitNamed(name)
 		micros := integer((unit.Days*dayNanos + unit.Nanos) / 1e3)
 		table["to_"+name] = function{params: takes(count), bind: func(s site, args []*Node) *Node {
-			return s.exactIfFits(opMultiply, args[0], micros, arrow.FixedWidthTypes.Duration_us)
+			return s.asDays(s.exactIfFits(opMultiply, args[0], micros, arrow.FixedWidthTypes.Duration_us), unit.Days != 0)
 		}}
 	}
 	maps.Copy(table, dateParts())

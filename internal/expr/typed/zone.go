@@ -109,12 +109,14 @@ func (s site) days(n *Node) *Node {
 }
 
 func (s site) timeArithmetic(op string, a, b *Node) *Node {
-	isInterval := func(n *Node) bool { return n.isConst() && n.interval != nil }
 	if op == "+" && b.family.Is(vector.Instant|vector.Time) || op == "*" && a.family.Is(vector.Int) {
 		a, b = b, a
 	}
 	if a.family.Is(vector.Instant) && op == "-" {
 		b = reread(b.placeOr(s.at), b, a.Type)
+	}
+	if n := s.foldIntervals(op, a, b); n != nil {
+		return n
 	}
 	sign, direction := opAdd, int64(1)
 	if op == "-" {
@@ -122,16 +124,18 @@ func (s site) timeArithmetic(op string, a, b *Node) *Node {
 	}
 	switch duration := (&arrow.DurationType{Unit: max(unitOf(a.Type), unitOf(b.Type))}); {
 	case op == "*" && a.family == vector.Duration && b.family.Is(vector.Int):
-		return s.exactIfFits(opMultiply, a, b, a.Type)
+		return s.asDays(s.exactIfFits(opMultiply, a, b, a.Type), countsDays(a))
 	case op != "+" && op != "-":
 	case a.family == vector.Date && b.family.Is(vector.Int):
 		return s.exactIfFits(sign, s.days(a), b, dateType)
 	case a.family.Is(vector.Instant) && isInterval(b):
 		return s.addInterval(a, b.interval.Times(direction))
+	case zoneOf(a.Type) != "" && b.wholeDays:
+		return s.fromWall(s.addTicks(sign, s.toWall(a), b, &arrow.TimestampType{Unit: duration.Unit}), zoneOf(a.Type))
 	case a.family.Is(vector.Instant) && b.family == vector.Duration:
 		return s.addTicks(sign, a, b, &arrow.TimestampType{Unit: duration.Unit, TimeZone: zoneOf(a.Type)})
 	case a.family == vector.Duration && b.family == a.family:
-		return s.addTicks(sign, a, b, duration)
+		return s.asDays(s.addTicks(sign, a, b, duration), countsDays(a) && countsDays(b))
 	case a.family == vector.Time && b.family == vector.Duration:
 		t := &arrow.Time64Type{Unit: max(duration.Unit, arrow.Microsecond)}
 		return s.exact(opModulo, s.addTicks(sign, a, b, &arrow.DurationType{Unit: t.Unit}), integer(dayNanos/tickOf(t)), t, false)
