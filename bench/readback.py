@@ -1,12 +1,13 @@
 """Checks that pyarrow, DuckDB and Polars read what dsscan writes, and compares the files' sizes.
 
-    python bench/readback.py PATH_TO_DSSCAN [types] [filters] [keys] [sizes]
+    python bench/readback.py PATH_TO_DSSCAN [types] [filters] [keys] [sizes] [rewrites] [spark]
 
 A peer's wrong answer is excused, and its failure counts as unsupported, only if it does the same
-with a copy that pyarrow wrote.
+with a copy that pyarrow wrote. The check "spark" runs only if it is named.
 """
 
 import argparse
+import json
 import operator
 import random
 import shutil
@@ -27,6 +28,8 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
+
+import readback_rewrites
 
 PEERS = ("pyarrow", "duckdb", "polars")
 CODECS = ("zstd", "snappy", "gzip", "lz4", "brotli", "none")
@@ -156,6 +159,7 @@ class Checker:
     binary: str
     scratch: Path
     verbose: bool
+    spark_python: str
     outcomes: Counter[str] = field(default_factory=Counter)
 
     def write(self, table: Any, *flags: str) -> Path:
@@ -222,6 +226,24 @@ class Checker:
                     self.judge(f"{peer} reads the key {kind} {value!r}", repr(table["k"].to_pylist()),
                                attempt(partial(keys_as, peer, ours, kind)), partial(keys_as, peer, copy, kind))
 
+    def unchanged(self, what: str, before: object, after: object) -> None:
+        """before is None if the peer could not read even the original."""
+        outcome = "unsupported" if before is None else "right" if after == before else "wrong"
+        self.outcomes[outcome] += 1
+        if isinstance(before, list) and isinstance(after, list):
+            before, after = next(((x, y) for x, y in zip(before, after, strict=False) if x != y), (len(before), len(after)))
+        if outcome == "wrong" or self.verbose and outcome != "right":
+            print(f"{outcome}: {what}: {str(after)[:2000]}, want {str(before)[:2000]}")
+
+    def rewrites(self) -> None:
+        for comparison in readback_rewrites.compare(self.binary, self.scratch):
+            self.unchanged(*comparison)
+
+    def spark(self) -> None:
+        command = [self.spark_python, str(Path(__file__).with_name("readback_spark.py")), self.binary, str(self.scratch)]
+        for line in subprocess.run(command, check=True, capture_output=True).stdout.splitlines():
+            self.unchanged(*json.loads(line))
+
     def sizes(self) -> None:
         shapes = {
             "readings": """printf('A%07d', i) AS id, ['north', 'south', 'east'][1 + (hash(i) % 3)::INT] AS region,
@@ -245,22 +267,23 @@ class Checker:
 
 
 def main() -> int:
-    checks = ("types", "filters", "keys", "sizes")
+    checks = ("types", "filters", "keys", "sizes", "rewrites", "spark")
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("binary")
     parser.add_argument("checks", nargs="*", metavar="|".join(checks))
     parser.add_argument("--verbose", action="store_true", help="also list what is excused or unsupported")
+    parser.add_argument("--spark-python", default=sys.executable, help="a Python that has pyspark")
     options = parser.parse_args()
     if unknown := set(options.checks) - set(checks):
         parser.error(f"there is no check named {unknown.pop()}")
     wrong = 0
-    for name in options.checks or checks:
+    for name in options.checks or checks[:-1]:
         with tempfile.TemporaryDirectory() as scratch:
-            checker = Checker(options.binary, Path(scratch), options.verbose)
+            checker = Checker(options.binary, Path(scratch), options.verbose, options.spark_python)
             try:
                 getattr(checker, name)()
             except subprocess.CalledProcessError as error:
-                print(f"{name}: dsscan failed: {error.stderr.decode().strip()}")
+                print(f"{name}: a command failed: {error.stderr.decode().strip()}")
                 return 1
         print(f"{name}:", ", ".join(f"{checker.outcomes[o]} {o}" for o in ("right", "excused", "unsupported", "wrong")))
         wrong += checker.outcomes["wrong"]

@@ -90,21 +90,22 @@ func TestResultsHoldNoFalseMetadata(t *testing.T) {
 }
 
 func TestMarksOfOneFileAreNotPutOnAnothersValues(t *testing.T) {
-	schemaOf := func(value string) *arrow.Schema {
+	schemaOf := func(value, frequency string) *arrow.Schema {
 		enum := arrow.Field{Name: "enum", Type: arrow.BinaryTypes.String, Metadata: arrow.MetadataFrom(map[string]string{"_PL_ENUM_VALUES2": "1;" + value})}
-		period := arrow.MetadataFrom(map[string]string{"ARROW:extension:name": "pandas.period", "ARROW:extension:metadata": value})
-		return arrow.NewSchema([]arrow.Field{enum, {Name: "list", Type: arrow.ListOfField(enum), Nullable: true},
-			{Name: "period", Type: arrow.PrimitiveTypes.Int64, Metadata: period}}, nil)
+		period := arrow.Field{Name: "period", Type: arrow.PrimitiveTypes.Int64}
+		if frequency != "" {
+			period.Metadata = arrow.MetadataFrom(map[string]string{"ARROW:extension:name": "pandas.period", "ARROW:extension:metadata": frequency})
+		}
+		return arrow.NewSchema([]arrow.Field{enum, {Name: "list", Type: arrow.ListOfField(enum), Nullable: true}, period}, nil)
 	}
 	for _, c := range []struct {
-		second         string
-		unify          bool
-		enums, periods int
-	}{{"M", true, 2, 1}, {"D", true, 0, 0}, {"D", false, 0, 1}} {
+		value, frequency string
+		enums, periods   int
+	}{{"M", "M", 2, 1}, {"D", "M", 0, 1}, {"M", "", 2, 0}} {
 		dir := t.TempDir()
-		saveForeign(t, filepath.Join(dir, "a.parquet"), schemaOf("M"), "M", nil, int64(1))
-		saveForeign(t, filepath.Join(dir, "b.parquet"), schemaOf(c.second), c.second, nil, int64(1))
-		schema, err := openForeign(t, dir, c.unify).Schema(t.Context())
+		saveForeign(t, filepath.Join(dir, "a.parquet"), schemaOf("M", "M"), "M", nil, int64(1))
+		saveForeign(t, filepath.Join(dir, "b.parquet"), schemaOf(c.value, c.frequency), c.value, nil, int64(1))
+		schema, err := openForeign(t, dir, true).Schema(t.Context())
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -115,8 +116,8 @@ func TestMarksOfOneFileAreNotPutOnAnothersValues(t *testing.T) {
 	}
 
 	dest, other := t.TempDir(), filepath.Join(t.TempDir(), "other.parquet")
-	saveForeign(t, filepath.Join(dest, "a.parquet"), schemaOf("M"), "M", nil, int64(1))
-	saveForeign(t, other, schemaOf("D"), "D", nil, int64(1))
+	saveForeign(t, filepath.Join(dest, "a.parquet"), schemaOf("M", "M"), "M", nil, int64(1))
+	saveForeign(t, other, schemaOf("D", "D"), "D", nil, int64(1))
 	for want, plan := range map[string]exec.Plan{
 		"extension type": openForeign(t, other, false),
 		"Polars Enum":    openForeign(t, dest, false).Derive(expr.Lit("new").As("enum")),

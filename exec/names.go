@@ -11,6 +11,7 @@ import (
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/expr/binding"
 	"github.com/dsscan/dsscan/internal/expr/tree"
+	"github.com/dsscan/dsscan/internal/foreign"
 )
 
 // named returns e as the column of that name.
@@ -47,7 +48,10 @@ func sharedMetadata(a, b arrow.Field) arrow.Metadata {
 	case cell.IsUUID(a) && (cell.IsUUID(b) || b.Type.ID() == arrow.NULL), cell.IsUUID(b) && a.Type.ID() == arrow.NULL:
 		return cell.UUIDMark()
 	}
-	return arrow.Metadata{}
+	if a.Type.ID() == arrow.NULL {
+		return foreign.Marks(b)
+	}
+	return foreign.Marks(foreign.Shared(a, b))
 }
 
 // schemaLike returns a schema of the fields, with the metadata of another.

@@ -32,13 +32,18 @@ func (s unionStep) resolve(inputs []*arrow.Schema) (step, *arrow.Schema, error) 
 	for i, name := range s.Columns {
 		field, nullable := &fields[i], false
 		var marks drift.Marks
+		var meanings drift.Meanings
 		for number, input := range inputs {
 			if !input.HasField(name) {
 				nullable = true
 				continue
 			}
 			other := fieldOf(input, name)
-			marks.Add(fmt.Sprintf("input %d of the union", number+1), other)
+			origin := fmt.Sprintf("input %d of the union", number+1)
+			if err := meanings.Add(origin, other); err != nil {
+				return nil, nil, err
+			}
+			marks.Add(origin, other)
 			if nullable = nullable || other.Nullable; field.Type == nil {
 				*field = other
 				continue

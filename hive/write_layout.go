@@ -15,6 +15,7 @@ import (
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/foreign"
 	"github.com/dsscan/dsscan/internal/mem"
+	"github.com/dsscan/dsscan/internal/variant"
 )
 
 // A writeLayout says what each column of the input becomes: a key, or a column of the files.
@@ -131,6 +132,7 @@ func (l *writeLayout) adopt(stored *arrow.Schema, levels []string) error {
 	// Some writers store the keys in the files too.
 	columns := slices.DeleteFunc(stored.Fields(), func(f arrow.Field) bool { return slices.Contains(levels, f.Name) })
 	l.columns, err = writeColumnsAs(l.columns, columns, "column")
+	l.input = foreign.Joining(l.input, stored)
 	return err
 }
 
@@ -144,11 +146,13 @@ func writeColumnsAs(have []writeColumn, want []arrow.Field, noun string) ([]writ
 	var columns []writeColumn
 	for _, field := range want {
 		i := fieldNamed(fields, field.Name)
-		switch {
-		case i < 0:
+		if i < 0 {
 			return nil, fmt.Errorf("%w: they lack its %s %q", ErrMismatch, noun, field.Name)
-		case foreign.OtherExtension(field, have[i].Field):
-			return nil, fmt.Errorf("%w: its %s %q has another extension type than theirs, or other parameters", ErrMismatch, noun, field.Name)
+		}
+		field, err := foreign.Appended(field, have[i].Field)
+		switch {
+		case err != nil:
+			return nil, fmt.Errorf("%w: its %s %w", ErrMismatch, noun, err)
 		case field.Type == nil:
 			field.Type = have[i].Type
 		case !writeFits(have[i].Type, field.Type):
@@ -168,7 +172,7 @@ func writeFits(from, to arrow.DataType) bool {
 	}
 	source, fromNested := from.(arrow.NestedType)
 	target, toNested := to.(arrow.NestedType)
-	if !fromNested || !toNested {
+	if !fromNested || !toNested || variant.ShreddedApart(from, to) {
 		return true
 	}
 	for i, field := range source.Fields() {

@@ -34,6 +34,17 @@ func (f *file) Schema() *arrow.Schema        { return f.schema.Arrow }
 func (f *file) RowGroups() []format.RowGroup { return f.groups }
 func (f *file) Leaves() int                  { return len(f.schema.Leaves) }
 
+// Adapt gives the file's INT96 columns the zone and the unit that a dataset has for them.
+func (f *file) Adapt(dataset *arrow.Schema) format.File {
+	adapted := f.schema.Adapt(dataset)
+	if adapted == f.schema {
+		return f
+	}
+	other := *f
+	other.schema = adapted
+	return &other
+}
+
 func (f *file) Facts(group int, column expr.Path) expr.Facts {
 	judge, ok := f.statsOf(group, column)
 	if !ok {

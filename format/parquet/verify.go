@@ -44,7 +44,7 @@ func (f *file) verifyColumn(ctx context.Context, g *chunk.Group, group int, node
 		}}
 		audits[leaf], readable = a, a.begin(g, found) && readable
 	})
-	if !readable {
+	if !readable || len(audits) == 0 {
 		return
 	}
 	req := &format.Request{Schema: arrow.NewSchema([]arrow.Field{node.Field}, nil), BatchRows: 1 << 15, Allocator: mem.Recycler}

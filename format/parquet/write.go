@@ -12,7 +12,6 @@ import (
 
 	"github.com/dsscan/dsscan/format/parquet/internal/encode"
 	"github.com/dsscan/dsscan/internal/column"
-	"github.com/dsscan/dsscan/internal/foreign"
 	"github.com/dsscan/dsscan/internal/friend"
 	"github.com/dsscan/dsscan/internal/rowgroup"
 )
@@ -60,6 +59,10 @@ func NewWriter(out io.Writer, schema *arrow.Schema, opts *WriteOptions) (*Writer
 	o.RowGroupBytes = cmp.Or(o.RowGroupBytes, largestRowGroupBytes)
 	o.PageRows, o.Threads = cmp.Or(o.PageRows, defaultPageRows), cmp.Or(o.Threads, runtime.GOMAXPROCS(0))
 
+	schema, err := footerSchema(schema, o.Metadata)
+	if err != nil {
+		return nil, err
+	}
 	stored, err := encode.NewSchema(schema)
 	if err != nil {
 		return nil, err
@@ -71,7 +74,7 @@ func NewWriter(out io.Writer, schema *arrow.Schema, opts *WriteOptions) (*Writer
 	if w.bloom, err = o.bloomLeaves(w.leaves); err != nil {
 		return nil, err
 	}
-	if w.metadata, err = footerMetadata(foreign.Fitted(schema), o.Metadata); err != nil {
+	if w.metadata, err = footerMetadata(schema); err != nil {
 		return nil, err
 	}
 	return w, nil

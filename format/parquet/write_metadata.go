@@ -17,31 +17,41 @@ import (
 	"github.com/dsscan/dsscan/internal/storing"
 )
 
-// footerMetadata returns the keys and values, and then the Arrow schema, which keeps
-// what Parquet's types do not: time zones, dictionaries, durations and fields' metadata.
-func footerMetadata(schema *arrow.Schema, extra map[string]string) ([]pq.KeyValue, error) {
-	const schemaKey = "ARROW:schema"
-	all := schema.Metadata().ToMap()
-	for _, own := range []string{schemaKey, storing.MetadataKey} {
+const arrowSchemaKey = "ARROW:schema"
+
+// footerSchema returns the schema with the caller's metadata added, and other tools' made true.
+func footerSchema(schema *arrow.Schema, extra map[string]string) (*arrow.Schema, error) {
+	for _, own := range []string{arrowSchemaKey, storing.MetadataKey} {
 		if _, ok := extra[own]; ok {
 			return nil, fmt.Errorf("the metadata key %q is the writer's own", own)
 		}
-		delete(all, own)
 	}
+	schema = foreign.Fitted(schema)
+	all := schema.Metadata().ToMap()
 	maps.Copy(all, extra)
+	fields := foreign.Definitions(foreign.DistinctIDs(schema.Fields()), all)
+	return arrow.NewSchema(fields, new(arrow.MetadataFrom(all))), nil
+}
+
+// footerMetadata returns the keys and values, and then the Arrow schema, which keeps
+// what Parquet's types do not: time zones, dictionaries, durations and fields' metadata.
+func footerMetadata(schema *arrow.Schema) ([]pq.KeyValue, error) {
+	all := schema.Metadata().ToMap()
+	delete(all, arrowSchemaKey)
+	delete(all, storing.MetadataKey)
 	var pairs []pq.KeyValue
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		pairs = append(pairs, pq.KeyValue{Key: key, Value: all[key]})
 	}
 
 	var stream bytes.Buffer
-	metadata := arrow.MetadataFrom(all)
-	if err := ipc.NewWriter(&stream, ipc.WithSchema(arrow.NewSchema(ipcmeta.MapByField(schema.Fields(), asRecorded), &metadata))).Close(); err != nil {
+	fields := foreign.Recorded(ipcmeta.MapByField(schema.Fields(), asRecorded))
+	if err := ipc.NewWriter(&stream, ipc.WithSchema(arrow.NewSchema(fields, new(arrow.MetadataFrom(all))))).Close(); err != nil {
 		return nil, err
 	}
 	const endOfStream = 8
 	message := stream.Bytes()[:stream.Len()-endOfStream]
-	return append(pairs, pq.KeyValue{Key: schemaKey, Value: base64.StdEncoding.EncodeToString(message)}), nil
+	return append(pairs, pq.KeyValue{Key: arrowSchemaKey, Value: base64.StdEncoding.EncodeToString(message)}), nil
 }
 
 // asRecorded leaves out of a type what the file does not keep, so that no reader relies on it.

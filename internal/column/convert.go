@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/dsscan/dsscan/internal/cell"
+	"github.com/dsscan/dsscan/internal/variant"
 )
 
 // ErrLossy says that a value, or a type, cannot become another type without loss.
@@ -54,6 +55,8 @@ func convert(alloc memory.Allocator, data arrow.ArrayData, to arrow.DataType, co
 		}
 		defer plain.Release()
 		return d.finish(d.encode(alloc, plain))
+	case variant.ShreddedApart(from, layout):
+		return unshred(alloc, data, to)
 	case coercing && FamilyOf(from) != FamilyOf(layout) && coercible(from, layout):
 		return coerce(alloc, data, to)
 	}

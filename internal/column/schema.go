@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/internal/cell"
+	"github.com/dsscan/dsscan/internal/variant"
 )
 
 // A Family is a set of types whose values can be compared with, or converted to, each other.
@@ -78,6 +79,8 @@ func Widen(a, b arrow.DataType) (arrow.DataType, error) {
 		return widenNumbers(a, b)
 	case family == Texts:
 		return widenTexts(a, b), nil
+	case variant.ShreddedApart(a, b):
+		return variant.Unshredded(a, b), nil
 	case family == Structs:
 		return widenStructs(a.(*arrow.StructType), b.(*arrow.StructType))
 	case family == Lists:
@@ -250,7 +253,7 @@ func Among(schema *arrow.Schema, names []string) []bool {
 }
 
 // Prune keeps, in their order, the columns and struct fields that the paths name. A path that
-// ends at a struct, or goes into another type, keeps all of it. Unknown names are ignored.
+// ends at a struct, or goes into a VARIANT or another type, keeps all of it. Unknown names are ignored.
 // A struct keeps a field in all its spellings, so that [Convert] matches them as it would unpruned.
 func Prune(schema *arrow.Schema, paths [][]string) *arrow.Schema {
 	metadata := schema.Metadata()
@@ -269,7 +272,7 @@ func pruneFields(fields []arrow.Field, paths [][]string, fold func(string) strin
 		if !named {
 			continue
 		}
-		if t, ok := field.Type.(*arrow.StructType); ok && !slices.ContainsFunc(rests, func(p []string) bool { return len(p) == 0 }) {
+		if t, ok := field.Type.(*arrow.StructType); ok && !variant.Is(t) && !slices.ContainsFunc(rests, func(p []string) bool { return len(p) == 0 }) {
 			// With none of the wanted fields, the struct stays whole, to say which of its rows are null.
 			if inner := pruneFields(t.Fields(), rests, strings.ToLower); len(inner) > 0 {
 				field.Type = arrow.StructOf(inner...)

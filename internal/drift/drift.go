@@ -9,6 +9,7 @@ import (
 
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/foreign"
+	"github.com/dsscan/dsscan/internal/variant"
 )
 
 // SameColumns reports whether two schemas have the same names and types, in the same order.
@@ -28,6 +29,7 @@ func SameColumns(a, b *arrow.Schema) bool {
 }
 
 // TypeAt returns the type of a column or of a field in it, or nil if there is none.
+// A path into a VARIANT ends there, since its fields have a meaning only together.
 func TypeAt(schema *arrow.Schema, path []string) arrow.DataType {
 	found := schema.FieldIndices(path[0])
 	if len(found) == 0 {
@@ -38,6 +40,9 @@ func TypeAt(schema *arrow.Schema, path []string) arrow.DataType {
 		parent, ok := t.(*arrow.StructType)
 		if !ok {
 			return nil
+		}
+		if variant.Is(parent) {
+			break
 		}
 		field, ok := parent.FieldByName(name)
 		if !ok {
@@ -54,7 +59,7 @@ func Extra(stored, schema *arrow.Schema) (names []string) {
 	within = func(path string, have, want arrow.DataType) {
 		switch have := have.(type) {
 		case *arrow.StructType:
-			if want, ok := want.(*arrow.StructType); ok {
+			if want, ok := want.(*arrow.StructType); ok && !variant.Is(want) {
 				spellings := column.SpellingsIn(want, have)
 				for _, field := range have.Fields() {
 					if wanted, ok := want.FieldByName(spellings.Of(field.Name)); ok {
@@ -92,6 +97,8 @@ type Unifier struct {
 	origins     []string // where each field got its type
 	index       map[string]int
 	marks       marksByColumn
+	meanings    Meanings
+	given       *arrow.Schema // what last was made from
 }
 
 // Add widens the schema to fit one more, which origin names in messages.
@@ -100,15 +107,19 @@ func (u *Unifier) Add(origin string, schema *arrow.Schema, keys []arrow.Field) e
 	if u.first == nil {
 		u.first, u.index, u.marks = schema, map[string]int{}, marksByColumn{}
 	}
-	schema = u.respelled(schema, keys)
-	u.marks.add(origin, schema)
-	if u.last != nil && SameColumns(u.last, schema) {
-		for i := range schema.NumFields() {
-			own := &u.fields[u.index[schema.Field(i).Name]]
-			*own = foreign.Shared(*own, schema.Field(i))
-		}
+	if schema == u.given {
 		return nil
 	}
+	given := schema
+	schema = u.respelled(foreign.Described(schema), keys)
+	if u.last != nil && sameFields(u.last, schema) {
+		u.given = given
+		return nil
+	}
+	if err := u.meanings.addColumns(origin, schema, keys); err != nil {
+		return err
+	}
+	u.marks.add(origin, schema)
 	for i, field := range u.fields {
 		u.fields[i].Nullable = field.Nullable || !schema.HasField(field.Name)
 	}
@@ -124,20 +135,22 @@ func (u *Unifier) Add(origin string, schema *arrow.Schema, keys []arrow.Field) e
 			continue
 		}
 		own := &u.fields[i]
+		*own, field = u.zoned(u.origins[i], *own, field), u.zoned(origin, field, *own)
 		*own, field = foreign.Shared(*own, field), foreign.Shared(field, *own)
 		wide, err := column.Widen(own.Type, field.Type)
 		if err != nil {
 			return fmt.Errorf("column %q differs between %s and %s: %w", field.Name, u.origins[i], origin, err)
 		}
 		if !column.SameType(wide, own.Type) {
-			own.Type, own.Metadata, u.origins[i] = wide, arrow.Metadata{}, origin // it described the old type
+			own.Type, u.origins[i] = wide, origin
+			own.Metadata = foreign.Marks(*own) // the rest described the old type
 			if column.SameType(wide, field.Type) {
 				own.Metadata = field.Metadata
 			}
 		}
 		own.Nullable = own.Nullable || field.Nullable
 	}
-	u.last = schema
+	u.last, u.given = schema, given
 	return nil
 }
 

@@ -1,6 +1,6 @@
 // Package foreign keeps true the metadata that pandas, Polars, Spark and GeoParquet's writers
-// leave in a schema. Their readers believe it over the data. What is still true, or is not
-// understood, stays byte for byte.
+// leave in a schema, and the Parquet annotations for which Arrow has no type. Readers believe
+// these over the data. What is still true, or is not understood, stays byte for byte.
 package foreign
 
 import (
@@ -19,20 +19,22 @@ const (
 	sparkKey  = "org.apache.spark.sql.parquet.row.metadata"
 )
 
-// Fitted returns the schema without what its metadata says of columns or types that it lacks.
+// Fitted returns the schema with metadata that is true of its columns: without what it says of
+// columns or types that the schema lacks, and with what the columns' marks say.
 func Fitted(schema *arrow.Schema) *arrow.Schema {
-	schema = column.WithoutDriftMarks(schema)
-	schema = edit(schema, pandasKey, func(doc object) { fitPandas(doc, schema) })
-	schema = edit(schema, sparkKey, func(doc object) {
-		if !isSparkType(doc, arrow.StructOf(schema.Fields()...)) {
-			clear(doc)
-		}
-	})
-	return edit(schema, geoKey, func(doc object) { fitGeo(doc, schema, nil) })
+	schema = arrow.NewSchema(column.WithoutDriftMarks(schema).Fields(), new(Proleptic(schema.Metadata())))
+	schema = fitSpark(edit(schema, pandasKey, func(doc object) { fitPandas(doc, schema) }))
+	return addGeo(edit(schema, geoKey, func(doc object) { fitGeo(doc, schema, nil) }))
 }
 
 // Replaced returns the schema for when the named columns have new values.
 func Replaced(schema *arrow.Schema, names []string) *arrow.Schema {
+	schema = edit(schema, sparkKey, func(doc object) {
+		entries := sparkEntries(doc)
+		if slices.ContainsFunc(names, func(name string) bool { return entries[name] != nil }) {
+			clear(doc)
+		}
+	})
 	return edit(schema, geoKey, func(doc object) { fitGeo(doc, schema, names) })
 }
 
@@ -45,26 +47,38 @@ type object = map[string]any
 
 // edit changes the JSON object under a key. An object that is left empty goes with its key.
 func edit(schema *arrow.Schema, key string, change func(object)) *arrow.Schema {
-	text, ok := schema.Metadata().GetValue(key)
-	if !ok {
-		return schema
-	}
-	var doc object
-	decoder := json.NewDecoder(strings.NewReader(text))
-	if decoder.UseNumber(); decoder.Decode(&doc) != nil {
+	doc := parse(entry(schema.Metadata(), key))
+	if doc == nil {
 		return schema
 	}
 	before := spell(doc)
 	change(doc)
-	after := spell(doc)
-	if after == before {
+	switch after := spell(doc); {
+	case after == before:
 		return schema
+	case len(doc) == 0:
+		return arrow.NewSchema(schema.Fields(), new(deleted(schema.Metadata(), key)))
+	default:
+		return withEntry(schema, key, after)
 	}
+}
+
+func withEntry(schema *arrow.Schema, key, value string) *arrow.Schema {
 	entries := schema.Metadata().ToMap()
-	if entries[key] = after; len(doc) == 0 {
-		delete(entries, key)
-	}
+	entries[key] = value
 	return arrow.NewSchema(schema.Fields(), new(arrow.MetadataFrom(entries)))
+}
+
+// parse returns nil for text that is no JSON object.
+func parse(text string) (doc object) {
+	if text == "" {
+		return nil
+	}
+	decoder := json.NewDecoder(strings.NewReader(text))
+	if decoder.UseNumber(); decoder.Decode(&doc) != nil {
+		return nil
+	}
+	return doc
 }
 
 func spell(doc object) string {
@@ -84,38 +98,4 @@ func fieldNamed(schema *arrow.Schema, name string) arrow.Field {
 		return schema.Field(found[0])
 	}
 	return arrow.Field{Type: arrow.Null}
-}
-
-func fitGeo(doc object, schema *arrow.Schema, replaced []string) {
-	columns := as[object](doc["columns"])
-	if len(columns) == 0 {
-		return
-	}
-	lost := func(name string) bool { return !schema.HasField(name) || slices.Contains(replaced, name) }
-	var kept []string
-	for name, entry := range columns {
-		if lost(name) || as[object](entry)["encoding"] == "WKB" && plainName(fieldNamed(schema, name).Type) != "binary" {
-			delete(columns, name)
-			continue
-		}
-		kept = append(kept, name)
-		box := as[object](as[object](as[object](entry)["covering"])["bbox"])
-		if path := as[[]any](box["xmin"]); len(path) > 0 && lost(as[string](path[0])) {
-			delete(as[object](entry), "covering")
-		}
-	}
-	if len(kept) == 0 {
-		clear(doc)
-	} else if !slices.Contains(kept, as[string](doc["primary_column"])) {
-		doc["primary_column"] = slices.Min(kept)
-	}
-}
-
-func dropExtents(doc object) {
-	for _, entry := range as[object](doc["columns"]) {
-		if entry := as[object](entry); entry != nil {
-			delete(entry, "bbox")
-			entry["geometry_types"] = []any{} // unknown
-		}
-	}
 }

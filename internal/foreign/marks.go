@@ -7,6 +7,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
+
+	"github.com/dsscan/dsscan/internal/cell"
+	"github.com/dsscan/dsscan/internal/variant"
 )
 
 // enumKey lists the values of a Polars Enum. Polars reads any other value as null.
@@ -37,73 +40,50 @@ func EnumValues(field arrow.Field) map[string]bool {
 	return values
 }
 
-// OtherExtension reports whether both fields have extension types, and those differ, as
-// periods of months and of days do.
-func OtherExtension(a, b arrow.Field) bool {
-	return a.Metadata.FindKey(ipc.ExtensionTypeKeyName) >= 0 && b.Metadata.FindKey(ipc.ExtensionTypeKeyName) >= 0 &&
-		(differ(a, b, ipc.ExtensionTypeKeyName) || differ(a, b, ipc.ExtensionMetadataKeyName))
-}
-
-func differ(a, b arrow.Field, key string) bool {
-	x, _ := a.Metadata.GetValue(key)
-	y, _ := b.Metadata.GetValue(key)
-	return x != y
-}
-
-// Shared returns a without the marks, at any depth, that would misread the values of b.
+// Shared returns a with the marks, at any depth, that are true of the values of b too.
 // The zero b stands for values of which nothing is known.
-func Shared(a, b arrow.Field) arrow.Field {
-	shared, _ := share(a, b)
-	return shared
+func Shared(a, b arrow.Field) arrow.Field { return rewrite(a, b, share) }
+
+func share(a, b arrow.Field) arrow.Field {
+	if b.Type != nil && b.Type.ID() == arrow.NULL || a.Metadata.Equal(b.Metadata) {
+		return a
+	}
+	if entry(a.Metadata, enumKey) != entry(b.Metadata, enumKey) {
+		a = without(a, enumKey)
+	}
+	if b.Type == nil {
+		return a
+	}
+	switch own, other := meaningOf(a), meaningOf(b); {
+	case own != other && own != "" && (other != "" || !isEvident(a)):
+		a = without(Unmarked(a), ipc.ExtensionTypeKeyName, ipc.ExtensionMetadataKeyName)
+	case own == "" && other != "" && isEvident(b):
+		a.Metadata = b.Metadata
+	case !isEvident(a) && AnnotationOf(a).Kind != AnnotationOf(b).Kind:
+		a = without(a, annotationKey)
+	}
+	for _, key := range []string{variant.MarkKey, sparkColumnKey} {
+		if !has(a, key) && has(b, key) && meaningOf(b) == "" {
+			a = with(a, key, entry(b.Metadata, key))
+		}
+	}
+	return a
 }
 
-func share(a, b arrow.Field) (_ arrow.Field, changed bool) {
-	if b.Type != nil && b.Type.ID() == arrow.NULL {
-		return a, false
-	}
-	drop := func(key string) {
-		entries := a.Metadata.ToMap()
-		delete(entries, key)
-		a.Metadata, changed = arrow.MetadataFrom(entries), true
-	}
-	if a.Metadata.FindKey(enumKey) >= 0 && differ(a, b, enumKey) {
-		drop(enumKey)
-	}
-	if OtherExtension(a, b) {
-		drop(ipc.ExtensionTypeKeyName)
-		drop(ipc.ExtensionMetadataKeyName)
-	}
-	nested, ok := a.Type.(arrow.NestedType)
-	if !ok {
-		return a, changed
-	}
-	fields, within := nested.Fields(), false
-	for i, field := range fields {
-		var other arrow.Field
-		switch t := b.Type.(type) {
-		case *arrow.StructType:
-			if other, ok = t.FieldByName(field.Name); !ok {
-				continue
-			}
-		case arrow.ListLikeType:
-			other = t.ElemField()
+// isEvident reports whether a field's meaning holds for a file that has the same column with no
+// mark, as many tools leave it. Bytes beside shapes are shapes, but integers beside periods may be anything.
+func isEvident(field arrow.Field) bool {
+	return geoMeaning(field) != "" || cell.IsUUID(field) || AnnotationOf(field).Kind == Interval || has(field, sparkColumnKey)
+}
+
+// Instants returns a with the zone UTC for each INT96 that has none, where b has a timestamp with a zone.
+func Instants(a, b arrow.Field) arrow.Field {
+	return rewrite(a, b, func(a, b arrow.Field) arrow.Field {
+		own, _ := a.Type.(*arrow.TimestampType)
+		other, _ := b.Type.(*arrow.TimestampType)
+		if own != nil && other != nil && own.TimeZone == "" && other.TimeZone != "" && AnnotationOf(a).Kind == Int96 {
+			a.Type = &arrow.TimestampType{Unit: own.Unit, TimeZone: "UTC"}
 		}
-		if shared, lost := share(field, other); lost {
-			fields[i], within = shared, true
-		}
-	}
-	if !within {
-		return a, changed
-	}
-	switch t := a.Type.(type) {
-	case *arrow.StructType:
-		a.Type = arrow.StructOf(fields...)
-	case *arrow.ListType:
-		a.Type = arrow.ListOfField(fields[0])
-	case *arrow.LargeListType:
-		a.Type = arrow.LargeListOfField(fields[0])
-	case *arrow.FixedSizeListType:
-		a.Type = arrow.FixedSizeListOfField(t.Len(), fields[0])
-	}
-	return a, true
+		return a
+	})
 }

@@ -23,6 +23,7 @@ const (
 var levels = [][]string{
 	{"internal/friend", "internal/kernel", "internal/mem", "internal/paths", "internal/shell", "internal/storing"},
 	{"internal/cell", "internal/zstd"},
+	{"internal/variant"},
 	{"internal/column"},
 	{"internal/foreign"},
 	{"internal/anatomy", "internal/drift"},

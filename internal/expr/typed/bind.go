@@ -10,6 +10,7 @@ import (
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/expr/syntax"
 	"github.com/dsscan/dsscan/internal/expr/vector"
+	"github.com/dsscan/dsscan/internal/foreign"
 )
 
 // A binder resolves names in the fields of one schema.
@@ -154,7 +155,7 @@ func (b *binder) bind(at *syntax.Node) *Node {
 	if n.size > 4*syntax.MaxSize {
 		refuse(at, "the expression is too large: the size limit is %d terms", syntax.MaxSize)
 	}
-	if isUUID := s.givesUUID(n, operands); n.uuid != isUUID || n.kind == kindColumn && (n.field.Type != n.Type || n.numericText) {
+	if isUUID := s.givesUUID(n, operands); n.uuid != isUUID || n.kind == kindColumn && (n.field.Type != n.Type || n.numericText || foreign.IsMarked(n.field)) {
 		n = s.retype(n, n.Type)
 		n.uuid = isUUID
 	}

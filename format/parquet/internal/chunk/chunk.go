@@ -77,6 +77,9 @@ type Column interface {
 // Column returns a reader of the node. want is its type, whose structs may lack fields.
 // With codes, a flat column comes as a dictionary array while its pages hold codes.
 func (g *Group) Column(node *schema.Node, want arrow.DataType, codes bool) (Column, error) {
+	if node.FirstLeaf() == nil {
+		return &hollow{node: node, want: want, alloc: g.Allocator}, nil
+	}
 	if node.Leaf == nil {
 		return g.newNested(node, want)
 	}

@@ -32,6 +32,9 @@ func layoutOf(leaf *schema.Leaf) layout {
 	case leaf.Storage.ID() == arrow.NULL:
 	case leaf.Physical == meta.Int96:
 		l.convert = int96ToMicros
+		if leaf.Storage.(*arrow.TimestampType).Unit == arrow.Nanosecond {
+			l.convert = int96ToNanos
+		}
 	case isDecimal && leaf.Physical >= meta.ByteArray:
 		l.convert = l.fromBigEndian
 	case l.width == l.stored:
@@ -45,6 +48,9 @@ func layoutOf(leaf *schema.Leaf) layout {
 		l.convert = extend[int32](l.width / 8)
 	default:
 		l.convert = extend[int64](l.width / 8)
+	}
+	if leaf.Legacy != nil {
+		l.convert = rebasing(leaf, l.convert)
 	}
 	return l
 }
@@ -82,19 +88,6 @@ func extend[From int32 | int64](words int) func([]byte, decode.Block) error {
 		}
 		return nil
 	}
-}
-
-// int96ToMicros lets the arithmetic wrap, as Spark's does when it writes a far date.
-func int96ToMicros(dst []byte, src decode.Block) error {
-	const epochJulianDay, microsPerDay = 2440588, 86_400_000_000
-	to := column.Cast[int64](dst)
-	for i := range to {
-		value := src.Data[12*i:][:12]
-		nanos := int64(binary.LittleEndian.Uint64(value))
-		day := int64(int32(binary.LittleEndian.Uint32(value[8:])))
-		to[i] = (day-epochJulianDay)*microsPerDay + nanos/1000
-	}
-	return nil
 }
 
 func (l layout) fromBigEndian(dst []byte, src decode.Block) error {

@@ -62,6 +62,9 @@ func fillOffsets[T int32 | int64](offsets []T, p *part) bool {
 
 // checkKeys refuses a null key, which Arrow's maps cannot hold. Some writers declare keys optional.
 func checkKeys(key *part) error {
+	if key.leaf == nil {
+		return meta.Unsupportedf("a map's keys are structs of no fields")
+	}
 	for _, entry := range key.leaf.kept {
 		if entry.Def >= key.Slot.Def && entry.Def < key.Def {
 			return meta.Unsupportedf("a map has a null key")

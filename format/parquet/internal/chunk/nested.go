@@ -1,6 +1,7 @@
 package chunk
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -26,7 +27,7 @@ type part struct {
 	*schema.Node
 	want     arrow.DataType
 	children []*part
-	leaf     *levelCursor // its own, or the first below it
+	leaf     *levelCursor // its own, or the first below it; nil if it holds only empty groups
 }
 
 func (g *Group) newNested(node *schema.Node, want arrow.DataType) (n *nested, err error) {
@@ -54,12 +55,12 @@ func (n *nested) newPart(g *Group, node *schema.Node, want arrow.DataType) (*par
 		if err != nil {
 			return nil, err
 		}
-		p.children = append(p.children, sub)
+		p.children, p.leaf = append(p.children, sub), cmp.Or(p.leaf, sub.leaf)
 	}
-	if len(p.children) == 0 {
-		return nil, fmt.Errorf("no field of struct %q is asked for", node.Field.Name)
+	if leaf := node.FirstLeaf(); p.leaf == nil && leaf != nil { // read only for its levels
+		p.leaf = g.newLevelCursor(leaf)
+		n.leaves = append(n.leaves, p.leaf)
 	}
-	p.leaf = p.children[0].leaf
 	return p, nil
 }
 
@@ -100,6 +101,7 @@ func (n *nested) Finish() (arrow.Array, error) {
 	data, err := n.build(n.root)
 	for _, leaf := range n.leaves {
 		leaf.kept = leaf.kept[:0]
+		leaf.out.reset()
 	}
 	if err != nil {
 		return nil, &format.Error{Column: n.root.Field.Name, Err: err}
@@ -124,6 +126,14 @@ func (p *part) slots() (n int, valid []uint64) {
 	return n, valid[:kernel.Words(n)]
 }
 
+// buildChild takes the length of the parent, for a struct's field that has no levels of its own.
+func (n *nested) buildChild(p *part, length int) (arrow.ArrayData, error) {
+	if p.leaf == nil {
+		return hollowData(n.alloc, p.Node, p.want, length)
+	}
+	return n.build(p)
+}
+
 func (n *nested) build(p *part) (arrow.ArrayData, error) {
 	length, valid := p.slots()
 	if p.Leaf != nil {
@@ -138,7 +148,7 @@ func (n *nested) build(p *part) (arrow.ArrayData, error) {
 	}
 	children := make([]arrow.ArrayData, len(p.children))
 	for i, child := range p.children {
-		data, err := n.build(child)
+		data, err := n.buildChild(child, length)
 		if err != nil {
 			return nil, err
 		}

@@ -77,7 +77,7 @@ const halfInfinity = 0x7c00
 
 // isNumber reports whether a page's bounds come from [numberBounds].
 func (l *Leaf) isNumber() bool {
-	return l.physical != pq.ByteArray && l.physical != pq.FixedLenByteArray
+	return l.physical != pq.Int96 && l.physical != pq.ByteArray && l.physical != pq.FixedLenByteArray
 }
 
 func numberBounds(leaf *Leaf, data []byte) bounds {

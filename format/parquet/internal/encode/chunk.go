@@ -196,6 +196,7 @@ func (e *encoder) boundPages(leaf *Leaf, coded bool) (whole bounds) {
 	}
 	for i := range e.pages {
 		switch p := &e.pages[i]; {
+		case leaf.order == undefined:
 		case leaf.isNumber():
 			p.bounds = numberBounds(leaf, e.values.data[p.value*leaf.width:p.valueEnd*leaf.width])
 		case coded && leaf.order != floating && d.entries.n < (p.valueEnd-p.value)/4:

@@ -20,12 +20,12 @@ func chunkStatistics(leaf *Leaf, b bounds) statistics {
 	return s
 }
 
-// pageIndex returns nil if a page holds only NaNs, for which the index has no way to say so.
+// pageIndex returns nil if a page has values and no bounds, which the index has no way to say.
 func pageIndex(leaf *Leaf, pages []page) ([]byte, error) {
 	var index columnIndex
 	ascending, descending, last := true, true, -1
 	for i, p := range pages {
-		if !p.known && p.nans > 0 {
+		if !p.known && p.nans > 0 || leaf.order == undefined {
 			return nil, nil
 		}
 		low, high, _, _ := p.stored(leaf)

@@ -67,6 +67,7 @@ const (
 	bytewise
 	utf8Bytewise
 	twosComplement // big-endian
+	undefined      // so there are no bounds
 )
 
 // NewSchema fails for a type that Parquet cannot hold.
@@ -145,7 +146,7 @@ func (s *Schema) add(field arrow.Field, at Leaf) error {
 		element.RepetitionType.Set(pq.Optional)
 		at.maxDef++
 	}
-	if text, ok := field.Metadata.GetValue("PARQUET:field_id"); ok {
+	if text, ok := field.Metadata.GetValue(foreign.FieldIDKey); ok {
 		if id, err := strconv.ParseInt(text, 10, 32); err == nil && id > 0 {
 			element.FieldID = int32(id)
 		}
@@ -158,6 +159,7 @@ func (s *Schema) add(field arrow.Field, at Leaf) error {
 		if t.NumFields() == 0 {
 			return fmt.Errorf("%w: Parquet cannot hold a struct of no fields", format.ErrUnsupported)
 		}
+		annotateVariant(&element, field)
 		element.NumChildren.Set(int32(t.NumFields()))
 		s.elements = append(s.elements, element)
 		return s.addFields(t.Fields(), at)
@@ -181,6 +183,7 @@ func (s *Schema) add(field arrow.Field, at Leaf) error {
 	if err := at.describe(&element, t, extensionName(field)); err != nil {
 		return err
 	}
+	at.restore(&element, foreign.AnnotationOf(field))
 	at.categorical = at.physical == pq.ByteArray && foreign.IsPolarsCategories(field)
 	at.enum = foreign.EnumValues(field)
 	if err := at.chooseEncoding(); err != nil {
@@ -299,10 +302,14 @@ func (l *Leaf) describe(e *pq.SchemaElement, t arrow.DataType, extension string)
 		annotate(e, &pq.DateType{}, deprecated.Date)
 	case *arrow.Time32Type:
 		store(pq.Int32, 4, signed)
-		annotate(e, &pq.TimeType{IsAdjustedToUTC: l.chosen.UTC, Unit: timeUnit(t.Unit)}, noConvertedType)
+		annotate(e, &pq.TimeType{IsAdjustedToUTC: l.chosen.UTC, Unit: timeUnit(t.Unit)}, deprecated.TimeMillis)
 	case *arrow.Time64Type:
 		store(pq.Int64, 8, signed)
-		annotate(e, &pq.TimeType{IsAdjustedToUTC: l.chosen.UTC, Unit: timeUnit(t.Unit)}, noConvertedType)
+		converted := deprecated.TimeMicros
+		if t.Unit == arrow.Nanosecond {
+			converted = noConvertedType
+		}
+		annotate(e, &pq.TimeType{IsAdjustedToUTC: l.chosen.UTC, Unit: timeUnit(t.Unit)}, converted)
 	case *arrow.TimestampType:
 		store(pq.Int64, 8, signed)
 		converted := [...]deprecated.ConvertedType{

@@ -114,6 +114,9 @@ func (v *values) append(leaf *Leaf, data arrow.ArrayData, rows []int) error {
 			return toMilliseconds(unsafecast.Slice[int32](v.data)[v.n-s.n:], math.MaxInt32)
 		}
 	case *arrow.TimestampType:
+		if leaf.physical == pq.Int96 {
+			return toInt96(room[byte](v, s.n), buffer[int64](data, 1), t.Unit, s)
+		}
 		if v.appendFixed(data, s); t.Unit == arrow.Second {
 			return toMilliseconds(unsafecast.Slice[int64](v.data)[v.n-s.n:], math.MaxInt64)
 		}

@@ -102,6 +102,9 @@ const (
 	BSON      Kind = 13
 	UUID      Kind = 14
 	Float16   Kind = 15
+	Variant   Kind = 16
+	Geometry  Kind = 17
+	Geography Kind = 18
 )
 
 // Unit is the resolution of a time or timestamp.

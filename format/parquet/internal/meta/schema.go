@@ -13,11 +13,14 @@ type Element struct {
 // Logical is an element's annotation, whether the file has it in the old form or the new.
 type Logical struct {
 	Kind             Kind
-	Precision, Scale int64 // Decimal
-	Unit             Unit  // Time, Timestamp
-	UTC              bool  // Timestamp
-	Bits             int64 // Integer
-	Signed           bool  // Integer
+	Precision, Scale int64  // Decimal
+	Unit             Unit   // Time, Timestamp
+	UTC              bool   // Time, Timestamp
+	Bits             int64  // Integer
+	Signed           bool   // Integer
+	Version          int64  // Variant
+	CRS              string // Geometry, Geography
+	Algorithm        int64  // Geography
 }
 
 // convertedTypes gives the meaning of each annotation of the old form.
@@ -104,6 +107,12 @@ func (r *reader) logical() (l Logical) {
 				l.Bits = r.int()
 			case l.Kind == Integer && id == 2:
 				l.Signed = r.bool()
+			case l.Kind == Variant && id == 1:
+				l.Version = r.int()
+			case (l.Kind == Geometry || l.Kind == Geography) && id == 1:
+				l.CRS = string(r.binary())
+			case l.Kind == Geography && id == 2:
+				l.Algorithm = r.int()
 			default:
 				r.skip()
 			}

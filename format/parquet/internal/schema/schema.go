@@ -4,11 +4,15 @@ package schema
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/dsscan/dsscan/format/parquet/internal/julian"
 	"github.com/dsscan/dsscan/format/parquet/internal/meta"
+	"github.com/dsscan/dsscan/internal/foreign"
 )
 
 // Schema is a file's columns. It does not change once built.
@@ -17,13 +21,17 @@ type Schema struct {
 	Columns []*Node // one for each field of Arrow
 	Leaves  []*Leaf
 	byName  map[string]*Node
+
+	hasInt96 bool
+	adapted  atomic.Pointer[adaptation] // the last one
 }
 
-// A Node is a leaf, a struct, or a list or map with one child.
+// A Node is a leaf, a struct, or a list or map with one child. A struct may have no fields.
 type Node struct {
 	Field    arrow.Field
 	Leaf     *Leaf
 	Children []*Node
+	logical  meta.Logical
 
 	Slot Levels // a value starts a slot of this array if def ≥ Slot.Def and rep ≤ Slot.Rep
 	Def  uint8  // the slot is not null if def ≥ Def
@@ -43,10 +51,23 @@ type Leaf struct {
 	Logical  meta.Logical
 	// Storage is the type that values are decoded to. The node's type may be another layout of it.
 	Storage arrow.DataType
+	// Legacy is set if the values are in Spark's legacy calendar.
+	Legacy *julian.Clock
+	// recorded is the type that the file's Arrow schema gives the leaf, if any.
+	recorded arrow.DataType
 }
 
 // IsStruct reports whether the node is a struct.
 func (n *Node) IsStruct() bool { return n.Field.Type.ID() == arrow.STRUCT }
+
+// FirstLeaf returns the node's leaf or the first below it, and nil if it holds only empty groups.
+func (n *Node) FirstLeaf() *Leaf {
+	leaf := n.Leaf
+	for i := 0; leaf == nil && i < len(n.Children); i++ {
+		leaf = n.Children[i].FirstLeaf()
+	}
+	return leaf
+}
 
 // Child returns a struct's field, or nil.
 func (n *Node) Child(name string) *Node {
@@ -88,12 +109,18 @@ func New(footer *meta.Footer) (*Schema, error) {
 		return nil, err
 	}
 	metadata := applyStored(columns, footer.KeyValues)
-	s := &Schema{Columns: columns, Leaves: b.leaves, byName: make(map[string]*Node, len(columns))}
+	annotate(columns, metadata)
+	return newSchema(columns, b.leaves, foreign.Proleptic(metadata)), nil
+}
+
+func newSchema(columns []*Node, leaves []*Leaf, metadata arrow.Metadata) *Schema {
+	s := &Schema{Columns: columns, Leaves: leaves, byName: make(map[string]*Node, len(columns))}
 	s.Arrow = arrow.NewSchema(fieldsOf(columns), &metadata)
+	s.hasInt96 = slices.ContainsFunc(leaves, func(leaf *Leaf) bool { return leaf.Physical == meta.Int96 })
 	for _, column := range columns {
 		s.byName[column.Field.Name] = column
 	}
-	return s, nil
+	return s
 }
 
 type element struct {
@@ -144,7 +171,7 @@ func (p place) enter(e element) place {
 
 func (p place) node(e element, t arrow.DataType, children ...*Node) *Node {
 	field := arrow.Field{Name: e.Name, Type: t, Nullable: e.Repetition == meta.Optional}
-	return &Node{Field: field, Children: children, Slot: p.slot, Def: p.levels.Def}
+	return &Node{Field: field, Children: children, logical: e.Logical, Slot: p.slot, Def: p.levels.Def}
 }
 
 func (p place) list(e element, item *Node) *Node {
@@ -186,7 +213,7 @@ func (b *builder) field(e element, parent place) (*Node, error) {
 
 // value builds one occurrence of an element.
 func (b *builder) value(e element, at place) (*Node, error) {
-	if len(e.children) == 0 {
+	if len(e.children) == 0 && e.Type >= 0 {
 		return b.leaf(e, at)
 	}
 	if kind := e.Logical.Kind; len(e.children) == 1 && e.children[0].Repetition == meta.Repeated {

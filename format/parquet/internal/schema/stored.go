@@ -61,7 +61,7 @@ func (n *Node) adopt(stored arrow.Field) {
 		}
 	}
 	if n.Leaf != nil {
-		n.Field.Type = n.Leaf.adopt(stored.Type)
+		n.Field.Type, n.Leaf.recorded = n.Leaf.adopt(stored.Type), column.Decoded(stored.Type)
 		return
 	}
 	if nested, ok := stored.Type.(arrow.NestedType); ok && nested.NumFields() == len(n.Children) {
@@ -69,13 +69,18 @@ func (n *Node) adopt(stored arrow.Field) {
 			n.Children[i].adopt(field)
 		}
 	}
+	n.rebuildType(stored.Type)
+}
+
+// rebuildType makes the type of a struct, map or list from its children. A list gets the layout of like.
+func (n *Node) rebuildType(like arrow.DataType) {
 	switch n.Field.Type.ID() {
 	case arrow.STRUCT:
 		n.Field.Type = arrow.StructOf(fieldsOf(n.Children)...)
 	case arrow.MAP:
 		n.Field.Type = mapType(n.Children[0])
 	default:
-		n.Field.Type = listLike(stored.Type, n.Children[0].Field)
+		n.Field.Type = listLike(like, n.Children[0].Field)
 	}
 }
 

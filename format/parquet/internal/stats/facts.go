@@ -83,6 +83,10 @@ func (c Column) facts(s meta.Statistics, rows int64) expr.Facts {
 	if !ok || c.isFloat() && nanHides && s.NaNs != 0 {
 		return f
 	}
+	if c.Leaf.Legacy != nil && low.(int64) < firstUnchanged(c.Leaf) {
+		f.Min, f.Max = rebased(c.Leaf, low.(int64), high.(int64))
+		return f
+	}
 	f.Min, f.Max = low, high
 	if isBytes {
 		f.Exact = s.MinExact == meta.Yes && s.MaxExact == meta.Yes

@@ -91,7 +91,7 @@ func plainForms(leaf *schema.Leaf, value any) (forms [][]byte, ok bool) {
 	case string:
 		return [][]byte{[]byte(v)}, true
 	case int64:
-		if isInteger {
+		if isInteger && (leaf.Legacy == nil || v >= firstUnchanged(leaf)) {
 			return [][]byte{word(uint64(v))}, true
 		}
 	case uint64:
