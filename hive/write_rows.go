@@ -11,12 +11,25 @@ import (
 // WriteRows is [Write] for Go structs. Their exported fields are the columns, with the names and
 // types that their parquet tags give, as for scanner.Rows. Only pointers, and fields tagged optional, can be null.
 func WriteRows[T any](ctx context.Context, dest string, rows []T, opts *WriteOptions) (WriteResult, error) {
-	return WriteSeq(ctx, dest, structs.Each(rows), opts)
+	return writeStructs(ctx, dest, structs.Each(rows), opts)
 }
 
 // WriteSeq is [WriteRows] for rows that need not fit in memory. It has copied each row before it asks
 // for the next. If the sequence yields an error, WriteSeq returns it, and the dataset is as it was.
 func WriteSeq[T any](ctx context.Context, dest string, rows iter.Seq2[T, error], opts *WriteOptions) (WriteResult, error) {
+	return writeStructs(ctx, dest, func(yield func(T, error) bool) {
+		for row, err := range rows {
+			if err == nil {
+				err = ctx.Err() // a slow source may take hours to fill a batch
+			}
+			if !yield(row, err) {
+				return
+			}
+		}
+	}, opts)
+}
+
+func writeStructs[T any](ctx context.Context, dest string, rows iter.Seq2[T, error], opts *WriteOptions) (WriteResult, error) {
 	schema, batches, err := structs.FileBatches(rows)
 	if err != nil {
 		return WriteResult{}, err
