@@ -13,10 +13,10 @@ import (
 	"github.com/dsscan/dsscan/internal/pipeline"
 )
 
-// Schema returns the schema of the result. It checks every step, and reads no rows.
-// A mistake in a step is a [*StepError].
+// Schema returns the schema of the result. It checks every step, and reads no rows, except to find
+// the files that a limit needs. A mistake in a step is a [*StepError].
 func (p Plan) Schema(ctx context.Context) (*arrow.Schema, error) {
-	n, err := p.resolve(ctx)
+	n, err := p.resolve(ctx, true)
 	if err != nil {
 		return nil, err
 	}
@@ -75,18 +75,19 @@ func (p Plan) Count(ctx context.Context) (count int64, err error) {
 	return count, nil
 }
 
-func (p Plan) resolve(ctx context.Context) (*node, error) {
+// resolve reads every kept footer under a limit, unless it may read rows.
+func (p Plan) resolve(ctx context.Context, readRows bool) (*node, error) {
 	switch {
 	case p.runner == nil:
 		return nil, errNoPlan
 	case p.runner.counters == nil:
 		return nil, errors.New("the runner is empty: make one with exec.NewRunner")
 	}
-	return resolveWritten(ctx, p.root, nil)
+	return (&resolver{opts: &p.runner.opts, readRows: readRows}).resolve(ctx, p.root)
 }
 
 func (p Plan) optimised(ctx context.Context) (*node, error) {
-	n, err := p.resolve(ctx)
+	n, err := p.resolve(ctx, true)
 	if err != nil {
 		return nil, err
 	}

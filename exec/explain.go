@@ -51,7 +51,7 @@ func (p Plan) Explain(ctx context.Context) (string, error) {
 
 // stagesAsWritten counts the stages before the optimiser, with each grouping narrow that can be.
 func (p Plan) stagesAsWritten(ctx context.Context) (int, error) {
-	root, err := p.resolve(ctx)
+	root, err := p.resolve(ctx, false)
 	if err != nil {
 		return 0, err
 	}

@@ -6,31 +6,107 @@ import (
 
 	"github.com/dsscan/dsscan/exec/internal/join"
 	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/expr/tree"
+	"github.com/dsscan/dsscan/internal/friend"
+	"github.com/dsscan/dsscan/scanner"
 )
 
-// resolveWritten copies a plan as written into resolved steps. The conditions, still unresolved, are
-// those that the steps above will apply to n's rows. A scan needs them first, because they decide
-// which file gives its schema.
-func resolveWritten(ctx context.Context, n *node, conditions []expr.Expr) (*node, error) {
+// A resolver copies a plan as written into resolved steps, for one action.
+type resolver struct {
+	opts     *Options
+	readRows bool // it may, to find the files that a limit needs
+	settled  []settledScan
+}
+
+// A settledScan is a dataset, listed for a demand.
+type settledScan struct {
+	source  *source
+	filter  expr.Expr
+	rows    int64
+	dataset interface {
+		fragment.Dataset
+		LookFor(ctx context.Context, fault error) (bool, error)
+	}
+}
+
+// resolve starts again whenever a name that it misses is found in a file that the plan does not read.
+func (r *resolver) resolve(ctx context.Context, root *node) (*node, error) {
+	for {
+		n, fault := r.resolveWritten(ctx, root, everything)
+		if found, err := r.lookFor(ctx, fault); err != nil {
+			return nil, err
+		} else if !found {
+			return n, fault
+		}
+	}
+}
+
+func (r *resolver) lookFor(ctx context.Context, fault error) (found bool, err error) {
+	for _, scan := range slices.Backward(r.settled) {
+		if found, err = scan.dataset.LookFor(ctx, fault); found || err != nil {
+			break
+		}
+	}
+	return found, err
+}
+
+// settle lists a source, unless it has for the same demand.
+func (r *resolver) settle(ctx context.Context, of *source, d demand) (fragment.Dataset, error) {
+	if of.dataset == nil {
+		return nil, errNoDataset
+	}
+	scan := settledScan{source: of, filter: allOf(d.conditions), rows: noLimit}
+	opts := scanner.Options{Filter: scan.filter, Threads: r.opts.Threads, NoPushdown: r.opts.NoPushdown}
+	if r.readRows && d.rows != noLimit {
+		scan.rows, opts.Limit = d.rows, d.rows
+	}
+	for _, known := range r.settled {
+		if known.source == of && known.rows == scan.rows && known.filter.Equal(scan.filter) {
+			return known.dataset, nil
+		}
+	}
+	steering := friend.Of(scanner.New(of.dataset, &opts))
+	if scan.rows == 0 {
+		steering.WantNoRows()
+	}
+	dataset, err := steering.Settle(ctx)
+	if err != nil {
+		return nil, err
+	}
+	scan.dataset = dataset
+	r.settled = append(r.settled, scan)
+	return dataset, nil
+}
+
+// resolveScan returns the scan of all the columns of the files that a demand needs.
+func (r *resolver) resolveScan(ctx context.Context, s scanStep, d demand) (*node, error) {
+	listed, err := r.settle(ctx, s.source, d)
+	if err == nil {
+		s.source, err = newSource(ctx, s.source.dataset, listed)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.Columns, s.Window = expr.Cols(namesOf(s.source.listing.Schema)...), limitStep{Limit: noLimit}
+	return resolved(s)
+}
+
+func (r *resolver) resolveWritten(ctx context.Context, n *node, d demand) (*node, error) {
 	if n == nil {
 		return nil, errNoPlan
 	}
 	if scan, ok := n.step.(scanStep); ok {
-		settled, err := scan.settle(ctx, allOf(conditions))
-		if err != nil {
-			return nil, err
-		}
-		return resolved(settled)
+		return r.resolveScan(ctx, scan, d)
 	}
 	inputs := make([]*node, len(n.inputs))
 	for i, input := range slices.Backward(n.inputs) {
-		below := conditionsBelow(n, conditions)
+		below := d.below(n)
 		if s, ok := n.step.(joinStep); ok && i == join.Left {
-			below = s.conditionsOnLeft(conditions, inputs[join.Right].schema)
+			below.conditions = s.conditionsOnLeft(d.conditions, inputs[join.Right].schema)
 		}
 		var err error
-		if inputs[i], err = resolveWritten(ctx, input, below); err != nil {
+		if inputs[i], err = r.resolveWritten(ctx, input, below); err != nil {
 			return nil, err
 		}
 	}

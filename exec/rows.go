@@ -24,13 +24,15 @@ func Collect[T any](ctx context.Context, p Plan) ([]T, error) {
 
 func (p Plan) query(ctx context.Context) structs.Query {
 	return func(projection []expr.Expr) (*arrow.Schema, iter.Seq2[arrow.RecordBatch, error], error) {
-		selected := p.Select(projection...)
-		schema, err := selected.Schema(ctx)
+		n, err := p.Select(projection...).optimised(ctx)
 		if fault, ok := errors.AsType[*StepError](err); ok {
 			if _, earlier := p.Schema(ctx); earlier == nil {
 				err = fault.Err // the caller wrote no such step
 			}
 		}
-		return schema, selected.Batches(ctx), err
+		if err != nil {
+			return nil, nil, err
+		}
+		return n.schema, p.runner.batches(ctx, n, p.runner.available()), nil
 	}
 }

@@ -14,7 +14,7 @@ func encodeSteps(j *job.Job, root *node) (numbers map[*node]int, err error) {
 	root.walk(func(n *node) {
 		s := n.step
 		if scan, ok := s.(scanStep); ok {
-			scan.Dataset, j.Datasets = len(j.Datasets), append(j.Datasets, scan.source)
+			scan.Dataset, j.Datasets = len(j.Datasets), append(j.Datasets, scan.source.listed)
 			s = scan
 		}
 		out := job.Step{Kind: s.kind(), Unordered: n.unordered, Rows: n.rows}
@@ -67,7 +67,7 @@ func decodeNode(ctx context.Context, j *job.Job, stored job.Step, earlier []*nod
 		if scan.Dataset < 0 || scan.Dataset >= len(j.Datasets) {
 			return nil, fmt.Errorf("the job lacks dataset %d", scan.Dataset)
 		}
-		if scan.source, err = list(ctx, j.Datasets[scan.Dataset], scan.Listed); err != nil {
+		if scan.source, err = newSource(ctx, j.Datasets[scan.Dataset], j.Datasets[scan.Dataset]); err != nil {
 			return nil, err
 		}
 		n.step = scan

@@ -11,7 +11,10 @@ import (
 
 // split returns the plan as a job, and the stages that it was made from.
 func (p Plan) split(ctx context.Context) (*job.Job, []*stage, error) {
-	root, err := p.optimised(ctx)
+	root, err := p.resolve(ctx, false)
+	if err == nil {
+		root, err = optimise(root, &p.runner.opts)
+	}
 	if err == nil && finalWindow(root) == nil {
 		root, err = liftWindow(root)
 	}

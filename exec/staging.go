@@ -15,6 +15,12 @@ type stageable = friend.Access[staging]
 // Options returns the runner's options, with the defaults filled in.
 func (s staging) Options() Options { return s.runner.opts }
 
+// Check reports a mistake in a plan. It reads footers, and no rows.
+func (staging) Check(ctx context.Context, p Plan) error {
+	_, err := p.resolve(ctx, false)
+	return err
+}
+
 // Split returns a plan of any runner as a job for this one's threads, and counts here what it prunes.
 // It reads footers, and no rows.
 func (s staging) Split(ctx context.Context, p Plan) (*job.Job, error) {

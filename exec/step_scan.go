@@ -13,14 +13,12 @@ import (
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/expr/tree"
 	"github.com/dsscan/dsscan/internal/friend"
-	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/scanner"
 )
 
 // A scanStep reads a dataset. The optimiser moves other steps into it.
 type scanStep struct {
 	Dataset int       // an index of a job's Datasets
-	Listed  expr.Expr `json:",omitzero"` // the filter under which it was listed
 	Filter  expr.Expr `json:",omitzero"`
 	Columns projection
 	Window  limitStep
@@ -32,36 +30,26 @@ type scanStep struct {
 // A narrower filter then cannot change the schema.
 type source struct {
 	dataset fragment.Dataset
+	listed  fragment.Dataset // gives the listing for any filter
 	listing *fragment.Listing
-	meter   *store.Meter // what the listing read
 }
 
-func (s *source) Schema(context.Context) (*arrow.Schema, error) { return s.listing.Schema, nil }
+// A listed is a source's only listing.
+type listed struct{ *fragment.Listing }
 
-func (s *source) Fragments(ctx context.Context, _ expr.Expr) (*fragment.Listing, error) {
-	if meter := store.MeterOf(ctx); meter != nil {
-		meter.Include(s.meter)
-	}
-	return s.listing, nil
+func (l listed) Schema(context.Context) (*arrow.Schema, error) { return l.Listing.Schema, nil }
+
+func (l listed) Fragments(context.Context, expr.Expr) (*fragment.Listing, error) {
+	return l.Listing, nil
 }
 
-func list(ctx context.Context, ds fragment.Dataset, filter expr.Expr) (s *source, err error) {
-	if ds == nil {
+func newSource(ctx context.Context, dataset, listed fragment.Dataset) (s *source, err error) {
+	if listed == nil {
 		return nil, errNoDataset
 	}
-	s = &source{dataset: ds, meter: new(store.Meter)}
-	s.listing, err = ds.Fragments(store.WithMeter(ctx, s.meter), filter)
+	s = &source{dataset: dataset, listed: listed}
+	s.listing, err = listed.Fragments(ctx, expr.Expr{})
 	return s, err
-}
-
-// settle returns the scan of all the rows and columns that a filter lists.
-func (s scanStep) settle(ctx context.Context, filter expr.Expr) (scanStep, error) {
-	source, err := list(ctx, s.source.dataset, filter)
-	if err != nil {
-		return s, err
-	}
-	columns := expr.Cols(namesOf(source.listing.Schema)...)
-	return scanStep{Listed: filter, Columns: columns, Window: limitStep{Limit: noLimit}, source: source}, nil
 }
 
 func (s scanStep) limited() bool { return s.Window != limitStep{Limit: noLimit} }
@@ -101,7 +89,7 @@ func (s scanStep) newScanner(opts scanner.Options) *scanner.Scanner {
 	if s.Window.Limit != noLimit {
 		opts.Limit = s.Window.Limit
 	}
-	made := scanner.New(s.source, &opts)
+	made := scanner.New(s.source.listed, &opts)
 	if s.Window.Limit == 0 {
 		friend.Of(made).WantNoRows()
 	}

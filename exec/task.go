@@ -87,19 +87,19 @@ func (t *taskRun) start() (flow.Stream, error) {
 
 // scan reads the task's row groups, and no footer but theirs.
 func (t *taskRun) scan(s scanStep, env *flow.Env) (flow.Stream, error) {
-	listed, window := s.source.listing, s.Window
-	own := &fragment.Listing{Schema: listed.Schema, Keys: listed.Keys}
+	whole, window := s.source.listing, s.Window
+	own := &fragment.Listing{Schema: whole.Schema, Keys: whole.Keys}
 	var tasks []scanplan.Task
 	for i, g := range t.RowGroups {
-		if g.Fragment < 0 || g.Fragment >= len(listed.Fragments) || listed.Fragments[g.Fragment].Path != g.Path {
+		if g.Fragment < 0 || g.Fragment >= len(whole.Fragments) || whole.Fragments[g.Fragment].Path != g.Path {
 			return nil, fmt.Errorf("%s: %w", g.Path, fragment.ErrChanged)
 		}
 		if i == 0 || g.Fragment != t.RowGroups[i-1].Fragment {
-			own.Fragments = append(own.Fragments, listed.Fragments[g.Fragment])
+			own.Fragments = append(own.Fragments, whole.Fragments[g.Fragment])
 		}
 		tasks = append(tasks, scanplan.Task{Fragment: len(own.Fragments) - 1, Path: g.Path, RowGroup: g.Index})
 	}
-	s.source, s.Window = &source{s.source.dataset, own, s.source.meter}, limitStep{Limit: noLimit}
+	s.source, s.Window = &source{s.source.dataset, listed{own}, own}, limitStep{Limit: noLimit}
 	scan := &scanStream{step: s, env: env, schema: t.source.schema, started: t.runner.remember}
 	var rows flow.Stream = hinted{scan, flow.Deferred(scan.schema, func(ctx context.Context, run func(flow.Stream) error) error {
 		plan, err := scan.plan(ctx)

@@ -35,8 +35,10 @@ type Dataset interface {
 
 // A Listing is the part of a dataset that a filter keeps. It is shared, and must not be changed.
 type Listing struct {
-	// Schema is what the fragments are read as, keys included. It may depend on the filter.
+	// Schema is what the fragments are read as, keys included. A filter may narrow it.
 	Schema *arrow.Schema
+	// Partial says that Schema covers only the first fragments, as a [Need] allowed.
+	Partial bool
 	// Keys names the partition keys: columns of Schema that are in the Keys of every fragment.
 	Keys []string
 	// Fragments are in scan order.

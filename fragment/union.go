@@ -32,15 +32,49 @@ func (u union) Schema(ctx context.Context) (*arrow.Schema, error) {
 }
 
 func (u union) Fragments(ctx context.Context, filter expr.Expr) (*Listing, error) {
-	parts := make([]*Listing, len(u))
+	draft, err := u.Draft(ctx, filter)
+	if err != nil {
+		return nil, err
+	}
+	return draft(ctx, Need{})
+}
+
+func (union) Is(ds Dataset) bool {
+	_, is := ds.(union)
+	return is
+}
+
+func (u union) Draft(ctx context.Context, filter expr.Expr) (_ Draft, err error) {
+	drafts := make([]Draft, len(u))
 	for i, ds := range u {
 		if ds == nil {
 			return nil, fmt.Errorf("dataset %d of the union is nil", i+1)
 		}
-		var err error
-		if parts[i], err = ds.Fragments(ctx, filter); err != nil {
+		if drafts[i], err = DraftOf(ctx, ds, filter); err != nil {
 			return nil, err
 		}
+	}
+	return func(ctx context.Context, need Need) (*Listing, error) { return u.settle(ctx, filter, drafts, need) }, nil
+}
+
+// settleEach shares a need among the drafts. Each gives the schema of at least one fragment.
+func settleEach(ctx context.Context, drafts []Draft, need Need) (parts []*Listing, err error) {
+	parts = make([]*Listing, len(drafts))
+	for i, draft := range drafts {
+		if parts[i], err = draft(ctx, need); err != nil {
+			return nil, err
+		}
+		if need.Fragments > 0 {
+			need.Fragments = max(1, need.Fragments-len(parts[i].Fragments))
+		}
+	}
+	return parts, nil
+}
+
+func (u union) settle(ctx context.Context, filter expr.Expr, drafts []Draft, need Need) (*Listing, error) {
+	parts, err := settleEach(ctx, drafts, need)
+	if err != nil {
+		return nil, err
 	}
 	schema, err := widen(parts)
 	if err != nil {
@@ -52,12 +86,16 @@ func (u union) Fragments(ctx context.Context, filter expr.Expr) (*Listing, error
 	// A name or a literal may mean one thing in a dataset and another in the union. So those that
 	// differ from it are asked again, with only the conditions that mean the same.
 	if bound, faulty := expr.BindFilter(filter, schema); faulty == nil {
+		drafts = slices.Clone(drafts)
 		for i, part := range parts {
 			if part.Pruned != nil && !drift.SameColumns(part.Schema, schema) {
-				if parts[i], err = u[i].Fragments(ctx, shared(bound, schema, part.Schema)); err != nil {
+				if drafts[i], err = DraftOf(ctx, u[i], shared(bound, schema, part.Schema)); err != nil {
 					return nil, err
 				}
 			}
+		}
+		if parts, err = settleEach(ctx, drafts, need); err != nil {
+			return nil, err
 		}
 		if schema, err = widen(parts); err != nil {
 			return nil, err
@@ -88,18 +126,19 @@ func shared(filter *expr.Bound, whole, part *arrow.Schema) expr.Expr {
 			return t == nil || !column.SameType(t, drift.TypeAt(whole, path))
 		})
 	})...))
-
 }
 
 func concatenate(schema *arrow.Schema, parts []*Listing) (_ *Listing, err error) {
 	whole := &Listing{Schema: schema}
 	for i, part := range parts {
+		whole.Partial = whole.Partial || part.Partial
 		if i == 0 {
 			whole.Keys = slices.Clone(part.Keys)
 		}
 		whole.Keys = slices.DeleteFunc(whole.Keys, func(key string) bool { return !slices.Contains(part.Keys, key) })
+		spellings := column.SpellingsIn(schema, part.Schema)
 		for _, f := range part.Fragments {
-			if f, err = withWidenedKeys(f, part.Schema, schema); err != nil {
+			if f, err = withWidenedKeys(f, part.Schema, schema, spellings); err != nil {
 				return nil, err
 			}
 			whole.Fragments = append(whole.Fragments, f)
@@ -111,11 +150,11 @@ func concatenate(schema *arrow.Schema, parts []*Listing) (_ *Listing, err error)
 	return whole, nil
 }
 
-func withWidenedKeys(f *Fragment, from, to *arrow.Schema) (*Fragment, error) {
+func withWidenedKeys(f *Fragment, from, to *arrow.Schema, spellings column.Spellings) (*Fragment, error) {
 	widened := f
 	for name, value := range f.Keys {
-		old, wide := drift.TypeAt(from, []string{name}), drift.TypeAt(to, []string{name})
-		if old == nil || column.SameType(old, wide) {
+		old, wide := drift.TypeAt(from, []string{name}), drift.TypeAt(to, []string{spellings.Of(name)})
+		if old == nil || column.SameType(old, wide) && spellings.Of(name) == name {
 			continue
 		}
 		one := column.Constant(memory.DefaultAllocator, old, value, 1)
@@ -129,7 +168,8 @@ func withWidenedKeys(f *Fragment, from, to *arrow.Schema) (*Fragment, error) {
 			widened.Keys = maps.Clone(f.Keys)
 			friend.Grant(&widened.origin, friend.Of(f))
 		}
-		widened.Keys[name] = column.Value(converted, 0)
+		delete(widened.Keys, name)
+		widened.Keys[spellings.Of(name)] = column.Value(converted, 0)
 		converted.Release()
 	}
 	return widened, nil

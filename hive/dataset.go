@@ -10,7 +10,7 @@ package hive
 
 // The files of this package, in the order of the work:
 //
-//	read   source, glob ─▶ tree, prune ─▶ classify ─▶ keys, schema ─▶ listing      (settle drives them)
+//	read   source, glob ─▶ tree, prune ─▶ classify ─▶ keys, key_types ─▶ draft ─▶ footers, schema ─▶ listing
 //	write  write_layout ─▶ write_target ─▶ internal/stage ─▶ write_plan ─▶ internal/commit
 
 import (
@@ -56,9 +56,15 @@ type Options struct {
 	// Partitioning declares keys and their types; a nil Type is found as usual.
 	// It also names, in order, the levels of directories that have no "key=".
 	Partitioning []arrow.Field
-	// Schema, if set, replaces the schema of the first file. Keys that it lacks are added.
+	// KeyClash says what to read where a file stores a column that is named like a key.
+	KeyClash KeyClash
+	// Schema, if set, replaces the schema of the files. Keys that it lacks are added.
 	Schema *arrow.Schema
-	// UnifySchemas widens the schema to fit every file that the filter keeps.
+	// Types sets the types of some columns or keys, and leaves the rest alone. Under it and Schema,
+	// values are converted wherever nothing is lost.
+	Types []arrow.Field
+	// UnifySchemas reads every footer, so that the schema is the same under any filter and limit.
+	// Otherwise it covers the files that a query reads.
 	UnifySchemas bool
 	// FileColumn and RowColumn, if set, name two more columns:
 	// the path of each row's file, and its position there, from 0.
@@ -88,23 +94,18 @@ type Dataset struct {
 	view    *commit.View
 	tables  tablelog.Finder
 
-	mu    sync.Mutex
-	roots []*dir // nil until listed
-	memos []memo // the latest last
+	mu     sync.Mutex
+	roots  []*dir   // nil until listed
+	drafts []*draft // the latest last
+
+	footerBytes atomic.Int64 // of the footers that its files keep
 
 	noticeMu sync.Mutex
 	noticed  map[format.Notice]bool
 	extras   sync.Map // the names of the ignored columns that have had their notice
 }
 
-// A memo is the answer for one filter, and the reading that it took.
-type memo struct {
-	filter  expr.Expr
-	listing *fragment.Listing
-	spent   *store.Meter
-}
-
-const maxMemos = 4
+const maxDrafts = 4
 
 // Open returns the dataset at path: a directory, a file, a glob, or "-" for standard input.
 // It checks that the path exists, but lists and opens nothing yet; only a stream is read at once.
@@ -160,6 +161,14 @@ func (o *Options) check() error {
 			return fmt.Errorf("the key %q cannot be of the nested type %s", key.Name, key.Type)
 		}
 	}
+	if o.KeyClash < RefuseClash || o.KeyClash > FileWins {
+		return fmt.Errorf("unknown KeyClash %d", o.KeyClash)
+	}
+	for i, given := range o.Types {
+		if given.Type == nil || fieldNamed(o.Types, given.Name) != i {
+			return fmt.Errorf("the column %q must be given exactly one type", given.Name)
+		}
+	}
 	if o.Schema != nil {
 		for _, field := range o.Schema.Fields() {
 			if len(o.Schema.FieldIndices(field.Name)) > 1 {
@@ -193,11 +202,20 @@ func (d *Dataset) Schema(ctx context.Context) (*arrow.Schema, error) {
 	return listing.Schema, nil
 }
 
-// Fragments lists the files whose keys the filter does not rule out, and reads the schema from the first.
+// Fragments lists the files whose keys the filter does not rule out, and unifies their schemas.
 func (d *Dataset) Fragments(ctx context.Context, filter expr.Expr) (*fragment.Listing, error) {
+	draft, err := d.Draft(ctx, filter)
+	if err != nil {
+		return nil, err
+	}
+	return draft(ctx, fragment.Need{})
+}
+
+// Draft implements [fragment.Drafter].
+func (d *Dataset) Draft(ctx context.Context, filter expr.Expr) (fragment.Draft, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	var found memo
+	var found *draft
 	err := d.betweenWrites(ctx, func() (err error) {
 		found, err = d.recall(ctx, filter)
 		return err
@@ -205,32 +223,39 @@ func (d *Dataset) Fragments(ctx context.Context, filter expr.Expr) (*fragment.Li
 	if err != nil {
 		return nil, err
 	}
-	store.MeterOf(ctx).Include(found.spent)
-	return found.listing, nil
+	return func(ctx context.Context, need fragment.Need) (*fragment.Listing, error) {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		return found.settle(ctx, need)
+	}, nil
 }
 
-func (d *Dataset) forget() { d.roots, d.memos = nil, nil }
+// Is implements [fragment.Drafter].
+func (d *Dataset) Is(ds fragment.Dataset) bool { return ds == fragment.Dataset(d) }
 
-func (d *Dataset) recall(ctx context.Context, filter expr.Expr) (m memo, err error) {
-	for _, m := range d.memos {
-		if m.filter.Equal(filter) {
-			return m, nil
-		}
+func (d *Dataset) forget() {
+	d.roots, d.drafts = nil, nil
+	d.footerBytes.Store(0)
+}
+
+func (d *Dataset) recall(ctx context.Context, filter expr.Expr) (dr *draft, err error) {
+	shared := !store.AnySchema(ctx) // a scan must not inherit a schema that passed over a file
+	if i := slices.IndexFunc(d.drafts, func(dr *draft) bool { return dr.filter.Equal(filter) }); i >= 0 && shared {
+		return d.drafts[i], nil
 	}
 	if d.roots == nil {
 		if d.roots, err = d.findRoots(ctx); err != nil {
-			return m, err
+			return nil, err
 		}
 	}
-	m = memo{filter: filter, spent: new(store.Meter)}
-	if m.listing, err = d.settle(store.WithMeter(ctx, m.spent), filter); err != nil || store.AnySchema(ctx) {
-		return m, err // a scan must not inherit a schema that passed over a file
+	if dr, err = d.newDraft(ctx, d.roots, filter); err != nil || !shared {
+		return dr, err
 	}
-	if len(d.memos) == maxMemos {
-		d.memos = slices.Delete(d.memos, 0, 1)
+	if len(d.drafts) == maxDrafts {
+		d.drafts = slices.Delete(d.drafts, 0, 1)
 	}
-	d.memos = append(d.memos, m)
-	return m, nil
+	d.drafts = append(d.drafts, dr)
+	return dr, nil
 }
 
 // notify passes on a notice, unless it has before.

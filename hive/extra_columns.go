@@ -11,7 +11,7 @@ import (
 	"github.com/dsscan/dsscan/internal/drift"
 )
 
-// extraColumns tells the user of the columns that files have and the schema lacks.
+// extraColumns tells the user of the columns that files have and the given schema lacks.
 type extraColumns struct {
 	dataset *Dataset
 	schema  *arrow.Schema
@@ -19,7 +19,7 @@ type extraColumns struct {
 }
 
 func (e *extraColumns) report(path string, stored *arrow.Schema) {
-	if e.dataset.opts.Notify == nil {
+	if e.dataset.opts.Notify == nil || e.dataset.opts.Schema == nil {
 		return
 	}
 	if last := e.checked.Load(); last != nil && drift.SameColumns(last, stored) {
@@ -39,10 +39,5 @@ func (e *extraColumns) report(path string, stored *arrow.Schema) {
 	if len(names) > 1 {
 		message = "ignored the columns " + strings.Join(names, ", ")
 	}
-	if e.dataset.opts.Schema != nil {
-		message += ", which the given schema lacks"
-	} else {
-		message += ", which the first file lacks; --unify-schemas keeps every column"
-	}
-	e.dataset.notify(format.Notice{Path: path, Message: message})
+	e.dataset.notify(format.Notice{Path: path, Message: message + ", which the given schema lacks"})
 }

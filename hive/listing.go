@@ -2,7 +2,11 @@ package hive
 
 import (
 	"context"
+	"fmt"
 	"maps"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
@@ -10,65 +14,121 @@ import (
 	"github.com/dsscan/dsscan/internal/store"
 )
 
-// listingOf turns the final draft into fragments.
-func (d *Dataset) listingOf(dr *draft) *fragment.Listing {
-	d.reportStrays(dr.strays)
-	listing := &fragment.Listing{Schema: dr.schema, Fragments: make([]*fragment.Fragment, len(dr.parts))}
+// listing returns the draft's fragments under a settled schema.
+func (dr *draft) listing(schema *arrow.Schema, partial bool) (_ *fragment.Listing, err error) {
+	if dr.fragments == nil {
+		dr.reportStrays(dr.strays)
+		if dr.fragments, err = dr.newFragments(schema); err != nil {
+			return nil, err
+		}
+	}
+	listing := &fragment.Listing{Schema: schema, Partial: partial, Fragments: dr.fragments}
 	for _, key := range dr.keys {
 		listing.Keys = append(listing.Keys, key.Name)
 	}
-	extras := &extraColumns{dataset: d, schema: dr.schema}
-	fragments := make([]fragment.Fragment, len(dr.parts))
-	origins, family := make([]store.Origin, len(dr.parts)), &store.Family{Schema: d.opts.Schema}
-	var keys map[string]any
-	for i, p := range dr.parts {
-		if i == 0 || p.leaf != dr.parts[i-1].leaf || d.opts.FileColumn != "" {
-			keys = make(map[string]any, len(dr.keys))
-			for k, key := range dr.keys {
-				keys[key.Name] = p.leaf.values[k]
-			}
-			if d.opts.FileColumn != "" {
-				keys[d.opts.FileColumn] = p.Path
-			}
-		}
-		ready := dr.opened[p.file]
-		fragments[i] = fragment.Fragment{Path: p.Path, Bytes: p.Size, Keys: keys, RowColumn: d.opts.RowColumn,
-			Open: func(ctx context.Context) (opened format.File, err error) {
-				if opened = ready; opened == nil {
-					if opened, err = d.open(ctx, p, d.notify); err != nil {
-						return nil, err
-					}
-				}
-				extras.report(p.Path, opened.Schema())
-				return opened, nil
-			}}
-		if _, once := p.format.(streamed); !once {
-			origins[i] = store.Origin{File: p.File, Format: p.format, Family: family}
-			friend.Grant[any](&fragments[i], &origins[i])
-		}
-		listing.Fragments[i] = &fragments[i]
+	for _, stored := range dr.unified.stores {
+		listing.Keys = slices.DeleteFunc(listing.Keys, func(key string) bool { return slices.Contains(stored, key) })
 	}
-	if pruned, formats := dr.pruned, dr.formats; len(pruned) > 0 {
-		listing.Pruned = func(ctx context.Context) ([]*fragment.Fragment, error) { return d.listPruned(ctx, pruned, formats) }
+	if len(dr.pruned) > 0 {
+		listing.Pruned = dr.listPruned
 	}
-	return listing
+	return listing, nil
 }
 
-func (d *Dataset) listPruned(ctx context.Context, pruned []*dir, formats map[*source]choice) ([]*fragment.Fragment, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	sel, err := d.walk(ctx, pruned, keepAll)
+func (dr *draft) newFragments(schema *arrow.Schema) (_ []*fragment.Fragment, err error) {
+	extras := &extraColumns{dataset: dr.Dataset, schema: schema}
+	list, fragments := make([]*fragment.Fragment, len(dr.parts)), make([]fragment.Fragment, len(dr.parts))
+	origins := make([]store.Origin, len(dr.parts))
+	var keys map[string]any
+	for i := range dr.parts {
+		p := &dr.parts[i]
+		if i == 0 || p.leaf != dr.parts[i-1].leaf || dr.opts.FileColumn != "" || dr.opts.KeyClash == FileWins {
+			keys = dr.keysOf(*p)
+		}
+		if dr.opts.KeyClash == FileWins {
+			if err := dr.yieldKeys(*p, keys, schema); err != nil {
+				return nil, err
+			}
+		}
+		fragments[i] = fragment.Fragment{Path: p.Path, Bytes: p.Size, Keys: keys, RowColumn: dr.opts.RowColumn,
+			Open: func(ctx context.Context) (format.File, error) {
+				opened, err := dr.openPart(ctx, *p)
+				if err == nil {
+					extras.report(p.Path, opened.Schema())
+				}
+				return opened, err
+			}}
+		if _, once := p.format.(streamed); !once {
+			origins[i] = store.Origin{File: p.File, Format: p.format, Family: dr.family}
+			friend.Grant[any](&fragments[i], &origins[i])
+		}
+		list[i] = &fragments[i]
+	}
+	return list, nil
+}
+
+func (dr *draft) keysOf(p part) map[string]any {
+	keys := make(map[string]any, len(dr.keys))
+	for k, key := range dr.keys {
+		keys[key.Name] = p.leaf.values[k]
+	}
+	if dr.opts.FileColumn != "" {
+		keys[dr.opts.FileColumn] = p.Path
+	}
+	return keys
+}
+
+// openPart opens a part for a scan. It needs no lock.
+func (dr *draft) openPart(ctx context.Context, p part) (format.File, error) {
+	opened, err := dr.describe(ctx, p)
+	if err == nil {
+		err = checkKept(ctx, p)
+	}
+	if err == nil && dr.opts.KeyClash == RefuseClash {
+		err = checkStoredKeys(ctx, p, opened)
+	}
 	if err != nil {
 		return nil, err
 	}
-	parts, _, err := d.classify(ctx, sel.kept, maps.Clone(formats))
+	return opened, nil
+}
+
+// prunedParts lists what lies below some directories. If it is lenient, it leaves out what the
+// query would not have been allowed to read, or would have refused.
+func (d *Dataset) prunedParts(ctx context.Context, pruned []*dir, formats map[*source]choice, lenient bool) (parts []part, err error) {
+	var holding []*dir
+	err = d.descend(ctx, pruned, lenient, func(in *dir) bool {
+		holding = append(holding, in)
+		return true
+	})
+	if err != nil {
+		return nil, err
+	}
+	holding = slices.DeleteFunc(holding, func(in *dir) bool { return len(in.files) == 0 })
+	if parts, _, err = d.classify(ctx, holding, maps.Clone(formats)); err == nil || !lenient {
+		return parts, err
+	}
+	for _, in := range holding {
+		own, _, err := d.classify(ctx, []*dir{in}, maps.Clone(formats))
+		if err != nil && !isNoConcern(err) {
+			return nil, fmt.Errorf("in a directory that the filter rules out: %w", err)
+		}
+		parts = append(parts, own...)
+	}
+	return parts, nil
+}
+
+func (dr *draft) listPruned(ctx context.Context) ([]*fragment.Fragment, error) {
+	dr.mu.Lock()
+	defer dr.mu.Unlock()
+	parts, err := dr.prunedParts(ctx, dr.pruned, dr.choices, false)
 	if err != nil {
 		return nil, err
 	}
 	fragments := make([]*fragment.Fragment, len(parts))
 	for i, p := range parts {
 		fragments[i] = &fragment.Fragment{Path: p.Path, Bytes: p.Size, Open: func(ctx context.Context) (format.File, error) {
-			return d.open(ctx, p, nil)
+			return dr.open(ctx, p, nil)
 		}}
 	}
 	return fragments, nil

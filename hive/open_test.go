@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -34,6 +35,7 @@ type openCase struct {
 	paths   string // separated by spaces; "ds" if empty
 	opts    hive.Options
 	filter  string
+	limit   int64
 	want    string // the schema, and then each row, separated by " | "
 	notices []string
 	err     error
@@ -158,7 +160,7 @@ func (c openCase) query(t *testing.T, plain bool) (string, error) {
 		return "", err
 	}
 	defer ds.Close()
-	opts := &scanner.Options{NoPushdown: plain}
+	opts := &scanner.Options{NoPushdown: plain, Limit: c.limit}
 	if c.filter != "" {
 		if opts.Filter, err = expr.Parse(c.filter); err != nil {
 			t.Fatal(err)
@@ -194,6 +196,7 @@ const nullName = "__HIVE_DEFAULT_PARTITION__"
 func TestOpenKeys(t *testing.T) {
 	months, levels := underEach("k=01", "k=02", "k=10"), underEach("a=1/b=x", "b=y/a=2")
 	recorded := map[string]string{"dsscan:keys": "k:string"}
+	clash := map[string]string{"ds/k=1/j=1/p.parquet": withID(1), "ds/k=2/j=1/p.parquet": oneRow("k:int16, id:int64", 5, 2)}
 	unknownType := map[string]string{"ds/k=1/p.parquet": oneRowWith(map[string]string{"dsscan:keys": "k:int512"}, "id:int64", 1)}
 	runOpenCases(t, []openCase{
 		{name: "integers in order, null last", files: underEach("k=10", "k="+nullName, "k=-3", "k=9"), want: "id:int64 k:int64 | 3 -3 | 4 9 | 1 10 | 2 null"},
@@ -209,10 +212,22 @@ func TestOpenKeys(t *testing.T) {
 		{name: "digits as text", files: months, filter: "k = '10'", want: "id:int64 k:utf8 | 3 '10'"},
 		{name: "levels in any order", files: levels, filter: "a = 2", want: "id:int64 b:utf8 a:int64 | 2 'y' 2"},
 		{name: "a type that a deeper level changes", files: underEach("a=1/b=x", "b=y/a=z"), filter: "a = '1'", want: "id:int64 a:utf8 b:utf8 | 1 '1' 'x'"},
-		{name: "pruned keys are unseen", files: underEach("a=1/b=1", "a=2/b=x"), filter: "a = 1", want: "id:int64 a:int64 b:int64 | 1 1 1"},
+		{name: "names below pruned directories count", files: underEach("a=1/b=1", "a=2/b=x"), filter: "a = 1", want: "id:int64 a:int64 b:utf8 | 1 1 '1'"},
 		{name: "nothing kept", files: map[string]string{"ds/a=1/b=1/p.parquet": "torn", "ds/a=1/b=x/p.parquet": withID(1)},
 			filter: "a = 5 AND b = 'y'", want: "id:int64 a:int64 b:utf8"},
-		{name: "an empty directory has no say", files: map[string]string{"ds/k=1/p.parquet": withID(1), "ds/k=x/": ""}, filter: "k = 1", want: "id:int64 k:int64 | 1 1"},
+		{name: "an empty directory counts, since a pruned one is not listed", files: map[string]string{"ds/k=1/p.parquet": withID(1), "ds/k=x/": ""}, want: "id:int64 k:utf8 | 1 '1'"},
+		{name: "floats", files: underEach("k=10", "k=2.5", "k=1e-07"), filter: "k > 2", want: "id:int64 k:float64 | 2 2.5 | 1 10"},
+		{name: "floats with points", files: underEach("k=10.0", "k=2.5"), want: "id:int64 k:float64 | 2 2.5 | 1 10"},
+		{name: "versions are no floats", files: underEach("k=1", "k=1.0"), want: "id:int64 k:utf8 | 1 '1' | 2 '1.0'"},
+		{name: "timestamps", files: underEach("k=2031-01-02 03%3A04%3A05", "k=2031-01-01%2000%3A00%3A00.500000", "k=2031-01-03T00%3A00%3A00"),
+			filter: "k < '2031-01-03'", want: "id:int64 k:timestamp | 2 '2031-01-01T00:00:00.5' | 1 '2031-01-02T03:04:05'"},
+		{name: "instants", files: underEach("k=2031-01-02 03%3A00%3A00%2B01", "k=2031-01-02 03%3A00%3A00.000000001Z"),
+			want: "id:int64 k:timestamp | 1 '2031-01-02T02:00:00Z' | 2 '2031-01-02T03:00:00.000000001Z'"},
+		{name: "instants beside wall clocks", files: underEach("k=2031-01-02 03%3A00%3A00Z", "k=2031-01-03 03%3A00%3A00"), filter: "id = 2",
+			want: "id:int64 k:utf8 | 2 '2031-01-03 03:00:00'"},
+		{name: "a recorded type that would change a name", want: "id:int64 k:utf8 | 2 '013' | 1 '12'",
+			files: map[string]string{"ds/k=12/p.parquet": oneRowWith(map[string]string{"dsscan:keys": "k:int8"}, "id:int64", 1), "ds/k=013/p.parquet": withID(2)}},
+		{name: "a type for a key", files: months, opts: hive.Options{Types: declare("k:int8")}, filter: "k = 2", want: "id:int64 k:int8 | 2 2"},
 		{name: "declared", files: months, opts: hive.Options{Partitioning: declare("k:int8")}, want: "id:int64 k:int8 | 1 1 | 2 2 | 3 10"},
 		{name: "times that the clock skips or repeats", files: underEach("k=2031-03-09 02%3A30", "k=2031-11-02 01%3A30", "k=2031-06-01 00%3A00"),
 			opts: hive.Options{Partitioning: declare("k:timestamp[s, tz=America/New_York]")}, filter: "k = '2031-03-09 02:30' OR k = '2031-11-02 01:30'",
@@ -223,8 +238,17 @@ func TestOpenKeys(t *testing.T) {
 			filter: "year = 2032", want: "id:int64 year:int32 month:utf8 | 2 2032 '04'"},
 		{name: "recorded", files: map[string]string{"ds/k=9/p.parquet": oneRowWith(recorded, "id:int64", 1), "ds/k=10/p.parquet": oneRowWith(recorded, "id:int64", 2)},
 			filter: "k < '95'", want: "id:int64 k:utf8 | 2 '10' | 1 '9'"},
-		{name: "the file's type, the path's value", files: map[string]string{"ds/k=1/p.parquet": oneRow("k:int16, id:int64", 5, 1)}, filter: "k = 1", want: "k:int16 id:int64 | 1 1"},
-		{name: "a file's type that cannot hold it", files: map[string]string{"ds/k=x/p.parquet": oneRow("k:int16", 5)}, want: "k:utf8 | 'x'"},
+		{name: "the file's type", files: map[string]string{"ds/k=01/p.parquet": oneRow("k:int16, id:int64", 1, 1)}, filter: "k = 1", want: "k:int16 id:int64 | 1 1"},
+		{name: "a clash", files: clash, err: hive.ErrKeyClash, words: []string{"ds/k=2/j=1/p.parquet", "5", "--key-clash"}},
+		{name: "a clash where nothing is kept", files: map[string]string{"ds/k=2/p.parquet": oneRow("k:int16", 5)}, filter: "k = 5", err: hive.ErrKeyClash},
+		{name: "a clash with a null", files: map[string]string{"ds/k=" + nullName + "/p.parquet": oneRow("k:int16", 5)}, err: hive.ErrKeyClash},
+		{name: "a clash in text", files: map[string]string{"ds/k=1/p.csv": "k,v\n1,1\n,2\n"}, err: hive.ErrKeyClash},
+		{name: "no clash", files: map[string]string{"ds/k=NaN/j=" + nullName + "/p.parquet": oneRow("k:double, j:string", math.NaN(), nil)}, want: "k:float64 j:utf8 | 'NaN' null"},
+		{name: "the path wins", files: clash, opts: hive.Options{KeyClash: hive.PathWins}, filter: "k = 2", want: "k:int16 id:int64 j:int64 | 2 2 1"},
+		{name: "the file wins", files: clash, opts: hive.Options{KeyClash: hive.FileWins}, filter: "k <> 2 AND j = 1", want: "id:int64 k:int16 j:int64 | 1 1 1 | 2 5 1"},
+		{name: "a file's type that cannot hold it", files: map[string]string{"ds/k=x/p.parquet": oneRow("k:int16", 5)}, opts: hive.Options{KeyClash: hive.PathWins}, want: "k:utf8 | 'x'"},
+		{name: "a word that only a later file has as a column", filter: `k = "a"`, want: "id:int64 a:utf8 k:utf8 | 3 'b' 'b'",
+			files: map[string]string{"ds/k=a/p.parquet": withID(1), "ds/k=a/q.parquet": oneRow("id:int64, a:string", 2, "z"), "ds/k=b/p.parquet": oneRow("id:int64, a:string", 3, "b")}},
 		{name: "a column that differs in case", files: map[string]string{"ds/K=1/p.parquet": oneRow("k:int64", 2)}, filter: "k = 2", want: "k:int64 K:int64 | 2 1"},
 		{name: "a word that turns out to be a column", files: map[string]string{"ds/k=a/p.parquet": oneRow("a:string", "z"), "ds/k=b/p.parquet": oneRow("a:string", "b")},
 			filter: `k != "a"`, want: "a:utf8 k:utf8 | 'z' 'a'"},
@@ -308,18 +332,37 @@ func TestOpenDriftingSchemas(t *testing.T) {
 	added := files(withID(1), oneRow("x:int64, id:int8", 7, 2), oneRow("id:int64, x:int64", 3, 8))
 	lossy := files(oneRow("x:int32", 1), oneRow("x:float64", 2.0), oneRow("x:float64", 2.6))
 	structs := files(oneRow("s:struct<a:int64>", []any{int64(1)}), oneRow("s:struct<b:int64, a:int64>", []any{int64(3), int64(2)}))
+	mixed := files(withID(1), oneRow("id:string", "a"))
+	apart := map[string]string{"ds/k=1/p.parquet": withID(1), "ds/k=2/p.parquet": "PAR1 torn", "ds/k=3/p.parquet": oneRow("x:string, s:struct<b:int8>", "a", nil)}
 	unify := hive.Options{UnifySchemas: true}
 	runOpenCases(t, []openCase{
-		{name: "added", files: added, want: "id:int64 | 1 | 2 | 3", notices: []string{"--unify-schemas"}},
-		{name: "added, unified", files: added, opts: unify, filter: "x IS NULL OR id = 2", want: "id:int64 x:int64 | 1 null | 2 7"},
-		{name: "lossy", files: lossy, words: []string{"f3.parquet", `"x"`, "2.6", "--unify-schemas"}},
-		{name: "lossy, whatever the statistics", files: lossy, filter: "x = 1", words: []string{"f3.parquet"}},
-		{name: "lossy, unified", files: lossy, opts: unify, filter: "x > 1.5", want: "x:float64 | 2 | 2.6"},
-		{name: "text and number", files: files(withID(1), oneRow("id:string", "a")), opts: unify, words: []string{"f1.parquet", "f2.parquet"}},
-		{name: "added field", files: structs, want: "s:struct | {'a':1} | {'a':2}", notices: []string{"s.b"}},
-		{name: "added field, unified", files: structs, opts: unify, filter: "s.b IS NULL", want: "s:struct | {'a':1,'b':null}"},
+		{name: "added", files: added, filter: "x IS NULL OR id = 2", want: "id:int64 x:int64 | 1 null | 2 7"},
+		{name: "added beyond a limit", files: added, limit: 1, want: "id:int64 | 1"},
+		{name: "added within a limit", files: added, limit: 2, want: "id:int64 x:int64 | 1 null | 2 7"},
+		{name: "unified beyond a limit", files: added, opts: unify, limit: 1, want: "id:int64 x:int64 | 1 null"},
+		{name: "widened", files: lossy, filter: "x > 1.5", want: "x:float64 | 2 | 2.6"},
+		{name: "widened in the search for a limit's rows", files: lossy, filter: "x > 2", limit: 1, want: "x:float64 | 2.6"},
+		{name: "narrowed", files: lossy, opts: hive.Options{Types: declare("x:int64")}, words: []string{"f3.parquet", `"x"`, "2.6"}},
+		{name: "text and number", files: mixed, words: []string{"f1.parquet", "f2.parquet", "--type"}},
+		{name: "text and number, as text", files: mixed, opts: hive.Options{Types: declare("ID:string")}, filter: "id <> 'b'", want: "id:utf8 | '1' | 'a'"},
+		{name: "a type for no column", files: mixed, opts: hive.Options{Types: declare("id:string, idd:int8")}, words: []string{`"idd"`, "--type"}},
+		{name: "added field", files: structs, filter: "s.b IS NULL", want: "s:struct | {'a':1,'b':null}"},
+		{name: "another case", files: files(oneRow("n:int64", 1), oneRow("N:int64", 2)), filter: "n > 0", want: "n:int64 | 1 | 2"},
+		{name: "both cases", files: files(oneRow("n:int64", 1), oneRow("N:int64", 2), oneRow("N:int64, n:int64", 3, 4)), want: "n:int64 N:int64 | 1 null | null 2 | 4 3"},
+		{name: "a field in another case", files: files(oneRow("s:struct<a:int64, b:int64>", []any{int64(1), nil}), oneRow("S:struct<A:int8, b:int64>", []any{int64(2), nil})),
+			filter: "s.a = 2 AND s.b IS NULL", want: "s:struct | {'a':2,'b':null}"},
+		{name: "only a pruned file has it", files: apart, filter: "k = 1 AND x IS NULL AND s.b IS NULL", want: "id:int64 x:utf8 s:struct k:int64 | 1 null null 1"},
+		{name: "only a pruned file has its type", files: apart, opts: hive.Options{Types: declare("x:int8")}, filter: "k = 1", want: "id:int64 x:int8 k:int64 | 1 null 1"},
+		{name: "no file has it", files: apart, filter: "k = 1 AND y IS NULL", words: []string{`unknown column "y"`}},
+		{name: "unified with pruned files", files: map[string]string{"ds/k=1/p.parquet": withID(1), "ds/k=2/p.parquet": oneRow("x:string", "a")},
+			opts: unify, filter: "k = 2", want: "id:int64 x:utf8 k:int64 | null 'a' 2"},
+		{name: "a path rules a file out", files: files("PAR1 torn", withID(2)), opts: hive.Options{FileColumn: "f"}, filter: "f LIKE '%2.parquet' AND id = 0", want: "id:int64 f:utf8"},
+		{name: "a header lacks it", files: map[string]string{"ds/a.csv": "n\n1\n"}, opts: hive.Options{Schema: arrow.NewSchema(declare("n:int8, m:int8"), nil)}, words: []string{`"m"`, "a.csv"}},
+		{name: "another header has it", files: map[string]string{"ds/k=1/a.csv": "n\n1\n", "ds/k=2/a.csv": "n,m\n2,3\n"},
+			opts: hive.Options{Schema: arrow.NewSchema(declare("n:int8, m:int8"), nil)}, filter: "k = 1", want: "n:int8 m:int8 k:int64 | 1 null 1"},
+		{name: "pruned text has a say", files: map[string]string{"ds/k=1/a.csv": "n,m\n1,2\n", "ds/k=2/a.csv": "n,m\nx,3\n"}, filter: "k = 1", want: "n:utf8 m:int64 k:int64 | '1' 2 1"},
 		{name: "given", files: added, opts: hive.Options{Schema: arrow.NewSchema(declare("x:int16"), nil)}, want: "x:int16 | null | 7 | 8", notices: []string{`"id"`}},
-		{name: "the first kept file's", files: map[string]string{"ds/k=1/p.parquet": withID(1), "ds/k=2/p.parquet": oneRow("x:string", "a")},
+		{name: "only the kept files'", files: map[string]string{"ds/k=1/p.parquet": withID(1), "ds/k=2/p.parquet": oneRow("x:string", "a")},
 			filter: "k = 2 AND x = 'a'", want: "x:utf8 k:int64 | 'a' 2"},
 	})
 }
@@ -335,7 +378,7 @@ func TestAnySchemaPassesOverUnreadableFiles(t *testing.T) {
 		path    string
 		unify   bool
 		columns int
-	}{{"/ds", false, 1}, {"/ds", true, 2}, {"/ds/[ac].parquet", false, 0}, {"/ds/[ac].parquet", true, 0}} {
+	}{{"/ds", false, 2}, {"/ds", true, 2}, {"/ds/[ac].parquet", false, 0}, {"/ds/[ac].parquet", true, 0}} {
 		ds, err := hive.Open(t.Context(), c.path, &hive.Options{FS: fsys, UnifySchemas: c.unify})
 		if err != nil {
 			t.Fatal(err)

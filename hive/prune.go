@@ -2,6 +2,8 @@ package hive
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"maps"
 	"slices"
 	"strconv"
@@ -9,27 +11,34 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/hive/internal/segment"
 	"github.com/dsscan/dsscan/internal/expr/binding"
 	"github.com/dsscan/dsscan/internal/partition"
+	"github.com/dsscan/dsscan/internal/pipeline"
 )
 
 // A selection is what a filter makes of the directories.
 type selection struct {
 	kept   []*dir // those that have files
 	pruned []*dir // ruled out, and not descended into
+	seen   keyTexts
 }
 
 // A judge returns the filter by which to prune a level of directories, and the types of its keys.
 // A nil filter keeps them all.
-type judge func(level []*dir) (*expr.Bound, []arrow.Field)
+type judge func(seen keyTexts) (*expr.Bound, []arrow.Field)
 
-func keepAll([]*dir) (*expr.Bound, []arrow.Field) { return nil, nil }
+func keepAll(keyTexts) (*expr.Bound, []arrow.Field) { return nil, nil }
 
 // walk lists the trees a level at a time, so that a key's type is inferred from all its
 // directories before any of them is ruled out.
 func (d *Dataset) walk(ctx context.Context, roots []*dir, judge judge) (sel selection, err error) {
+	sel.seen = keyTexts{}
 	for level := slices.Clone(roots); len(level) > 0; {
-		if filter, keys := judge(level); filter != nil {
+		for _, in := range level {
+			sel.seen.add(in.ownKeys())
+		}
+		if filter, keys := judge(sel.seen); filter != nil {
 			level = prune(level, filter, keys, &sel.pruned)
 		}
 		if err := d.listAll(ctx, level); err != nil {
@@ -45,6 +54,43 @@ func (d *Dataset) walk(ctx context.Context, roots []*dir, judge judge) (sel sele
 		level = next
 	}
 	return sel, nil
+}
+
+// ownKeys returns the keys that the directory's parent lacks.
+func (in *dir) ownKeys() []segment.Segment {
+	if in.parent == nil {
+		return in.keys
+	}
+	return in.keys[len(in.parent.keys):]
+}
+
+// descend offers visit the directories, a level at a time, and lists those that it accepts.
+// If it is lenient, it passes over those that are no concern of a query that has ruled them out.
+func (d *Dataset) descend(ctx context.Context, dirs []*dir, lenient bool, visit func(*dir) bool) error {
+	for level := slices.Clone(dirs); len(level) > 0; {
+		level = slices.DeleteFunc(level, func(in *dir) bool { return !visit(in) })
+		err := pipeline.Each(ctx, d.fs.Requests(d.opts.Threads), len(level), func(ctx context.Context, _, i int) error {
+			if err := d.list(ctx, level[i]); !lenient || !isNoConcern(err) {
+				return err
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		var next []*dir
+		for _, in := range level {
+			next = append(next, in.dirs...)
+		}
+		level = next
+	}
+	return nil
+}
+
+// isNoConcern reports whether a fault in a pruned directory is one that lasts. A passing one must
+// fail the query, or it would change a type.
+func isNoConcern(err error) bool {
+	return slices.ContainsFunc([]error{fs.ErrPermission, fs.ErrNotExist, ErrTableLog, ErrLayout}, func(kind error) bool { return errors.Is(err, kind) })
 }
 
 // prune moves the directories whose keys make the filter false for every row from level to pruned.
@@ -102,15 +148,7 @@ func (d *Dataset) guessingJudge(filter expr.Expr) judge {
 	if filter.IsZero() {
 		return keepAll
 	}
-	seen := keyTexts{}
-	return func(level []*dir) (*expr.Bound, []arrow.Field) {
-		for _, in := range level {
-			if in.parent == nil {
-				seen.add(in.keys)
-			} else {
-				seen.add(in.keys[len(in.parent.keys):])
-			}
-		}
+	return func(seen keyTexts) (*expr.Bound, []arrow.Field) {
 		if len(seen) == 0 {
 			return nil, nil
 		}
@@ -120,4 +158,9 @@ func (d *Dataset) guessingJudge(filter expr.Expr) judge {
 		}
 		return binding.Partial(filter, arrow.NewSchema(keys, nil)), keys
 	}
+}
+
+func judgeBy(filter expr.Expr, keys []arrow.Field) judge {
+	bound := binding.Partial(filter, arrow.NewSchema(keys, nil))
+	return func(keyTexts) (*expr.Bound, []arrow.Field) { return bound, keys }
 }

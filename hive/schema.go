@@ -1,153 +1,267 @@
 package hive
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/format/csv"
+	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/drift"
 	"github.com/dsscan/dsscan/internal/foreign"
-	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/store"
 )
 
-func (d *Dataset) openOptions(notify func(format.Notice)) format.OpenOptions {
-	return format.OpenOptions{Schema: d.opts.Schema, Threads: d.opts.Threads, TempDir: d.opts.TempDir, Notify: notify}
+// A unified is the stored columns of a draft's first parts.
+type unified struct {
+	parts  int
+	schema *arrow.Schema
+	spent  *store.Meter
+	stores map[*file][]string // the keys that each file has as columns, if files win over paths
 }
 
-func (d *Dataset) open(ctx context.Context, p part, notify func(format.Notice)) (format.File, error) {
-	opened, err := p.format.Open(ctx, p.Source(), d.openOptions(notify))
-	if err != nil {
-		return nil, err
+// settle returns the draft's listing, with a schema that meets the need.
+func (dr *draft) settle(ctx context.Context, need fragment.Need) (*fragment.Listing, error) {
+	if dr.cautious != nil {
+		return dr.cautious.settle(ctx, need)
 	}
-	if err := checkVersion(p.Path, opened.Schema()); err != nil {
-		return nil, err
+	covered := len(dr.parts)
+	if need.Fragments > 0 && dr.all == nil && dr.opts.Schema == nil && len(dr.inferred) == 0 {
+		covered = min(covered, need.Fragments)
 	}
-	return opened, nil
-}
-
-// storedSchema returns the schema of the first part, or one that fits them all.
-func (d *Dataset) storedSchema(ctx context.Context, dr *draft, parts []part) (*arrow.Schema, error) {
-	if err := d.inferTogether(ctx, dr, parts); err != nil {
-		return nil, err
-	}
-	wanted := 1
-	if d.opts.UnifySchemas && d.opts.Schema == nil {
-		wanted = len(parts)
-	}
-	var unreadable error
-	for some := range slices.Chunk(parts, wanted) {
-		opened, err := d.openAll(ctx, dr, some)
-		if len(opened) > 0 {
-			return dr.unify(opened)
-		} else if !store.AnySchema(ctx) || ctx.Err() != nil {
-			return nil, cmp.Or(ctx.Err(), err)
-		}
-		unreadable = cmp.Or(unreadable, err)
-	}
-	return nil, unreadable
-}
-
-func (dr *draft) unify(parts []part) (*arrow.Schema, error) {
-	var all drift.Unifier
-	for _, p := range parts {
-		if err := all.Add(p.Path, dr.opened[p.file].Schema(), dr.keys); err != nil {
+	if dr.unified.schema == nil || dr.unified.parts != covered {
+		if err := dr.unify(ctx, covered); err != nil {
 			return nil, err
 		}
 	}
-	return all.Schema(), nil
+	store.MeterOf(ctx).Include(dr.spent)
+	store.MeterOf(ctx).Include(dr.unified.spent)
+	stored, err := dr.storedSchema(ctx, need.Names)
+	if err != nil {
+		return nil, err
+	}
+	if misled, err := dr.wasMisled(ctx, stored); err != nil {
+		return nil, err
+	} else if misled {
+		if dr.cautious, err = dr.newDraft(ctx, dr.roots, dr.byExactNames()); err != nil {
+			return nil, err
+		}
+		return dr.cautious.settle(ctx, need)
+	}
+	partial := covered < len(dr.parts)
+	schema, err := dr.fullSchema(stored, partial)
+	if err != nil {
+		return nil, err
+	}
+	return dr.listing(schema, partial)
 }
 
-// inferTogether opens the parts whose types come from their values, so that they agree.
-func (d *Dataset) inferTogether(ctx context.Context, dr *draft, parts []part) error {
-	if d.opts.Schema != nil {
-		return nil
+// unify finds the columns that hold the values of so many parts.
+func (dr *draft) unify(ctx context.Context, covered int) error {
+	u := unified{parts: covered, spent: new(store.Meter), stores: map[*file][]string{}}
+	ctx = store.WithMeter(ctx, u.spent)
+	parts, _ := dr.byPath(dr.parts[:covered])
+	replaced := dr.keys
+	switch {
+	case dr.all != nil:
+		parts = dr.all
+	case dr.opts.Schema != nil || len(parts) == 0:
+		parts = []part{dr.first}
 	}
-	for _, f := range d.formats.all {
-		inferrer, ok := f.(format.Inferrer)
-		if !ok {
-			continue
+	if dr.opts.KeyClash == FileWins {
+		replaced = nil
+	}
+	var all drift.Unifier
+	var last *arrow.Schema
+	lenient := store.AnySchema(ctx)
+	err := dr.eachSchema(ctx, parts, 64, lenient, func(p part, schema *arrow.Schema) error {
+		if dr.opts.KeyClash == FileWins {
+			u.stores[p.file] = keysIn(schema, dr.keys)
 		}
-		var files []*file
-		var sources []format.Source
-		for _, p := range parts {
-			if sameFormat(p.format, f) && dr.opened[p.file] == nil {
-				files, sources = append(files, p.file), append(sources, p.Source())
+		if schema == last || last != nil && dr.opts.Schema != nil {
+			return nil
+		}
+		last = schema
+		if err := all.Add(p.Path, dr.withGivenTypes(schema), replaced); err != nil && (!lenient || dr.opts.UnifySchemas) {
+			return fmt.Errorf("%w; --type gives a column one type for all the files", err)
+		}
+		return nil
+	})
+	if err == nil && len(dr.parts) == 0 && !lenient {
+		_, err = dr.openPart(ctx, dr.first) // if its keys are false, they may have ruled out rows that match
+	}
+	if err == nil {
+		u.schema = all.Schema()
+		dr.unified = u
+	}
+	return err
+}
+
+func (d *Dataset) withGivenTypes(schema *arrow.Schema) *arrow.Schema {
+	if len(d.opts.Types) == 0 {
+		return schema
+	}
+	fields, spellings := schema.Fields(), column.SpellingsIn(schema, arrow.NewSchema(d.opts.Types, nil))
+	for _, given := range d.opts.Types {
+		given.Name, given.Nullable = spellings.Of(given.Name), true
+		for _, i := range schema.FieldIndices(given.Name) {
+			fields[i] = given
+		}
+	}
+	return arrow.NewSchema(fields, new(schema.Metadata()))
+}
+
+// storedSchema returns the given schema, or the unified one with the names that only other files have.
+func (dr *draft) storedSchema(ctx context.Context, names []string) (*arrow.Schema, error) {
+	schema := dr.unified.schema
+	if given := dr.opts.Schema; given != nil {
+		if sameFormat(dr.first.format, csv.Format{}) && dr.first.Size > 0 {
+			if err := dr.checkGiven(ctx, given.Fields(), "--schema"); err != nil {
+				return nil, err
 			}
 		}
-		if len(files) == 0 {
+		metadata := schema.Metadata()
+		if given.HasMetadata() {
+			metadata = given.Metadata()
+		}
+		return dr.withGivenTypes(arrow.NewSchema(given.Fields(), &metadata)), nil
+	}
+	if err := dr.checkGiven(ctx, dr.opts.Types, "--type"); err != nil {
+		return nil, err
+	}
+	for _, given := range dr.opts.Types {
+		names = append(slices.Clip(names), given.Name)
+	}
+	names = dr.lacking(names)
+	if err := dr.lookFor(ctx, names); err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		if dr.found[name] == nil {
 			continue
 		}
-		opened, err := inferrer.OpenAll(ctx, sources, d.openOptions(d.notify))
-		if err != nil {
-			return err
+		var both drift.Unifier
+		found := dr.withGivenTypes(arrow.NewSchema(dr.found[name], nil))
+		if err := errors.Join(both.Add("the files that are read", schema, nil), both.Add("the first that has "+name, found, dr.keys)); err != nil {
+			return nil, err
 		}
-		for i, file := range files {
-			dr.opened[file] = opened[i]
+		schema = both.Schema()
+	}
+	return schema, nil
+}
+
+// lacking returns the names that are neither keys nor in the unified schema.
+func (dr *draft) lacking(names []string) []string {
+	schema, keys := dr.unified.schema, arrow.NewSchema(dr.keys, nil)
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return schema.HasField(name) || len(drift.Holding(schema, name))+len(drift.Holding(keys, name)) > 0
+	})
+}
+
+// checkGiven fails for a column that no file has, which is most likely a slip.
+func (dr *draft) checkGiven(ctx context.Context, given []arrow.Field, flag string) error {
+	names := make([]string, len(given))
+	for i, field := range given {
+		names[i] = field.Name
+	}
+	names = dr.lacking(names)
+	if err := dr.lookFor(ctx, names); err != nil {
+		return err
+	}
+	for _, name := range names {
+		if dr.found[name] == nil {
+			return &format.Error{Path: dr.first.Path, Err: fmt.Errorf("%s names the column %q, which no file has; this one has %s",
+				flag, name, someNames(dr.stored))}
 		}
 	}
 	return nil
 }
 
-// openAll returns the parts that it has opened: all or none, unless any schema will do.
-// The error says why there are none.
-func (d *Dataset) openAll(ctx context.Context, dr *draft, parts []part) (opened []part, err error) {
-	files, errs, goOn := make([]format.File, len(parts)), make([]error, len(parts)), store.AnySchema(ctx)
-	err = pipeline.Each(ctx, d.fs.Requests(d.opts.Threads), len(parts), func(ctx context.Context, _, i int) error {
-		if files[i] = dr.opened[parts[i].file]; files[i] == nil {
-			files[i], errs[i] = d.open(ctx, parts[i], d.notify)
-		}
-		if goOn {
+func someNames(schema *arrow.Schema) string {
+	const most = 12
+	var names []string
+	for _, field := range schema.Fields()[:min(most, schema.NumFields())] {
+		names = append(names, field.Name)
+	}
+	if schema.NumFields() > most {
+		return fmt.Sprintf("%.60q and more", names)
+	}
+	return fmt.Sprintf("%.60q", names)
+}
+
+// lookFor searches the files that the unified schema does not cover, until it has found the names.
+func (dr *draft) lookFor(ctx context.Context, names []string) error {
+	sought := slices.DeleteFunc(slices.Clone(names), func(name string) bool { _, known := dr.found[name]; return known })
+	if len(sought) == 0 || dr.all != nil && dr.opts.Schema == nil {
+		return nil
+	}
+	if dr.found == nil {
+		dr.found = map[string][]arrow.Field{}
+	}
+	var last *arrow.Schema
+	search := func(parts []part) error {
+		return dr.eachSchema(ctx, parts, 1, true, func(_ part, schema *arrow.Schema) error {
+			if schema == last {
+				return nil
+			}
+			last = schema
+			sought = slices.DeleteFunc(sought, func(name string) bool {
+				holding := drift.Holding(schema, name)
+				if len(holding) > 0 {
+					dr.found[name] = holding
+				}
+				return len(holding) > 0
+			})
+			if len(sought) == 0 {
+				return errFound
+			}
 			return nil
+		})
+	}
+	_, uncovered := dr.byPath(dr.parts[:dr.unified.parts])
+	if uncovered = append(uncovered, dr.parts[dr.unified.parts:]...); dr.opts.Schema != nil {
+		uncovered = dr.parts
+	}
+	err := search(uncovered)
+	if err == nil {
+		if uncovered, err = dr.prunedParts(ctx, dr.pruned, dr.choices, true); err == nil {
+			err = search(uncovered)
 		}
-		return errs[i]
-	})
-	if err != nil {
-		return nil, err
 	}
-	for i, p := range parts {
-		if errs[i] == nil {
-			dr.opened[p.file], opened = files[i], append(opened, p)
-		}
+	if err != nil && !errors.Is(err, errFound) {
+		return err
 	}
-	if len(opened) == 0 {
-		return nil, errs[0]
+	for _, name := range sought {
+		dr.found[name] = nil
 	}
-	return opened, nil
+	return nil
 }
 
 // fullSchema adds the keys, and the file and row columns. With unseen files to come, which may
 // lack any column, all are nullable.
-func (d *Dataset) fullSchema(stored *arrow.Schema, keys []arrow.Field, manyFiles bool) (*arrow.Schema, error) {
-	fields, metadata := stored.Fields(), withoutOwnEntries(stored.Metadata())
-	if given := d.opts.Schema; given != nil {
-		fields = given.Fields()
-		if given.HasMetadata() {
-			metadata = given.Metadata()
-		}
+func (dr *draft) fullSchema(stored *arrow.Schema, partial bool) (*arrow.Schema, error) {
+	fields := stored.Fields()
+	for i := range fields {
+		fields[i].Nullable = fields[i].Nullable || partial || dr.opts.Schema != nil
 	}
-	if d.opts.Schema != nil || manyFiles && !d.opts.UnifySchemas {
-		for i := range fields {
-			fields[i].Nullable = true
-			if d.opts.Schema == nil {
-				fields[i] = foreign.Shared(fields[i], arrow.Field{})
-			}
-		}
-	}
-	for _, key := range keys {
-		if i := fieldNamed(fields, key.Name); i >= 0 {
-			fields[i] = key
-		} else {
+	for _, key := range dr.keys {
+		switch i := fieldNamed(fields, key.Name); {
+		case i < 0:
 			fields = append(fields, key)
+		case dr.opts.KeyClash == FileWins && dr.declaredType(key.Name) == nil:
+			fields[i].Nullable = true
+		default:
+			fields[i] = key
 		}
 	}
 	for _, added := range []arrow.Field{
-		{Name: d.opts.FileColumn, Type: arrow.BinaryTypes.String},
-		{Name: d.opts.RowColumn, Type: arrow.PrimitiveTypes.Int64},
+		{Name: dr.opts.FileColumn, Type: arrow.BinaryTypes.String},
+		{Name: dr.opts.RowColumn, Type: arrow.PrimitiveTypes.Int64},
 	} {
 		if added.Name == "" {
 			continue
@@ -157,8 +271,8 @@ func (d *Dataset) fullSchema(stored *arrow.Schema, keys []arrow.Field, manyFiles
 		}
 		fields = append(fields, added)
 	}
-	schema := arrow.NewSchema(fields, &metadata)
-	if manyFiles {
+	schema := arrow.NewSchema(fields, new(withoutOwnEntries(stored.Metadata())))
+	if max(len(dr.parts), len(dr.all)) > 1 {
 		schema = foreign.Rearranged(schema)
 	}
 	return schema, nil

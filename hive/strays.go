@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/dsscan/dsscan/format"
@@ -27,46 +28,52 @@ func (d *Dataset) reportStrays(strays []stray) {
 }
 
 // mostPeeks is how many pruned directories are listed to tell whether the kept files are strays.
-// It is small, because a dataset of text pays it in every query that prunes.
+// It is small, because a dataset of another format pays it in every query that prunes.
 const mostPeeks = 16
 
 // classifyKept finds the parts in the kept directories. Where none is Parquet they may all be strays,
 // so the names in a few pruned directories have a say.
-func (d *Dataset) classifyKept(ctx context.Context, dr *draft) (err error) {
-	formats := maps.Clone(dr.formats)
-	dr.parts, dr.strays, err = d.classify(ctx, dr.kept, formats)
+func (dr *draft) classifyKept(ctx context.Context) (err error) {
+	formats := maps.Clone(dr.choices)
+	dr.parts, dr.strays, err = dr.classify(ctx, dr.kept, formats)
 	if err != nil && !errors.Is(err, ErrLayout) {
 		return err
 	}
 	changed := false
-	for _, src := range d.sources {
+	for _, src := range dr.sources {
 		kept := formats[src]
-		if d.formats.forced != nil || isParquet(kept.format) && kept.usual || kept.format == nil && err == nil {
+		if dr.formats.forced != nil || isParquet(kept.format) && kept.usual || kept.format == nil && err == nil {
 			continue
 		}
-		if found := d.prunedParquet(ctx, src, dr.pruned); found != nil {
-			dr.formats[src], changed = choice{found, true}, true
+		peeks := mostPeeks
+		if infers(kept.format) && dr.opts.Schema == nil {
+			// The sample needs them all in any case, and they are listed faster side by side.
+			if err := dr.descend(ctx, dr.pruned, true, func(*dir) bool { return true }); err != nil {
+				return err
+			}
+			peeks = math.MaxInt
+		}
+		if found := dr.prunedParquet(ctx, src, dr.pruned, peeks); found != nil {
+			dr.choices[src], changed = choice{found, true}, true
 		}
 	}
 	if changed {
-		dr.parts, dr.strays, err = d.classify(ctx, dr.kept, dr.formats)
+		dr.parts, dr.strays, err = dr.classify(ctx, dr.kept, dr.choices)
 	} else {
-		dr.formats = formats
+		dr.choices = formats
 	}
 	return err
 }
 
-// prunedParquet returns the Parquet format if it soon finds a file that is named so. It opens none.
-func (d *Dataset) prunedParquet(ctx context.Context, src *source, pruned []*dir) format.Format {
-	var next []*dir
-	for _, in := range pruned {
-		if in.source == src && len(next) < mostPeeks {
-			next = append(next, in)
-		}
-	}
-	for peeks := 0; peeks < mostPeeks && len(next) > 0; peeks++ {
-		in := next[0]
-		if next = next[1:]; d.list(ctx, in) != nil {
+// prunedParquet returns the Parquet format if it finds a file that is named so, in so many
+// directories. It opens none.
+func (d *Dataset) prunedParquet(ctx context.Context, src *source, pruned []*dir, peeks int) format.Format {
+	stack := slices.DeleteFunc(slices.Clone(pruned), func(in *dir) bool { return in.source != src })
+	slices.Reverse(stack)
+	for ; peeks > 0 && len(stack) > 0; peeks-- {
+		in := stack[len(stack)-1]
+		stack = stack[:len(stack)-1]
+		if d.list(ctx, in) != nil {
 			continue // the query does not need this directory
 		}
 		for _, f := range in.files {
@@ -74,7 +81,9 @@ func (d *Dataset) prunedParquet(ctx context.Context, src *source, pruned []*dir)
 				return f.byName
 			}
 		}
-		next = slices.Concat(in.dirs, next)
+		for _, below := range slices.Backward(in.dirs) {
+			stack = append(stack, below)
+		}
 	}
 	return nil
 }

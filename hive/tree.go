@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/hive/internal/segment"
@@ -37,6 +38,9 @@ type file struct {
 
 	sniffed bool
 	byHead  []format.Format // the formats that recognise its first bytes
+
+	footer   atomic.Pointer[footer]
+	keysHold atomic.Bool // its columns agree with the keys of their names
 }
 
 func (d *Dataset) newFile(path string, entry store.Entry) *file {

@@ -8,13 +8,19 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/spf13/afero"
 
+	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/model"
 	"github.com/dsscan/dsscan/scanner"
 )
 
-// The first file's type rules these filters out, or in, but says nothing of the second file's values.
-func TestTheFirstTypeHidesNoLaterValue(t *testing.T) {
+// withSchema opens the dataset in the types of its first file.
+func withSchema(fs afero.Fs, first *model.Table) *hive.Dataset {
+	return must(hive.Open(ctx, "ds", &hive.Options{FS: fs, Schema: first.Schema}))
+}
+
+// The given type rules these filters out, or in, but says nothing of the second file's values.
+func TestAGivenTypeHidesNoValue(t *testing.T) {
 	for _, c := range []struct {
 		first, second *model.Table
 		conditions    []string
@@ -35,7 +41,7 @@ func TestTheFirstTypeHidesNoLaterValue(t *testing.T) {
 				{Filter: where(condition), Columns: columns("k"), NoPushdown: true},
 				{Columns: columns(condition)},
 			} {
-				if _, err := scanner.New(open(fs), &opts).Table(ctx); !errors.Is(err, column.ErrLossy) {
+				if _, err := scanner.New(withSchema(fs, c.first), &opts).Table(ctx); !errors.Is(err, column.ErrLossy) {
 					t.Errorf("%s, first %s: got %v", condition, c.first.Schema.Field(0).Type, err)
 				}
 			}
@@ -44,7 +50,7 @@ func TestTheFirstTypeHidesNoLaterValue(t *testing.T) {
 }
 
 // pandas and Polars give each file the narrowest codes that hold its own categories.
-func TestALaterFileMayHaveMoreValuesThanTheFirstHasCodes(t *testing.T) {
+func TestAFileMayHaveMoreValuesThanTheGivenTypeHasCodes(t *testing.T) {
 	want, later := table("c:dictionary<string, int8>", model.Row{"first"}), table("c:dictionary<string, int16>")
 	for _, file := range []*model.Table{want, later} {
 		field := file.Schema.Field(0)
@@ -58,5 +64,5 @@ func TestALaterFileMayHaveMoreValuesThanTheFirstHasCodes(t *testing.T) {
 	save(fs, "ds/a.parquet", encode(want, nil))
 	save(fs, "ds/b.parquet", encode(later, nil))
 	want.Rows = append(want.Rows, later.Rows...)
-	expect(t, scanner.New(open(fs), &scanner.Options{Allocator: watched(t)}), want)
+	expect(t, scanner.New(withSchema(fs, want), &scanner.Options{Allocator: watched(t)}), want)
 }

@@ -74,7 +74,8 @@ func TestChangedFileIsAnError(t *testing.T) {
 			dir := t.TempDir()
 			second := filepath.Join(dir, "k=1", "b.parquet")
 			save(afero.NewOsFs(), filepath.Join(dir, "k=1", "a.parquet"), encode(numbers(0, 5), nil))
-			save(afero.NewOsFs(), second, encode(numbers(5, 5), nil))
+			// It is too large to come whole with its footer.
+			save(afero.NewOsFs(), second, encode(numbers(5, 5000), &parquet.WriteOptions{Compression: "none"}))
 			s := scanner.New(must(hive.Open(ctx, dir, &hive.Options{FS: fs})), nil)
 			reader := must(s.Reader(ctx))
 			change(second)
@@ -87,6 +88,18 @@ func TestChangedFileIsAnError(t *testing.T) {
 			equal(t, "rows on the next try", must(s.Count(ctx)), map[string]int64{"removed": 5, "replaced": 12}[name])
 		}
 	}
+}
+
+func TestAKeptFooterDoesNotHideAChange(t *testing.T) {
+	fs := afero.NewMemMapFs()
+	save(fs, "ds/a.parquet", encode(numbers(0, 5), nil))
+	s := scanner.New(open(fs), nil)
+	equal(t, "rows", must(s.Count(ctx)), 5)
+	save(fs, "ds/a.parquet", encode(numbers(0, 70), nil))
+	if _, err := s.Count(ctx); !errors.Is(err, fragment.ErrChanged) {
+		t.Errorf("got %v", err)
+	}
+	equal(t, "rows on the next try", must(s.Count(ctx)), 70)
 }
 
 func TestLeavingEarlyLeaksNothing(t *testing.T) {
@@ -130,9 +143,8 @@ func TestErrorPastTheLimitIsNotRaised(t *testing.T) {
 	_, err := model.Collect(scanner.New(open(fs), opts).Batches(ctx))
 	mentions(t, err, "overflow", "1.parquet")
 
-	got, err := model.Collect(scanner.New(open(fs), &scanner.Options{Threads: 4}).Batches(ctx))
+	_, err = scanner.New(open(fs), &scanner.Options{Threads: 4}).Schema(ctx)
 	mentions(t, err, "2.parquet")
-	equal(t, "rows before the error", len(got.Rows), 3)
 }
 
 func TestNullConditionRulesOutAFailure(t *testing.T) {

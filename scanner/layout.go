@@ -19,9 +19,10 @@ type layout struct {
 	dataset, stored *arrow.Schema
 	sample          *fragment.Fragment // one that has this layout, for the names of its keys
 	pushdown        bool
-	missing         map[string]any // nil for each column that the file lacks
-	faithful        bool           // each of the other columns is a key, or is stored in the dataset's type
-	route           *route         // for a task whose whole filter the file applies
+	spellings       column.Spellings // of the dataset's columns in the file
+	missing         map[string]any   // nil for each column that the file lacks
+	faithful        bool             // each of the other columns is a key, or is stored in the dataset's type
+	route           *route           // for a task whose whole filter the file applies
 
 	routes sync.Map // for other tasks, by the columns that the rest of their filter needs
 }
@@ -40,15 +41,16 @@ func (sc *scan) layoutOf(f *fragment.Fragment, stored *arrow.Schema, pushdown bo
 		}
 	}
 	l := &layout{dataset: sc.listing.Schema, stored: stored, sample: f, pushdown: pushdown, faithful: f.RowColumn == ""}
+	l.spellings = column.SpellingsIn(stored, l.dataset)
 	for _, field := range l.dataset.Fields() {
-		switch t := drift.TypeAt(stored, []string{field.Name}); {
+		switch t := drift.TypeAt(stored, l.storedPath(expr.Path{field.Name})); {
 		case l.supplies(field.Name):
 		case t == nil:
 			if l.missing == nil {
 				l.missing = map[string]any{}
 			}
 			l.missing[field.Name] = nil
-		case !column.SameType(t, field.Type):
+		case !column.SameType(t, field.Type) || !stored.HasField(field.Name):
 			l.faithful = false
 		}
 	}
@@ -74,6 +76,14 @@ func (l *layout) supplies(name string) bool {
 
 func (l *layout) numbersRows(name string) bool { return name != "" && name == l.sample.RowColumn }
 
+// storedPath returns a path with its column as the file spells it.
+func (l *layout) storedPath(path expr.Path) expr.Path {
+	if name := l.spellings.Of(path[0]); name != path[0] {
+		return slices.Concat(expr.Path{name}, path[1:])
+	}
+	return path
+}
+
 // isStoredAsIs reports whether the file has a column or field with the type that the dataset gives it.
 func (l *layout) isStoredAsIs(path expr.Path) bool {
 	t := drift.TypeAt(l.stored, path)
@@ -85,9 +95,12 @@ func (l *layout) sharesFacts(path expr.Path) bool {
 	if l.faithful || l.isStoredAsIs(path) {
 		return true
 	}
-	from, to := drift.TypeAt(l.stored, path), drift.TypeAt(l.dataset, path)
+	from, to := drift.TypeAt(l.stored, l.storedPath(path)), drift.TypeAt(l.dataset, path)
 	if from == nil || to == nil {
 		return false
+	}
+	if column.SameType(from, to) {
+		return true
 	}
 	from, to = column.Decoded(from), column.Decoded(to)
 	if arrow.IsSignedInteger(from.ID()) && arrow.IsSignedInteger(to.ID()) {

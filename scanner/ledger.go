@@ -44,13 +44,14 @@ type account struct {
 	described bool
 	leaves    int64
 	groups    []groupAccount
-	pages     format.Pages
 }
 
 type groupAccount struct {
 	rows                 int64 // -1 if unknown
 	rowsRead, valuesRead int64
+	pages                format.Pages
 	reason               reason
+	matched              bool // as a probe has found
 }
 
 func newLedger(listing *fragment.Listing, meter *store.Meter) *ledger {
@@ -93,6 +94,23 @@ func (a *account) skipGroup(index int, why reason) {
 	a.groups[index].reason = why
 }
 
+func (a *account) noteMatch(index int) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.groups[index].matched = true
+}
+
+// takeIfBarren takes over a finished probe's record of some row groups, if it found no match there.
+func (a *account) takeIfBarren(probe *account, first, last int) bool {
+	if last >= len(probe.groups) || probe.groups[first].matched {
+		return false
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	copy(a.groups[first:], probe.groups[first:last+1])
+	return true
+}
+
 func (a *account) learnRows(index int, rows int64) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -108,10 +126,10 @@ func (a *account) record(index int, counts format.Counts, err error) {
 	g := &a.groups[index]
 	g.rowsRead += counts.Rows
 	g.valuesRead += counts.Values
-	a.pages.Read += counts.Pages.Read
-	a.pages.ByIndex += counts.Pages.ByIndex
-	a.pages.ByDictionary += counts.Pages.ByDictionary
-	a.pages.ByFilter += counts.Pages.ByFilter
+	g.pages.Read += counts.Pages.Read
+	g.pages.ByIndex += counts.Pages.ByIndex
+	g.pages.ByDictionary += counts.Pages.ByDictionary
+	g.pages.ByFilter += counts.Pages.ByFilter
 	switch {
 	case counts.Skipped == format.BloomFilter:
 		g.reason = byBloomFilter

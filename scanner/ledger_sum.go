@@ -73,6 +73,10 @@ func (a *account) addTo(st *Stats, unreached reason) {
 		}
 		st.Rows.Read += g.rowsRead
 		st.Values.Read += g.valuesRead
+		st.Pages.Read += g.pages.Read
+		st.Pages.SkippedBy.PageIndex += Count(g.pages.ByIndex)
+		st.Pages.SkippedBy.Dictionary += Count(g.pages.ByDictionary)
+		st.Pages.SkippedBy.Filter += Count(g.pages.ByFilter)
 		if g.rowsRead > 0 {
 			st.RowGroups.Read++
 			read = true
@@ -94,8 +98,4 @@ func (a *account) addTo(st *Stats, unreached reason) {
 	default:
 		by.Statistics++
 	}
-	st.Pages.Read += a.pages.Read
-	st.Pages.SkippedBy.PageIndex += Count(a.pages.ByIndex)
-	st.Pages.SkippedBy.Dictionary += Count(a.pages.ByDictionary)
-	st.Pages.SkippedBy.Filter += Count(a.pages.ByFilter)
 }

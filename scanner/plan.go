@@ -29,7 +29,7 @@ func (s *Scanner) plan(ctx context.Context) (*scanplan.Plan, error) {
 	}
 	sc.ledger.unreached.Store(int32(byStatistics))
 	fragments := sc.listing.Fragments
-	planned := &plannedScan{scan: sc, footers: new(store.Meter), parts: make([]*part, len(fragments))}
+	planned := &plannedScan{scan: sc, parts: make([]*part, len(fragments))}
 	err = pipeline.Each(store.WithMeter(ctx, sc.ledger.meter), sc.footerThreads(fragments...), len(fragments), func(ctx context.Context, _, i int) (err error) {
 		planned.parts[i], err = sc.open(ctx, i)
 		return err
@@ -46,7 +46,7 @@ func (s *Scanner) plan(ctx context.Context) (*scanplan.Plan, error) {
 				Rows: g.Rows, Bytes: g.Bytes, AllMatch: g.filter == nil})
 		}
 	}
-	planned.footers.Include(sc.ledger.meter)
+	planned.footers = sc.ledger.meter.Clone()
 	s.planned.Store(planned)
 	return plan, nil
 }

@@ -117,6 +117,9 @@ func (sc *scan) open(ctx context.Context, i int) (p *part, err error) {
 		p.groups = p.groups[:1] // only one reader of them all can number the rows
 		p.groups[0].Rows, p.groups[0].through = -1, len(groups)-1
 	}
+	if sc.probe != nil {
+		p.groups = slices.DeleteFunc(p.groups, func(g group) bool { return p.account.takeIfBarren(&sc.probe.accounts[i], g.index, g.through) })
+	}
 	return p, nil
 }
 
@@ -139,7 +142,7 @@ func (p *part) storedFacts(g *group, path expr.Path) expr.Facts {
 	case p.layout.numbersRows(path[0]):
 		return expr.Facts{Min: g.firstRow, Max: g.firstRow + g.Rows - 1, Exact: true, NoNulls: true}
 	case p.layout.sharesFacts(path):
-		return p.pushdown.Facts(g.index, path)
+		return p.pushdown.Facts(g.index, p.layout.storedPath(path))
 	}
 	return expr.Facts{MayNotFit: true}
 }

@@ -126,6 +126,9 @@ func (r *reader) take(stored arrow.RecordBatch) error {
 		return err
 	}
 	defer result.Release()
+	if r.probing {
+		r.account.noteMatch(r.group.index)
+	}
 	err = r.emit(result)
 	r.refused = err != nil
 	return err
@@ -177,9 +180,9 @@ func (r *reader) conform(stored arrow.RecordBatch) (arrow.RecordBatch, error) {
 			return r.rowNumbers(stored), nil
 		case converted:
 			field := r.route.target.Field(i)
-			arr, err := column.Convert(r.Allocator, stored.Column(from.index), field.Type)
+			arr, err := column.Coerce(r.Allocator, stored.Column(from.index), field.Type)
 			if errors.Is(err, column.ErrLossy) {
-				err = fmt.Errorf("%w; --unify-schemas finds a type for all the files, if there is one, and --schema gives one", err)
+				err = fmt.Errorf("%w; --type gives the column another type", err)
 			}
 			if err != nil {
 				misfit = &format.Error{Path: r.Path, Column: field.Name, Err: err}

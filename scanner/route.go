@@ -62,6 +62,9 @@ func (l *layout) newRoute(p *projection, filtered []expr.Path) *route {
 	}
 	dataset, stored := column.Prune(l.dataset, paths), l.stored
 	if l.pushdown {
+		for i, path := range paths {
+			paths[i] = l.storedPath(path)
+		}
 		stored = column.Prune(stored, paths)
 	}
 	r := new(route)
@@ -69,13 +72,14 @@ func (l *layout) newRoute(p *projection, filtered []expr.Path) *route {
 	for _, name := range names {
 		field := dataset.Field(dataset.FieldIndices(name)[0])
 		s := supply{index: len(request)}
-		switch found := stored.FieldIndices(name); {
+		switch found := stored.FieldIndices(l.spellings.Of(name)); {
 		case l.numbersRows(name):
 			s.kind, r.numbers = rowNumber, true
 		case l.supplies(name) || len(found) == 0:
 			s.kind, s.coded = constant, field.Type.ID() == arrow.STRING && p.coded[name]
 		default:
-			if request = append(request, stored.Field(found[0])); !column.SameType(request[s.index].Type, field.Type) {
+			request = append(request, stored.Field(found[0]))
+			if request[s.index].Name != name || !column.SameType(request[s.index].Type, field.Type) {
 				s.kind = converted
 			} else if p.coded[name] {
 				r.coded = append(r.coded, name)

@@ -26,6 +26,8 @@ type scan struct {
 	counting   bool          // nobody sees the batches, so they may be of any length
 	files      []format.File // by fragment, where a plan has opened them
 	ledger     *ledger
+	probing    bool        // it only looks for the row groups that hold a limit's rows
+	probe      *ledger     // of such a scan, which has shown the other row groups to be of no use
 	forerunner *forerunner // nil unless the scan runs on an object store
 
 	hint          atomic.Pointer[expr.Bound]
@@ -40,21 +42,30 @@ func (s *Scanner) prepare(ctx context.Context, opts Options) (sc *scan, err erro
 		return nil, s.fault
 	}
 	sc = &scan{Options: opts}
-	meter := new(store.Meter)
-	if sc.listing, err = s.dataset.Fragments(store.WithMeter(ctx, meter), opts.Filter); err != nil {
+	bind := func(schema *arrow.Schema) (err error) {
+		if sc.filter, err = expr.BindFilter(opts.Filter, schema); err == nil {
+			sc.projection, err = newProjection(opts.Columns, s.codes, schema)
+		}
+		return err
+	}
+	st, ok := s.dataset.(*settled)
+	if ok {
+		err = bind(st.listing.Schema)
+	} else if st, err = settle(ctx, s.dataset, opts); err == nil {
+		err = st.binding(ctx, bind)
+	}
+	if err != nil {
 		return nil, err
+	}
+	sc.listing, sc.filterColumns, sc.ledger = st.covered(), sc.filter.Columns(), newLedger(st.listing, new(store.Meter))
+	sc.ledger.meter.Include(st.meter)
+	if sc.filter != nil && !sc.NoPushdown {
+		sc.probe = st.probe
 	}
 	if plan := s.planned.Load(); plan != nil && slices.Equal(plan.scan.listing.Fragments, sc.listing.Fragments) {
 		sc.files = plan.scan.files
-		meter.Include(plan.footers)
+		sc.ledger.meter.Include(plan.footers)
 	}
-	if sc.filter, err = expr.BindFilter(opts.Filter, sc.listing.Schema); err != nil {
-		return nil, err
-	}
-	if sc.projection, err = newProjection(opts.Columns, s.codes, sc.listing.Schema); err != nil {
-		return nil, err
-	}
-	sc.filterColumns, sc.ledger = sc.filter.Columns(), newLedger(sc.listing, meter)
 	return sc, nil
 }
 

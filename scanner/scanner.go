@@ -103,7 +103,8 @@ type Tagged struct {
 	position uint64
 }
 
-// Schema returns the schema of the result. It checks the filter and the columns, and reads no rows.
+// Schema returns the schema of the result. It checks the filter and the columns, and reads no rows,
+// except to find the files that a limit needs.
 func (s *Scanner) Schema(ctx context.Context) (*arrow.Schema, error) {
 	sc, err := s.prepare(ctx, s.opts)
 	if err != nil {
@@ -132,10 +133,15 @@ func (s *Scanner) TaggedBatches(ctx context.Context) iter.Seq2[Tagged, error] {
 
 func (s *Scanner) batches(ctx context.Context, transform transformer) iter.Seq2[arrow.RecordBatch, error] {
 	return pipeline.Seq(func(yield func(arrow.RecordBatch) error) error {
-		sc, err := s.start(ctx, s.opts)
+		opts := s.opts
+		if transform != nil {
+			opts.Limit = 0 // no count of matches tells which files the transformed rows need
+		}
+		sc, err := s.start(ctx, opts)
 		if err != nil {
 			return err
 		}
+		sc.Limit = s.opts.Limit
 		return sc.stream(ctx, transform, func(t Tagged) error { return yield(t.Batch) })
 	})
 }

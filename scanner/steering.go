@@ -23,6 +23,11 @@ func (st steering) WantCodes(columns []string) { st.scanner.codes = columns }
 // WantNoRows sets a limit of no rows, which Options cannot express. Call it before any action.
 func (st steering) WantNoRows() { st.scanner.opts.Limit = noRows }
 
+// Settle lists the dataset for the scanner's filter and limit. A scanner of the result lists nothing.
+func (st steering) Settle(ctx context.Context) (*settled, error) {
+	return settle(ctx, st.scanner.dataset, st.scanner.opts)
+}
+
 // Each lends every batch to visit, on the goroutine that decoded it, with nothing in between.
 // Calls overlap, but those with one worker number do not, and come in scan order.
 // With an Offset or a Limit, all the calls are worker 0's.

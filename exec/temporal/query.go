@@ -45,7 +45,7 @@ type query struct {
 
 // prepare prunes the datasets, and splits the plan for the workers that there are.
 func (c *Cluster) prepare(ctx context.Context, plan exec.Plan) (*query, error) {
-	if _, err := plan.Schema(ctx); err != nil {
+	if err := friend.Of(exec.NewRunner(nil)).Check(ctx, plan); err != nil {
 		return nil, err
 	}
 	workers, err := c.dispatcher.pollers(ctx)

@@ -161,7 +161,7 @@ func (h *handle) Close() error {
 	if h.raw == nil {
 		return fs.ErrClosed
 	}
-	h.meter.add(h.file, h.read)
+	h.meter.Add(h.file, h.read)
 	raw := h.raw
 	h.raw = nil // a descriptor closed twice may by then be another file's
 	return raw.Close()

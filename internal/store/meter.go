@@ -10,9 +10,10 @@ import (
 // A Meter records which files were opened, and which of their bytes were read. It travels in a
 // context, because one opened file serves many scans. The zero value works, and nil records nothing.
 type Meter struct {
-	mu    sync.Mutex
-	files map[*File]spans
-	bytes int64
+	mu       sync.Mutex
+	files    map[*File]spans
+	bytes    int64
+	included []*Meter // not yet added, since most totals are never asked for
 }
 
 type meterKey struct{}
@@ -32,24 +33,65 @@ func MeterOf(ctx context.Context) *Meter {
 func (m *Meter) Totals() (files, bytes int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.addIncluded()
 	return int64(len(m.files)), m.bytes
 }
 
-// Include adds what another meter has recorded.
+// Include adds what another meter has recorded. That one must record no more.
 func (m *Meter) Include(other *Meter) {
-	other.mu.Lock()
-	defer other.mu.Unlock()
-	for file, read := range other.files {
-		m.add(file, read)
-	}
-}
-
-func (m *Meter) add(file *File, read spans) {
 	if m == nil {
 		return
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if !slices.Contains(m.included, other) {
+		m.included = append(m.included, other)
+	}
+}
+
+// Clone returns a meter of what this one has recorded so far.
+func (m *Meter) Clone() *Meter {
+	clone := &Meter{included: []*Meter{m}}
+	clone.addIncluded()
+	return clone
+}
+
+func (m *Meter) addIncluded() {
+	for _, other := range m.included {
+		other.mu.Lock()
+		other.addIncluded()
+		for file, read := range other.files {
+			m.merge(file, read)
+		}
+		other.mu.Unlock()
+	}
+	m.included = nil
+}
+
+// Reads is some of the bytes of one file.
+type Reads = spans
+
+// Of returns what has been read of a file under this very meter.
+func (m *Meter) Of(file *File) Reads {
+	if m == nil {
+		return nil
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Clone(m.files[file])
+}
+
+// Add records that a file was opened, and what was read of it.
+func (m *Meter) Add(file *File, read Reads) {
+	if m == nil {
+		return
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.merge(file, read)
+}
+
+func (m *Meter) merge(file *File, read spans) {
 	if m.files == nil {
 		m.files = map[*File]spans{}
 	}

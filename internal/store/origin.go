@@ -14,7 +14,17 @@ type Origin struct {
 }
 
 // A Family is the files of one listing. Unless it has a Schema, their types are inferred together.
-type Family struct{ Schema *arrow.Schema }
+type Family struct {
+	Schema  *arrow.Schema
+	Types   []arrow.Field
+	Samples map[string]Sample // by the format's name
+}
+
+// A Sample is files that have a say in the types, though they are not read. See [format.OpenOptions].
+type Sample struct {
+	Files []*File
+	Bytes int64
+}
 
 // A Pin is a [Stamp] that holds on any machine. It has no inode, which each mount may number its own way.
 type Pin struct {

@@ -29,7 +29,7 @@ func (t *tally) advise() {
 	keys := t.listing.Keys
 	if len(t.Drift) > 0 {
 		t.suggest("drift", keys, nil,
-			"The files' schemas differ. A query takes the first file's, unless it has --unify-schemas. A rewrite gives them all one.")
+			"The files' schemas differ. A query has to convert some of them. A rewrite gives them all one.")
 	}
 	if t.notParquet > 0 {
 		t.suggest("not_parquet", keys, nil, "Only Parquet files have the statistics that let a query skip rows.")

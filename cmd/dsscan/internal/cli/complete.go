@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/expr/tree"
 )
 
@@ -99,8 +100,16 @@ func (d *datasets) columnNames(ctx context.Context, sources []string, steps *ste
 		if err != nil {
 			return
 		}
-		if schema, err := dataset.Schema(ctx); err == nil {
-			for _, field := range schema.Fields() {
+		draft, err := fragment.DraftOf(ctx, dataset, expr.Expr{})
+		if err != nil {
+			return
+		}
+		for _, files := range []int{1, 0} { // the first file's columns stand if the others take too long
+			listing, err := draft(ctx, fragment.Need{Fragments: files})
+			if err != nil {
+				return
+			}
+			for _, field := range listing.Schema.Fields() {
 				names = append(names, field.Name)
 			}
 		}

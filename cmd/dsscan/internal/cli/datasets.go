@@ -4,17 +4,15 @@ import (
 	"context"
 	"io"
 	"os"
-	"sync/atomic"
 	"time"
 
-	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/hive"
 )
 
 var errNoSource = wrongCallf("name a SOURCE: a directory, a file, a glob, an s3:// URL, or - for standard input")
 
-// patience is how long a user is kept waiting for a completion or a hint.
+// patience is how long a user is kept waiting for a completion.
 const patience = 2 * time.Second
 
 // datasets opens a command's sources, and closes them together.
@@ -23,7 +21,6 @@ type datasets struct {
 	flags     *sourceFlags
 	opened    []*hive.Dataset
 	usedStdin bool
-	muted     atomic.Bool // drops further notices
 }
 
 func (d *datasets) open(ctx context.Context, sources []string, joined bool) (fragment.Dataset, error) {
@@ -35,14 +32,7 @@ func (d *datasets) open(ctx context.Context, sources []string, joined bool) (fra
 	}
 	opts := d.flags.options(joined)
 	opts.Stdin = &interruptibleReader{ctx: ctx, source: os.Stdin}
-	opts.Threads, opts.TempDir = d.engine.Threads, d.engine.TempDir
-	if d.engine.Notify != nil {
-		opts.Notify = func(notice format.Notice) {
-			if !d.muted.Load() {
-				d.engine.Notify(notice)
-			}
-		}
-	}
+	opts.Threads, opts.TempDir, opts.Notify = d.engine.Threads, d.engine.TempDir, d.engine.Notify
 	var err error
 	if opts.FS, err = d.fileSystem(sources...); err != nil {
 		return nil, err

@@ -4,10 +4,9 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
-	"iter"
 	"time"
 
-	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/spf13/afero"
 
 	"github.com/dsscan/dsscan/cmd/dsscan/internal/display"
@@ -18,7 +17,7 @@ import (
 
 // An Executor runs a plan's actions, in this process or on a cluster.
 type Executor interface {
-	Batches(context.Context, exec.Plan) iter.Seq2[arrow.RecordBatch, error]
+	Reader(context.Context, exec.Plan) (array.RecordReader, error)
 	Count(context.Context, exec.Plan) (int64, error)
 	Write(context.Context, exec.Plan, string, *hive.WriteOptions) (hive.WriteResult, error)
 	Census(context.Context) error
@@ -80,8 +79,8 @@ func (j *job) newExecutor(ctx context.Context, runner *exec.Runner) (_ Executor,
 // here is the executor of this process.
 type here struct{ *exec.Runner }
 
-func (here) Batches(ctx context.Context, plan exec.Plan) iter.Seq2[arrow.RecordBatch, error] {
-	return plan.Batches(ctx)
+func (here) Reader(ctx context.Context, plan exec.Plan) (array.RecordReader, error) {
+	return plan.Reader(ctx)
 }
 
 func (here) Count(ctx context.Context, plan exec.Plan) (int64, error) { return plan.Count(ctx) }

@@ -1,14 +1,11 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
-
-	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/exec"
 	"github.com/dsscan/dsscan/expr"
@@ -91,19 +88,10 @@ func syntaxHint(fault *expr.Error) string {
 
 func makesMissingColumn(list string, fault *expr.Error) bool {
 	columns, _ := expr.ParseList(list)
-	missing, ok := unknownColumn(fault)
-	return ok && slices.ContainsFunc(columns, func(column expr.Expr) bool {
+	missing := fault.Unknown
+	return missing != "" && slices.ContainsFunc(columns, func(column expr.Expr) bool {
 		return column.Name() == missing && tree.Unalias(column).Name() != missing
 	})
-}
-
-// unknownColumn returns the name that a fault, which may be nil, complains of.
-func unknownColumn(fault *expr.Error) (name string, ok bool) {
-	if fault != nil {
-		_, err := fmt.Sscanf(fault.Message, "unknown column %q", &name)
-		ok = err == nil
-	}
-	return name, ok
 }
 
 // sourceHint explains a missing source that was never meant as a path.
@@ -117,35 +105,6 @@ func (j *job) sourceHint(err error, sources []string) string {
 	missing, ok := errors.AsType[*fs.PathError](err)
 	if ok && len(j.steps.steps[0]) > 0 && slices.Contains(sources[1:], missing.Path) && !strings.ContainsAny(missing.Path, `/\.`) {
 		return "if it belongs to a flag, put quotes around all of that flag's text"
-	}
-	return ""
-}
-
-// driftHint looks for an unknown column in the files that did not give the schema. Most unknown
-// columns are slips, so it opens only a few files, and gives up rather than keep the user waiting.
-func (d *datasets) driftHint(ctx context.Context, err error) string {
-	const mostFiles = 64
-	name, ok := unknownColumn(expressionFault(err))
-	if !ok || d.flags.hive.UnifySchemas || d.flags.hive.Schema != nil {
-		return ""
-	}
-	has := func(schema *arrow.Schema) bool {
-		return slices.ContainsFunc(schema.Fields(), func(f arrow.Field) bool { return strings.EqualFold(f.Name, name) })
-	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	d.muted.Store(true)
-	for _, dataset := range d.opened {
-		listing, err := dataset.Fragments(ctx, expr.Expr{})
-		if err != nil || has(listing.Schema) {
-			continue
-		}
-		all := listing.Fragments
-		for i := len(all) - 1; i > 0 && ctx.Err() == nil; i -= 1 + len(all)/mostFiles {
-			if file, err := all[i].Open(ctx); err == nil && has(file.Schema()) {
-				return fmt.Sprintf("%s has it, but the first file gives the schema unless you add --unify-schemas", all[i].Path)
-			}
-		}
 	}
 	return ""
 }

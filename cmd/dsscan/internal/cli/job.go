@@ -85,7 +85,7 @@ func (j *job) run(ctx context.Context, sources []string, action func(exec.Plan) 
 		return action(plan)
 	})
 	if err != nil {
-		return j.steps.inTermsOfFlags(err, cmp.Or(datasets.driftHint(ctx, err), j.steps.hint(err), j.sourceHint(err, sources)))
+		return j.steps.inTermsOfFlags(err, cmp.Or(j.steps.hint(err), j.sourceHint(err, sources)))
 	}
 	return j.stats.report(ctx, j.con, j.executor, j.s3.traffic())
 }

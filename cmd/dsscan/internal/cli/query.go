@@ -90,22 +90,23 @@ func (q *query) printCount(ctx context.Context, plan exec.Plan, w io.Writer) err
 }
 
 func (q *query) printRows(ctx context.Context, plan exec.Plan, w io.Writer) error {
-	schema, err := plan.Schema(ctx)
+	rows, err := q.executor.Reader(ctx, plan)
 	if err != nil {
 		return err
 	}
+	defer rows.Release()
 	// After a failure nothing closes the writer: its ending would make a part look like the whole.
-	writer, err := q.output.newWriter(w, schema)
+	writer, err := q.output.newWriter(w, rows.Schema())
 	if err != nil {
 		return err
 	}
-	for batch, err := range q.executor.Batches(ctx, plan) {
-		if err == nil {
-			err = writer.Write(batch)
-		}
-		if err != nil {
+	for rows.Next() {
+		if err := writer.Write(rows.RecordBatch()); err != nil {
 			return err
 		}
+	}
+	if err := rows.Err(); err != nil {
+		return err
 	}
 	return writer.Close()
 }

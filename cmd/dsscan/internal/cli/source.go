@@ -37,15 +37,25 @@ var inputFormats = choices[func(*sourceFlags) format.Format]{
 	{"arrow", func(*sourceFlags) format.Format { return ipc.Format{} }},
 }
 
+var keyClashes = choices[hive.KeyClash]{{"path", hive.PathWins}, {"file", hive.FileWins}}
+
 var dateOrders = choices[csv.DateOrder]{{"dmy", csv.DayFirst}, {"mdy", csv.MonthFirst}}
 
 func (s *sourceFlags) declare(flags *pflag.FlagSet) {
 	flags.Var(parsed("FORMAT", &s.format, inputFormats.parse), "input-format",
 		inputFormats.String()+" (default: by content and name)")
 	flags.Var(parsed("FIELDS", &s.hive.Schema, parseSchema), "schema", `The columns and their types: "id:int64, day:date"`)
-	flags.BoolVar(&s.hive.UnifySchemas, "unify-schemas", false, "Read every footer, and widen types that differ between files")
+	flags.Var(value{"FIELDS", func(text string) error {
+		given, err := parseSchema(text)
+		if err == nil {
+			s.hive.Types = append(s.hive.Types, given.Fields()...)
+		}
+		return err
+	}}, "type", `The types of some columns: "zip:string, t:timestamptz"`)
+	flags.BoolVar(&s.hive.UnifySchemas, "unify-schemas", false, "Read every footer, so that no filter or limit changes the schema")
 	flags.Var(parsed("KEYS", &s.hive.Partitioning, cell.ParseFields), "partitioning",
 		`Declare the keys: "year:int32, month". Also names the levels of directories without key=`)
+	flags.Var(parsed("SIDE", &s.hive.KeyClash, keyClashes.parse), "key-clash", "Which wins where a file's column and its directory disagree: "+keyClashes.String())
 	flags.Var(parsed("NAME", &s.hive.FileColumn, verbatim), "file-column", "Add a column with each row's file")
 	flags.Var(parsed("NAME", &s.hive.RowColumn, verbatim), "row-column", "Add a column with each row's position in its file")
 	flags.BoolVar(&s.hive.IgnoreTableLog, "ignore-table-log", false, "Read a Delta or Iceberg table's files, deleted rows included")
@@ -122,7 +132,7 @@ func (s *sourceFlags) jsonFormat() format.Format {
 func (s *sourceFlags) options(joined bool) *hive.Options {
 	opts := s.hive
 	if joined {
-		opts = hive.Options{UnifySchemas: opts.UnifySchemas, IgnoreTableLog: opts.IgnoreTableLog}
+		opts = hive.Options{UnifySchemas: opts.UnifySchemas, KeyClash: opts.KeyClash, IgnoreTableLog: opts.IgnoreTableLog}
 	} else if s.format != nil {
 		opts.Format = s.format(s)
 	}

@@ -69,7 +69,6 @@ func (w *write) execute(ctx context.Context, paths []string) error {
 		return err
 	}
 	var written atomic.Int64
-	w.source.hive.UnifySchemas = true
 	w.options.Parquet = w.parquet.options
 	w.options.Progress = func(sofar hive.WriteResult) { written.Store(sofar.Bytes) }
 	started := time.Now()

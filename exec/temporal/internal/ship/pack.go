@@ -72,6 +72,10 @@ type family struct {
 	CSV    csv.Format
 	JSON   json.Format
 	Schema Schema
+	Types  Schema
+
+	Sample      []parcel // files that have a say in the types
+	SampleBytes int64
 }
 
 type copiedGroup struct {
@@ -169,10 +173,13 @@ func (p *packer) pack(ctx context.Context, f *fragment.Fragment) (out parcel, er
 }
 
 func (p *packer) packFile(ctx context.Context, origin *store.Origin, out *parcel) (err error) {
-	if out.Family, err = p.familyOf(origin); err != nil {
+	if out.Family, err = p.familyOf(ctx, origin); err != nil {
 		return err
 	}
-	file := origin.File
+	return p.locate(ctx, origin.File, out)
+}
+
+func (p *packer) locate(ctx context.Context, file *store.File, out *parcel) (err error) {
 	if file.Spooled() {
 		copied, err := p.copyBytes(ctx, file)
 		out.Location, out.Pin = paths.Join(p.dir.Path, copied.Name), copied.Pin
@@ -186,12 +193,20 @@ func (p *packer) packFile(ctx context.Context, origin *store.Origin, out *parcel
 	return err
 }
 
-func (p *packer) familyOf(origin *store.Origin) (int, error) {
+func (p *packer) familyOf(ctx context.Context, origin *store.Origin) (int, error) {
 	name := origin.Format.Name()
 	if i, ok := p.families[familyKey{origin.Family, name}]; ok {
 		return i, nil
 	}
-	out := family{Format: name, Schema: Schema{origin.Family.Schema}}
+	sample := origin.Family.Samples[name]
+	out := family{Format: name, Schema: Schema{origin.Family.Schema}, Types: Schema{arrow.NewSchema(origin.Family.Types, nil)},
+		Sample: make([]parcel, len(sample.Files)), SampleBytes: sample.Bytes}
+	for i, file := range sample.Files {
+		out.Sample[i].Path = file.Path
+		if err := p.locate(ctx, file, &out.Sample[i]); err != nil {
+			return 0, err
+		}
+	}
 	switch f := origin.Format.(type) {
 	case parquet.Format, ipc.Format:
 	case csv.Format:

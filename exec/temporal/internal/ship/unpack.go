@@ -32,7 +32,10 @@ func (c *Cargo) Unpack(dir scratch.Dir, formats []format.Format, opts format.Ope
 		if at < 0 {
 			return nil, lacking("a source", f.Format)
 		}
-		opts.Schema = f.Schema.Arrow
+		opts.Schema, opts.Types, opts.Sample, opts.SampleBytes = f.Schema.Arrow, f.Types.Arrow.Fields(), nil, f.SampleBytes
+		for _, p := range f.Sample {
+			opts.Sample = append(opts.Sample, p.source(dir))
+		}
 		openers[i] = &opener{format: candidates[at], opts: opts, places: map[string]int{}}
 	}
 	datasets := make([]fragment.Dataset, len(c.Listings))
@@ -74,6 +77,21 @@ func (p *parcel) keysIn(schema *arrow.Schema) (keys map[string]any, err error) {
 	return keys, nil
 }
 
+func (p parcel) source(dir scratch.Dir) format.Source {
+	// The file stays the same value, since what is fetched ahead is kept for it.
+	find := sync.OnceValues(func() (*store.File, error) {
+		fsys, err := dir.Find(p.Location)
+		return &store.File{FS: store.New(fsys), Path: p.Location, Stamp: p.Pin.Stamp()}, err
+	})
+	return format.Source{Path: p.Path, Open: func(ctx context.Context) (format.Handle, error) {
+		file, err := find()
+		if err != nil {
+			return nil, err
+		}
+		return file.Open(ctx)
+	}}
+}
+
 type settled struct{ listing *fragment.Listing }
 
 func (s settled) Schema(context.Context) (*arrow.Schema, error) { return s.listing.Schema, nil }
@@ -96,19 +114,8 @@ type opener struct {
 func (o *opener) add(p parcel, dir scratch.Dir) func(context.Context) (format.File, error) {
 	i, ok := o.places[p.Location]
 	if !ok {
-		// The file stays the same value, since what is fetched ahead is kept for it.
-		find := sync.OnceValues(func() (*store.File, error) {
-			fsys, err := dir.Find(p.Location)
-			return &store.File{FS: store.New(fsys), Path: p.Location, Stamp: p.Pin.Stamp()}, err
-		})
 		i, o.places[p.Location] = len(o.sources), len(o.sources)
-		o.sources = append(o.sources, format.Source{Path: p.Path, Open: func(ctx context.Context) (format.Handle, error) {
-			file, err := find()
-			if err != nil {
-				return nil, err
-			}
-			return file.Open(ctx)
-		}})
+		o.sources = append(o.sources, p.source(dir))
 	}
 	return func(ctx context.Context) (format.File, error) { return o.open(ctx, i) }
 }

@@ -1,0 +1,20 @@
+package temporal
+
+import (
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/dsscan/dsscan/exec"
+	"github.com/dsscan/dsscan/internal/pipeline"
+)
+
+// Reader is [exec.Plan.Reader] on the cluster. A cluster reads every kept footer, even under a limit,
+// so the reader's schema may have columns that [exec.Plan.Schema] leaves out.
+func (c *Cluster) Reader(ctx context.Context, plan exec.Plan) (array.RecordReader, error) {
+	q, err := c.prepare(ctx, plan)
+	if err != nil {
+		return nil, err
+	}
+	return pipeline.CallersReader(ctx, q.job.Schema, q.batches(ctx)), nil
+}
