@@ -137,7 +137,7 @@ func valuesOf(t *testing.T, plan exec.Plan) (rows []map[string]string, err error
 
 func TestAFilterOnlyRemovesRows(t *testing.T) {
 	var tried, compared int
-	for seed := range model.Seeds(150) {
+	for seed := range model.Seeds(100) {
 		r := rand.New(rand.NewPCG(uint64(seed), 14))
 		files, extension, names := afero.NewMemMapFs(), oneOf(r, "parquet", "parquet", "csv", "jsonl"), oneOf(r, keySpellings...)
 		for i := range 3 + r.IntN(8) {

@@ -17,10 +17,15 @@ const anyDepth = "**"
 func hasWildcard(path string) bool { return strings.ContainsAny(path, "*?[") }
 
 // splitGlob returns the directory before the first wildcard, and the names from there on.
-func splitGlob(glob string) (dir string, pattern []string, err error) {
-	for dir = glob; hasWildcard(dir); dir = paths.Dir(dir) {
-		name := strings.ReplaceAll(filepath.Base(dir), "[!", "[^")
-		if _, err := filepath.Match(name, ""); err != nil {
+// A directory that exists is no pattern, whatever its name holds.
+func (d *Dataset) splitGlob(ctx context.Context, glob string) (dir string, pattern []string, err error) {
+	exists := func(dir string) bool {
+		entry, err := d.fs.Stat(ctx, dir)
+		return err == nil && entry.Kind == store.Directory
+	}
+	for dir = glob; hasWildcard(dir) && (dir == glob || !exists(dir)); dir = paths.Dir(dir) {
+		name := filepath.Base(dir)
+		if _, err := matchName(name, ""); err != nil {
 			return "", nil, err
 		}
 		pattern = append(pattern, name)
@@ -30,6 +35,12 @@ func splitGlob(glob string) (dir string, pattern []string, err error) {
 		pattern = append(pattern, "*")
 	}
 	return dir, pattern, nil
+}
+
+// matchName takes a shell's patterns, and a name that only looks like one, such as data[1].
+func matchName(pattern, name string) (bool, error) {
+	matched, err := filepath.Match(strings.ReplaceAll(pattern, "[!", "[^"), name)
+	return matched || pattern == name, err
 }
 
 // glob finds the matches of a pattern below dir, a level at a time.
@@ -89,7 +100,7 @@ func advance(pattern []string, at int, entry store.Entry) []int {
 		}
 		return places
 	}
-	if ok, _ := filepath.Match(name, entry.Name); !ok || isHidden(entry) && name[0] != entry.Name[0] {
+	if ok, _ := matchName(name, entry.Name); !ok || isHidden(entry) && name[0] != entry.Name[0] {
 		return nil
 	}
 	if at < len(pattern)-1 && !isDir {

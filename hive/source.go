@@ -51,7 +51,7 @@ func (d *Dataset) newSource(ctx context.Context, path string) (*source, error) {
 	entry, err := d.fs.Stat(ctx, src.path)
 	switch {
 	case err != nil && hasWildcard(src.path):
-		if src.dir, src.pattern, err = splitGlob(src.path); err == nil {
+		if src.dir, src.pattern, err = d.splitGlob(ctx, src.path); err == nil {
 			_, err = d.fs.Stat(ctx, src.dir)
 		}
 	case err != nil:

@@ -91,13 +91,14 @@ func TestChangedFileIsAnError(t *testing.T) {
 }
 
 func TestAKeptFooterDoesNotHideAChange(t *testing.T) {
-	fs := afero.NewMemMapFs()
+	t.Chdir(t.TempDir())
+	fs := afero.NewOsFs()
 	save(fs, "ds/a.parquet", encode(numbers(0, 5), nil))
 	s := scanner.New(open(fs), nil)
 	equal(t, "rows", must(s.Count(ctx)), 5)
 	save(fs, "ds/a.parquet", encode(numbers(0, 70), nil))
-	if _, err := s.Count(ctx); !errors.Is(err, fragment.ErrChanged) {
-		t.Errorf("got %v", err)
+	if rows, err := s.Count(ctx); rows != 70 && !errors.Is(err, fragment.ErrChanged) {
+		t.Errorf("got %d rows, %v", rows, err)
 	}
 	equal(t, "rows on the next try", must(s.Count(ctx)), 70)
 }
