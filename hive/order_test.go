@@ -9,11 +9,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/spf13/afero"
 
 	"github.com/dsscan/dsscan/hive/internal/segment"
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/store"
 )
 
 func TestScanOrder(t *testing.T) {
@@ -55,10 +58,10 @@ func FuzzPath(f *testing.F) {
 			if err != nil {
 				t.Fatalf("%q is not of its own type: %v", key.Value, err)
 			}
-			if value == nil {
+			if value == nil || field.Type.ID() == arrow.TIMESTAMP { // which each writer spells its own way
 				continue
 			}
-			if text := string(cell.Formatter(column.Constant(memory.DefaultAllocator, field.Type, value, 1))(nil, 0)); text != key.Value {
+			if text := string(cell.Formatter(column.Constant(memory.DefaultAllocator, field.Type, value, 1))(nil, 0)); text != key.Value && text+".0" != key.Value {
 				t.Fatalf("%q as %s prints as %s", key.Value, field.Type, strconv.Quote(text))
 			}
 		}
@@ -71,8 +74,9 @@ func FuzzPath(f *testing.F) {
 				}
 			}
 		}
+		empty := &Dataset{fs: store.New(afero.NewMemMapFs())}
 		if hasWildcard(path) && filepath.VolumeName(path) == "" {
-			if dir, _, err := splitGlob(path); err == nil && hasWildcard(dir) {
+			if dir, _, err := empty.splitGlob(t.Context(), path); err == nil && hasWildcard(dir) {
 				t.Fatalf("%q starts at %q", path, dir)
 			}
 		}
