@@ -166,3 +166,43 @@ func TestAnAppendStoresTheDatasetsTypesOrRefuses(t *testing.T) {
 		}
 	}
 }
+
+func TestInt96BesideOtherTimestamps(t *testing.T) {
+	const hour = int64(3_600_000_000)
+	int96 := marked{column: "timestamp", value: hour, annotation: foreign.Annotation{Kind: foreign.Int96}}
+	spark, utc, wall := int96, marked{column: "timestamp[us, UTC]", value: hour}, marked{column: "timestamp", value: hour}
+	spark.metadata = fromSpark("timestamp", "timestamp").metadata
+	for i, c := range []struct {
+		files       []marked
+		given, want string
+	}{
+		{[]marked{int96, utc}, "", "2 rows"},
+		{[]marked{utc, int96, spark}, "", "3 rows"},
+		{[]marked{int96, wall}, "", "2 rows"},
+		{[]marked{int96, wall, utc}, "", "no type holds both"},
+		{[]marked{spark, wall}, "", "no type holds both"},
+		{[]marked{spark, wall}, "c: timestamptz", "2 rows"},
+		{[]marked{spark, wall}, "c: timestamp", "2 rows"},
+		{[]marked{int96}, "c: timestamp[us, Asia/Tokyo]", "1 rows"},
+		{[]marked{int96, {column: "timestamp[us, Asia/Tokyo]", value: hour}}, "", "no one wall clock"},
+	} {
+		opts := &hive.Options{}
+		if c.given != "" {
+			opts.Types = emptyTable(t, c.given).Schema.Fields()
+		}
+		plan := exec.From(must(hive.Open(t.Context(), saveMarked(t, c.files...), opts))).Filter(expr.MustParse("hour(c) = 1"))
+		count, err := plan.Count(t.Context())
+		if got := fmt.Sprintf("%d rows, %v", count, err); !strings.Contains(got, c.want) {
+			t.Errorf("case %d: got %s, want %s", i, got, c.want)
+		}
+	}
+}
+
+func TestAGivenTypeHasNoMeaning(t *testing.T) {
+	dir, dest := saveMarked(t, geoParquet(""), geoParquet(`, "crs": null`)), t.TempDir()
+	ds := must(hive.Open(t.Context(), dir, &hive.Options{Types: emptyTable(t, "c: binary").Schema.Fields()}))
+	must(exec.From(ds).Write(t.Context(), dest, nil))
+	if got := storedAs(t, dest, "c"); got != "binary [] false" {
+		t.Errorf("got %s", got)
+	}
+}

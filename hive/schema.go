@@ -106,14 +106,16 @@ func (d *Dataset) withGivenTypes(schema *arrow.Schema) *arrow.Schema {
 	if len(d.opts.Types) == 0 {
 		return schema
 	}
+	schema = foreign.Described(schema)
+	var retyped []string
 	fields, spellings := schema.Fields(), column.SpellingsIn(schema, arrow.NewSchema(d.opts.Types, nil))
 	for _, given := range d.opts.Types {
 		given.Name, given.Nullable = spellings.Of(given.Name), true
 		for _, i := range schema.FieldIndices(given.Name) {
-			fields[i] = given
+			fields[i], retyped = foreign.Retyped(fields[i], given), append(retyped, given.Name)
 		}
 	}
-	return arrow.NewSchema(fields, new(schema.Metadata()))
+	return foreign.Replaced(arrow.NewSchema(fields, new(schema.Metadata())), retyped)
 }
 
 // storedSchema returns the given schema, or the unified one with the names that only other files have.

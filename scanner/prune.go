@@ -7,6 +7,7 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/internal/drift"
 	"github.com/dsscan/dsscan/internal/expr/binding"
 	"github.com/dsscan/dsscan/internal/partition"
 )
@@ -89,6 +90,9 @@ func (sc *scan) open(ctx context.Context, i int) (p *part, err error) {
 		if p.file, err = p.Open(ctx); err != nil {
 			return nil, err
 		}
+	}
+	if adapter, ok := p.file.(drift.Adapter[format.File]); ok {
+		p.file = adapter.Adapt(sc.listing.Schema)
 	}
 	if !sc.NoPushdown {
 		p.pushdown, _ = p.file.(format.Pushdown)

@@ -14,6 +14,7 @@ import (
 	"github.com/dsscan/dsscan/format/parquet/internal/meta"
 	"github.com/dsscan/dsscan/format/parquet/internal/schema"
 	"github.com/dsscan/dsscan/format/parquet/internal/stats"
+	"github.com/dsscan/dsscan/internal/drift"
 	"github.com/dsscan/dsscan/internal/prefetch"
 )
 
@@ -28,7 +29,10 @@ type file struct {
 	groups  []format.RowGroup
 }
 
-var _ format.Pushdown = (*file)(nil)
+var (
+	_ format.Pushdown            = (*file)(nil)
+	_ drift.Adapter[format.File] = (*file)(nil)
+)
 
 func (f *file) Schema() *arrow.Schema        { return f.schema.Arrow }
 func (f *file) RowGroups() []format.RowGroup { return f.groups }

@@ -103,6 +103,18 @@ func Unmarked(field arrow.Field) arrow.Field {
 	return without(field, annotationKey, sparkColumnKey, geoColumnKey)
 }
 
+// Retyped returns a column in the type that the user has given it, which has no marks. Only an
+// INT96 in nanoseconds stays one, since Spark can read those in no other form.
+func Retyped(stored, given arrow.Field) arrow.Field {
+	return rewrite(given, stored, func(given, stored arrow.Field) arrow.Field {
+		stamp, ok := given.Type.(*arrow.TimestampType)
+		if a := AnnotationOf(stored); ok && stamp.Unit == arrow.Nanosecond && a.Kind == Int96 {
+			return a.On(given)
+		}
+		return given
+	})
+}
+
 // IsMarked reports whether [Unmarked] would change the field.
 func IsMarked(field arrow.Field) bool {
 	return has(field, annotationKey) || has(field, sparkColumnKey) || has(field, geoColumnKey)

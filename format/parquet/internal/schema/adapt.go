@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/format/parquet/internal/meta"
+	"github.com/dsscan/dsscan/internal/cell"
 )
 
 type adaptation struct {
@@ -56,7 +57,11 @@ func (n *Node) adapt(want arrow.DataType, leaves []*Leaf) *Node {
 		if !ok || n.Leaf.Physical != meta.Int96 {
 			return n
 		}
-		t := &arrow.TimestampType{Unit: max(own.Unit, want.Unit), TimeZone: cmp.Or(own.TimeZone, want.TimeZone)}
+		t := &arrow.TimestampType{Unit: max(own.Unit, want.Unit), TimeZone: own.TimeZone}
+		// To give a wall clock any other zone is to move it, which is the scanner's job.
+		if want.TimeZone == "" || own.TimeZone == "" && cell.SameZone(want.TimeZone, "UTC") {
+			t.TimeZone = want.TimeZone
+		}
 		if arrow.TypeEqual(t, own) {
 			return n
 		}
