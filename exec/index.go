@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/exec/internal/flow"
+	"github.com/dsscan/dsscan/exec/internal/shuffle"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
@@ -33,12 +35,28 @@ func (p Plan) Index(ctx context.Context, columns ...string) (Plan, error) {
 		return Plan{}, err
 	}
 	x := &index{cache: cached.root.step.(scanStep).source.dataset.(*cache)}
+	indexed := false
+	defer func() {
+		if !indexed {
+			x.discard()
+		}
+	}()
 	for _, held := range x.batches {
 		if err := cmp.Or(ctx.Err(), x.hold.Get(held, x.addBounds)); err != nil {
 			return Plan{}, err
 		}
 	}
+	indexed = true
 	return p.runner.From(x), nil
+}
+
+// discard frees an index that no plan refers to, whose runner may never be closed.
+func (x *index) discard() {
+	r := x.runner
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	r.holds = slices.DeleteFunc(r.holds, func(hold *shuffle.Hold) bool { return hold == x.hold })
+	x.hold.Close()
 }
 
 // An index is a cache in ascending order, whose row groups know the bounds of their keys.

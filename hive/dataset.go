@@ -127,10 +127,14 @@ func OpenAll(ctx context.Context, paths []string, opts *Options) (*Dataset, erro
 	}
 	d.fs, d.formats = store.New(d.opts.FS), newFormatSet(&d.opts)
 	d.view, d.tables.FS = commit.NewView(d.fs, d.opts.Threads), d.fs
+	defer func() {
+		if len(d.sources) < len(paths) {
+			d.Close()
+		}
+	}()
 	for _, path := range paths {
 		src, err := d.newSource(ctx, path)
 		if err != nil {
-			d.Close()
 			return nil, err
 		}
 		d.sources = append(d.sources, src)
