@@ -17,11 +17,11 @@ import (
 // or by split, into fields.
 type block struct {
 	*dialect
-	buffer  []byte // text, and room after it
-	offset  int64  // of buffer in the file
-	size    int    // the bytes that the records take
-	rows    int
-	dropped int64 // empty rows
+	buffer []byte // text, and room after it
+	offset int64  // of buffer in the file
+	size   int    // the bytes that the records take
+	rows   int
+	omitted
 
 	indexed bool
 	ends    []uint32 // -1, then the position of the delimiter or line feed after each field
@@ -34,6 +34,28 @@ type block struct {
 
 	cells   []values.Cell
 	trimmed int64 // cells of the last column that lost spaces
+}
+
+// omitted is what lies between the rows.
+type omitted struct {
+	empty, headers int64
+	gaps           []int64 // where the first rows start that follow empty ones, or where the block ends
+}
+
+func (o *omitted) merge(other omitted) {
+	o.empty, o.headers = o.empty+other.empty, o.headers+other.headers
+	for _, gap := range other.gaps {
+		o.addGap(gap, gap)
+	}
+}
+
+// addGap notes some empty rows, which may continue the last.
+func (o *omitted) addGap(start, end int64) {
+	if last := len(o.gaps) - 1; last >= 0 && o.gaps[last] == start {
+		o.gaps[last] = end
+	} else if len(o.gaps) < maxGaps {
+		o.gaps = append(o.gaps, end)
+	}
 }
 
 func (b *block) release() {
@@ -74,6 +96,7 @@ func (r blockReader) each(ctx context.Context, d *dialect, visit func(*block) er
 		if last && text[n-1] != '\n' {
 			text = append(text, '\n')
 		}
+		b.omitted = omitted{}
 		if !b.index(text, limit) {
 			if err := b.split(text, limit, last); err != nil {
 				return 0, err
@@ -97,7 +120,7 @@ func (r blockReader) each(ctx context.Context, d *dialect, visit func(*block) er
 
 // split divides the records that start before limit, a byte at a time.
 func (b *block) split(text []byte, limit int, last bool) error {
-	b.indexed, b.rows, b.dropped, b.fields, b.starts = false, 0, 0, b.fields[:0], b.starts[:0]
+	b.indexed, b.rows, b.fields, b.starts = false, 0, b.fields[:0], b.starts[:0]
 	b.quoted, b.escaped, b.padded, b.crlf = b.quote != 0, true, b.trims(), false
 	for b.size = 0; b.size < limit; {
 		start, before := b.size, len(b.fields)
@@ -108,16 +131,28 @@ func (b *block) split(text []byte, limit int, last bool) error {
 			return &input.Fault{Offset: b.offset + int64(next), Err: err}
 		}
 		b.size = next
+		record, offset := text[start:next], b.offset+int64(start)
 		switch count := len(fields) - before; {
+		case count == 0 && b.guessedComment && b.couldBeRow(record):
+			return doubt(offset, "%q could be a comment or a row; %s", excerpt(record), commentAdvice)
 		case count == 0: // a comment
 			continue
-		case b.isBlank(text[start:next]):
-			if fields = fields[:before]; !b.keepEmpty {
-				b.dropped++
+		case b.isBlank(record):
+			fields = fields[:before]
+			if !b.keepEmpty {
+				b.empty++
+				b.addGap(offset, b.offset+int64(next))
 				continue
 			}
+		case b.repeatsHeader(record) && !b.sureHeader:
+			return doubt(offset, "this row repeats the first; --header or --no-header reads it as data, and --bad-rows sets it aside")
+		case b.repeatsHeader(record):
+			b.headers++
+			continue
 		case count > b.width || count < b.width && !b.padRows:
-			return &input.Fault{Offset: b.offset + int64(start), Err: b.ragged(count, text[start:next])}
+			return &input.Fault{Offset: offset, Err: b.ragged(count, record)}
+		case b.maybeUnquoted && b.hidesRows(record):
+			return &input.Fault{Offset: offset, Err: errQuotedRows}
 		}
 		for len(fields) < before+b.width {
 			fields = append(fields, values.Null)
@@ -128,13 +163,16 @@ func (b *block) split(text []byte, limit int, last bool) error {
 }
 
 func (d *dialect) ragged(count int, record []byte) error {
-	advice := "is a delimiter in a value not quoted, or is --delimiter or --skip-lines needed?"
-	if count < d.width {
-		advice = "--pad-rows fills short rows with nulls, and --skip-footer drops lines below the table"
+	advice := "a delimiter in a value needs quotes, and a header a name for each column; or else see --delimiter, --skip-lines and --bad-rows"
+	if record[0] == '#' {
+		advice = "--comment '#' skips such lines"
+	} else if count < d.width {
+		advice = "--pad-rows fills short rows with nulls, --skip-lines and --skip-footer drop lines around the table, and --bad-rows sets rows aside"
 	}
-	return fmt.Errorf("%w: %q has %s, but the table has %d; %s", ErrRagged,
-		values.Excerpt(string(bytes.TrimRight(record, "\r\n"))), input.Count(int64(count), "field", "fields"), d.width, advice)
+	return fmt.Errorf("%w: %q has %s, but the table has %d; %s", ErrRagged, excerpt(record), input.Count(int64(count), "field", "fields"), d.width, advice)
 }
+
+func excerpt(record []byte) string { return values.Excerpt(string(bytes.TrimRight(record, "\r\n"))) }
 
 // rowOffset returns where in the file a row starts.
 func (b *block) rowOffset(row int) int64 {
@@ -185,4 +223,16 @@ func (b *block) column(c int) []values.Cell {
 		}
 	}
 	return cells
+}
+
+// place makes a Fault of a *values.Misfit in a column.
+func (b *block) place(err error, column string) error {
+	if misfit, ok := errors.AsType[*values.Misfit](err); ok {
+		return &input.Fault{Offset: b.rowOffset(misfit.Index), Column: column, Err: err}
+	}
+	return err
+}
+
+func (b *block) hasQuotedField() bool {
+	return b.quoted && (b.indexed || slices.ContainsFunc(b.fields, func(c values.Cell) bool { return b.isQuoted(b.buffer, c) }))
 }

@@ -2,7 +2,8 @@
 //
 // Opening a file reads all of it once, on all cores, to cut it into row groups and to find types
 // that hold for every row. A value that fits no other type makes its column text; it never becomes
-// a null. Whatever is guessed has a field in [Format] that overrides the guess.
+// a null. Where nothing in a file decides between two readings, a column stays text or the file is
+// refused with [ErrAmbiguous], until a field of [Format] decides.
 package csv
 
 import (
@@ -28,7 +29,7 @@ type Format struct {
 	// Escape, inside quotes, makes a quote or itself ordinary. 0 detects a backslash.
 	// A doubled quote is always understood.
 	Escape byte
-	// Comment starts a line that is ignored. 0 means that nothing does.
+	// Comment starts a line that is ignored. 0 detects a #, if the file starts with such a line and SkipLines is 0.
 	Comment byte
 	// Encoding is a name such as "utf-8", "utf-16le" or "shift_jis".
 	// Empty means UTF-8, or UTF-16 with a byte order mark.
@@ -37,15 +38,21 @@ type Format struct {
 	// SkipLines is the number of lines above the table. 0 detects titles; a negative number means none.
 	SkipLines int
 	// SkipFooter is the number of lines below the table, such as totals, not counting blank ones.
+	// A last row of totals is left out if it adds up, and is else an error; a negative number reads it as data.
 	SkipFooter int
+	// SkipRows is the number of rows to skip below the header, such as units.
+	SkipRows int
 	// Header says whether the table's first row names its columns.
 	Header Header
 	// KeepEmptyRows reads blank and separator-only rows as rows of nulls, instead of dropping them.
+	// In a table of one column, those between the rows are always nulls.
 	KeepEmptyRows bool
 	// KeepSpaces keeps the spaces around names and unquoted values.
 	KeepSpaces bool
 	// PadRows fills a row that has too few fields with nulls, instead of failing.
 	PadRows bool
+	// BadRows, if set, receives the records that are malformed or do not fit a given type, instead of failing.
+	BadRows *format.BadRows
 
 	// Decimal is the decimal mark, '.' or ','. 0 detects it for each column.
 	Decimal byte
@@ -53,6 +60,8 @@ type Format struct {
 	NoThousands bool
 	// DateOrder says how to read a date such as 03/04/2031.
 	DateOrder DateOrder
+	// FirstYear is the first of the hundred years that two digits stand for. With 0, such dates stay text.
+	FirstYear int
 	// Nulls are the unquoted values that are null in any column, besides the empty one.
 	// If it is nil, words such as NA and NULL are null in the columns that are not text.
 	Nulls []string
@@ -65,7 +74,7 @@ type Header uint8
 
 // The choices for [Format.Header].
 const (
-	DetectHeader  Header = iota // present, unless the first row looks like the rows below it
+	DetectHeader  Header = iota // present, unless the first row looks like the rows below it; an error if that is unclear
 	HeaderPresent               // the first row holds names
 	HeaderAbsent                // the columns are column1, column2 and so on
 )
@@ -82,6 +91,10 @@ const (
 
 // ErrRagged is the cause of the error for a row with another number of fields than the table has.
 var ErrRagged = errors.New("ragged row")
+
+// ErrAmbiguous is the cause of the error for a file that could be read in two ways, which give
+// different rows. The message names the setting that decides.
+var ErrAmbiguous = errors.New("unclear layout")
 
 var _ format.Inferrer = Format{}
 
@@ -128,18 +141,34 @@ func (f Format) openAll(ctx context.Context, srcs []format.Source, open format.O
 	if err := f.check(); err != nil {
 		return nil, err
 	}
-	opts := input.Options{OpenOptions: open, Encoding: f.Encoding, ChunkBytes: sizes.group}
-	surveyors, err := input.Survey[*findings](ctx, srcs, opts, func(text *input.Text, h format.Handle) (*surveyor, error) {
+	opts := f.options(open, sizes)
+	prepare := func(f Format, text *input.Text, h format.Handle) (*surveyor, error) {
 		s, err := f.newSurveyor(text, h, opts, sizes.block)
-		if err == nil && open.Schema != nil && s.records.End-s.records.Start > sizes.group {
+		if err == nil && open.Schema != nil && f.BadRows == nil && s.records.End-s.records.Start > sizes.group {
 			err = s.sample(ctx, h, sizes.group/4)
 		}
 		return s, err
-	}, nil)
+	}
+	surveyors, err := input.Survey[*findings](ctx, srcs, opts, input.Steps[*surveyor]{
+		Prepare: func(text *input.Text, h format.Handle) (*surveyor, error) { return prepare(f, text, h) },
+		Agree:   func(all []*surveyor) error { return f.agree(ctx, all, opts, prepare) },
+		Retry: func(s *surveyor, err error) bool {
+			again := s.unquote(err)
+			if again {
+				s.found, s.unwatched = newFindings(s.width), make([]bool, s.width)
+			}
+			return again
+		},
+		Finish: func(s *surveyor) error { return s.finish(ctx) },
+	})
 	if err != nil {
 		return nil, err
 	}
-	return f.settle(surveyors, opts)
+	return settle(ctx, surveyors, opts)
+}
+
+func (f *Format) options(open format.OpenOptions, sizes sizes) input.Options {
+	return input.Options{OpenOptions: open, Encoding: f.Encoding, ChunkBytes: sizes.group, BadRows: f.BadRows}
 }
 
 func (f *Format) check() error {
@@ -157,6 +186,12 @@ func (f *Format) check() error {
 	if f.Decimal != 0 && f.Decimal != '.' && f.Decimal != ',' {
 		return fmt.Errorf("the decimal mark must be . or , and not %q", f.Decimal)
 	}
+	if f.SkipRows < 0 {
+		return fmt.Errorf("cannot skip %d rows", f.SkipRows)
+	}
+	if err := values.CheckFirstYear(f.FirstYear); err != nil {
+		return err
+	}
 	if f.Header > HeaderAbsent {
 		return fmt.Errorf("%d is no choice of header", f.Header)
 	}
@@ -167,7 +202,7 @@ func (f *Format) check() error {
 }
 
 func (f *Format) spellings() values.Dialect {
-	d := values.Dialect{Point: f.Decimal, NoThousands: f.NoThousands, NoNullWords: f.Nulls != nil}
+	d := values.Dialect{Point: f.Decimal, NoThousands: f.NoThousands, NoNullWords: f.Nulls != nil, FirstYear: f.FirstYear}
 	switch f.DateOrder {
 	case DayFirst:
 		d.Order = values.DayFirst

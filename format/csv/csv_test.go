@@ -48,15 +48,43 @@ var readCases = []struct {
 	{name: "delimiter after the header", text: "site,m3,\nKöln,1.5\nOslo,2.25\n", want: sites},
 	{name: "titles", text: "Readings, March\nby Ada\n\nsite;m3\nKöln;1.5\n\nOslo;2.25\n;\n", want: sites, notice: "3 lines,2 empty rows"},
 	{name: "wide titles", text: "Readings,\n,\nExported:,2031-03-01\nsite,m3\nKöln,1.5\nOslo,2.25\n", want: sites, notice: "3 lines"},
-	{name: "padded title above text", text: "Sites,,\na,b,c\nx,y,z\n", want: "a:text b:text c:text | x y z", notice: "1 line"},
+	{name: "a title above text", text: "Sites,,\n,,\na,b,c\nx,y,z\n", want: "a:text b:text c:text | x y z", notice: "2 lines"},
+	{name: "a title or a sparse row", text: "Sites,,\na,b,c\nx,y,z\n", want: "!line 1,--skip-lines 1"},
+	{name: "a title or one column", text: "agent\nFox (X11; Linux)\nFox (Win; x64)\n", want: "!--skip-lines 1,--delimiter"},
+	{name: "a title or a header of short rows", text: "a,b,c\nx,none\ny,1\nz,2\n", want: "!--skip-lines 1"},
+	{name: "a title above data", text: "Readings\n\n1,2\n3,4\n", want: "!--skip-lines 2"},
+	{name: "a title above a header with gaps", text: "Readings\n\n,,sum\n1,2,3\n", want: "column1:int64 column2:int64 sum:int64 | 1 2 3", notice: "2 lines"},
+	{name: "a table above a wider one", text: "a,b\n1,2\n\nx,y,z\n1,2,3\n4,5,6\n", want: "!--skip-lines 3"},
+	{name: "a table below another", text: "a,b\n1,2\n3,4\n,\nMore,\nx,y\n5,6\n", want: "!line 5,--skip-lines,--skip-footer"},
+	{name: "a note below the table", text: "a,b\nx,2\n,\nSource: Ada,\n", want: "!line 4,--skip-footer"},
+	{name: "a sparse row after a blank line", text: "a,b\nx,2\n\ny,\nz,3\n", want: "a:text b:int64 | x 2 | y null | z 3", notice: "1 empty row"},
+	{name: "a repeated header", text: "site,m3\r\nKöln,1.5\r\n\uFEFFsite,m3\r\nOslo,2.25\r\nsite,m3\r\n", want: sites, notice: "2 repeats"},
+	{name: "a repeated first row", text: "a,b\nx,y\na,b\n", want: "!line 3,--header"},
+	{name: "a repeated first row, told", text: "a,b\na,b\n", format: Format{Header: HeaderPresent}, want: "a:text b:text | a b"},
 	{name: "group names", text: "Where,,Water,\na,b,c,d\nx,y,1,2\n", want: "a:text b:text c:int64 d:int64 | x y 1 2", notice: "1 line"},
-	{name: "remarks", text: "# one\n# two, three\nsite,m3\nKöln,1.5\nOslo,2.25\n", want: sites, notice: "2 lines"},
+	{name: "remarks", text: "# one's\n# two, three\nsite,m3\nKöln,1.5\n# \"more\nOslo,2.25\n#end\n", want: sites},
+	{name: "a remark or a row", text: "# one\na,b\n1,2\n#3,4\n", want: "!line 4,--comment"},
+	{name: "a remark or a header", text: "# a,b\nx,y\n", want: "!line 1,--comment"},
+	{name: "a remark below", text: "a,b\n1,2\n# end\n", want: "!line 3,--comment"},
+	{name: "colours are no remarks", text: "#f00,1\n#0f0,2\nblue,3\n", want: "column1:text column2:int64 | #f00 1 | #0f0 2 | blue 3", notice: "--header"},
 	{name: "header like a remark", text: "# a,b\n1,2\n", want: "# a:int64 b:int64 | 1 2"},
-	{name: "title above one column", text: "Readings\n\nm3\n1\n2\n", want: "m3:int64 | 1 | 2", notice: "2 lines"},
+	{name: "title above one column", text: "Readings\n\nm3\n1\n2\n", want: "!--skip-lines 2"},
 	{name: "sparse rows are no titles", text: "x,,\ny,z,w\n", format: Format{Header: HeaderAbsent}, want: "column1:text column2:text column3:text | x null null | y z w"},
 	{name: "skipped lines", text: "a,b\n1,2\nsite,m3\nKöln,1.5\nOslo,2.25\nTotal,3.75\n\n", format: Format{SkipLines: 2, SkipFooter: 1}, want: sites},
 	{name: "no titles", text: "x\na,b\n1,2\n", format: Format{SkipLines: -1}, want: "!line 2"},
-	{name: "totals", text: "a,n\nx,1\nTotal,1\n", want: "a:text n:int64 | x 1 | Total 1", notice: "--skip-footer"},
+	{name: "totals", text: "id;n;x\n1;1;0,15\n2;2;0,16\n;;\nTotal:;3;0,3\n;;\n", want: "id:int64 n:int64 x:float64 | 1 1 0.15 | 2 2 0.16", notice: "totals"},
+	{name: "totals that do not add up", text: "a,n\nx,1.5\ny,2.5\nTotal,0\n", want: "!line 4,--skip-footer 1,--skip-footer 0"},
+	{name: "totals as data", text: "a,n\nx,1\nTotal,1\n", format: Format{SkipFooter: -1}, want: "a:text n:int64 | x 1 | Total 1"},
+	{name: "totals of sales", text: "a,n\nx,1\ny,2\nTotal sales,3\n", want: "a:text n:int64 | x 1 | y 2", notice: "totals"},
+	{name: "a name like totals", text: "a,n\nx,1\ny,2\nTotal Recall,4.5\n", want: `a:text n:float64 | x 1 | y 2 | "Total Recall" 4.5`},
+	{name: "totals without a label", text: "a,n\nx,1\ny,2\nz,4\n,7\n", want: "!line 5,--skip-footer"},
+	{name: "a last row without a label", text: "a,n\nx,1\ny,2\n,3\n", want: "a:text n:int64 | x 1 | y 2 | null 3"},
+	{name: "totals inside quotes", text: "a,b\nx,\"y\nTotal,1\"\n", want: `a:text b:text | x "y\nTotal,1"`},
+	{name: "units", text: "site,m3\n,[m³]\nKöln,1.5\nOslo,2.25\n", want: "!line 2,--skip-rows,--all-text"},
+	{name: "units, skipped", text: "site,m3\n\n,\"cubic\nmetres\"\nKöln,1.5\nOslo,2.25\n", format: Format{SkipRows: 1}, want: sites},
+	{name: "units as text", text: "a\nF\n1\n", format: Format{AllText: true}, want: "a:text | F | 1"},
+	{name: "a word beside a number", text: "a,b\n1,none\n2,3\n", want: "a:int64 b:text | 1 none | 2 3", notice: "--null"},
+	{name: "more rows skipped than there are", text: "a,b\n1,2\n\n", format: Format{SkipRows: 3}, want: "a:text b:text"},
 	{name: "comments", text: "#a,b\nsite,m3\nKöln,1.5\n#\"x\nOslo,2.25\n", format: Format{Comment: '#'}, want: sites},
 	{name: "windows-1252", text: "site,m3\nK\xF6ln,1.5\nOslo,2.25\n", want: "!line 2,--encoding windows-1252"},
 	{name: "windows-1252 header", text: "m\xB3\n1\n", want: "!line 1,--encoding windows-1252"},
@@ -77,10 +105,31 @@ var readCases = []struct {
 	{name: "index without a name", text: ",a\n0,x\n1,y\n", want: "column1:int64 a:text | 0 x | 1 y"},
 	{name: "no header", text: "1,x\n2,y\n", want: "column1:int64 column2:text | 1 x | 2 y", notice: "--header"},
 	{name: "no header, named by a schema", text: "a,b\n", format: Format{Header: HeaderAbsent}, schema: "x:text,y:text", want: "x:text y:text | a b"},
-	{name: "years for names", text: "land,2030,2031\nNO,5,6\n", want: "land:text 2030:int64 2031:int64 | NO 5 6", notice: "--no-header"},
-	{name: "one column", text: "name\nAda; B\nBob\nCy\n\nDi\n", want: `name:text | "Ada; B" | Bob | Cy | Di`, notice: "1 empty row"},
+	{name: "years for names", text: "land,2030,2031\nNO,5,6\n", want: "land:text 2030:int64 2031:int64 | NO 5 6"},
+	{name: "a year or a name", text: "Ann,1985\nBob,12\n", want: "!line 1,--header,--no-header"},
+	{name: "a year above fractions", text: "land,2031\n" + strings.Repeat("NO,0.5\n", 10), want: "land:text 2031:float64" + strings.Repeat(" | NO 0.5", 10)},
+	{name: "equal rows", text: "1,x\n1,x\n", want: "column1:int64 column2:text | 1 x | 1 x", notice: "--header"},
+	{name: "a header of two rows", text: "id,Films,,,,\n,a,b,c,d,e\n1,2,3,4,5,6\n", want: "!--skip-lines 1"},
+	{name: "positions or data", text: "0,1,2\n5,3,8\n", want: "!--header"},
+	{name: "no header, with answers", text: "1,Y\n2,Y\n3,N\n", want: "column1:int64 column2:bool | 1 true | 2 true | 3 false", notice: "--header"},
+	{name: "no header, with a stray word", text: "1,none\n2,3\n4,5\n", want: "!--no-header"},
+	{name: "no header, with a mixed column", text: "1,x\n2,y\nB,z\n", want: "column1:text column2:text | 1 x | 2 y | B z", notice: "--header"},
+	{name: "no header, with a null", text: "ann,\nbo,3\n", want: "!--no-header"},
+	{name: "no header, with a value that recurs", text: "ann,oslo\nbo,oslo\n", want: "!--no-header"},
+	{name: "no header, with addresses", text: "ann,a@example.com\nbo,b@example.com\n", want: "!--no-header"},
+	{name: "no header, with a schema", text: "ann,\nbo,3\n", schema: "name:string,n:int8", want: "name:text n:int8 | ann null | bo 3"},
+	{name: "a header that a schema lacks", text: "ann,oslo\nbo,rome\n", schema: "name:string,city:string", want: "!--no-header"},
+	{name: "a header that a schema has", text: "name,value\nname,Ann\n", schema: "name:string,value:string", want: "name:text value:text | name Ann"},
+	{name: "row names", text: "x,y\nMon,11,204\nTue,12,305\n", want: "column1:text x:int64 y:int64 | Mon 11 204 | Tue 12 305", notice: "column1"},
+	{name: "quoted row names", text: "\"x\",\"y\"\n\"1\",\"a\",5\n\"2\",\"b\",6\n", want: "column1:int64 x:text y:int64 | 1 a 5 | 2 b 6", notice: "column1"},
+	{name: "row names or decimal commas", text: "name,amount\nann,1,5\nbo,2,25\n", want: "!line 2,header"},
+	{name: "two delimiters", text: "a;b,c\nx;y,z\n", want: "!--delimiter"},
+	{name: "two delimiters, and numbers", text: "a;b,c\n1;2,5\n", want: "a:int64 b,c:float64 | 1 2.5"},
+	{name: "one column", text: "name\nAda; B\nBob\nCy\n\nDi\n\n\n", want: `name:text | "Ada; B" | Bob | Cy | null | Di`},
+	{name: "one column, with returns twice", text: "n\r\r\n1\r\r\n2\r\r\n", want: "n:int64 | 1 | 2"},
 	{name: "one column, kept", text: "n\n1\n\n2\n", format: Format{KeepEmptyRows: true}, want: "n:int64 | 1 | null | 2"},
-	{name: "one column, decimal commas", text: "m3\n1,5\n2\n2,25\n", want: "m3:float64 | 1.5 | 2 | 2.25", notice: "--delimiter"},
+	{name: "one column, decimal commas", text: "m3\n1,5\n2\n2,25\n", want: "m3:float64 | 1.5 | 2 | 2.25"},
+	{name: "decimal commas or two columns", text: "m3\n1,5\n2,25\n", want: "!--delimiter"},
 	{name: "long row", text: "a,b\n\"1\n\",2\n3,4\n5,6,7\n", want: "!line 5,3 fields"},
 	{name: "short row", text: "a,b\n1,2\n3\n", want: "!line 3,--pad-rows"},
 	{name: "all rows long", text: "a,b\n1,2,3\n4,5,6\n", want: "!line 2"},
@@ -91,12 +140,19 @@ var readCases = []struct {
 	{name: "text after a quote", text: "a,b\n1,2\n\"3\"x,4\n", want: "!line 3,--quote none"},
 	{name: "backslashes", text: "a,b\n\"x\\\"y\\\\\",1\n", want: `a:text b:int64 | "x\"y\\" 1`},
 	{name: "tsv without quoting", text: "a\tb\n\"Hi\" she said\t1\n", want: `a:text b:int64 | "\"Hi\" she said" 1`},
+	{name: "tsv whose quotes hide rows", text: "a\tb\n1\t\"x\n2\ty\"\n", want: "!line 2,--quote none"},
+	{name: "damaged tsv with quoting", text: "\"a\"\tb\n\"x\"\t1\n\"y\t2\n", want: "!line 3,never closed"},
 	{name: "NA", text: "land,n\nNA,1\nNO,NA\n", want: "land:text n:int64 | NA 1 | NO null"},
 	{name: "given nulls", text: "a,n\nNA,-99\n\"NA\",1\n", format: Format{Nulls: []string{"NA", "-99"}}, want: "a:text n:int64 | null null | NA 1"},
 	{name: "all text", text: "a\n1\n", format: Format{AllText: true}, want: "a:text | 1"},
 	{name: "thousands", text: "a,b\n\"1,234\",\"1,234.5\"\n12,7\n", want: "a:int64 b:float64 | 1234 1234.5 | 12 7"},
-	{name: "thousands by guess", text: "a,b\n\"1,234\",1\n", want: "a:int64 b:int64 | 1234 1", notice: "--decimal"},
-	{name: "thousands by another column", text: "a;b\n1.234;0,5\n", want: "a:int64 b:float64 | 1234 0.5", notice: "--decimal"},
+	{name: "thousands or a decimal comma", text: "a,b\n\"1,234\",1\n", want: "a:text b:int64 | 1,234 1", notice: "--decimal"},
+	{name: "a decimal beside lists", text: "a,b\n1.234,\"1,2\"\n", want: "a:text b:float64 | 1.234 1.2", notice: "--decimal"},
+	{name: "short years", text: "a\n13/1/62\n", want: "a:text | 13/1/62", notice: "--first-year"},
+	{name: "short years, told", text: "a\n13/1/50\n1-Mar-49\n29/2/00\n", format: Format{FirstYear: 1950}, want: "a:date | 1950-01-13 | 2049-03-01 | 2000-02-29"},
+	{name: "short years in a given date", text: "a\n13/1/62\n", schema: "a:date", want: "!--first-year"},
+	{name: "bad first year", text: "a\n", format: Format{FirstYear: 50}, want: "!from 1000"},
+	{name: "thousands by another column", text: "a;b\n1.234;0,5\n", want: "a:int64 b:float64 | 1234 0.5"},
 	{name: "thousands or decimals", text: "a;b\n1.234;1\n", want: "a:text b:int64 | 1.234 1", notice: "--decimal"},
 	{name: "given decimal mark", text: "a;b\n1.234;1\n", format: Format{Decimal: '.'}, want: "a:float64 b:int64 | 1.234 1"},
 	{name: "day or month", text: "a\n03/04/2031\n", want: "a:text | 03/04/2031", notice: "--date-order"},
@@ -132,6 +188,39 @@ func TestRead(t *testing.T) {
 func TestFilesShareTypes(t *testing.T) {
 	formattest.Read(t, Format{}, format.OpenOptions{}, "a,b\n1,13/04/2031\n", "a;b\n2.5;03/04/2031\n").
 		Expect(t, "a:float64 b:date | 1 2031-04-13 | 2.5 2031-04-03", "")
+}
+
+func TestFilesAgreeOnAHeader(t *testing.T) {
+	for _, c := range []struct{ first, second, want, notice string }{
+		{"1,ann,2.5\n2,bo,3\n", ",cy,\n4,di,1\n", "column1:int64 column2:text column3:float64 | 1 ann 2.5 | 2 bo 3 | null cy null | 4 di 1", "--header"},
+		{"name,n\nann,1\n", "name,n\nname,\n", "name:text n:int64 | ann 1 | name null", ""},
+		{"a,b\nx,y\n", "a,b\nz,w\n", "a:text b:text | x y | z w", ""},
+		{"id,name\n1,a\n", "2,b\n3,c\n", "!no header,--header", ""},
+		{"id,name\n", "2,b\n3,c\n", "!seems to have a header", ""},
+		{"name,city\nann,oslo\n", "bo,rome\ncy,paris\n", "!no name in common", ""},
+	} {
+		formattest.Read(t, Format{}, format.OpenOptions{}, c.first, c.second).Expect(t, c.want, c.notice)
+	}
+	opts := format.OpenOptions{Sample: []format.Source{formattest.Source("1,ann\n2,bo\n")}}
+	formattest.Read(t, Format{}, opts, ",cy\n").Expect(t, "column1:int64 column2:text | null cy", "--header")
+}
+
+func TestUnitsInEveryFile(t *testing.T) {
+	formattest.Read(t, Format{}, format.OpenOptions{}, "t\nK\n1\n", "t\nK\n2\n").Expect(t, "!--skip-rows", "")
+	formattest.Read(t, Format{}, format.OpenOptions{}, "t\nK\n1\n", "t\nL\nM\n").Expect(t, "t:text | K | 1 | L | M", "")
+}
+
+func TestALateStrayQuoteInTSV(t *testing.T) {
+	head := "n\ts\n" + strings.Repeat("1\tx\n", 2*sampleRecords)
+	opts, small := formattest.Given(t, "n:int8, s:string"), sized{sizes: sizes{300, 100}}
+	for _, last := range []string{`"Hi" she said`, `"Hi`} {
+		text := head + "2\t" + last + "\n"
+		for _, got := range []*formattest.Result{formattest.Read(t, small, opts, text), formattest.ReadStream(t, small.stream, opts, text, 900)} {
+			if got.Err != nil || len(got.Table.Rows) != 2*sampleRecords+1 || got.Table.Rows[2*sampleRecords][1] != last {
+				t.Errorf("%s: got %.200s", last, got)
+			}
+		}
+	}
 }
 
 func TestNamesInAnotherCaseShareAType(t *testing.T) {

@@ -3,63 +3,76 @@ package csv
 import (
 	"bytes"
 	"cmp"
-	"errors"
+	"path"
+	"slices"
+	"strings"
 
 	"github.com/dsscan/dsscan/format/internal/values"
 )
 
-// likelyDelimiters are in the order of preference: a comma is the likeliest to be part of a value.
+// likelyDelimiters start with the tab, which is the least likely to be part of a value.
 const likelyDelimiters = "\t;|,"
 
-const sampleRecords = 200
-
-// A reading is the start of a file as one dialect divides it.
-type reading struct {
-	dialect
-	text    []byte
-	records []sampled // without the blank ones
-	share   float64   // of the records that have width fields
-	broken  bool      // a quote is out of place
-}
-
-type sampled struct {
-	start, end int
-	fields     []values.Cell
-	afterBlank bool
-}
-
-// readSample divides text, which is the whole file or else is cut anywhere.
-func readSample(d dialect, text []byte, whole bool) *reading {
-	r := &reading{dialect: d, text: text}
-	counts := map[int]int{}
-	afterBlank := false
-	var all []values.Cell
-	for at := 0; at < len(text) && len(r.records) < sampleRecords; {
-		more, next, err := d.record(all, text, at)
-		if err != nil {
-			r.broken = whole || !errors.Is(err, errIncomplete)
-			break
-		}
-		fields := more[len(all):]
-		if blank := d.isBlank(text[at:next]); blank {
-			afterBlank = true
-		} else if len(fields) > 0 {
-			r.records = append(r.records, sampled{at, next, fields, afterBlank})
-			counts[len(fields)]++
-			all, afterBlank = more, false
-		}
-		at = next
-	}
-	// Titles outnumber the rows of a short table, so any width above 1 is preferred.
-	r.width = 1
-	most := 0
-	for _, record := range r.records {
-		if n := len(record.fields); n > 1 && (counts[n] > most || counts[n] == most && record.afterBlank) {
-			r.width, most = n, counts[n]
+// chooseReading adds to detectDialect what the file's name, its comments and its numbers say.
+func (f Format) chooseReading(l *layout, sample []byte, whole bool) (*reading, error) {
+	if f.Comment == 0 && f.SkipLines == 0 && bytes.HasPrefix(sample, []byte("#")) && f.Delimiter != '#' && f.Quote != '#' {
+		if r, err := f.readComments(l, sample, whole); r != nil || err != nil {
+			return r, err
 		}
 	}
-	r.share = float64(most) / float64(max(1, len(r.records)))
-	return r
+	r := f.detectDialect(sample, whole)
+	if f.Delimiter != 0 {
+		return r, nil
+	}
+	if strings.Contains(strings.ToLower(path.Base(l.text.Path))+".", ".tsv.") && (r.width == 1 || len(r.records[0].fields) == 1 || r.share < 1) {
+		f.Delimiter = '\t'
+		if tabs := f.detectDialect(sample, whole); tabs.width > 1 || r.width == 1 || len(r.records[0].fields) == 1 {
+			return tabs, nil
+		}
+	}
+	if r.delimiter == ',' && r.isColumnOfCommaNumbers() {
+		f.Delimiter = ';'
+		return f.detectDialect(sample, whole), nil
+	}
+	if r.rival != 0 {
+		return nil, doubt(l.records.Start, "both %q and %q divide every line alike; --delimiter says which is meant", r.delimiter, r.rival)
+	}
+	return r, nil
+}
+
+// readComments returns the reading in which # starts a comment, or nil if the last such line above
+// the table seems to be part of it.
+func (f Format) readComments(l *layout, sample []byte, whole bool) (*reading, error) {
+	f.Comment = '#'
+	r, err := f.chooseReading(l, sample, whole)
+	if err != nil || len(r.records) == 0 {
+		return nil, nil //nolint:nilerr // the plain reading may do
+	}
+	above := bytes.TrimRight(sample[:r.records[0].start], " \r\n"+string(r.delimiter))
+	last, _, _ := bytes.Cut(sample[bytes.LastIndexAny(above, "\r\n")+1:], []byte("\n"))
+	if r.couldBeRow(last) && !(r.records[0].afterBlank && r.width > 1) {
+		switch verdict := r.judge(0); {
+		case verdict == likelyNames && bytes.HasPrefix(last, []byte("# ")):
+			return nil, doubt(l.records.Start, "%q could be a comment or the header; %s", values.Excerpt(string(last)), commentAdvice)
+		case verdict != surelyNames:
+			return nil, nil
+		}
+	}
+	r.guessedComment = true
+	return r, nil
+}
+
+const commentAdvice = "--comment '#' skips such lines, and with --skip-lines none is a comment"
+
+// isColumnOfCommaNumbers reports whether there is one name, and below it numbers such as 1,5 and 2.
+// If all have a comma, they could as well be two columns below a title.
+func (r *reading) isColumnOfCommaNumbers() bool {
+	var observer values.Observer
+	rows := r.records[min(1, len(r.records)):]
+	split := countFunc(rows, func(record sampled) bool { return len(record.fields) > 1 })
+	return split > 0 && split < len(rows) && len(r.records[0].fields) == 1 && !slices.ContainsFunc(rows, func(record sampled) bool {
+		return r.classify(&observer, strings.TrimSpace(r.line(record))) == values.Word
+	})
 }
 
 // score is 0 if the delimiter seems to be no more than a character in some values.
@@ -97,14 +110,39 @@ func (f *Format) detectDialect(text []byte, whole bool) *reading {
 			continue
 		}
 		r := f.detectQuotes(base, text, whole)
-		if best == nil || r.score() > best.score() || r.score() == best.score() && (r.score() == 0 || r.width > 2*best.width) {
+		switch {
+		case best == nil || r.score() > best.score() || best.score() == 0:
 			best = r
+		case r.score() == best.score() && (best.delimiter != '\t' || r.width > 2*best.width):
+			best = clearer(best, r)
 		}
 	}
 	if best.score() == 0 {
 		best.width = 1
 	}
 	return best
+}
+
+// clearer chooses between two readings that are as regular, by how much of each is typed or quoted.
+func clearer(a, b *reading) *reading {
+	clarity := func(r *reading) float64 {
+		var observer values.Observer
+		plain, all := 0, 0
+		for _, record := range r.records {
+			all += len(record.fields)
+			plain += countFunc(record.fields, func(field values.Cell) bool {
+				return r.isQuoted(r.text, field) || observer.Classify(r.value(field)).Typed()
+			})
+		}
+		return float64(plain) / float64(all)
+	}
+	switch ofA, ofB := clarity(a), clarity(b); {
+	case ofB > ofA || ofB == ofA && b.width > 2*a.width:
+		return b
+	case ofB == ofA && a.width <= 2*b.width:
+		a.rival = b.delimiter
+	}
+	return a
 }
 
 func (f *Format) detectQuotes(d dialect, text []byte, whole bool) *reading {
@@ -125,28 +163,29 @@ func (f *Format) detectQuotes(d dialect, text []byte, whole bool) *reading {
 	if f.Quote != 0 || f.NoQuote {
 		return best
 	}
-	if best.broken && d.delimiter == '\t' { // much TSV has no quoting
+	// Much TSV has no quoting, which shows only where a quote is out of place.
+	best.maybeUnquoted = d.delimiter == '\t' && !best.quotesByHabit()
+	if best.maybeUnquoted && (best.broken && len(best.records) > 0 || len(best.records) == 0 && f.Delimiter != 0 && !bytes.HasPrefix(text, []byte(`"`))) {
 		d.quote = 0
-		if r := readSample(d, text, whole); r.share == 1 && len(r.records) > 1 && len(best.records) > 0 {
+		if r := readSample(d, text, whole); r.share == 1 && len(r.records) > 1 {
 			return r
 		}
 	}
 	if bytes.IndexByte(text, '"') < 0 && bytes.IndexByte(text, '\'') >= 0 {
 		d.quote = '\''
-		if r := readSample(d, text, whole); !r.broken && r.width > 1 && (r.share > best.share || r.share == best.share && r.startsQuoted()) {
+		if r := readSample(d, text, whole); !r.broken && r.width > 1 && (r.share > best.share || r.share == best.share && r.allQuoted(r.records[0])) {
 			return r
 		}
 	}
 	return best
 }
 
-func (r *reading) startsQuoted() bool {
-	for _, field := range r.records[0].fields {
-		if !r.isQuoted(r.text, field) {
-			return false
-		}
+// quotesByHabit reports whether the first record, or most, have a quoted field.
+func (r *reading) quotesByHabit() bool {
+	hasQuotes := func(record sampled) bool {
+		return slices.ContainsFunc(record.fields, func(field values.Cell) bool { return r.isQuoted(r.text, field) })
 	}
-	return true
+	return len(r.records) > 0 && hasQuotes(r.records[0]) || 2*countFunc(r.records, hasQuotes) > len(r.records)
 }
 
 func looksLikeJSON(text []byte) bool {

@@ -2,7 +2,6 @@ package csv
 
 import (
 	"context"
-	"errors"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -30,10 +29,10 @@ func (f *file) parse(ctx context.Context, h format.Handle, records input.Span, o
 	_, err := reader.each(ctx, &f.dialect, func(b *block) error {
 		return out.Emit(int64(b.rows), func(c int) (arrow.Array, error) {
 			converted, err := f.columns[c].Convert(out.Allocator, b.buffer, b.column(c))
-			if misfit, ok := errors.AsType[*values.Misfit](err); ok {
-				err = &input.Fault{Offset: b.rowOffset(misfit.Index), Column: f.Fields.Field(c).Name, Err: err}
+			if err != nil {
+				return nil, b.place(err, f.Fields.Field(c).Name)
 			}
-			return converted, err
+			return converted, nil
 		})
 	})
 	return err

@@ -4,182 +4,167 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/dsscan/dsscan/format/internal/values"
 )
 
+// rowsBelow is how many rows a header is compared with.
+const rowsBelow = 20
+
+// A verdict says what the first row of a table holds.
+type verdict uint8
+
 const (
-	maxTitles = 50 // records above the table
-	rowsBelow = 20 // rows that a header is compared with
+	likelyNames verdict = iota // text above text, which is a header by custom
+	surelyNames
+	surelyData
+	unclear
 )
 
-// value returns a field's content.
-func (r *reading) value(c values.Cell) string {
-	if r.trims() {
-		c = trim(r.text, c)
-	}
-	if !r.isQuoted(r.text, c) {
-		return c.In(r.text)
-	}
-	content := slices.Clone(r.text[c.Start+1 : c.Start+c.Len-1])
-	return r.unescape(content, values.Cell{Len: c.Len - 2}).In(content)
-}
-
-func (r *reading) filled(record sampled) (n int) {
-	for _, field := range record.fields {
-		if strings.TrimSpace(r.value(field)) != "" {
-			n++
-		}
-	}
-	return n
-}
-
-// A contrast compares a record with the rows below it, column by column.
+// A contrast compares the cells of a record with the values below each.
 type contrast struct {
-	typed int // cells that are numbers, dates or booleans
-	above int // cells that stand out from typed values below them
-	alike int // cells of the same type as the values below them
+	apart  int // cells that stand out from typed values
+	alike  int // typed cells with their like below
+	typed  int
+	homely int // other cells that are more like the values below than like a name
+
+	numbers        []int // the typed cells that are integers
+	yearsBelow     int   // how many of those are above years
+	amongFractions int   // and how many above many values, of which none is an integer
+	typedBelow     []bool
 }
 
 func (r *reading) contrast(row int) (c contrast) {
 	var observer values.Observer
-	record, below := r.records[row], r.records[row+1:min(len(r.records), row+1+rowsBelow)]
+	record := r.records[row]
+	rows := r.records[row+1 : min(len(r.records), row+1+rowsBelow)]
+	c.typed = countFunc(record.fields, func(field values.Cell) bool { return r.classify(&observer, r.value(field)).Typed() })
+	if c.typed == 0 { // a header may be repeated
+		rows = slices.DeleteFunc(slices.Clone(rows), func(other sampled) bool { return r.line(other) == r.line(record) })
+	}
+	c.typedBelow = make([]bool, len(record.fields))
+	var below []string
 	for i, field := range record.fields {
-		var own, others values.Evidence
-		observer.ObserveOne(&own, r.value(field))
-		quotedBelow := false
-		for _, other := range below {
-			if i < len(other.fields) {
-				observer.ObserveOne(&others, r.value(other.fields[i]))
-				quotedBelow = quotedBelow || r.isQuoted(r.text, other.fields[i])
+		own := r.value(field)
+		class := r.classify(&observer, own)
+		same, typed, quoted := 0, 0, false
+		below = below[:0]
+		for _, other := range rows {
+			if i >= len(other.fields) {
+				continue
+			}
+			value := r.value(other.fields[i])
+			if found := r.classify(&observer, value); found != values.Missing {
+				below, quoted = append(below, value), quoted || r.isQuoted(r.text, other.fields[i])
+				same, typed = same+count(found == class), typed+count(found.Typed())
 			}
 		}
-		if own.Typed() {
-			c.typed++
+		c.typedBelow[i] = 2*typed > len(below)
+		if n, err := strconv.Atoi(own); err == nil {
+			c.numbers, c.yearsBelow = append(c.numbers, n), c.yearsBelow+count(2*countFunc(below, isYear) > len(below))
+			c.amongFractions += count(len(below) >= rowsBelow/2 && !slices.ContainsFunc(below, isInteger))
 		}
+		quotedAsName := r.isQuoted(r.text, field) && !quoted && !strings.ContainsRune(own, rune(r.delimiter))
 		switch {
-		case !others.Typed():
-		case own.SameKind(&others) && (quotedBelow || !r.isQuoted(r.text, field) || strings.ContainsRune(r.value(field), rune(r.delimiter))):
+		case class == values.Missing:
+			// pandas and R leave the column of row numbers without a name.
+			rowNumbers := i == 0 && own == "" && len(below) > 0 && (below[0] == "0" || below[0] == "1" || field.Len > 0)
+			c.homely += count(c.typedBelow[i] && !rowNumbers)
+		case class.Typed() && same > 0 && !quotedAsName:
 			c.alike++
-		case own.Typed() || own.HasText():
-			c.above++
+		case c.typedBelow[i]:
+			c.apart++
+		case len(below) > 0:
+			c.homely += count(slices.Contains(below, own) || class == values.Answer && same == len(below) ||
+				countFunc(below, func(value string) bool { return areLikeCodes(own, value) }) == len(below))
 		}
 	}
 	return c
 }
 
-// findTable returns the index of the table's first record. What is above it must look like titles,
-// and it must look like a header, so that a damaged table is an error and not a shorter one.
-func (r *reading) findTable(header Header) int {
-	if r.width == 1 {
-		return r.findColumn(header)
-	}
-	maybeRows := false // something above could be a row of the table
-	for i, record := range r.records[:min(len(r.records), maxTitles)] {
-		filled := r.filled(record)
-		if !r.fits(record) {
-			if filled > max(1, r.width/2) && !r.isLabel(record) && !r.blankFollows(i) {
-				return 0
-			}
-			continue
-		}
-		if header == HeaderAbsent {
-			return i
-		}
-		c := r.contrast(i)
-		isLabel, nameless := r.isLabel(record) && c.above == 0, r.value(record.fields[0]) == ""
-		switch {
-		case !isLabel && (2*filled > r.width+1 || filled == r.width):
-			if c.above > 0 || c.typed == 0 && !maybeRows || record.afterBlank && (c.typed == 0 || !maybeRows) {
-				return i
-			}
-			return 0
-		case c.above > 0 && (i > 0 && filled > 1 || nameless): // a header with gaps
-			return i
-		}
-		// A spreadsheet pads its titles to the table's width.
-		maybeRows = maybeRows || filled > 1 || nameless || r.width == 2 || c.typed > 0
-	}
-	return 0
-}
-
-// findColumn is findTable for one column, where only a blank line and a name above typed values set titles apart.
-func (r *reading) findColumn(header Header) int {
-	const mostTitles = 3
-	for i, record := range r.records[:min(len(r.records), mostTitles+1)] {
-		c := r.contrast(i)
-		if c.typed > 0 || header == HeaderAbsent {
-			break
-		}
-		if record.afterBlank && c.above > 0 {
-			return i
-		}
-	}
-	return 0
-}
-
-// fits allows for a delimiter at the end of the header alone, or of the rows alone.
-func (r *reading) fits(record sampled) bool {
-	n := len(record.fields)
-	return n == r.width || n == r.width+1 && r.value(record.fields[r.width]) == "" || n == r.width-1 && n > 1 && r.lastColumnIsEmpty()
-}
-
-func (r *reading) lastColumnIsEmpty() bool {
-	return !slices.ContainsFunc(r.records, func(record sampled) bool {
-		return len(record.fields) == r.width && r.value(record.fields[r.width-1]) != ""
-	})
-}
-
-// isLabel reports whether a record is a remark or reads like "Exported by:,Ada".
-func (r *reading) isLabel(record sampled) bool {
-	first := r.value(record.fields[0])
-	return strings.HasSuffix(first, ":") && r.filled(record) <= 2 && !r.isQuoted(r.text, record.fields[0]) ||
-		strings.HasPrefix(first, "# ") || strings.HasPrefix(first, "#") && len(record.fields) != r.width
-}
-
-// blankFollows reports whether a blank line parts a record from the next that fits the table.
-func (r *reading) blankFollows(i int) bool {
-	for _, record := range r.records[i+1:] {
-		if record.afterBlank || r.fits(record) {
-			return record.afterBlank
-		}
-	}
-	return false
-}
-
-// isHeader guesses whether a record holds names, and whether that is in doubt.
-func (r *reading) isHeader(row int) (header, doubtful bool) {
+// judge says whether a record could be the header of those below it.
+func (r *reading) judge(row int) verdict {
 	c := r.contrast(row)
-	alone := row == len(r.records)-1
-	if c.above > 0 || c.alike == 0 && (!alone || c.typed == 0) {
-		return true, false
-	}
 	// Tables that are laid out by year or by position have numbers for names.
-	years, positions, numbers := true, true, 0
-	for i, field := range r.records[row].fields {
-		n, err := strconv.Atoi(r.value(field))
-		if err != nil {
-			continue
-		}
-		if !alone && i < len(r.records[row+1].fields) {
-			below, _ := strconv.Atoi(r.value(r.records[row+1].fields[i]))
-			years = years && !isYear(below)
-		}
-		years, positions = years && isYear(n), positions && n == numbers
-		numbers++
+	n, rising, counting := len(c.numbers), true, true
+	years := n == c.typed && c.yearsBelow == 0
+	for i, number := range c.numbers {
+		years = years && isYear(strconv.Itoa(number))
+		rising, counting = rising && (i == 0 || number > c.numbers[i-1]), counting && number == c.numbers[0]+i
 	}
-	return numbers == c.typed && (years || positions && numbers > 2), true
+	positions := n == c.typed && n > 2 && counting && (c.numbers[0] == 0 || c.numbers[0] == 1 && (n > 4 || c.apart > 0))
+	switch {
+	case row == len(r.records)-1 && c.typed > 0:
+		return surelyData
+	case c.apart > 0 && (c.alike == 0 || years || positions),
+		years && n > 1 && (counting || rising && n > 2),
+		(years || positions) && n > 0 && c.amongFractions == n,
+		positions && n > rowsBelow/2 && n < r.filled(r.records[row]):
+		return surelyNames
+	case c.alike > c.apart && (c.apart == 0 || c.homely > c.apart) && !years && !positions:
+		return surelyData
+	case c.typed == 0 && c.homely == 0, years && n > 0 && c.alike == 0 && c.homely == 0:
+		return likelyNames
+	}
+	return unclear
 }
 
-func isYear(n int) bool { return n >= 1900 && n <= 2100 }
+func isInteger(s string) bool {
+	_, err := strconv.Atoi(s)
+	return err == nil
+}
 
-// names returns a header's names as they are written.
-func (r *reading) names(record sampled) []string {
-	names := make([]string, r.width)
-	for i, field := range record.fields[:min(len(record.fields), r.width)] {
-		if names[i] = strings.Clone(r.value(field)); !r.keepSpaces {
-			names[i] = strings.Trim(strings.TrimSpace(names[i]), byteOrderMark)
+func isYear(s string) bool {
+	n, err := strconv.Atoi(s)
+	return err == nil && n >= 1900 && n <= 2100
+}
+
+// areLikeCodes reports whether two values are of one form that no one names a column in: an address,
+// or mostly digits, as in $5 and K0017.
+func areLikeCodes(a, b string) bool {
+	both := func(mark string) bool { return strings.Contains(a, mark) && strings.Contains(b, mark) }
+	isCode := func(s string) bool {
+		return countFunc([]rune(s), unicode.IsDigit) > countFunc([]rune(s), unicode.IsLetter)
+	}
+	return both("@") || both("://") || isCode(a) && (len(a) == len(b) || a[0] == b[0]) && isCode(b)
+}
+
+func count(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+func countFunc[T any](all []T, counts func(T) bool) (n int) {
+	for _, one := range all {
+		n += count(counts(one))
+	}
+	return n
+}
+
+// hasRowNames reports whether a record is the header of R's write.table, which has no cell above the
+// names of the rows. Any other header that is one short could as well lack its last name.
+func (r *reading) hasRowNames(row int) bool {
+	header, rows := r.records[row], r.records[row+1:]
+	if len(header.fields) != r.width-1 || r.fits(header) || r.contrast(row).typed > 0 && !r.allQuoted(header) {
+		return false
+	}
+	var observer values.Observer
+	quoted, matrix, cents := r.allQuoted(header), r.width > 2, r.delimiter == ','
+	names := map[string]bool{}
+	for _, record := range rows {
+		if len(record.fields) != r.width {
+			return false
+		}
+		name, last := r.value(record.fields[0]), r.value(record.fields[r.width-1])
+		names[name], quoted = true, quoted && r.isQuoted(r.text, record.fields[0])
+		cents = cents && len(last) <= 2 // the last comma may be a decimal mark
+		for i, field := range record.fields {
+			class := r.classify(&observer, r.value(field))
+			matrix = matrix && (i == 0) == (class == values.Word || class == values.Answer)
 		}
 	}
-	return names
+	return len(names) == len(rows) && (quoted || matrix && !cents)
 }

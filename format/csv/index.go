@@ -11,7 +11,7 @@ import (
 
 // index divides the records that start before limit, 64 bytes at a time. It reports false unless
 // all is regular: quotes only around whole fields, a line feed after every record, and no record
-// that is ragged, blank or a comment.
+// that is ragged, blank, a comment or the header.
 func (b *block) index(text []byte, limit int) bool {
 	text = text[:b.wholeRecords(text, limit)]
 	if len(text) == 0 || b.escape != 0 && bytes.IndexByte(text, b.escape) >= 0 {
@@ -21,12 +21,19 @@ func (b *block) index(text []byte, limit int) bool {
 	if !regular || separators != rows*b.width {
 		return false
 	}
+	if b.quoted && b.maybeUnquoted && bytes.Count(text, []byte("\n")) != rows {
+		return false
+	}
 	const slack = 64 // lets Positions write in whole steps
 	b.ends = mem.Reuse(b.ends, 1+separators+slack)
 	b.ends[0] = math.MaxUint32
 	kernel.Positions(b.ends[1:], b.bitmap)
 
 	start, ends, width := uint32(0), b.ends, b.width
+	header := -1 // its first byte
+	if b.headerLine != "" {
+		header = int(b.headerLine[0])
+	}
 	for at := width; at <= separators; at += width {
 		end, first := ends[at], text[start]
 		// There are as many line feeds as rows, so no other separator is one.
@@ -38,9 +45,12 @@ func (b *block) index(text []byte, limit int) bool {
 				return false
 			}
 		}
+		if (int(first) == header || first == byteOrderMark[0]) && b.repeatsHeader(text[start:end]) {
+			return false
+		}
 		start = end + 1
 	}
-	b.indexed, b.size, b.rows, b.dropped = true, len(text), rows, 0
+	b.indexed, b.size, b.rows = true, len(text), rows
 	return true
 }
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -16,11 +15,18 @@ import (
 // A layout is what the start and the end of a file tell of the table in it.
 type layout struct {
 	dialect
-	text      *input.Text
-	header    []string // empty strings for columns without names
-	hasHeader bool
-	records   input.Span
-	notices   []string
+	text    *input.Text
+	records input.Span
+	notices []string
+
+	top          []string // the table's first row
+	topAt        int64
+	verdict      verdict
+	typedColumns []bool // below that row
+	hasHeader    bool
+	header       []string // empty strings for columns without names
+	firstRowAt   int64
+	lastRow      *lastRow
 }
 
 const (
@@ -29,15 +35,18 @@ const (
 	sampleLines    = 8
 )
 
+// doubt returns the error for a layout that could be read in two ways.
+func doubt(offset int64, message string, args ...any) error {
+	return &input.Fault{Offset: offset, Err: fmt.Errorf("%w: %s", ErrAmbiguous, fmt.Sprintf(message, args...))}
+}
+
+// detectLayout takes a first row for a header unless it is surely data. A council has the last word on that.
 func (f Format) detectLayout(text *input.Text, h format.Handle) (*layout, error) {
 	l := &layout{text: text, records: input.Span{Start: text.Start, End: text.End}}
-	if text.Cut {
-		f.SkipFooter = 0
-	}
-	if err := errors.Join(l.skipLines(h, f.SkipLines), l.skipFooter(h, f.SkipFooter)); err != nil {
+	if err := errors.Join(l.skip(h, f.SkipLines, l.skipLine), l.skipFooter(h, f.SkipFooter)); err != nil {
 		return nil, err
 	}
-	sample, whole, err := l.sample(h)
+	sample, whole, err := l.sample(h, l.records.Start)
 	if err != nil {
 		return nil, err
 	}
@@ -45,64 +54,32 @@ func (f Format) detectLayout(text *input.Text, h format.Handle) (*layout, error)
 		return nil, errors.New("this looks like JSON: use --input-format json, or --delimiter if it is CSV")
 	}
 	if delimiter, size := separatorLine(sample); size > 0 {
-		if sample, l.records.Start = sample[size:], l.records.Start+int64(size); f.Delimiter == 0 {
+		sample, l.records.Start = sample[size:], l.records.Start+int64(size)
+		if f.Delimiter == 0 {
 			f.Delimiter = delimiter
 		}
 	}
-	r := f.chooseReading(text.Path, sample, whole, l)
+	r, err := f.chooseReading(l, sample, whole)
+	if err != nil {
+		return nil, err
+	}
 	l.dialect = r.dialect
 	if len(r.records) == 0 {
 		return l, l.noTable(r, whole)
 	}
-	first := 0
-	if f.SkipLines == 0 {
-		first = r.findTable(f.Header)
-	}
-	top := r.records[first]
-	if first > 0 {
-		title := strings.TrimRight(string(sample[r.records[0].start:r.records[0].end]), "\r\n"+string(r.delimiter))
-		l.notice("skipped %s above the table, starting with %q; --skip-lines sets how many",
-			input.Count(input.CountLines(sample[:top.start]), "line", "lines"), values.Excerpt(title))
-	}
-	if !r.fits(top) || len(top.fields) > r.width && (f.Header == HeaderAbsent || first == len(r.records)-1) {
-		r.width, l.width = len(top.fields), len(top.fields)
-	}
-	return l, f.readHeader(l, r, first)
-}
-
-// chooseReading adds what the file's name and its numbers say to detectDialect.
-func (f Format) chooseReading(name string, sample []byte, whole bool, l *layout) *reading {
-	if f.Delimiter != 0 {
-		return f.detectDialect(sample, whole)
-	}
-	r := f.detectDialect(sample, whole)
-	if strings.Contains(strings.ToLower(path.Base(name))+".", ".tsv.") && (r.width == 1 || len(r.records[0].fields) == 1 || r.share < 1) {
-		f.Delimiter = '\t'
-		if tabs := f.detectDialect(sample, whole); tabs.width > 1 || r.width == 1 || len(r.records[0].fields) == 1 {
-			return tabs
+	if f.BadRows == nil { // the wrong encoding is the likelier cause of any other fault
+		if err := text.Check(sample[r.records[0].start:r.records[len(r.records)-1].end], l.records.Start+int64(r.records[0].start)); err != nil {
+			return nil, err
 		}
 	}
-	if r.delimiter == ',' && r.isColumnOfCommaNumbers() {
-		l.notice("read as one column of numbers with commas in them; --delimiter , splits them")
-		f.Delimiter = ';'
-		return f.detectDialect(sample, whole)
+	if err := f.readTop(l, r); err != nil {
+		return nil, err
 	}
-	return r
-}
-
-// isColumnOfCommaNumbers reports whether there is one name, and below it numbers such as 1,5.
-func (r *reading) isColumnOfCommaNumbers() bool {
-	if len(r.records) < 3 || len(r.records[0].fields) > 1 || r.records[1].afterBlank {
-		return false
+	if err := l.skip(h, f.SkipRows, l.skipRow); err != nil {
+		return nil, err
 	}
-	var evidence values.Evidence
-	observer := values.Observer{Dialect: values.Dialect{Point: ','}}
-	split := 0
-	for _, record := range r.records[1:] {
-		observer.ObserveOne(&evidence, string(bytes.TrimSpace(r.text[record.start:record.end])))
-		split += min(1, len(record.fields)-1)
-	}
-	return split > 1 && evidence.Typed()
+	l.firstRowAt = l.records.Start
+	return l, f.readEnd(l, h)
 }
 
 func (l *layout) noTable(r *reading, whole bool) error {
@@ -117,25 +94,73 @@ func (l *layout) noTable(r *reading, whole bool) error {
 	return nil
 }
 
-func (f *Format) readHeader(l *layout, r *reading, first int) error {
-	top := r.records[first]
-	l.hasHeader = f.Header == HeaderPresent
-	if f.Header == DetectHeader {
-		header, doubtful := r.isHeader(first)
-		if l.hasHeader = header; header && doubtful {
-			l.notice("the first row is read as names, although it has numbers; --no-header reads it as data")
-		} else if !header {
-			l.notice("the first row is read as data, as it looks like data; --header reads it as names")
-		}
+// readTop moves the start of the records past the titles and the header.
+func (f *Format) readTop(l *layout, r *reading) error {
+	first, sure := 0, true
+	if f.SkipLines == 0 {
+		first, sure = r.findTable(f.Header)
 	}
-	if !l.hasHeader {
-		if l.header = make([]string, l.width); first > 0 {
-			l.records.Start += int64(top.start)
+	top := r.records[first]
+	l.topAt = l.records.Start + int64(top.start)
+	if first > 0 {
+		title, lines := values.Excerpt(strings.TrimRight(r.line(r.records[0]), string(r.delimiter))), r.linesBefore(top)+count(l.records.Start > l.text.Start)
+		if !sure {
+			return l.doubtTitles(r, title, lines)
+		}
+		l.notice("skipped %s above the table, starting with %q; --skip-lines sets how many", input.Count(int64(lines), "line", "lines"), title)
+	}
+	r.records = slices.Delete(r.records, first+1, min(len(r.records), first+1+f.SkipRows))
+	rowNames := f.Header != HeaderAbsent && r.hasRowNames(first)
+	if !rowNames && !r.fits(top) || len(top.fields) > r.width && (f.Header == HeaderAbsent || first == len(r.records)-1) {
+		r.width, l.width = len(top.fields), len(top.fields)
+	}
+	l.top = r.names(top)
+	switch {
+	case rowNames:
+		l.top, l.verdict = slices.Insert(l.top[:r.width-1], 0, ""), surelyNames
+		l.notice("the header has no cell above the names of the rows, which are read as column1")
+	case f.Header == HeaderAbsent:
+		l.verdict = surelyData
+	default:
+		l.verdict = r.judge(first)
+	}
+	if l.hasHeader = f.Header == HeaderPresent || l.verdict != surelyData; !l.hasHeader {
+		l.header, l.typedColumns = make([]string, l.width), r.contrast(first).typedBelow
+		if first > 0 || l.guessedComment {
+			l.records.Start = l.topAt
 		}
 		return nil
 	}
-	err := l.text.Check(r.text[top.start:top.end], l.records.Start+int64(top.start))
-	l.header, l.records.Start = r.names(top), min(l.records.Start+int64(top.end), l.records.End)
+	l.header, l.records.Start = l.top, min(l.records.Start+int64(top.end), l.records.End)
+	if l.width > 1 && (l.verdict == surelyNames || f.Header == DetectHeader) {
+		l.headerLine, l.sureHeader = strings.Clone(r.line(top)), l.verdict == surelyNames
+	}
+	return l.text.Check(r.text[top.start:top.end], l.topAt)
+}
+
+func (l *layout) doubtTitles(r *reading, title string, lines int) error {
+	otherwise := "--skip-lines 0 reads from the top"
+	if len(r.records[0].fields) == 1 && r.width > 1 {
+		otherwise = "--delimiter tab reads one column"
+	}
+	return doubt(l.records.Start+int64(r.records[0].start), "%q could be a title, or part of a table; --skip-lines %d starts below it at line %d, and %s",
+		title, lines, lines+1, otherwise)
+}
+
+// readEnd moves the end of the records before a row of totals, or the blank lines after one column.
+func (f *Format) readEnd(l *layout, h format.Handle) error {
+	if l.width > 1 && !l.text.Cut && f.SkipFooter >= 0 {
+		return l.findTotals(h)
+	}
+	if l.width > 1 || f.KeepEmptyRows {
+		return nil
+	}
+	l.keepEmpty = true // a blank line is the only way to write a null
+	if l.text.Cut {
+		return nil
+	}
+	line, start, err := l.lastLine(h)
+	l.records.End = start + int64(len(line))
 	return err
 }
 
@@ -143,85 +168,89 @@ func (l *layout) notice(message string, args ...any) {
 	l.notices = append(l.notices, fmt.Sprintf(message, args...))
 }
 
-// sample returns the first lines, and whether they are all.
-func (l *layout) sample(h format.Handle) (sample []byte, whole bool, err error) {
-	left := l.records.End - l.records.Start
+// sample returns the first lines from an offset, and whether they are all.
+func (l *layout) sample(h format.Handle, from int64) (sample []byte, whole bool, err error) {
+	left := l.records.End - from
 	for size := int64(sampleBytes); ; size *= 4 {
 		sample = make([]byte, min(size, left), min(size, left)+1)
-		if err := input.ReadAt(h, sample, l.records.Start); err != nil {
+		if err := input.ReadAt(h, sample, from); err != nil {
 			return nil, false, err
 		}
-		if size >= left && l.text.Cut {
-			return sample, false, nil
-		}
-		if size >= left {
+		if size >= left && !l.text.Cut {
 			return append(sample, '\n'), true, nil
 		}
-		if size >= maxSampleBytes || input.CountLines(sample) >= sampleLines {
+		if size >= min(left, maxSampleBytes) || input.CountLines(sample) >= sampleLines {
 			return sample, false, nil
 		}
 	}
 }
 
-func (l *layout) skipLines(h format.Handle, lines int) error {
-	for lines > 0 && l.records.Start < l.records.End {
-		sample, _, err := l.sample(h)
+// skip moves the start of the records past so many lines or rows, each of which step finds the end of.
+func (l *layout) skip(h format.Handle, n int, step func(text []byte, at int) (int, error)) error {
+	for n > 0 && l.records.Start < l.records.End {
+		sample, whole, err := l.sample(h, l.records.Start)
 		if err != nil {
 			return err
 		}
 		at := 0
-		for ; lines > 0; lines-- {
-			next, err := l.skipLine(sample, at)
+		for ; n > 0 && at < len(sample); n-- {
+			next, err := step(sample, at)
 			if err != nil {
 				break
 			}
 			at = next
 		}
-		if at == 0 {
-			return fmt.Errorf("%w: a line to skip is longer than %d MiB", format.ErrLimit, maxSampleBytes>>20)
+		if at == 0 && (!whole || !l.isBlank(sample)) {
+			return &input.Fault{Offset: l.records.Start, Err: fmt.Errorf("%w: what is to be skipped is too long, or has a quote out of place", format.ErrLimit)}
+		} else if at == 0 {
+			at = len(sample)
 		}
 		l.records.Start = min(l.records.Start+int64(at), l.records.End)
 	}
 	return nil
 }
 
+// skipRow returns the end of the next record that is no comment, nor an empty line in a wider table.
+func (l *layout) skipRow(text []byte, at int) (int, error) {
+	for at < len(text) {
+		fields, next, err := l.record(nil, text, at)
+		if err != nil || len(fields) > 1 || len(fields) == 1 && (l.width == 1 || !l.isBlank(text[at:next])) {
+			return next, err
+		}
+		at = next
+	}
+	return at, nil
+}
+
 // lastLine returns the last line that is not blank, or its end if it is long, and where that starts.
 func (l *layout) lastLine(h format.Handle) (line []byte, start int64, err error) {
+	blank := " \r\n\x1A" + likelyDelimiters
+	if l.delimiter != 0 {
+		blank = " \t\r\n\x1A" + string(l.delimiter)
+	}
 	for size := int64(1 << 10); ; size *= 8 {
 		start = max(l.records.Start, l.records.End-size)
 		tail := make([]byte, l.records.End-start)
 		if err := input.ReadAt(h, tail, start); err != nil {
 			return nil, 0, err
 		}
-		tail = bytes.TrimRight(tail, " \r\n"+likelyDelimiters)
-		if at := bytes.LastIndexAny(tail, "\r\n") + 1; at > 0 || start == l.records.Start || size >= maxSampleBytes {
+		end := len(bytes.TrimRight(tail, blank))
+		at := bytes.LastIndexAny(tail[:end], "\r\n") + 1
+		if at > 0 || start == l.records.Start || size >= maxSampleBytes {
+			if length := bytes.IndexAny(tail[at:], "\r\n"); length >= 0 {
+				tail = tail[:at+length]
+			}
 			return tail[at:], start + int64(at), nil
 		}
 	}
 }
 
-func (l *layout) skipFooter(h format.Handle, lines int) error {
-	for ; lines > 0 && l.records.Start < l.records.End; lines-- {
-		_, start, err := l.lastLine(h)
-		if err != nil {
-			return err
-		}
-		l.records.End = start
-	}
-	line, _, err := l.lastLine(h)
-	line = bytes.TrimLeft(line, ` "`+likelyDelimiters)
-	if end := bytes.IndexAny(line, `:"`+likelyDelimiters); end > 0 &&
-		slices.Contains(totalWords, strings.ToLower(string(bytes.TrimSpace(line[:end])))) && !l.isOneLine(line) {
-		l.notice("the last row starts with %q and may hold totals, but is read as data; --skip-footer 1 drops it", line[:end])
+func (l *layout) skipFooter(h format.Handle, lines int) (err error) {
+	for ; lines > 0 && l.records.Start < l.records.End && !l.text.Cut && err == nil; lines-- {
+		_, l.records.End, err = l.lastLine(h)
 	}
 	return err
 }
-
-func (l *layout) isOneLine(line []byte) bool {
-	return l.records.End-l.records.Start <= int64(len(line)+len("\r\n"))
-}
-
-var totalWords = []string{"total", "totals", "grand total", "sum", "summe", "gesamt", "totaal", "totale", "toplam"}
 
 // separatorLine reads the "sep=;" with which a file can tell Excel its delimiter.
 func separatorLine(sample []byte) (delimiter byte, size int) {

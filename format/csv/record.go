@@ -3,6 +3,7 @@ package csv
 import (
 	"bytes"
 	"errors"
+	"fmt"
 
 	"github.com/dsscan/dsscan/format/internal/values"
 )
@@ -15,11 +16,17 @@ type dialect struct {
 	keepSpaces, keepEmpty  bool
 	padRows                bool
 	nulls                  []string
+
+	headerLine     string // a record that is spelled so repeats the header; empty if none does
+	sureHeader     bool   // and so is no row
+	guessedComment bool
+	maybeUnquoted  bool // quotes may yet turn out to be plain text
 }
 
 var (
 	errIncomplete = errors.New("a quote is opened and never closed; if quotes are plain text here, use --quote none")
 	errAfterQuote = errors.New(`text follows a closing quote; if quotes are plain text here, use --quote none, and if they are written \", use --escape '\'`)
+	errQuotedRows = fmt.Errorf("%w: two quotes enclose what look like whole rows; use --quote none if they are plain text, or else --quote '\"'", ErrAmbiguous)
 )
 
 func isLineEnd(c byte) bool { return c == '\n' || c == '\r' }
@@ -88,14 +95,37 @@ func (d *dialect) escapes(c, next byte) bool {
 	return c == d.quote && next == c || c == d.escape && c != 0 && (next == c || next == d.quote)
 }
 
-// skipLine returns where the next line starts.
+// skipLine returns where the next line starts. CR CR LF, which comes of adding a CR twice, is one line end.
 func (*dialect) skipLine(text []byte, at int) (int, error) {
 	for i := at; i < len(text); i++ {
-		if text[i] == '\n' || text[i] == '\r' && i+1 < len(text) && text[i+1] != '\n' {
+		if text[i] == '\n' || text[i] == '\r' && !bytes.HasPrefix([]byte("\r\n"), text[i+1:min(i+3, len(text))]) && text[i+1] != '\n' {
 			return i + 1, nil
 		}
 	}
 	return at, errIncomplete
+}
+
+// couldBeRow reports whether a line has as many delimiters as a row.
+func (d *dialect) couldBeRow(line []byte) bool {
+	return bytes.Count(line, []byte{d.delimiter}) == d.width-1
+}
+
+// repeatsHeader reports whether a record is the header again, as it is in files that were joined end to end.
+func (d *dialect) repeatsHeader(record []byte) bool {
+	return uint(len(record)-len(d.headerLine)) <= uint(len(byteOrderMark+"\r\r\n")) && d.headerLine != "" &&
+		string(bytes.TrimRight(bytes.TrimPrefix(record, []byte(byteOrderMark)), "\r\n")) == d.headerLine
+}
+
+// hidesRows reports whether a record has several lines, each of which could be a row.
+func (d *dialect) hidesRows(record []byte) bool {
+	lines := 0
+	for line := range bytes.Lines(record) {
+		if !d.couldBeRow(line) {
+			return false
+		}
+		lines++
+	}
+	return lines > 1 && d.width > 1
 }
 
 // isBlank reports whether a record holds only delimiters and white space.

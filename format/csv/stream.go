@@ -25,9 +25,15 @@ func (f Format) openStream(ctx context.Context, head format.Source, rest io.Read
 	if f.SkipFooter > 0 {
 		return nil, format.ErrUnsupported
 	}
-	opts := input.Options{OpenOptions: open, Encoding: f.Encoding, ChunkBytes: sizes.group}
+	opts := f.options(open, sizes)
+	prepare := func(f Format, text *input.Text, h format.Handle) (*surveyor, error) {
+		return f.newSurveyor(text, h, opts, sizes.block)
+	}
 	return input.OpenStream(ctx, head, rest, opts, func(text *input.Text, h format.Handle) (input.Follower, error) {
-		s, err := f.newSurveyor(text, h, opts, sizes.block)
+		s, err := prepare(f, text, h)
+		if err == nil {
+			err = f.agree(ctx, []*surveyor{s}, opts, prepare)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -40,28 +46,66 @@ func (f Format) openStream(ctx context.Context, head format.Source, rest io.Read
 		for c := range s.names {
 			s.stopWatching(c)
 		}
-		_, err = f.settle([]*surveyor{s}, opts)
-		return follower{s, opts}, err
+		_, err = settle(ctx, []*surveyor{s}, opts)
+		return follower{s, f, opts}, err
 	})
 }
 
 // A follower surveys a stream as it arrives.
 type follower struct {
 	*surveyor
-	opts input.Options
+	format Format
+	opts   input.Options
 }
 
 func (f follower) Schema() *arrow.Schema     { return f.file.Fields }
 func (f follower) Incomplete(err error) bool { return errors.Is(err, errIncomplete) }
 
 func (f follower) Next(ctx context.Context, h format.Handle, starts input.Span) (format.File, int64, error) {
-	f.records.End = f.file.Text.End
 	f.file.DropGroups()
-	end, found, err := f.Scan(ctx, h, starts, input.MaxRecord)
-	if err != nil {
+	if err := f.holdBack(h, starts.Start); err != nil {
 		return nil, 0, err
 	}
-	return f.file, end, f.Accept(input.Span{Start: starts.Start, End: end}, found)
+	starts.End = min(starts.End, f.records.End)
+	end, found, err := f.Scan(ctx, h, starts, input.MaxRecord)
+	// If no field so far was quoted, the rows that are gone read the same without quotes.
+	if !f.found.quoted && !(f.text.Cut && f.Incomplete(err)) && f.unquote(err) {
+		end, found, err = f.Scan(ctx, h, starts, input.MaxRecord)
+	}
+	if err == nil {
+		err = f.Accept(input.Span{Start: starts.Start, End: end}, found)
+	}
+	for _, gap := range f.found.gaps {
+		if err == nil && gap > f.found.firstAt && gap < f.records.End {
+			err = f.checkGap(h, gap)
+		}
+	}
+	f.found.gaps = nil
+	if end >= f.records.End && !f.text.Cut {
+		end = f.text.End
+	}
+	return f.file, end, err
+}
+
+// holdBack ends the records before what may be the last row, or once that is known, after it.
+func (f follower) holdBack(h format.Handle, start int64) (err error) {
+	f.records = input.Span{Start: start, End: f.text.End}
+	if f.text.Cut {
+		_, f.records.End, err = f.lastLine(h)
+		if err == nil && f.records.End == start {
+			return errIncomplete
+		}
+		return err
+	}
+	f.lastRow = nil
+	err = f.format.readEnd(f.layout, h)
+	switch row := f.lastRow; {
+	case row != nil && row.explicit: // the rows that it may add up are gone
+		return doubt(row.Start, "the last row starts with %q; %s", row.label, footerAdvice)
+	case row != nil:
+		f.records.End = row.End
+	}
+	return err
 }
 
 func (f follower) Finish() {

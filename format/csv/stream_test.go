@@ -21,7 +21,7 @@ func TestAStreamReadsAsAFileDoes(t *testing.T) {
 	r, opts := model.Rand(1), formattest.Given(t, "n:int64, s:string")
 	head := "n,s\n" + strings.Repeat("1,a\n", 20)
 	rows := []string{"22,b\n", "3,\"c\n\nd\"\n", "4,\"e\"\"\"\r\n", "\n", "5, f \n", ",\r", "6," + strings.Repeat("é", 40) + "\n"}
-	endings := []string{"", "", "7,last", "8,\"open\n", "x,misfit\n9,z\n", "1,2,3\n9,z\n"}
+	endings := []string{"", "", "7,last", "8,\"open\n", "9223372036854775808,misfit\n9,z\n", "1,2,3\n9,z\n"}
 	for range 300 {
 		text := head
 		for range r.IntN(40) {
@@ -35,6 +35,16 @@ func TestAStreamReadsAsAFileDoes(t *testing.T) {
 			t.Fatalf("%q\n got %s %q\nwant %s %q", text, got, got.Notices, want, want.Notices)
 		}
 	}
+}
+
+func TestTheEndOfAStream(t *testing.T) {
+	small := sized{Format{}, sizes{9, 5}}
+	text := "n\n" + strings.Repeat("1\n\n", 20) + "2\n\n\n"
+	got := formattest.ReadStream(t, small.stream, formattest.Given(t, "n:int8"), text, 40)
+	got.Expect(t, "n:int8"+strings.Repeat(" | 1 | null", 20)+" | 2", "")
+
+	text = "s,n\n" + strings.Repeat("x,1\n", 30) + "Total,30\n\n"
+	formattest.ReadStream(t, small.stream, formattest.Given(t, "s:string, n:int8"), text, 90).Expect(t, "!line 32,--skip-footer", "")
 }
 
 func TestStreamsThatNeedACopy(t *testing.T) {

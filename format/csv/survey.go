@@ -22,16 +22,22 @@ type surveyor struct {
 	spellings values.Dialect
 	names     []string
 	declared  []arrow.DataType // nil where the type is to be inferred
+	named     []bool           // the columns whose types are declared by their names
 	unwatched []bool           // the columns of which a sample has shown enough
+	vets      bool             // a value that does not fit its declared type is a fault of this pass
 	found     findings
 	shared    []*sharedColumn
 }
 
 // findings are what a run of records shows.
 type findings struct {
-	rows, dropped int64
-	evidence      []values.Evidence
-	trimmed       []int64
+	omitted
+	rows     int64
+	quoted   bool // some field starts with a quote; it is looked for only while that matters
+	evidence []values.Evidence
+	trimmed  []int64
+	first    []values.Class // of the first row's values
+	firstAt  int64
 }
 
 func newFindings(width int) findings {
@@ -56,13 +62,14 @@ func (f *Format) newSurveyor(text *input.Text, h format.Handle, opts input.Optio
 	}
 	s := &surveyor{
 		layout: l, spellings: f.spellings(), names: input.DistinctNames(l.header),
-		unwatched: make([]bool, l.width), found: newFindings(l.width),
+		named: make([]bool, l.width), unwatched: make([]bool, l.width), vets: opts.BadRows != nil, found: newFindings(l.width),
 		// A block of a wide table is larger, so that it has enough rows to be worth an array for each column.
 		file: newFile(text, l.dialect, blockSize*min(8, 1+l.width/64)),
 	}
 	s.declared = opts.Declared(s.names)
 	for i, name := range s.names {
-		if s.declared[i] == nil && (f.AllText || given != nil) {
+		s.named[i] = s.declared[i] != nil
+		if !s.named[i] && (f.AllText || given != nil) {
 			s.declared[i] = arrow.BinaryTypes.String
 		}
 		if _, nested := s.declared[i].(arrow.NestedType); nested {
@@ -147,26 +154,50 @@ func (s *surveyor) Scan(ctx context.Context, h format.Handle, starts input.Span,
 		if err := s.text.Check(b.buffer[:b.size], b.offset); err != nil {
 			return err
 		}
-		found.rows, found.dropped = found.rows+int64(b.rows), found.dropped+b.dropped
-		for c := range found.evidence {
-			evidence := &found.evidence[c]
-			settled := s.unwatched[c] || evidence.IsText() || evidence.Filled() && s.declared[c] != nil && values.IsText(s.declared[c])
-			if settled && !b.padded {
-				continue
-			}
-			if cells := b.column(c); !s.unwatched[c] {
-				observer.Observe(evidence, b.buffer, cells)
-			}
-			found.trimmed[c] += b.trimmed
+		if found.rows == 0 && b.rows > 0 {
+			found.first, found.firstAt = make([]values.Class, s.width), b.rowOffset(0)
 		}
+		found.quoted = found.quoted || s.maybeUnquoted && b.hasQuotedField()
+		for c := range found.evidence {
+			if err := s.observe(&found, &observer, b, c); err != nil {
+				return err
+			}
+		}
+		found.rows += int64(b.rows)
+		found.merge(b.omitted)
 		return nil
 	})
 	return end, &found, err
 }
 
+func (s *surveyor) observe(found *findings, observer *values.Observer, b *block, c int) error {
+	evidence, declared := &found.evidence[c], s.declared[c]
+	vets := s.vets && declared != nil && !values.IsText(declared)
+	settled := s.unwatched[c] || evidence.IsText() || evidence.Filled() && declared != nil && values.IsText(declared)
+	if settled && !b.padded && !vets {
+		return nil
+	}
+	cells := b.column(c)
+	found.trimmed[c] += b.trimmed
+	if !s.unwatched[c] {
+		observer.Observe(evidence, b.buffer, cells)
+	}
+	if found.rows == 0 && b.rows > 0 {
+		found.first[c] = observer.Classify(cells[0].In(b.buffer))
+	}
+	if !vets {
+		return nil
+	}
+	return b.place(values.Fit(declared, s.spellings, b.buffer, cells), s.names[c])
+}
+
 func (s *surveyor) Accept(records input.Span, found *findings) error {
 	s.file.AddGroup(records, found.rows)
-	s.found.dropped += found.dropped
+	if s.found.first == nil {
+		s.found.first, s.found.firstAt = found.first, found.firstAt
+	}
+	s.found.merge(found.omitted)
+	s.found.quoted = s.found.quoted || found.quoted
 	for c := range found.evidence {
 		s.found.evidence[c].Merge(&found.evidence[c])
 		s.found.trimmed[c] += found.trimmed[c]
@@ -174,91 +205,56 @@ func (s *surveyor) Accept(records input.Span, found *findings) error {
 	return nil
 }
 
-// A sharedColumn is a column of one name in all the files.
-type sharedColumn struct {
-	evidence values.Evidence
-	trimmed  int64
-	column   *values.Column
+// Skip takes a record with a quote out of place to end with its line.
+func (s *surveyor) Skip(h format.Handle, at int64) (int64, error) {
+	for size := int64(1 << 10); ; size *= 8 {
+		text := make([]byte, min(size, s.records.End-at))
+		if err := input.ReadAt(h, text, at); err != nil {
+			return 0, err
+		}
+		last := size >= min(s.records.End-at, input.MaxRecord)
+		if last {
+			text = append(text, '\n')
+		}
+		_, end, err := s.record(nil, text, 0)
+		if errors.Is(err, errAfterQuote) || err != nil && last {
+			end, err = s.skipLine(text, 0)
+		}
+		if err == nil {
+			return min(at+int64(end), s.records.End), nil
+		}
+	}
 }
 
-// settle gives the columns their types, and tells the user what was guessed or dropped.
-func (f *Format) settle(surveyors []*surveyor, opts input.Options) ([]format.File, error) {
-	var spellings input.Spellings
-	for _, s := range surveyors {
-		spellings.Add(s.names)
+// unquote starts again without quotes, if the error shows that they are plain text.
+func (s *surveyor) unquote(err error) bool {
+	if !s.maybeUnquoted || !errors.Is(err, errAfterQuote) && !errors.Is(err, errIncomplete) {
+		return false
 	}
-	shared := map[string]*sharedColumn{}
-	for _, s := range surveyors {
-		for c, name := range s.names {
-			key := spellings.Key(name)
-			if shared[key] == nil {
-				shared[key] = &sharedColumn{}
-			}
-			s.shared = append(s.shared, shared[key])
-			shared[key].evidence.Merge(&s.found.evidence[c])
-			if !s.text.Sampled {
-				shared[key].trimmed += s.found.trimmed[c]
-			}
-		}
-	}
-	surveyors = slices.DeleteFunc(surveyors, func(s *surveyor) bool { return s.text.Sampled })
-	var hints values.Hints
-	for _, column := range shared {
-		hints.Learn(&column.evidence)
-	}
-
-	files := make([]format.File, len(surveyors))
-	for i, s := range surveyors {
-		// A delimiter at the end of each line makes a column with no name and no values.
-		kept := s.width
-		for kept > 1 && s.hasHeader && s.header[kept-1] == "" && !s.shared[kept-1].evidence.Filled() && opts.Declared(s.names)[kept-1] == nil {
-			kept--
-		}
-		hints.Delimiter = s.delimiter
-		fields := make([]arrow.Field, kept)
-		for c, name := range s.names[:kept] {
-			if err := s.resolve(c, s.shared[c], &hints); err != nil {
-				return nil, &format.Error{Path: s.file.Text.Path, Column: name, Err: err}
-			}
-			s.file.columns = append(s.file.columns, s.shared[c].column)
-			fields[c] = arrow.Field{Name: name, Type: s.shared[c].column.Type, Nullable: true}
-		}
-		s.report(opts)
-		s.file.Fields = arrow.NewSchema(fields, nil)
-		files[i] = s.file
-	}
-	return files, nil
+	s.quote, s.maybeUnquoted = 0, false
+	s.file.dialect = s.dialect
+	s.file.DropGroups()
+	return true
 }
 
-// resolve gives a column its type, if no earlier file has.
-func (s *surveyor) resolve(c int, shared *sharedColumn, hints *values.Hints) (err error) {
-	if shared.column != nil {
+// finish looks into what may not belong to the table, now that its rows are known.
+func (s *surveyor) finish(ctx context.Context) error {
+	gaps := slices.DeleteFunc(s.found.gaps, func(gap int64) bool { return gap >= s.records.End || gap <= s.found.firstAt })
+	if len(gaps) == 0 && s.lastRow == nil {
 		return nil
 	}
-	var column values.Column
-	var notice string
-	if s.declared[c] != nil {
-		column, err = shared.evidence.Declare(s.declared[c], s.spellings, hints)
-	} else if column, notice = shared.evidence.Resolve(s.spellings, hints); notice != "" {
-		s.notice("column %q %s", s.names[c], notice)
+	h, err := s.text.Open(ctx)
+	if err != nil {
+		return err
 	}
-	s.noteTrimmed(c, shared.trimmed, column.Type)
-	shared.column = &column
-	return err
-}
-
-func (s *surveyor) noteTrimmed(c int, trimmed int64, t arrow.DataType) {
-	if trimmed > 0 && values.IsText(t) {
-		s.notice("column %q has %s with spaces around, which are removed; --keep-spaces keeps them",
-			s.names[c], input.Count(trimmed, "value", "values"))
+	defer h.Close()
+	for _, gap := range gaps {
+		if err := s.checkGap(h, gap); err != nil {
+			return err
+		}
 	}
-}
-
-func (s *surveyor) report(opts input.Options) {
-	if s.found.dropped > 0 {
-		s.notice("dropped %s; --keep-empty-rows keeps such rows", input.Count(s.found.dropped, "empty row", "empty rows"))
+	if s.lastRow != nil {
+		return s.settleTotals(ctx, h)
 	}
-	for _, notice := range s.notices {
-		opts.Say(s.file.Text.Path, notice)
-	}
+	return nil
 }

@@ -85,9 +85,7 @@ func (w *Writer) appendHeader(dst []byte, schema *arrow.Schema) []byte {
 			dst = append(dst, w.opts.Delimiter)
 		}
 		// A reader guesses the dialect from this line, so anything that could mislead it is quoted.
-		var evidence values.Evidence
-		new(values.Observer).ObserveOne(&evidence, field.Name)
-		misleads := evidence.Typed() || strings.ContainsAny(field.Name, likelyDelimiters+"'=#:{"+byteOrderMark)
+		misleads := new(values.Observer).Classify(field.Name).Typed() || strings.ContainsAny(field.Name, likelyDelimiters+"'=#:{"+byteOrderMark)
 		dst = w.protect(append(dst, field.Name...), len(dst), misleads)
 	}
 	return append(dst, w.lineEnd...)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/internal/input"
+	"github.com/dsscan/dsscan/format/internal/values"
 )
 
 // Format reads objects that follow each other, on one line each or not, or that are in one array.
@@ -23,6 +24,13 @@ type Format struct {
 	Encoding string
 	// NoDates keeps strings as text, even if all of a column's are ISO 8601 dates or times.
 	NoDates bool
+	// FirstYear is the first of the hundred years that two digits stand for, in a column whose type is given as a date.
+	FirstYear int
+	// Path, such as "data.items", names the keys that lead to the array of rows inside each document.
+	// Empty means that the documents are the rows.
+	Path string
+	// BadRows, if set, receives the lines of JSON Lines that are malformed or do not fit a given type, instead of failing.
+	BadRows *format.BadRows
 }
 
 // ErrSyntax is the cause of the error for text that is not JSON.
@@ -57,14 +65,17 @@ func (f Format) OpenAll(ctx context.Context, srcs []format.Source, opts format.O
 }
 
 func (f Format) openAll(ctx context.Context, srcs []format.Source, open format.OpenOptions, groupBytes int64) ([]format.File, error) {
-	opts := input.Options{OpenOptions: open, Encoding: f.Encoding, ChunkBytes: groupBytes}
-	surveyors, err := input.Survey[*findings](ctx, srcs, opts, func(text *input.Text, h format.Handle) (*surveyor, error) {
-		return newSurveyor(text, h, open.Schema != nil)
-	}, nil)
+	if err := values.CheckFirstYear(f.FirstYear); err != nil {
+		return nil, err
+	}
+	opts := f.options(open, groupBytes)
+	surveyors, err := input.Survey[*findings](ctx, srcs, opts, input.Steps[*surveyor]{
+		Prepare: func(text *input.Text, h format.Handle) (*surveyor, error) { return f.newSurveyor(ctx, text, h, opts) },
+	})
 	if err != nil || len(srcs) == 0 {
 		return nil, err
 	}
-	planner := planner{noDates: f.NoDates, notify: func(message string) { opts.Say(srcs[0].Path, message) }}
+	planner := planner{Format: f, notify: func(message string) { opts.Say(srcs[0].Path, message) }}
 	plan, schema, err := planner.planRecords(surveyors, opts)
 	if err != nil {
 		return nil, input.At(srcs[0].Path, err)
@@ -79,4 +90,8 @@ func (f Format) openAll(ctx context.Context, srcs []format.Source, open format.O
 		}
 	}
 	return files, nil
+}
+
+func (f Format) options(open format.OpenOptions, groupBytes int64) input.Options {
+	return input.Options{OpenOptions: open, Encoding: f.Encoding, ChunkBytes: groupBytes, BadRows: f.BadRows}
 }

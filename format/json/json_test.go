@@ -212,7 +212,7 @@ func TestGuessSeesThroughNesting(t *testing.T) {
 	const record = `{"l":[{"a":"},{"},{"a":[{},{}]}],"s":{}},`
 	src := formattest.Source("[" + strings.Repeat(record, 50) + "{}]")
 	h, _ := src.Open(t.Context())
-	s, err := newSurveyor(&input.Text{Source: src, End: h.Size()}, h, false)
+	s, err := Format{}.newSurveyor(t.Context(), &input.Text{Source: src, End: h.Size()}, h, input.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

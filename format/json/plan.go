@@ -34,8 +34,8 @@ func (p *plan) fields() []arrow.Field {
 }
 
 type planner struct {
-	noDates bool
-	notify  func(string)
+	Format
+	notify func(string)
 }
 
 // planRecords returns a plan with a child for each column of the files. Those of a given schema are
@@ -70,7 +70,7 @@ func (p *planner) planRecords(files []*surveyor, opts input.Options) (*plan, *ar
 		key := records.keys.list[i]
 		if t == nil {
 			column = p.infer(key.value, key.name)
-		} else if column = declare(t, key.name); column == nil {
+		} else if column = p.declare(t, key.name); column == nil {
 			return nil, nil, fmt.Errorf("%w: reading column %q of JSON as %s", format.ErrUnsupported, key.name, cell.TypeName(t))
 		}
 		result.addField(key.name, column)
@@ -117,7 +117,7 @@ func (p *planner) infer(s *shape, path string) *plan {
 	switch seen := s.kinds; {
 	case seen == isBoolean:
 		result.Type = arrow.FixedWidthTypes.Boolean
-	case seen&^isFloatWord == isNumber || seen == isString && !p.noDates:
+	case seen&^isFloatWord == isNumber || seen == isString && !p.NoDates:
 		result.Column, notice = s.evidence.Resolve(spellings, &values.Hints{BigIntegers: true})
 		if s.evidence.HasText() && seen == isString {
 			notice = s.evidence.OtherDates() // only its first text was looked at, so its counts say nothing
@@ -126,7 +126,7 @@ func (p *planner) infer(s *shape, path string) *plan {
 		result.children = []*plan{p.infer(s.elementShape(), path)}
 		result.Type = arrow.ListOf(result.children[0].Type)
 	case s.crowded:
-		notice = fmt.Sprintf("is JSON text, because its objects have more than %d different keys; --schema can make it a map", maxKeys)
+		notice = fmt.Sprintf("is JSON text, because its objects have more than %d different keys; --type can make it a map", maxKeys)
 	case seen == isObject && len(s.keys.list) > 0:
 		for _, key := range s.keys.list {
 			result.addField(key.name, p.infer(key.value, path+"."+key.name))
@@ -144,11 +144,12 @@ func (p *planner) infer(s *shape, path string) *plan {
 }
 
 // declare returns nil for a type that JSON cannot be read as.
-func declare(t arrow.DataType, path string) *plan {
+func (p *planner) declare(t arrow.DataType, path string) *plan {
 	if m, ok := t.(*arrow.MapType); ok && isNested(m.KeyType()) {
 		return nil
 	}
 	result := newPlan(t, path)
+	result.FirstYear = p.FirstYear
 	switch t.ID() {
 	case arrow.STRUCT, arrow.LIST, arrow.MAP:
 		for _, field := range t.(arrow.NestedType).Fields() {
@@ -156,7 +157,7 @@ func declare(t arrow.DataType, path string) *plan {
 			if t.ID() == arrow.STRUCT {
 				inner += "." + field.Name
 			}
-			child := declare(field.Type, inner)
+			child := p.declare(field.Type, inner)
 			if child == nil {
 				return nil
 			}

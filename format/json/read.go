@@ -20,7 +20,8 @@ import (
 // A file is a surveyed JSON file.
 type file struct {
 	input.File
-	plan *plan // of the records; all the files of a dataset share it
+	plan   *plan        // of the records; all the files of a dataset share it
+	arrays []input.Span // that hold the records, if a path leads to them
 }
 
 func newFile(text *input.Text) *file {
@@ -35,7 +36,7 @@ const batchCells = 256 << 10
 func (f *file) parse(ctx context.Context, h format.Handle, span input.Span, out *input.Emitter) error {
 	var s shredder
 	defer s.release()
-	if err := s.load(h, span); err != nil {
+	if err := s.load(mask(h, f.arrays), span); err != nil {
 		return err
 	}
 	records := &collector{plan: f.plan, byKey: make([]*collector, len(f.plan.children))}

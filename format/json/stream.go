@@ -9,19 +9,23 @@ import (
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/internal/input"
+	"github.com/dsscan/dsscan/format/internal/values"
 )
 
 var _ format.Streamer = Format{}
 
-// OpenStream reads plain UTF-8 in one pass, unless the objects are in an array.
+// OpenStream reads plain UTF-8 in one pass, unless the objects are in an array, or bad rows are set aside.
 func (f Format) OpenStream(ctx context.Context, head format.Source, rest io.Reader, opts format.OpenOptions) (format.File, error) {
 	return f.openStream(ctx, head, rest, opts, 1<<20)
 }
 
 func (f Format) openStream(ctx context.Context, head format.Source, rest io.Reader, open format.OpenOptions, groupBytes int64) (format.File, error) {
-	opts := input.Options{OpenOptions: open, Encoding: f.Encoding, ChunkBytes: groupBytes}
+	if f.Path != "" || values.CheckFirstYear(f.FirstYear) != nil {
+		return nil, format.ErrUnsupported
+	}
+	opts := f.options(open, groupBytes)
 	return input.OpenStream(ctx, head, rest, opts, func(text *input.Text, h format.Handle) (input.Follower, error) {
-		s, err := newSurveyor(text, h, true)
+		s, err := f.newSurveyor(ctx, text, h, opts)
 		if err != nil || s.inArray {
 			return nil, format.ErrUnsupported
 		}
@@ -30,7 +34,7 @@ func (f Format) openStream(ctx context.Context, head format.Source, rest io.Read
 		if _, found, err := s.Scan(ctx, h, first, input.MaxRecord); err == nil {
 			s.shape.merge(&found.shape)
 		}
-		s.file.plan, s.file.Fields, err = new(planner).planRecords([]*surveyor{s}, opts)
+		s.file.plan, s.file.Fields, err = (&planner{Format: f}).planRecords([]*surveyor{s}, opts)
 		return follower{s}, err
 	})
 }

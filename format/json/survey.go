@@ -12,10 +12,12 @@ import (
 
 // A surveyor makes the first pass over a file.
 type surveyor struct {
+	format  Format
+	opts    input.Options
 	file    *file
 	records input.Span // without the brackets of an array around them
 	inArray bool
-	typed   bool // a schema is given, so only the records' keys matter
+	inLines bool // a record ends with its line
 	shape   shape
 }
 
@@ -28,8 +30,11 @@ type findings struct {
 // window is how much is read at a time while looking for something.
 const window = 64 << 10
 
-func newSurveyor(text *input.Text, h format.Handle, typed bool) (*surveyor, error) {
-	s := &surveyor{file: newFile(text), typed: typed, records: input.Span{Start: text.Start, End: text.End}}
+func (f Format) newSurveyor(ctx context.Context, text *input.Text, h format.Handle, opts input.Options) (*surveyor, error) {
+	s := &surveyor{format: f, opts: opts, file: newFile(text), records: input.Span{Start: text.Start, End: text.End}}
+	if f.Path != "" {
+		return s, s.findRows(ctx, h)
+	}
 	var l lexer
 	defer l.release()
 	for ; s.records.Start < s.records.End && l.at == l.end; s.records.Start += int64(l.at) {
@@ -39,10 +44,13 @@ func newSurveyor(text *input.Text, h format.Handle, typed bool) (*surveyor, erro
 		l.peek()
 	}
 	if l.at == l.end || l.peek() != '[' {
+		line, _, _ := bytes.Cut(l.text[l.at:l.end], []byte("\n"))
+		s.inLines = string(bytes.TrimSpace(line)) != "{"
 		return s, nil
 	}
 	s.inArray = true
-	if s.records.Start++; text.Cut {
+	s.records.Start++
+	if text.Cut {
 		return s, nil
 	}
 	var tail []byte
@@ -66,7 +74,7 @@ func (s *surveyor) Guess(h format.Handle, from int64) (int64, error) {
 	const lookBack, enough = 256, 16 << 10
 	var l lexer
 	defer l.release()
-	if err := l.load(h, input.Span{Start: max(s.records.Start, from-lookBack), End: min(from+4*window, s.records.End)}); err != nil {
+	if err := l.load(mask(h, s.file.arrays), input.Span{Start: max(s.records.Start, from-lookBack), End: min(from+4*window, s.records.End)}); err != nil {
 		return 0, err
 	}
 	for at := int(from - l.offset); at < l.end; at++ {
@@ -97,15 +105,15 @@ func (s *surveyor) Guess(h format.Handle, from int64) (int64, error) {
 
 func (s *surveyor) Scan(ctx context.Context, h format.Handle, starts input.Span, maxRecord int) (int64, *findings, error) {
 	found := &findings{}
-	o := &observer{keysOnly: s.typed, values: values.Observer{Dialect: spellings}}
+	o := &observer{keysOnly: s.opts.Schema != nil, values: values.Observer{Dialect: spellings}}
 	defer o.release()
 	// A record that is cut off is observed again in whole, which does no harm.
-	for next, extra := starts.Start, int64(window); ; extra *= 4 {
+	for next, extra := starts.Start, min(window, 1<<10+max(0, starts.End-starts.Start)); ; extra *= 4 {
 		if err := ctx.Err(); err != nil {
 			return 0, nil, err
 		}
 		end := min(max(next, starts.End)+extra, s.records.End)
-		if err := o.load(h, input.Span{Start: next, End: end}); err != nil {
+		if err := o.load(mask(h, s.file.arrays), input.Span{Start: next, End: end}); err != nil {
 			return 0, nil, err
 		}
 		whole := o.observeRecords(found, int(starts.End-next))
@@ -121,7 +129,7 @@ func (s *surveyor) Scan(ctx context.Context, h format.Handle, starts input.Span,
 		case o.err != nil && !o.incomplete():
 			return 0, nil, o.err
 		case o.err == nil && (last || o.at < o.end):
-			return next, found, nil
+			return next, found, s.vet(ctx, h, input.Span{Start: starts.Start, End: next}, found)
 		case end-next > int64(maxRecord):
 			return 0, nil, &input.Fault{Offset: next, Err: fmt.Errorf("%w: the record is longer than %d MiB", format.ErrLimit, maxRecord>>20)}
 		}

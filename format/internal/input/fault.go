@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/internal/mem"
 )
 
 // A Fault is an error at an offset of a Text. Counting lines is left until one is reported.
@@ -25,18 +26,40 @@ func (t *Text) Place(ctx context.Context, err error) error {
 	if !ok {
 		return At(t.Path, err)
 	}
-	line, last := 1+t.linesBefore, byte(0)
-	if t.eachBlock(ctx, min(fault.Offset, t.End), func(block []byte) {
-		for _, c := range block {
-			if c == '\r' || c == '\n' && last != '\r' {
-				line++
-			}
-			last = c
+	placed := &format.Error{Path: t.Path, Column: fault.Column, Err: fault.Err}
+	if h, err := t.Open(ctx); err == nil {
+		defer h.Close()
+		if lines := t.newLineCounter(); lines.advance(ctx, h, min(fault.Offset, t.End)) == nil {
+			placed.Line = lines.line
 		}
-	}) != nil {
-		line = 0
 	}
-	return &format.Error{Path: t.Path, Line: line, Column: fault.Column, Err: fault.Err}
+	return placed
+}
+
+// A lineCounter knows the line of an offset in a Text.
+type lineCounter struct {
+	at, line    int64
+	afterReturn bool
+}
+
+func (t *Text) newLineCounter() *lineCounter {
+	return &lineCounter{at: t.Start, line: 1 + t.linesBefore}
+}
+
+func (c *lineCounter) advance(ctx context.Context, h format.Handle, to int64) error {
+	buffer := mem.Get[byte](spoolBlock)
+	defer mem.Put(buffer)
+	for c.at < to {
+		block := buffer[:min(spoolBlock, to-c.at)]
+		if err := errors.Join(ctx.Err(), ReadAt(h, block, c.at)); err != nil {
+			return err
+		}
+		if c.afterReturn && block[0] == '\n' {
+			c.line--
+		}
+		c.at, c.line, c.afterReturn = c.at+int64(len(block)), c.line+CountLines(block), block[len(block)-1] == '\r'
+	}
+	return nil
 }
 
 // CountLines counts the line ends of any kind.

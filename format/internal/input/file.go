@@ -28,9 +28,15 @@ func OpenOne(ctx context.Context, f format.Inferrer, src format.Source, opts for
 	return files[0], nil
 }
 
-// AddGroup appends a row group, unless it has no rows.
+// AddGroup appends a row group, unless it has no rows. The short runs between bad rows are joined.
 func (f *File) AddGroup(records Span, rows int64) {
-	if rows > 0 {
+	const joinedBytes = 2 << 20
+	switch last := len(f.groups) - 1; {
+	case rows == 0:
+	case len(f.Text.holes) > 0 && last >= 0 && records.End-f.spans[last].Start <= joinedBytes:
+		f.spans[last].End = records.End
+		f.groups[last] = format.RowGroup{Rows: f.groups[last].Rows + rows, Bytes: records.End - f.spans[last].Start}
+	default:
 		f.groups = append(f.groups, format.RowGroup{Rows: rows, Bytes: records.End - records.Start})
 		f.spans = append(f.spans, records)
 	}
@@ -65,8 +71,13 @@ func (f *File) read(ctx context.Context, group int, out *Emitter) error {
 	}
 	defer h.Close()
 	Announce(h, f.spans[group])
-	if err = f.Parse(ctx, h, f.spans[group], out); err == nil && out.counts.Rows != rows {
+	for records := range f.Text.Around(f.spans[group]) {
+		if err := f.Parse(ctx, h, records, out); err != nil {
+			return err
+		}
+	}
+	if out.counts.Rows != rows {
 		return ErrChanged
 	}
-	return err
+	return nil
 }

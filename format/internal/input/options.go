@@ -14,6 +14,8 @@ type Options struct {
 	format.OpenOptions
 	Encoding   string
 	ChunkBytes int64
+	// BadRows, if set, receives malformed records, which are then no error.
+	BadRows *format.BadRows
 }
 
 // Say passes a notice on to the user.
@@ -23,13 +25,18 @@ func (o Options) Say(path, message string) {
 	}
 }
 
+// Fields returns those of Types, and then those of Schema.
+func (o Options) Fields() []arrow.Field {
+	if o.Schema == nil {
+		return o.Types
+	}
+	return slices.Concat(o.Types, o.Schema.Fields())
+}
+
 // Declared returns the type that Types or Schema gives each of a file's columns, or nil. A declared
 // name that the file lacks stands for the same name in another case.
 func (o Options) Declared(names []string) []arrow.DataType {
-	fields := o.Types
-	if o.Schema != nil {
-		fields = slices.Concat(fields, o.Schema.Fields())
-	}
+	fields := o.Fields()
 	types := make([]arrow.DataType, len(names))
 	if len(fields) == 0 {
 		return types

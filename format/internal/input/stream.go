@@ -92,10 +92,10 @@ func OpenStream(ctx context.Context, head format.Source, rest io.Reader, opts Op
 		return nil, At(head.Path, err)
 	}
 	lines := w.wholeLines()
-	if opts.Schema == nil || !isPlainLines(lines, opts.Encoding) {
+	if opts.Schema == nil || opts.BadRows != nil || !isPlainLines(lines, opts.Encoding) {
 		return nil, format.ErrUnsupported
 	}
-	text := &Text{Source: format.Source{Path: head.Path, Open: func(context.Context) (format.Handle, error) { return w, nil }}}
+	text := &Text{Source: format.Source{Path: head.Path, Open: func(context.Context) (format.Handle, error) { return w, nil }}, Cut: true}
 	if text.End = int64(len(lines)); bytes.HasPrefix(lines, []byte(utf8Mark)) {
 		text.Start = int64(len(utf8Mark))
 	}
@@ -153,6 +153,7 @@ func (s *stream) next(ctx context.Context, at int64) (format.File, int64, error)
 		}
 		s.text.End = at + int64(len(s.window.wholeLines()))
 		final := s.window.rest == nil
+		s.text.Cut = !final
 		if s.text.End > at || final {
 			file, end, err := s.Next(ctx, s.window, Span{at, min(at+s.chunkBytes, s.text.End)})
 			if final || !s.Incomplete(err) {

@@ -26,6 +26,20 @@ type Surveyor[T any] interface {
 	Scan(ctx context.Context, h format.Handle, starts Span, maxRecord int) (end int64, learned T, err error)
 	// Accept is given each true run of records, in order.
 	Accept(records Span, learned T) error
+	// Skip returns the end of the malformed record at an offset, or that offset if no end can be told.
+	Skip(h format.Handle, at int64) (int64, error)
+}
+
+// Steps are a format's part in Survey. All but Prepare may be nil.
+type Steps[S any] struct {
+	// Prepare returns the Surveyor of a file.
+	Prepare func(*Text, format.Handle) (S, error)
+	// Agree adjusts them to each other, before any is scanned.
+	Agree func([]S) error
+	// Retry reports whether a Surveyor that met an error has started again, to read the file another way.
+	Retry func(S, error) bool
+	// Finish is called once all of a file's records are accepted.
+	Finish func(S) error
 }
 
 const (
@@ -39,28 +53,29 @@ const (
 
 var errLongRecord = fmt.Errorf("%w: a record is longer than %d MiB", format.ErrLimit, MaxRecord>>20)
 
-// Survey opens the sources and the sample as text, and runs a Surveyor from prepare over each. In
-// between, agree may adjust them to each other. It returns those of srcs, and then those of the
-// sample that have no fault.
+// Survey opens the sources and the sample as text, and runs a Surveyor over each. It returns those
+// of srcs, and then those of the sample that have no fault.
 //
 // No one can tell where a record starts without reading all before it. So chunks are scanned in
 // parallel from guessed starts, and a chunk counts only if it starts where the one before it ended.
 // Otherwise it is scanned again: a wrong guess costs time, and never changes the result.
-func Survey[T any, S Surveyor[T]](ctx context.Context, srcs []format.Source, opts Options,
-	prepare func(*Text, format.Handle) (S, error), agree func([]S) error,
-) ([]S, error) {
-	s := survey[T, S]{opts: opts, spool: SharedSpool(opts.TempDir), prepare: prepare}
+func Survey[T any, S Surveyor[T]](ctx context.Context, srcs []format.Source, opts Options, steps Steps[S]) ([]S, error) {
+	s := survey[T, S]{opts: opts, spool: SharedSpool(opts.TempDir), Steps: steps}
 	s.opts.Threads = cmp.Or(max(opts.Threads, 0), runtime.GOMAXPROCS(0))
 	files := make([]*surveyed[S], len(srcs)+len(opts.Sample))
 	for i, src := range slices.Concat(srcs, opts.Sample) {
 		files[i] = &surveyed[S]{text: &Text{Source: src, Sampled: i >= len(srcs)}}
 	}
 	err := s.parallel(ctx, len(files), func(i int) error { return files[i].fail(ctx, s.start(ctx, files[i])) })
-	if err == nil && agree != nil {
-		err = agree(sound(files))
+	if err == nil && s.Agree != nil {
+		err = s.Agree(sound(files))
+	}
+	for pending := files; err == nil && len(pending) > 0; {
+		err = s.scan(ctx, pending)
+		pending = slices.DeleteFunc(slices.Clone(pending), func(f *surveyed[S]) bool { return f.state != retrying })
 	}
 	if err == nil {
-		err = s.scan(ctx, files)
+		err = s.parallel(ctx, len(files), func(i int) error { return files[i].fail(ctx, s.finish(ctx, files[i])) })
 	}
 	if err != nil {
 		return nil, err
@@ -69,21 +84,30 @@ func Survey[T any, S Surveyor[T]](ctx context.Context, srcs []format.Source, opt
 }
 
 type survey[T any, S Surveyor[T]] struct {
-	opts    Options
-	spool   *Spool
-	prepare func(*Text, format.Handle) (S, error)
+	Steps[S]
+	opts  Options
+	spool *Spool
 }
 
 type surveyed[S any] struct {
-	text       *Text
-	surveyor   S
-	accepted   int64 // where the next record starts
-	passedOver bool
+	text     *Text
+	surveyor S
+	accepted int64 // where the next record starts
+	state    state
+	firstErr error // that led to a retry
 }
+
+type state uint8
+
+const (
+	scanning state = iota
+	retrying
+	passedOver
+)
 
 func sound[S any](files []*surveyed[S]) (surveyors []S) {
 	for _, f := range files {
-		if !f.passedOver {
+		if f.state != passedOver {
 			surveyors = append(surveyors, f.surveyor)
 		}
 	}
@@ -127,14 +151,26 @@ func (s *survey[T, S]) start(ctx context.Context, f *surveyed[S]) error {
 		return err
 	}
 	defer h.Close()
-	f.surveyor, err = s.prepare(f.text, h)
+	f.surveyor, err = s.Prepare(f.text, h)
 	return err
+}
+
+func (s *survey[T, S]) finish(ctx context.Context, f *surveyed[S]) error {
+	if f.state == passedOver {
+		return nil
+	}
+	if s.Finish != nil {
+		if err := s.Finish(f.surveyor); err != nil {
+			return err
+		}
+	}
+	return f.text.reportHoles(ctx, s.opts.BadRows)
 }
 
 // fail returns err with its place, unless the file is only of the sample.
 func (f *surveyed[S]) fail(ctx context.Context, err error) error {
 	if f.text.Sampled && err != nil {
-		f.passedOver = true
+		f.state = passedOver
 		return ctx.Err()
 	}
 	return f.text.Place(ctx, err)
@@ -143,15 +179,15 @@ func (f *surveyed[S]) fail(ctx context.Context, err error) error {
 func (s *survey[T, S]) scan(ctx context.Context, files []*surveyed[S]) error {
 	var wave []chunk[T, S]
 	for _, f := range files {
-		if f.passedOver {
+		if f.state == passedOver {
 			continue
 		}
 		all := f.surveyor.Records()
 		if f.text.Cut {
 			all.End = min(all.End, s.opts.SampleBytes)
 		}
-		f.accepted = all.Start
-		for at := all.Start; at < all.End && !f.passedOver; at += s.opts.ChunkBytes {
+		f.accepted, f.state = all.Start, scanning
+		for at := all.Start; at < all.End && f.state == scanning; at += s.opts.ChunkBytes {
 			wave = append(wave, chunk[T, S]{file: f, nominal: Span{at, min(at+s.opts.ChunkBytes, all.End)}})
 			if len(wave) == waveChunks*s.opts.Threads {
 				if err := s.scanWave(ctx, wave); err != nil {
@@ -174,7 +210,7 @@ func (s *survey[T, S]) scanWave(ctx context.Context, wave []chunk[T, S]) error {
 	}
 	for i := range wave {
 		c, f := &wave[i], wave[i].file
-		if f.passedOver || f.accepted >= c.nominal.End {
+		if f.state != scanning || f.accepted >= c.nominal.End {
 			continue
 		}
 		if c.err != nil || c.records.Start != f.accepted {
@@ -182,6 +218,14 @@ func (s *survey[T, S]) scanWave(ctx context.Context, wave []chunk[T, S]) error {
 		}
 		if c.err == nil {
 			c.err, f.accepted = f.surveyor.Accept(c.records, c.learned), c.records.End
+		}
+		switch {
+		case c.err == nil || s.retry(f, c.err):
+			continue
+		case s.opts.BadRows != nil && isFault(c.err):
+			c.err = s.sift(ctx, f, c.nominal.End)
+		default:
+			c.err = cmp.Or(f.firstErr, c.err)
 		}
 		if err := f.fail(ctx, c.err); err != nil {
 			return err
@@ -208,4 +252,12 @@ func (s *survey[T, S]) scanChunk(ctx context.Context, c *chunk[T, S], guess bool
 	c.records.Start = start
 	c.records.End, c.learned, err = f.surveyor.Scan(ctx, h, Span{start, c.nominal.End}, maxRecord)
 	return err
+}
+
+func (s *survey[T, S]) retry(f *surveyed[S], err error) bool {
+	if s.Retry == nil || !s.Retry(f.surveyor, err) {
+		return false
+	}
+	f.state, f.firstErr, f.text.holes, f.text.holeBytes = retrying, err, nil, 0
+	return true
 }

@@ -18,7 +18,6 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/dsscan/dsscan/format"
-	"github.com/dsscan/dsscan/internal/mem"
 )
 
 // Text is a source's content as UTF-8, in the bytes [Start, End).
@@ -30,6 +29,9 @@ type Text struct {
 
 	// replaced is set if a U+FFFD can only stand for bytes that the decoder did not know.
 	replaced bool
+	// holes are the records that are set aside, in order.
+	holes     []hole
+	holeBytes int
 	// linesBefore counts the lines that a stream has left behind, before Start.
 	linesBefore int64
 }
@@ -193,23 +195,4 @@ func (t *Text) Check(part []byte, offset int64) error {
 		}
 		i += size
 	}
-}
-
-// eachBlock visits the text up to an offset.
-func (t *Text) eachBlock(ctx context.Context, end int64, visit func([]byte)) error {
-	h, err := t.Open(ctx)
-	if err != nil {
-		return err
-	}
-	defer h.Close()
-	buffer := mem.Get[byte](spoolBlock)
-	defer mem.Put(buffer)
-	for at := t.Start; at < end; at += spoolBlock {
-		block := buffer[:min(spoolBlock, end-at)]
-		if err := errors.Join(ctx.Err(), ReadAt(h, block, at)); err != nil {
-			return err
-		}
-		visit(block)
-	}
-	return nil
 }

@@ -1,6 +1,7 @@
 package values
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/mem"
 )
 
 // A Misfit is a cell that its column's type cannot hold.
@@ -68,6 +70,30 @@ func (c *Column) Convert(alloc memory.Allocator, text []byte, cells []Cell) (arr
 		return nil, v.err
 	}
 	return array.MakeFromData(data), nil
+}
+
+func (v *conversion) misfit(i int) *Misfit {
+	s, advice := v.cells[i].In(v.text), v.advice
+	m := moment{firstYear: v.FirstYear}
+	if isMoment(v.Type) && m.scan(s, false) && m.lacksCentury() {
+		advice = centuryAdvice
+	}
+	return &Misfit{Index: i, Text: Excerpt(s), Type: v.Type, advice: advice}
+}
+
+// Fit returns a *Misfit unless the cells can be read as a type, with some decimal mark and order of
+// dates that the dialect allows.
+func Fit(t arrow.DataType, dialect Dialect, text []byte, cells []Cell) (err error) {
+	for i, order := range []Order{MonthFirst, DayFirst} {
+		c := Column{Type: t, Dialect: dialect}
+		c.Point, c.Order = cmp.Or(c.Point, points[i]), cmp.Or(c.Order, order)
+		var converted arrow.Array
+		if converted, err = c.Convert(mem.Recycler, text, cells); err == nil {
+			converted.Release()
+			break
+		}
+	}
+	return err
 }
 
 // buffers returns all the array's buffers but the validity, or nil for a type that is rarely asked for.
@@ -143,7 +169,7 @@ func general[T any](v *conversion, i int, parse func(string) (T, bool)) (value T
 	if s := v.cells[i].In(v.text); s != "" && !v.isNullWord(s) {
 		value, ok := parse(s)
 		if !ok && v.err == nil {
-			v.err = &Misfit{Index: i, Text: Excerpt(s), Type: v.Type, advice: v.advice}
+			v.err = v.misfit(i)
 		}
 		return value
 	}
@@ -299,7 +325,7 @@ func (v *conversion) dates() *memory.Buffer {
 }
 
 func (v *conversion) date(s string) (int32, bool) {
-	var m moment
+	m := moment{firstYear: v.FirstYear}
 	if !m.scan(s, false) {
 		return cell.ParseDate(s)
 	}
@@ -309,7 +335,7 @@ func (v *conversion) date(s string) (int32, bool) {
 
 func (v *conversion) timestamps(t *arrow.TimestampType) *memory.Buffer {
 	parse := func(s string) (int64, bool) {
-		var m moment
+		m := moment{firstYear: v.FirstYear}
 		var instant cell.Instant
 		ok := m.scan(s, false)
 		if ok {
@@ -362,7 +388,7 @@ func (v *conversion) anyType() (arrow.Array, error) {
 		}
 		var err error
 		if parsed[i], err = cell.Parse(strings.Clone(s), t); err != nil {
-			return nil, &Misfit{Index: i, Text: Excerpt(c.In(v.text)), Type: v.Type, advice: v.advice}
+			return nil, v.misfit(i)
 		}
 	}
 	// Encoding is a step of its own, since the values may be too many for a narrow index.

@@ -24,13 +24,14 @@ type Evidence struct {
 	// Partial says that there are values which it has not seen.
 	Partial bool
 
-	counts   [kinds]int64
-	examples [kinds]string
-	numbers  [len(points)]numberFacts
-	codes    bool // some digits are no quantity
-	moments  traits
-	booleans uint16 // a bit for each of booleanWords
-	filled   bool
+	counts      [kinds]int64
+	examples    [kinds]string
+	numbers     [len(points)]numberFacts
+	codes       bool   // some digits are no quantity
+	oddExponent string // the first number that is spelled like 12E3
+	moments     traits
+	booleans    uint16 // a bit for each of booleanWords
+	filled      bool
 }
 
 // Filled reports whether any cell was not empty.
@@ -38,6 +39,14 @@ func (e *Evidence) Filled() bool { return e.filled }
 
 // IsText reports whether no further value can change the outcome.
 func (e *Evidence) IsText() bool { return e.counts[textKind] >= enoughText }
+
+// AreNumbersBut reports whether there are quantities, and just so many other values.
+func (e *Evidence) AreNumbersBut(others int64) bool {
+	for k := numberKind + 1; k < kinds; k++ {
+		others -= e.counts[k]
+	}
+	return others == 0 && e.counts[numberKind] > 0 && !e.codes
+}
 
 // Merge adds what other has seen.
 func (e *Evidence) Merge(other *Evidence) {
@@ -49,7 +58,7 @@ func (e *Evidence) Merge(other *Evidence) {
 		e.numbers[i].merge(other.numbers[i])
 	}
 	e.codes, e.filled = e.codes || other.codes, e.filled || other.filled
-	e.Partial = e.Partial || other.Partial
+	e.Partial, e.oddExponent = e.Partial || other.Partial, cmp.Or(e.oddExponent, other.oddExponent)
 	e.moments |= other.moments
 	e.booleans |= other.booleans
 }
@@ -81,7 +90,7 @@ func (o *Observer) ObserveOne(e *Evidence, s string) {
 		return
 	}
 	e.filled = true
-	var m moment
+	m := moment{firstYear: o.FirstYear}
 	switch word := booleanWord(s); {
 	case word >= 0:
 		e.booleans |= 1 << word
@@ -116,6 +125,9 @@ func (o *Observer) observeNumber(e *Evidence, s string) bool {
 		if read[i] = (o.Point == 0 || o.Point == points[i]) && o.numeral.scan(s, points[i], !o.NoThousands); read[i] {
 			e.numbers[i].add(&o.numeral)
 			e.codes = e.codes || o.numeral.code
+			if o.numeral.oddExponent && !o.Strict && e.oddExponent == "" {
+				e.oddExponent = Excerpt(s)
+			}
 		}
 	}
 	if !read[0] && !read[1] {

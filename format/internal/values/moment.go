@@ -1,6 +1,7 @@
 package values
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/dsscan/dsscan/internal/cell"
@@ -15,6 +16,8 @@ type moment struct {
 	nanos  int64 // after midnight
 	offset int64 // seconds east of UTC
 	traits traits
+
+	firstYear int // as in Dialect; scan keeps it
 }
 
 // traits describe a moment, or the union of a column's.
@@ -62,6 +65,13 @@ func (c *cursor) mark(marks string) byte {
 	return mark
 }
 
+// spaces reads any number of them, and reports whether there was one.
+func (c *cursor) spaces() bool {
+	before := *c
+	*c = cursor(strings.TrimLeft(string(before), " "))
+	return len(*c) < len(before)
+}
+
 func (c *cursor) word(word string) bool {
 	if len(*c) < len(word) || !strings.EqualFold(string((*c)[:len(word)]), word) {
 		return false
@@ -85,7 +95,7 @@ func (c *cursor) monthName() int {
 
 // scan reads a date, a time of day or a timestamp. strict allows only ISO 8601.
 func (m *moment) scan(s string, strict bool) bool {
-	*m = moment{}
+	*m = moment{firstYear: m.firstYear}
 	c := cursor(s)
 	if n := countDigits(s); n < len(s) && s[n] == ':' {
 		return m.scanClock(&c, strict) && c == "" && (!strict || len(s) >= len("00:00:00"))
@@ -99,7 +109,7 @@ func (m *moment) scan(s string, strict bool) bool {
 	}
 	if c != "" {
 		_ = !strict && c.mark(",") != 0
-		if c.mark("T ") == 0 || !m.scanClock(&c, strict) || c != "" && !m.scanZone(&c) {
+		if !c.spaces() && c.mark("T") == 0 || !m.scanClock(&c, strict) || c != "" && !m.scanZone(&c) {
 			return false
 		}
 	}
@@ -136,7 +146,7 @@ func (m *moment) scanDate(c *cursor, strict bool) bool {
 	}
 	if m.month = c.monthName(); m.month > 0 { // Mar 4, 2031
 		c.mark(".")
-		c.mark(" -")
+		_ = c.spaces() || c.mark("-") != 0
 		m.day = c.number(1, 2)
 		c.mark(",")
 		c.mark(" -")
@@ -170,9 +180,8 @@ func (m *moment) scanYear(c *cursor) {
 		return
 	}
 	m.traits |= shortYear
-	if m.year += 1900; m.year < 1969 { // as POSIX has it
-		m.year += 100
-	}
+	first := cmp.Or(m.firstYear, 2000) // without one, any century will show whether it is a date
+	m.year = first + (m.year-first%100+100)%100
 }
 
 func (m *moment) noteOrders(mark byte) {
@@ -251,5 +260,7 @@ func (m *moment) days(order Order) (days int64, ok bool) {
 	if m.orders != 0 && order == MonthFirst {
 		month, day = day, month
 	}
-	return cell.Days(int64(m.year), month, day), m.traits&hasDate != 0 && (m.orders == 0 || m.orders&order != 0)
+	return cell.Days(int64(m.year), month, day), m.traits&hasDate != 0 && (m.orders == 0 || m.orders&order != 0) && !m.lacksCentury()
 }
+
+func (m *moment) lacksCentury() bool { return m.traits&shortYear != 0 && m.firstYear == 0 }

@@ -17,6 +17,7 @@ type numeral struct {
 	grouped      bool   // has thousands separators
 	special      bool   // NaN or an infinity
 	code         bool   // has a leading zero, or the plus of a phone number, which a number would lose
+	oddExponent  bool   // is spelled like 12E3, as codes are and no program prints a number
 }
 
 func (n *numeral) String() string { return unsafe.String(unsafe.SliceData(n.text), len(n.text)) }
@@ -69,6 +70,7 @@ func (n *numeral) scan(s string, point byte, thousands bool) bool {
 	}
 	n.code = startsWithZero && n.whole > 1 || plus && n.integer && n.whole >= phoneDigits
 	if len(rest) > 1 && rest[0]|0x20 == 'e' {
+		n.oddExponent = n.integer && isDigit(rest[1]) && (n.whole > 1 || rest[0] == 'E')
 		return n.scanExponent(rest[1:])
 	}
 	if n.grouped && point == ',' && strings.Count(s, ".") == 3 {

@@ -18,8 +18,8 @@ type Column struct {
 
 // Hints settle what a column's own values leave open.
 type Hints struct {
-	// Delimiter is that of the file, which says something of where it was written.
-	Delimiter byte
+	// Commas and Semicolons say that some file has that delimiter, which tells of where it was written.
+	Commas, Semicolons bool
 	// BigIntegers makes numbers, not text, of integers beyond int64.
 	BigIntegers bool
 
@@ -41,6 +41,17 @@ func (h *Hints) Learn(e *Evidence) {
 	}
 }
 
+// point returns the decimal mark that the columns agree on, or 0.
+func (h *Hints) point() byte {
+	switch {
+	case h.points[0] == h.points[1]:
+		return 0
+	case h.points[0]:
+		return '.'
+	}
+	return ','
+}
+
 // kind returns the one kind of all the values, or else textKind.
 func (e *Evidence) kind() kind {
 	if commonest, others := e.commonest(); others == 0 && e.counts[commonest] > 0 {
@@ -56,14 +67,6 @@ func (e *Evidence) commonest() (commonest kind, others int64) {
 		}
 	}
 	return commonest, others - e.counts[commonest]
-}
-
-// SameKind reports whether e and other both hold only numbers, only dates, only times or only booleans.
-func (e *Evidence) SameKind(other *Evidence) bool { return e.Typed() && e.kind() == other.kind() }
-
-// Typed reports whether there are values, and all are numbers, or dates, or times, or booleans.
-func (e *Evidence) Typed() bool {
-	return e.kind() != textKind && (e.kind() != booleanKind || e.clearlyBoolean())
 }
 
 // HasText reports whether some value is neither typed nor a word for null.
@@ -87,8 +90,8 @@ func (e *Evidence) orders() (orders Order) {
 	return orders
 }
 
-// Resolve chooses the type that holds all the values. The notice, if any, tells of a guess, or of
-// why a column that looks typed is text.
+// Resolve chooses the type that holds all the values. The notice, if any, tells why a column that
+// looks typed is text.
 func (e *Evidence) Resolve(dialect Dialect, hints *Hints) (c Column, notice string) {
 	c = Column{Type: arrow.BinaryTypes.String, Dialect: dialect}
 	switch e.kind() {
@@ -122,10 +125,12 @@ func (e *Evidence) Declare(t arrow.DataType, dialect Dialect, hints *Hints) (Col
 		}
 	case isNumber(t):
 		if c.Point = e.point(&c, hints); c.Point == 0 && e.numbers[0].has(unreadable) {
-			c.Point = '.' // converting finds the line at fault
+			c.Point, c.advice = '.', "it mixes decimal points and decimal commas: "+decimalAdvice // converting finds the line at fault
 		} else if c.Point == 0 {
 			return c, fmt.Errorf("cannot tell decimals from thousands in its numbers; %s", decimalAdvice)
 		}
+	case isMoment(t) && e.moments&shortYear != 0 && c.FirstYear == 0:
+		return c, fmt.Errorf("its dates have years of two digits; %s", centuryAdvice)
 	case isMoment(t):
 		if c.Order = e.order(&c, hints); c.Order == 0 {
 			return c, fmt.Errorf("cannot tell the day from the month in its dates; %s", orderAdvice)
@@ -162,11 +167,9 @@ func (c *Column) expectAnyNumber(hints *Hints) {
 	const noMark = 0xFF // never in UTF-8
 	c.advice = "the first rows do not show its decimal mark: " + decimalAdvice
 	switch {
-	case hints.points[0] && !hints.points[1]:
-		c.Point = '.'
-	case hints.points[1] && !hints.points[0]:
-		c.Point = ','
-	case hints.Delimiter == ';':
+	case hints.point() != 0:
+		c.Point = hints.point()
+	case hints.Semicolons:
 		c.Point, c.NoThousands = noMark, true
 	default:
 		c.Point, c.NoThousands = '.', true
@@ -176,6 +179,7 @@ func (c *Column) expectAnyNumber(hints *Hints) {
 const (
 	decimalAdvice = "--decimal . or --decimal , settles it"
 	orderAdvice   = "--date-order dmy or --date-order mdy settles it"
+	centuryAdvice = "--first-year 1950 reads them as 1950 to 2049"
 )
 
 func (e *Evidence) explainText() string {
@@ -189,7 +193,7 @@ func (e *Evidence) explainText() string {
 			odd = cmp.Or(e.examples[k], odd)
 		}
 	}
-	return fmt.Sprintf("is text, because it has %q among its %s", odd, [...]string{"numbers", "dates", "times", "booleans"}[commonest])
+	return fmt.Sprintf("is text, because it has %q among its %s; --null can make that a null", odd, [...]string{"numbers", "dates", "times", "booleans"}[commonest])
 }
 
 // OtherDates returns a notice if the first text is a date that a strict dialect has not accepted.
@@ -213,37 +217,26 @@ func (e *Evidence) point(c *Column, hints *Hints) byte {
 		return '.'
 	case dot.has(unreadable):
 		return ','
-	// All that have a mark look like 1,234 or 1.234.
-	case hints.points[0] && !hints.points[1]:
+	// All that have a mark look like 1,234, or all like 1.234, which is how programs print decimals.
+	case comma.scale == 0 && !hints.Semicolons && hints.point() != ',':
 		return '.'
-	case hints.points[1] && !hints.points[0]:
-		return ','
-	case comma.scale == 0 && hints.Delimiter != ';', hints.Delimiter == ',' && !hints.points[1]:
-		return '.'
-	case dot.scale == 0 && hints.Delimiter == ';' && !hints.points[0]:
-		return ','
+	case comma.scale == 0 && hints.Commas && hints.point() == ',': // the other column may hold lists, such as "1,2"
+		return 0
 	}
-	return 0
+	return hints.point()
 }
 
 func (e *Evidence) resolveNumber(c *Column, hints *Hints) (notice string) {
-	dot, comma := &e.numbers[0], &e.numbers[1]
-	facts := dot
+	facts := &e.numbers[0]
 	switch c.Point = e.point(c, hints); {
+	case e.oddExponent != "":
+		return fmt.Sprintf("is text, because %q could be a code or a number; --type can make it a double", e.oddExponent)
 	case c.Point == ',':
-		facts = comma
-	case c.Point == 0 && dot.has(unreadable):
+		facts = &e.numbers[1]
+	case c.Point == 0 && facts.has(unreadable):
 		return "is text, because it mixes decimal points and decimal commas"
 	case c.Point == 0:
 		return "is text, because 1,234 and 1.234 could be decimals or thousands; " + decimalAdvice
-	}
-	// Other columns are good evidence, but a factor of a thousand deserves a word unless all is as usual.
-	inDoubt, vouched := !dot.has(unreadable) && !comma.has(unreadable), hints.points[0] != hints.points[1]
-	switch {
-	case inDoubt && facts.has(grouped) && (!vouched || c.Point == ',' || hints.Delimiter != ','):
-		notice = "has separators that are read as thousands; --decimal or --no-thousands changes that"
-	case inDoubt && !vouched && c.Point == ',':
-		notice = "has commas that are read as decimal marks; --decimal . reads them as thousands"
 	}
 	precision := facts.whole + facts.scale
 	switch integers := !facts.has(fractional); {
@@ -258,9 +251,9 @@ func (e *Evidence) resolveNumber(c *Column, hints *Hints) (notice string) {
 	case !facts.has(special) && precision <= decimal128.MaxPrecision:
 		c.Type = &arrow.Decimal128Type{Precision: decimal128.MaxPrecision, Scale: facts.scale}
 	default:
-		return "is text, because neither a float nor a decimal holds all its numbers exactly; --schema can give it a type"
+		return "is text, because neither a float nor a decimal holds all its numbers exactly; --type can give it one"
 	}
-	return notice
+	return ""
 }
 
 // order returns the order of day and month, or 0 if both or neither will do.
@@ -295,12 +288,14 @@ func (e *Evidence) resolveMoment(c *Column, hints *Hints) (notice string) {
 	switch c.Order = e.order(c, hints); {
 	case e.orders() == 0:
 		return "is text, because some of its dates have the day first and others the month"
+	case all(shortYear) && c.FirstYear == 0:
+		return "is text, because its dates have years of two digits; " + centuryAdvice
 	case c.Order == 0:
 		return fmt.Sprintf("is text, because dates such as %q could have the day or the month first; %s", e.examples[momentKind], orderAdvice)
 	case c.Order&e.orders() == 0:
 		return "is text, because some of its dates are not in the order that --date-order gives"
 	case all(zoned | unzoned):
-		return "is text, because only some of its times have an offset from UTC; --schema can give it a time zone"
+		return "is text, because only some of its times have an offset from UTC; --type can give it a time zone"
 	case all(needsNanos | beyondNanos):
 		return "is text, because it has nanoseconds, and years too distant to count in them"
 	case all(zoned):
@@ -309,9 +304,6 @@ func (e *Evidence) resolveMoment(c *Column, hints *Hints) (notice string) {
 		c.Type = &arrow.TimestampType{Unit: e.unit()}
 	default:
 		c.Type = arrow.FixedWidthTypes.Date32
-	}
-	if all(shortYear) {
-		return "has two-digit years, which are read as 1969 to 2068; --schema can keep it as text"
 	}
 	return ""
 }

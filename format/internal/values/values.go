@@ -7,6 +7,7 @@
 package values
 
 import (
+	"fmt"
 	"strings"
 	"unsafe"
 )
@@ -34,7 +35,8 @@ type Dialect struct {
 	NoThousands bool
 	Order       Order
 	NoNullWords bool
-	// Strict allows only ISO 8601 for dates and times.
+	FirstYear   int // of the hundred that two digits stand for; 0 if it is not known
+	// Strict is for JSON: dates and times are ISO 8601, and a number is never a code.
 	Strict bool
 }
 
@@ -77,4 +79,12 @@ func Excerpt(s string) string {
 		return strings.ToValidUTF8(s[:most], "") + "..."
 	}
 	return strings.Clone(s)
+}
+
+// CheckFirstYear fails unless a Dialect's FirstYear gives years of four digits.
+func CheckFirstYear(year int) error {
+	if year != 0 && (year < 1000 || year > 9900) {
+		return fmt.Errorf("the first year must be from 1000 to 9900, and not %d", year)
+	}
+	return nil
 }

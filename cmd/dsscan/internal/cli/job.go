@@ -21,6 +21,8 @@ type job struct {
 	stats     statsFlags
 	cluster   clusterFlags
 	profiles  profileFlags
+	badRows   string   // the file of --bad-rows
+	result    string   // the file or directory that the command writes, if any
 	executor  Executor // set while it runs
 	unordered bool
 	explain   bool
@@ -38,7 +40,7 @@ func (j *job) sections(own ...section) []section {
 	}
 	return append(append(all, own...),
 		section{"Sources", j.source.declare},
-		section{csvTitle, j.source.declareText},
+		section{csvTitle, j.declareText},
 		section{s3Title, j.s3.declare},
 		section{"Running", j.declare},
 		section{"Running on a cluster", j.cluster.declare},
@@ -77,12 +79,14 @@ func (j *job) run(ctx context.Context, sources []string, action func(exec.Plan) 
 
 	datasets := &datasets{environment: &j.environment, flags: &j.source}
 	defer datasets.close()
-	err = j.profiles.around(func() error {
-		plan, err := j.plan(ctx, runner, datasets, sources, changes)
-		if err != nil {
-			return err
-		}
-		return action(plan)
+	err = j.keepingBadRows(ctx, sources, func() error {
+		return j.profiles.around(func() error {
+			plan, err := j.plan(ctx, runner, datasets, sources, changes)
+			if err != nil {
+				return err
+			}
+			return action(plan)
+		})
 	})
 	if err != nil {
 		return j.steps.inTermsOfFlags(err, cmp.Or(j.steps.hint(err), j.sourceHint(err, sources)))

@@ -69,6 +69,7 @@ func (q *query) execute(ctx context.Context, sources []string) error {
 	if err != nil {
 		return err
 	}
+	q.result = q.output.path
 	return q.run(ctx, sources, func(plan exec.Plan) error {
 		q.con.startProgress(func(elapsed time.Duration) string { return q.executor.Progress(elapsed, "") })
 		defer q.con.stopProgress()

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -20,6 +21,7 @@ type sourceFlags struct {
 	hive     hive.Options
 	csv      csv.Format
 	format   func(*sourceFlags) format.Format // nil unless --input-format is given
+	jsonPath string
 	header   bool
 	noHeader bool
 }
@@ -73,18 +75,15 @@ func (s *sourceFlags) declareText(flags *pflag.FlagSet) {
 	flags.Var(parsed("CHAR", &c.Escape, parseCharacter), "escape", "What escapes a quote, if it is not doubled")
 	flags.Var(parsed("CHAR", &c.Comment, parseCharacter), "comment", "Skip lines that start with this")
 	flags.Var(parsed("NAME", &c.Encoding, verbatim), "encoding", "Such as utf-8, utf-16le or windows-1252")
-	flags.Var(value{"N", func(text string) (err error) {
-		if c.SkipLines, err = atLeast(0)(text); c.SkipLines == 0 {
-			c.SkipLines = -1 // the format's zero means to detect
-		}
-		return err
-	}}, "skip-lines", "Skip N lines above the header")
-	flags.Var(parsed("N", &c.SkipFooter, atLeast(0)), "skip-footer", "Skip the last N lines")
+	flags.Var(parsed("N", &c.SkipLines, parseLines), "skip-lines", "Skip N lines above the header")
+	flags.Var(parsed("N", &c.SkipRows, atLeast(0)), "skip-rows", "Skip N rows below the header, such as units")
+	flags.Var(parsed("N", &c.SkipFooter, parseLines), "skip-footer", "Skip the last N lines; with 0, a row of totals is data")
 	flags.BoolVar(&s.header, "header", false, "The first row names the columns")
 	flags.BoolVar(&s.noHeader, "no-header", false, "The first row is data")
 	flags.Var(parsed("CHAR", &c.Decimal, choices[byte]{{".", '.'}, {",", ','}}.parse), "decimal", "The decimal mark: . or ,")
 	flags.BoolVar(&c.NoThousands, "no-thousands", false, "Numbers have no thousands separators")
 	flags.Var(parsed("ORDER", &c.DateOrder, dateOrders.parse), "date-order", "How to read 03/04/2031: "+dateOrders.String())
+	flags.Var(parsed("YEAR", &c.FirstYear, atLeast(1000)), "first-year", "With 1950, years of two digits are 1950 to 2049")
 	flags.Var(value{"TEXT", func(text string) error {
 		c.Nulls = append(c.Nulls, text)
 		return nil
@@ -93,6 +92,13 @@ func (s *sourceFlags) declareText(flags *pflag.FlagSet) {
 	flags.BoolVar(&c.KeepSpaces, "keep-spaces", false, "Keep the spaces around values")
 	flags.BoolVar(&c.PadRows, "pad-rows", false, "Fill short rows with nulls")
 	flags.BoolVar(&c.AllText, "all-text", false, "Infer no types from text")
+	flags.Var(parsed("KEYS", &s.jsonPath, verbatim), "json-path", "Where the rows are in each JSON document: data.items")
+}
+
+// parseLines returns -1 for none, since the format's zero means to detect.
+func parseLines(text string) (int, error) {
+	n, err := atLeast(0)(text)
+	return cmp.Or(n, -1), err
 }
 
 func parseSchema(text string) (*arrow.Schema, error) {
@@ -124,7 +130,7 @@ func (s *sourceFlags) csvFormat() format.Format {
 }
 
 func (s *sourceFlags) jsonFormat() format.Format {
-	return json.Format{Encoding: s.csv.Encoding, NoDates: s.csv.AllText}
+	return json.Format{Encoding: s.csv.Encoding, NoDates: s.csv.AllText, FirstYear: s.csv.FirstYear, Path: s.jsonPath, BadRows: s.csv.BadRows}
 }
 
 // options returns how to open the sources, or else the right side of a join, to which only the
@@ -133,6 +139,9 @@ func (s *sourceFlags) options(joined bool) *hive.Options {
 	opts := s.hive
 	if joined {
 		opts = hive.Options{UnifySchemas: opts.UnifySchemas, KeyClash: opts.KeyClash, IgnoreTableLog: opts.IgnoreTableLog}
+		right := *s
+		right.csv.SkipRows, right.jsonPath = 0, ""
+		s = &right
 	} else if s.format != nil {
 		opts.Format = s.format(s)
 	}

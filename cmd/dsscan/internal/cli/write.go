@@ -72,6 +72,7 @@ func (w *write) execute(ctx context.Context, paths []string) error {
 	w.options.Parquet = w.parquet.options
 	w.options.Progress = func(sofar hive.WriteResult) { written.Store(sofar.Bytes) }
 	started := time.Now()
+	w.result = dest
 	return w.run(ctx, sources, func(plan exec.Plan) error {
 		w.options.Notify = w.engine.Notify
 		w.con.startProgress(func(elapsed time.Duration) string {

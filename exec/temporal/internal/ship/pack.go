@@ -78,6 +78,10 @@ type family struct {
 	SampleBytes int64
 }
 
+// setsRowsAside reports whether this program must open the files itself, to learn of their bad rows.
+// A worker gets an empty BadRows of its own, so it leaves out the same rows and tells no one.
+func (f *family) setsRowsAside() bool { return f.CSV.BadRows != nil || f.JSON.BadRows != nil }
+
 type copiedGroup struct {
 	format.RowGroup
 	Pieces []scratch.Piece
@@ -165,6 +169,9 @@ func (p *packer) pack(ctx context.Context, f *fragment.Fragment) (out parcel, er
 	out = parcel{Path: f.Path, RowColumn: f.RowColumn, Bytes: f.Bytes}
 	if origin, ok := friend.Of(f).(*store.Origin); ok {
 		err = p.packFile(ctx, origin, &out)
+		if err == nil && p.Families[out.Family].setsRowsAside() {
+			_, err = f.Open(ctx)
+		}
 	} else {
 		err = p.copyRows(ctx, f, &out)
 	}

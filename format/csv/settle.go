@@ -1,0 +1,140 @@
+package csv
+
+import (
+	"context"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/format/internal/input"
+	"github.com/dsscan/dsscan/format/internal/values"
+)
+
+// A sharedColumn is a column of one name in all the files.
+type sharedColumn struct {
+	evidence   values.Evidence
+	trimmed    int64
+	firstWords int64 // the files whose first row has a word here
+	column     *values.Column
+}
+
+// share gathers the evidence of each column, and returns the conventions that they show.
+func share(surveyors []*surveyor) (hints values.Hints) {
+	var spellings input.Spellings
+	for _, s := range surveyors {
+		spellings.Add(s.names)
+		hints.Commas, hints.Semicolons = hints.Commas || s.delimiter == ',', hints.Semicolons || s.delimiter == ';'
+	}
+	columns := map[string]*sharedColumn{}
+	for _, s := range surveyors {
+		s.shared = make([]*sharedColumn, s.width)
+		for c, name := range s.names {
+			key := spellings.Key(name)
+			if columns[key] == nil {
+				columns[key] = &sharedColumn{}
+			}
+			shared := columns[key]
+			s.shared[c] = shared
+			shared.evidence.Merge(&s.found.evidence[c])
+			shared.firstWords += int64(count(s.startsWithWord(c)))
+			if !s.text.Sampled {
+				shared.trimmed += s.found.trimmed[c]
+			}
+		}
+	}
+	for _, shared := range columns {
+		hints.Learn(&shared.evidence)
+	}
+	return hints
+}
+
+// settle gives the columns their types, and tells the user what was dropped or stays text.
+func settle(ctx context.Context, surveyors []*surveyor, opts input.Options) ([]format.File, error) {
+	hints := share(surveyors)
+	surveyors = slices.DeleteFunc(surveyors, func(s *surveyor) bool { return s.text.Sampled })
+	files := make([]format.File, len(surveyors))
+	for i, s := range surveyors {
+		if err := s.checkUnits(); err != nil {
+			return nil, s.text.Place(ctx, err)
+		}
+		// A delimiter at the end of each line makes a column with no name and no values.
+		kept := s.width
+		for kept > 1 && s.hasHeader && s.header[kept-1] == "" && !s.shared[kept-1].evidence.Filled() && !s.named[kept-1] {
+			kept--
+		}
+		fields := make([]arrow.Field, kept)
+		for c, name := range s.names[:kept] {
+			if err := s.resolve(c, &hints); err != nil {
+				return nil, &format.Error{Path: s.text.Path, Column: name, Err: err}
+			}
+			s.file.columns = append(s.file.columns, s.shared[c].column)
+			fields[c] = arrow.Field{Name: name, Type: s.shared[c].column.Type, Nullable: true}
+		}
+		s.report(opts)
+		s.file.Fields = arrow.NewSchema(fields, nil)
+		files[i] = s.file
+	}
+	return files, nil
+}
+
+func (s *surveyor) startsWithWord(c int) bool {
+	first := s.found.first
+	return first != nil && (first[c] == values.Word || first[c] == values.Answer)
+}
+
+// checkUnits fails if the first row has no number in any column of numbers, and makes text of one.
+func (s *surveyor) checkUnits() error {
+	spoiled := ""
+	for c, class := range s.found.first {
+		switch shared := s.shared[c]; {
+		case !shared.evidence.AreNumbersBut(shared.firstWords):
+		case class == values.Number:
+			return nil
+		case s.startsWithWord(c) && s.declared[c] == nil && spoiled == "":
+			spoiled = s.names[c]
+		}
+	}
+	if spoiled == "" || !s.hasHeader {
+		return nil
+	}
+	return doubt(s.found.firstAt, "the first row has text where column %q has only numbers, as a row of units would; "+
+		"--skip-rows 1 leaves it out, and --all-text or --type reads it as data", spoiled)
+}
+
+// resolve gives a column its type, if no earlier file has.
+func (s *surveyor) resolve(c int, hints *values.Hints) (err error) {
+	shared := s.shared[c]
+	if shared.column != nil {
+		return nil
+	}
+	var column values.Column
+	var notice string
+	if s.declared[c] != nil {
+		column, err = shared.evidence.Declare(s.declared[c], s.spellings, hints)
+	} else if column, notice = shared.evidence.Resolve(s.spellings, hints); notice != "" {
+		s.notice("column %q %s", s.names[c], notice)
+	}
+	s.noteTrimmed(c, shared.trimmed, column.Type)
+	shared.column = &column
+	return err
+}
+
+func (s *surveyor) noteTrimmed(c int, trimmed int64, t arrow.DataType) {
+	if trimmed > 0 && values.IsText(t) {
+		s.notice("column %q has %s with spaces around, which are removed; --keep-spaces keeps them",
+			s.names[c], input.Count(trimmed, "value", "values"))
+	}
+}
+
+func (s *surveyor) report(opts input.Options) {
+	if s.found.empty > 0 {
+		s.notice("dropped %s; --keep-empty-rows keeps such rows", input.Count(s.found.empty, "empty row", "empty rows"))
+	}
+	if s.found.headers > 0 {
+		s.notice("dropped %s of the header", input.Count(s.found.headers, "repeat", "repeats"))
+	}
+	for _, notice := range s.notices {
+		opts.Say(s.text.Path, notice)
+	}
+}
