@@ -14,7 +14,6 @@ import (
 	"github.com/dsscan/dsscan/format/parquet/internal/meta"
 	"github.com/dsscan/dsscan/format/parquet/internal/schema"
 	"github.com/dsscan/dsscan/format/parquet/internal/stats"
-	"github.com/dsscan/dsscan/internal/drift"
 	"github.com/dsscan/dsscan/internal/prefetch"
 )
 
@@ -29,25 +28,11 @@ type file struct {
 	groups  []format.RowGroup
 }
 
-var (
-	_ format.Pushdown            = (*file)(nil)
-	_ drift.Adapter[format.File] = (*file)(nil)
-)
+var _ format.Pushdown = (*file)(nil)
 
 func (f *file) Schema() *arrow.Schema        { return f.schema.Arrow }
 func (f *file) RowGroups() []format.RowGroup { return f.groups }
 func (f *file) Leaves() int                  { return len(f.schema.Leaves) }
-
-// Adapt gives the file's INT96 columns the zone and the unit that a dataset has for them.
-func (f *file) Adapt(dataset *arrow.Schema) format.File {
-	adapted := f.schema.Adapt(dataset)
-	if adapted == f.schema {
-		return f
-	}
-	other := *f
-	other.schema = adapted
-	return &other
-}
 
 func (f *file) Facts(group int, column expr.Path) expr.Facts {
 	judge, ok := f.statsOf(group, column)

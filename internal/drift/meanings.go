@@ -1,6 +1,7 @@
 package drift
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -77,4 +78,6 @@ func (u *Unifier) zoned(origin string, field, other arrow.Field) arrow.Field {
 // no conversion of its own types would give the values.
 type Adapter[F any] interface {
 	Adapt(dataset *arrow.Schema) F
+	// CheckExact fails with column.ErrLossy if a value has digits that the dataset's type cuts off.
+	CheckExact(ctx context.Context, dataset *arrow.Schema) error
 }

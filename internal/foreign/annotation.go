@@ -2,6 +2,7 @@ package foreign
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -51,6 +52,11 @@ type Annotation struct {
 
 // ProjjsonKey returns the key of the footer's entry that defines the CRS, if there is one.
 func (a Annotation) ProjjsonKey() (string, bool) { return strings.CutPrefix(a.CRS, "projjson:") }
+
+// IsOrdered reports whether Parquet defines an order for the values, and so allows bounds.
+func (a Annotation) IsOrdered() bool {
+	return a.Kind != Geometry && a.Kind != Geography && a.Kind != Interval && a.Kind != Int96
+}
 
 // On returns the field with this annotation and no other. The zero annotation is none.
 func (a Annotation) On(field arrow.Field) arrow.Field {
@@ -113,6 +119,11 @@ func Retyped(stored, given arrow.Field) arrow.Field {
 		}
 		return given
 	})
+}
+
+// HasInt96 reports whether a field, or one within it, is to be stored as INT96.
+func HasInt96(field arrow.Field) bool {
+	return AnnotationOf(field).Kind == Int96 || slices.ContainsFunc(childrenOf(field.Type), HasInt96)
 }
 
 // IsMarked reports whether [Unmarked] would change the field.

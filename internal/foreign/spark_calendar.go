@@ -13,6 +13,9 @@ const (
 	prolepticInt96Since = "3.1.0"
 )
 
+// IsFromSpark reports whether a footer names a release of Spark.
+func IsFromSpark(metadata arrow.Metadata) bool { return metadata.FindKey(sparkVersionKey) >= 0 }
+
 // A SparkCalendar says which of a file's values Spark wrote in its legacy calendar.
 type SparkCalendar struct {
 	Dates bool // and the timestamps in INT64

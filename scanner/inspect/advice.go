@@ -11,6 +11,7 @@ import (
 
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/foreign"
 	"github.com/dsscan/dsscan/internal/shell"
 	"github.com/dsscan/dsscan/scanner"
 )
@@ -41,7 +42,7 @@ func (t *tally) advise() {
 		t.suggest("large_row_groups", keys, []string{"--row-group-rows", strconv.FormatInt(rows, 10)},
 			"Row groups of up to %v rows are too large to skip: a filter seldom rules out a whole one.", largest.Rows)
 	}
-	if bare := t.columnsWhere(func(c *columnTally) bool { return 2*c.Statistics < c.RowGroups }); len(bare) > 0 {
+	if bare := t.columnsWhere(func(c *columnTally) bool { return 2*c.Statistics < c.RowGroups && c.canHaveRange() }); len(bare) > 0 {
 		t.suggest("no_statistics", keys, nil,
 			"Most row groups have no range for %s that can be trusted, so a filter cannot skip by it.", listOf(bare))
 	}
@@ -132,4 +133,9 @@ func (t *tally) suggest(kind string, keys, flags []string, message string, args 
 		words = append(words, "--partition-by", columnList(keys))
 	}
 	t.Advice = append(t.Advice, Advice{Kind: kind, Message: fmt.Sprintf(message, args...), Command: shell.Join(append(words, flags...)...)})
+}
+
+// canHaveRange reports whether a rewrite would give the column bounds.
+func (c *columnTally) canHaveRange() bool {
+	return foreign.AnnotationOf(arrow.Field{Type: c.of, Metadata: c.metadata}).IsOrdered()
 }

@@ -34,6 +34,8 @@ func layoutOf(leaf *schema.Leaf) layout {
 		l.convert = int96ToMicros
 		if leaf.Storage.(*arrow.TimestampType).Unit == arrow.Nanosecond {
 			l.convert = int96ToNanos
+		} else if leaf.Exact {
+			l.convert = int96ToExactMicros
 		}
 	case isDecimal && leaf.Physical >= meta.ByteArray:
 		l.convert = l.fromBigEndian

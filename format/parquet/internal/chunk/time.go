@@ -2,6 +2,7 @@ package chunk
 
 import (
 	"encoding/binary"
+	"fmt"
 	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -38,6 +39,15 @@ func int96ToMicros(dst []byte, src decode.Block) error {
 		to[i] = (day-epochJulianDay)*microsPerDay + nanos/1000
 	}
 	return nil
+}
+
+func int96ToExactMicros(dst []byte, src decode.Block) error {
+	for i := range len(dst) / 8 {
+		if _, nanos := int96At(src.Data, i); nanos%1000 != 0 {
+			return fmt.Errorf("an INT96 timestamp has nanoseconds, and cannot be read as timestamp[us] %w", column.ErrLossy)
+		}
+	}
+	return int96ToMicros(dst, src)
 }
 
 func int96ToNanos(dst []byte, src decode.Block) error {

@@ -17,6 +17,9 @@ import (
 
 // restore stores a leaf as the Parquet file that it came from did.
 func (l *Leaf) restore(e *pq.SchemaElement, a foreign.Annotation) {
+	if !a.IsOrdered() {
+		l.order = undefined
+	}
 	switch a.Kind {
 	case foreign.Enum:
 		annotate(e, &pq.EnumType{}, deprecated.Enum)
@@ -25,17 +28,14 @@ func (l *Leaf) restore(e *pq.SchemaElement, a foreign.Annotation) {
 	case foreign.TimeInUTC:
 		e.LogicalType.Value.(*pq.TimeType).IsAdjustedToUTC = true
 	case foreign.Interval:
-		l.order = undefined
 		e.ConvertedType.Set(deprecated.Interval) // it has no newer form
 	case foreign.Geometry:
-		l.order = undefined
 		annotate(e, &pq.GeometryType{CRS: a.CRS}, noConvertedType)
 	case foreign.Geography:
-		l.order = undefined
 		annotate(e, &pq.GeographyType{CRS: a.CRS, Algorithm: pq.EdgeInterpolationAlgorithm(a.Algorithm)}, noConvertedType)
 	case foreign.Int96:
 		// Spark takes an INT96 for an instant, and most others for a wall clock. No INT64 is both.
-		l.physical, l.width, l.order = pq.Int96, 12, undefined
+		l.physical, l.width = pq.Int96, 12
 		*e = pq.SchemaElement{Name: e.Name, RepetitionType: e.RepetitionType, FieldID: e.FieldID}
 	}
 }

@@ -53,6 +53,8 @@ type Leaf struct {
 	Storage arrow.DataType
 	// Legacy is set if the values are in Spark's legacy calendar.
 	Legacy *julian.Clock
+	// Exact makes it an error for an INT96 to have more digits than Storage holds.
+	Exact bool
 	// recorded is the type that the file's Arrow schema gives the leaf, if any.
 	recorded arrow.DataType
 }
