@@ -45,6 +45,8 @@ class Dataset:
 
 DATASETS = [
     Dataset("types", TYPES, 4, ["city", "at"]),
+    Dataset("a VARIANT as in Spark 4.0", "parse_json(string(id)) AS v", 2, settings={
+        "spark.sql.variant.writeShredding.enabled": "false", "spark.sql.parquet.variant.annotateLogicalType.enabled": "false"}),
     Dataset("legacy INT96", EARLY, 2000, settings=LEGACY),
     Dataset("legacy milliseconds in Kolkata", EARLY, 2000, settings={
         **LEGACY, "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MILLIS", "spark.sql.session.timeZone": "Asia/Kolkata"}),

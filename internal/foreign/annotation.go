@@ -143,14 +143,18 @@ func Described(schema *arrow.Schema) *arrow.Schema {
 	if metadata.FindKey(sparkKey) < 0 && metadata.FindKey(geoKey) < 0 {
 		return schema
 	}
-	fields := schema.Fields()
+	return arrow.NewSchema(DescribedBy(metadata, schema.Fields()), &metadata)
+}
+
+// DescribedBy is [Described] for a schema's parts. It changes the fields in place.
+func DescribedBy(metadata arrow.Metadata, fields []arrow.Field) []arrow.Field {
 	if !anyHas(fields, sparkColumnKey) {
 		markSpark(fields, metadata)
 	}
 	if !anyHas(fields, geoColumnKey) {
 		markGeo(fields, metadata)
 	}
-	return arrow.NewSchema(fields, &metadata)
+	return fields
 }
 
 // Recorded returns the fields as a Parquet file's Arrow schema should have them. That leaves out

@@ -19,7 +19,7 @@ func annotate(columns []*Node, metadata arrow.Metadata) {
 		a.clock = julian.NewClock(a.calendar.Zone)
 	}
 	a.all(columns, foreign.SparkSchema(metadata))
-	for i, field := range foreign.Described(arrow.NewSchema(fieldsOf(columns), &metadata)).Fields() {
+	for i, field := range foreign.DescribedBy(metadata, fieldsOf(columns)) {
 		columns[i].Field = field
 	}
 }
