@@ -16,6 +16,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -222,6 +223,23 @@ func TestCluster(t *testing.T) {
 			kill(worker)
 		}
 		c.fails(1, "no worker is polling", c.start(join...)) // though the server still lists both
+	})
+
+	t.Run("worker-is-stopped-in-the-last-try", func(t *testing.T) {
+		stopped := make(chan *exec.Cmd, 1)
+		c := b.crew(t, func(u upload, _ func()) bool {
+			if u.name == "1-3-try3" {
+				_, _ = new(bytes.Buffer).ReadFrom(u.Body)
+				_ = u.worker.Process.Signal(syscall.SIGTERM)
+				stopped <- u.worker
+				<-u.Context().Done() // the worker hangs up when the task's grace ends
+			}
+			return midStage(u) && u.name != "1-3-try4"
+		})
+		if counters := c.agree(sort...); counters.Retries != 3 {
+			t.Fatalf("there were %d retries", counters.Retries)
+		}
+		must(t, (<-stopped).Wait())
 	})
 
 	t.Run("server-restarts", func(t *testing.T) {

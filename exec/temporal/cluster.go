@@ -153,7 +153,7 @@ func (c *Cluster) Write(ctx context.Context, plan exec.Plan, dest string, opts *
 		}
 		write := &writeOrder{
 			dir, ship.Schema{Arrow: order.Keys}, ship.Schema{Arrow: order.Columns},
-			o.PartitionBy, o.Parquet, o.FileRows, o.FileBytes, o.MaxPartitions, o.MaxOpenFiles,
+			o.PartitionBy, o.Parquet, o.FileRows, o.FileBytes, o.MaxPartitions, o.MaxOpenFiles, ship.Settings(o.FS, dir),
 		}
 		err = q.run(ctx, write, func() error {
 			staged = q.tallies[len(q.tallies)-1].Staged

@@ -61,10 +61,6 @@ func newTestCluster(t *testing.T, opts WorkerOptions) *testCluster {
 	c.Cluster, c.worker = must(newCluster(&Options{Scratch: scratch, Timeout: time.Minute})), must(newWorker(&opts))
 	alloc := memory.NewCheckedAllocator(mem.Recycler)
 	c.dispatcher, c.worker.alloc = c, alloc
-	c.worker.heartbeat = func(ctx context.Context, _ activity.Info) error {
-		activity.RecordHeartbeat(ctx)
-		return nil
-	}
 	t.Cleanup(func() {
 		if left, _ := os.ReadDir(scratch); len(left) > 0 || alloc.CurrentAlloc() != 0 {
 			t.Errorf("%v are left in scratch, and %d bytes in buffers", left, alloc.CurrentAlloc())
@@ -73,9 +69,11 @@ func newTestCluster(t *testing.T, opts WorkerOptions) *testCluster {
 	return c
 }
 
+func discardLog() log.Logger { return log.NewStructuredLogger(slog.New(slog.DiscardHandler)) }
+
 func newEnvironment() *testsuite.TestWorkflowEnvironment {
 	var suite testsuite.WorkflowTestSuite
-	suite.SetLogger(log.NewStructuredLogger(slog.New(slog.DiscardHandler)))
+	suite.SetLogger(discardLog())
 	env := suite.NewTestWorkflowEnvironment().SetTestTimeout(5 * time.Minute)
 	return env.SetWorkerOptions(worker.Options{DeadlockDetectionTimeout: time.Minute, DisableRegistrationAliasing: true})
 }
@@ -111,7 +109,7 @@ func (c *testCluster) run(ctx context.Context, _ string, call queryCall, _ watch
 		if c.around == nil {
 			err = run()
 		} else {
-			err = c.around(ctx, call, int(activity.GetInfo(ctx).Attempt), run)
+			err = c.around(ctx, call, call.Earlier+int(activity.GetInfo(ctx).Attempt), run)
 		}
 		return done, err
 	})

@@ -3,6 +3,7 @@ package temporal
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/http"
 	"os"
@@ -180,7 +181,7 @@ func TestCancellingStopsTheTasksAndCleansScratch(t *testing.T) {
 func TestWorkerOfAnotherVersionRefuses(t *testing.T) {
 	c := newTestCluster(t, WorkerOptions{})
 	c.alter = func(call *queryCall) { call.Ticket.Version++ }
-	wantError(t, c.failure(c.open(c.store("in", numbers(10)), 1)), ErrVersion, "plan version 2", "runs version 1")
+	wantError(t, c.failure(c.open(c.store("in", numbers(10)), 1)), ErrVersion, fmt.Sprint("plan version ", version+1), fmt.Sprint("runs version ", version))
 	// Among several workers, one may get a task of a workflow that another runs.
 	_, err := c.worker.load(t.Context(), ticket{Version: version + 1})
 	wantError(t, err, ErrVersion)

@@ -88,7 +88,7 @@ func (g *gaugeOut) ExecuteActivity(ctx workflow.Context, name string, args ...an
 
 func TestHundredThousandTasksStayWithinTemporalsLimits(t *testing.T) {
 	const tasks, cores = 100_000, 9 * 32
-	call := queryCall{Ticket: ticket{version, "s3://bucket/" + strings.Repeat("long/", 20), time.Minute}, Cores: cores}
+	call := queryCall{Ticket: ticket{Version: version, Dir: "s3://bucket/" + strings.Repeat("long/", 20), Timeout: time.Minute}, Cores: cores}
 	for i, stage := range []stagePlan{{Tasks: 400}, {Tasks: 500}, {Tasks: 300}, {Tasks: tasks}, {Tasks: tasks, Enough: 2000}} {
 		stage.Collect = []int{i}
 		call.Stages = append(call.Stages, stage)

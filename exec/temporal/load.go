@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/spf13/afero"
+
 	"github.com/dsscan/dsscan/exec/internal/job"
 	"github.com/dsscan/dsscan/exec/temporal/internal/scratch"
 	"github.com/dsscan/dsscan/format"
@@ -31,7 +33,7 @@ func (w *taskWorker) load(ctx context.Context, t ticket) (*loadedJob, error) {
 	if err := t.check(); err != nil {
 		return nil, err
 	}
-	j := w.remember(t.Dir)
+	j := w.remember(t)
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.manifest != nil {
@@ -52,22 +54,25 @@ func (w *taskWorker) load(ctx context.Context, t ticket) (*loadedJob, error) {
 	return j, nil
 }
 
-func (w *taskWorker) remember(dir string) *loadedJob {
+func (w *taskWorker) remember(t ticket) *loadedJob {
+	dir := t.Dir
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if j := w.jobs[dir]; j != nil {
 		j.expiry.Reset(jobLife)
 		return j
 	}
-	w.jobs[dir] = &loadedJob{
-		dir: scratch.Dir{Path: dir, Find: w.roots.Find}, routes: map[int]*scratch.Routes{},
+	j := &loadedJob{
+		routes: map[int]*scratch.Routes{},
 		expiry: time.AfterFunc(jobLife, func() {
 			w.mu.Lock()
 			defer w.mu.Unlock()
 			delete(w.jobs, dir)
 		}),
 	}
-	return w.jobs[dir]
+	j.dir = scratch.Dir{Path: dir, Find: func(path string) (afero.Fs, error) { return w.find(j, t, path) }}
+	w.jobs[dir] = j
+	return j
 }
 
 func (j *loadedJob) routesOf(ctx context.Context, stage int) (*scratch.Routes, error) {

@@ -9,13 +9,14 @@ import (
 	"github.com/dsscan/dsscan/exec/temporal/internal/ship"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/parquet"
+	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/delegate"
 	"github.com/dsscan/dsscan/scanner"
 )
 
 // version changes with any type in this file or within them, and with what the workflows do.
 // Package exec checks that of the steps.
-const version = 1
+const version = 2
 
 // The names that Temporal knows.
 const (
@@ -24,15 +25,17 @@ const (
 	taskActivity    = "dsscan.Task"
 	collectActivity = "dsscan.Collect"
 	progressQuery   = "progress"
+	interruptedType = "interrupted" // of an activity's error
 )
 
-// What goes through Temporal, and stays in its history: numbers, and the name of one directory.
+// What goes through Temporal, and stays in its history: numbers, and the name and the settings of one directory.
 type (
 	// A ticket is in every call.
 	ticket struct {
-		Version int
-		Dir     string
-		Timeout time.Duration // without a heartbeat, after which a worker counts as dead
+		Version  int
+		Dir      string
+		Timeout  time.Duration            // without a heartbeat, after which a worker counts as dead
+		Settings fragment.RequestSettings `json:",omitzero"` // for Dir
 	}
 
 	queryCall struct {
@@ -59,6 +62,7 @@ type (
 	taskCall struct {
 		Ticket      ticket
 		Stage, Task int
+		Earlier     int `json:",omitempty"` // the tries of activities that were interrupted
 	}
 
 	// accepted has, for some tasks in a row, the number of the try that counts.
@@ -104,6 +108,7 @@ type (
 		Parquet                     parquet.WriteOptions
 		FileRows, FileBytes         int64
 		MaxPartitions, MaxOpenFiles int
+		Settings                    fragment.RequestSettings // for Dir
 	}
 
 	// An output is the note of a try's file.

@@ -70,7 +70,8 @@ func (q *query) notify(message string) { q.local.Notify(format.Notice{Message: m
 
 // call returns what the workflow needs to know of the job.
 func (q *query) call() (call queryCall, err error) {
-	call = queryCall{Ticket: ticket{version, q.dir.Path, q.cluster.opts.Timeout}, Cores: q.cores}
+	opts := &q.cluster.opts
+	call = queryCall{Ticket: ticket{version, q.dir.Path, opts.Timeout, ship.Settings(opts.FS, q.dir.Path)}, Cores: q.cores}
 	stages, tasks := q.job.Stages, 0
 	waiting := map[int]int{} // by consumer, the latest stage that feeds it
 	for i, stage := range stages {

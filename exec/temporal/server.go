@@ -9,10 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"go.temporal.io/api/common/v1"
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
-	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	sdk "go.temporal.io/sdk/temporal"
 )
@@ -151,44 +149,6 @@ func (s *server) await(ctx context.Context, id string) (ended bool, err error) {
 			return false, nil
 		}
 	}
-}
-
-// watch asks for the workflow's progress, which takes both the server and a worker to answer.
-// It returns when it gives up on them.
-func (s *server) watch(ctx context.Context, id string, watch watcher) error {
-	heard, began, warned := time.Now(), false, false
-	for pause := 250 * time.Millisecond; sleep(ctx, pause); pause = min(2*pause, time.Second) {
-		request, cancel := context.WithTimeout(ctx, s.timeout/2)
-		answer, err := s.client.QueryWorkflow(request, id, "", progressQuery)
-		cancel()
-		var sofar progress
-		if err == nil && answer.Get(&sofar) == nil {
-			heard, began, warned = time.Now(), true, false
-			watch.advanced(sofar)
-		}
-		silence := time.Since(heard)
-		if silence < s.timeout || ctx.Err() != nil {
-			continue
-		}
-		missing := s.noWorkers()
-		request, cancel = context.WithTimeout(ctx, s.timeout/5)
-		described, err := s.client.WorkflowService().DescribeWorkflowExecution(request, &workflowservice.DescribeWorkflowExecutionRequest{
-			Namespace: s.Namespace, Execution: &common.WorkflowExecution{WorkflowId: id},
-		})
-		if cancel(); err != nil {
-			missing = fmt.Errorf("%w at %s", ErrNoServer, s.Address)
-		}
-		// Its start and its first task's scheduling are all that a workflow has without a worker.
-		began = began || err != nil || described.GetWorkflowExecutionInfo().GetHistoryLength() > 2
-		switch {
-		case !began || silence > max(patience, s.timeout):
-			return missing
-		case !warned && ctx.Err() == nil:
-			warned = true
-			watch.notify(fmt.Sprintf("%v (the query waits for up to %v)", missing, max(patience, s.timeout)))
-		}
-	}
-	return nil
 }
 
 // stop ends a workflow: gently if it can, so that its tasks have stopped before scratch is removed.

@@ -36,7 +36,7 @@ func (w *taskWorker) runTask(ctx context.Context, call taskCall) (done accepted,
 	if err != nil {
 		return done, err
 	}
-	m, number := j.manifest, int(activity.GetInfo(ctx).Attempt)
+	m, number := j.manifest, call.Earlier+int(activity.GetInfo(ctx).Attempt)
 	work := tally{Tasks: 1, Retries: int64(number - 1)}
 	var mu sync.Mutex
 	memory := max(w.MemoryLimit/int64(w.Threads), 4)

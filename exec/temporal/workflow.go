@@ -3,9 +3,7 @@ package temporal
 import (
 	"cmp"
 	"fmt"
-	"time"
 
-	sdk "go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 )
 
@@ -13,7 +11,6 @@ import (
 // a payload 2 MB. It warns from 10,240 events and 256 KB. An activity takes three events, and three
 // more if the workflow wakes for it alone.
 const (
-	tries = 3
 	// batchTasks is the most tasks of a child workflow.
 	batchTasks = 500
 	// ownTasks is how many tasks the query's workflow runs itself, which saves small ones a round trip.
@@ -23,15 +20,6 @@ const (
 	// waveGrowth is how much larger each wave is than the last, under a limit.
 	waveGrowth = 4
 )
-
-func (t ticket) withActivities(ctx workflow.Context) workflow.Context {
-	return workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		StartToCloseTimeout: 7 * 24 * time.Hour, // heartbeats find a dead worker long before
-		HeartbeatTimeout:    t.Timeout,
-		WaitForCancellation: true, // so that nothing writes to scratch once the workflow has ended
-		RetryPolicy:         &sdk.RetryPolicy{MaximumAttempts: tries, InitialInterval: 250 * time.Millisecond, BackoffCoefficient: 8},
-	})
-}
 
 // A coordinator is the state of a query's workflow.
 type coordinator struct {
@@ -49,7 +37,6 @@ func runQuery(ctx workflow.Context, call queryCall) error {
 	if err := workflow.SetQueryHandler(ctx, progressQuery, func() (progress, error) { return c.progress, nil }); err != nil {
 		return err
 	}
-	ctx = call.Ticket.withActivities(ctx)
 	acceptedTries := make([][]byte, len(call.Stages))
 	for i, stage := range call.Stages {
 		run := c.runWhole
@@ -67,7 +54,7 @@ func runQuery(ctx workflow.Context, call queryCall) error {
 		for _, from := range stage.Collect {
 			collection.Tries = append(collection.Tries, acceptedTries[from])
 		}
-		if err := workflow.ExecuteActivity(ctx, collectActivity, collection).Get(ctx, nil); err != nil {
+		if err := call.Ticket.execute(ctx, collectActivity, func(int) any { return collection }, nil); err != nil {
 			return failed(fmt.Sprint("the collection of stage ", i+1), err)
 		}
 	}
@@ -117,12 +104,18 @@ func runTasks(ctx workflow.Context, call tasksCall) (accepted, error) {
 	if err := call.Ticket.check(); err != nil {
 		return accepted{}, toWire(err)
 	}
-	return runActivities(call.Ticket.withActivities(ctx), call, new(progress))
+	return runActivities(ctx, call, new(progress))
 }
 
 func runActivities(ctx workflow.Context, call tasksCall, sofar *progress) (accepted, error) {
 	return fanOut(ctx, call.To-call.From, batchTasks, call.Enough, sofar, func(ctx workflow.Context, i int) workflow.Future {
-		return workflow.ExecuteActivity(ctx, taskActivity, taskCall{call.Ticket, call.Stage, call.From + i})
+		future, answer := workflow.NewFuture(ctx)
+		workflow.Go(ctx, func(ctx workflow.Context) {
+			var done accepted
+			err := call.Ticket.execute(ctx, taskActivity, func(earlier int) any { return taskCall{call.Ticket, call.Stage, call.From + i, earlier} }, &done)
+			answer.Set(done, err)
+		})
+		return future
 	}, func(i int, err error) error {
 		return failed(fmt.Sprintf("task %d of stage %d", call.From+i+1, call.Stage+1), err)
 	})

@@ -38,6 +38,8 @@ type Cargo struct {
 	Families []family
 	Copies   scratch.File // holds the rows of all the fragments that are no files
 	Schemas  []Schema     // of those fragments
+	// RequesterPays holds the buckets whose charges the query accepts.
+	RequesterPays map[string]bool
 }
 
 type listing struct {
@@ -195,6 +197,7 @@ func (p *packer) locate(ctx context.Context, file *store.File, out *parcel) (err
 	if err := CheckFS(file.FS.Afero, file.Path); err != nil {
 		return err
 	}
+	p.noteCharges(file.FS.Afero, file.Path)
 	out.Pin = file.Pin()
 	out.Location, err = allow.Absolute(file.Path)
 	return err
