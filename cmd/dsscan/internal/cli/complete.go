@@ -60,6 +60,7 @@ func completeFlags(command *cobra.Command, sources *datasets, steps *stepFlags, 
 		"format": outputFormats.words(), "input-format": inputFormats.words(), "mode": writeModes.words(),
 		"how": joinKinds.words(), "direction": directions.words(), "date-order": dateOrders.words(),
 		"compression": {"zstd", "snappy", "gzip", "lz4", "brotli", "none"},
+		"s3-sse":      {"AES256", "aws:kms", "aws:kms:dsse"},
 	}
 	columns := func(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 		if len(args) > dests {
