@@ -75,6 +75,7 @@ func TestARewriteKeepsAnnotations(t *testing.T) {
 		{"int32", int64(1), &wire.TimeType{IsAdjustedToUTC: true, Unit: wire.TimeUnit{Value: &wire.MilliSeconds{}}}, deprecated.TimeMillis, true},
 		{"int64", int64(1), &wire.TimeType{Unit: wire.TimeUnit{Value: &wire.MicroSeconds{}}}, deprecated.TimeMicros, true},
 		{"int64", int64(1), &wire.TimeType{IsAdjustedToUTC: true, Unit: wire.TimeUnit{Value: &wire.NanoSeconds{}}}, none, true},
+		{"int64", int64(1), nil, deprecated.TimestampMillis, true},
 		{"struct<metadata: binary, value: binary>", []any{"\x01\x00\x00", "\x00"}, &wire.VariantType{SpecificationVersion: 1}, none, true},
 	} {
 		table := tableOf(t, fmt.Sprintf("c: %s, s: struct<c: %[1]s>, m: map<int32, list<%[1]s>>", c.storage),

@@ -36,6 +36,9 @@ const (
 	Interval  Kind = "INTERVAL"
 	JSON      Kind = "JSON" // only where no Arrow schema calls it text; otherwise arrow.json says all
 	TimeInUTC Kind = "TIME_UTC"
+
+	// LegacyTimestamp has only the old annotation, which DuckDB and Polars take for a wall clock.
+	LegacyTimestamp Kind = "TIMESTAMP_LEGACY"
 )
 
 // An Annotation says how a leaf was stored, so that it can be stored so again.
@@ -46,7 +49,7 @@ type Annotation struct {
 	Projjson  string `json:"projjson,omitempty"` // the footer's entry that a CRS of "projjson:KEY" refers to
 	Algorithm int    `json:"algorithm,omitempty"`
 
-	// Recorded is what the file's Arrow schema said, if it has one: the unit of an INT96, or "text" for an ENUM.
+	// Recorded is what the file's Arrow schema said, if it has one: the unit of a timestamp, or "text" for an ENUM.
 	Recorded string `json:"recorded,omitempty"`
 }
 
@@ -96,6 +99,9 @@ func (a Annotation) suits(t arrow.DataType) bool {
 		return plainName(t) == "utf8"
 	case Int96:
 		return t.ID() == arrow.TIMESTAMP
+	case LegacyTimestamp:
+		stamp, ok := t.(*arrow.TimestampType)
+		return ok && stamp.TimeZone != "" && stamp.Unit != arrow.Nanosecond
 	case Interval:
 		return arrow.TypeEqual(t, &arrow.FixedSizeBinaryType{ByteWidth: 12})
 	case TimeInUTC:
@@ -159,7 +165,8 @@ func DescribedBy(metadata arrow.Metadata, fields []arrow.Field) []arrow.Field {
 
 // Recorded returns the fields as a Parquet file's Arrow schema should have them. That leaves out
 // the marks, which the footer says in its own way, and keeps the types that Polars read. Polars goes
-// by that schema, and without one takes an INT96 for nanoseconds, and an ENUM or JSON for bytes.
+// by that schema, and without one takes an INT96 for nanoseconds, an ENUM or JSON for bytes, and a
+// [LegacyTimestamp] for a wall clock.
 func Recorded(fields []arrow.Field) []arrow.Field {
 	return rewriteAll(fields, func(field arrow.Field) arrow.Field {
 		a := AnnotationOf(field)
@@ -169,6 +176,9 @@ func Recorded(fields []arrow.Field) []arrow.Field {
 			return without(field, ipc.ExtensionTypeKeyName, ipc.ExtensionMetadataKeyName)
 		}
 		stamp, ok := field.Type.(*arrow.TimestampType)
+		if ok && a.Kind == LegacyTimestamp && a.Recorded == "" && stamp.TimeZone == "UTC" {
+			field.Type = &arrow.TimestampType{Unit: stamp.Unit}
+		}
 		if a.Kind != Int96 || !ok {
 			return field
 		}

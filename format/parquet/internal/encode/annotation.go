@@ -27,6 +27,8 @@ func (l *Leaf) restore(e *pq.SchemaElement, a foreign.Annotation) {
 		annotate(e, &pq.BsonType{}, deprecated.Bson)
 	case foreign.TimeInUTC:
 		e.LogicalType.Value.(*pq.TimeType).IsAdjustedToUTC = true
+	case foreign.LegacyTimestamp:
+		e.LogicalType.Value = nil
 	case foreign.Interval:
 		e.ConvertedType.Set(deprecated.Interval) // it has no newer form
 	case foreign.Geometry:

@@ -13,6 +13,7 @@ type Element struct {
 // Logical is an element's annotation, whether the file has it in the old form or the new.
 type Logical struct {
 	Kind             Kind
+	OldForm          bool   // the file has only that
 	Precision, Scale int64  // Decimal
 	Unit             Unit   // Time, Timestamp
 	UTC              bool   // Time, Timestamp
@@ -84,7 +85,7 @@ func (r *reader) schemaElement() Element {
 	e.Name = string(name)
 	if e.Logical.Kind == NoKind && converted >= 0 && converted < int64(len(convertedTypes)) {
 		e.Logical = convertedTypes[converted]
-		e.Logical.Precision, e.Logical.Scale = precision, scale
+		e.Logical.Precision, e.Logical.Scale, e.Logical.OldForm = precision, scale, true
 	}
 	return e
 }

@@ -82,10 +82,9 @@ func (a *annotator) annotationOf(l *Leaf) (found foreign.Annotation) {
 	recordedAsText := text != nil && text.IsUtf8()
 	switch kind := l.Logical.Kind; {
 	case l.Physical == meta.Int96:
-		found.Kind = foreign.Int96
-		if stamp, ok := l.recorded.(*arrow.TimestampType); ok && stamp.TimeZone == l.Storage.(*arrow.TimestampType).TimeZone {
-			found.Recorded = stamp.Unit.String()
-		}
+		found = foreign.Annotation{Kind: foreign.Int96, Recorded: l.recordedUnit()}
+	case kind == meta.Timestamp && l.Logical.OldForm:
+		found = foreign.Annotation{Kind: foreign.LegacyTimestamp, Recorded: l.recordedUnit()}
 	case kind == meta.Enum && recordedAsText:
 		found = foreign.Annotation{Kind: foreign.Enum, Recorded: "text"}
 	case kind == meta.JSON && !recordedAsText:
@@ -107,4 +106,14 @@ func (a *annotator) annotationOf(l *Leaf) (found foreign.Annotation) {
 		found.Projjson, _ = a.metadata.GetValue(key)
 	}
 	return found
+}
+
+// recordedUnit returns the unit of a timestamp in the file's Arrow schema, if that has its zone too.
+func (l *Leaf) recordedUnit() string {
+	recorded, _ := l.recorded.(*arrow.TimestampType)
+	own, _ := l.Storage.(*arrow.TimestampType)
+	if recorded == nil || own == nil || recorded.TimeZone != own.TimeZone {
+		return ""
+	}
+	return recorded.Unit.String()
 }
