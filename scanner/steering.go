@@ -23,6 +23,13 @@ func (st steering) WantCodes(columns []string) { st.scanner.codes = columns }
 // WantNoRows sets a limit of no rows, which Options cannot express. Call it before any action.
 func (st steering) WantNoRows() { st.scanner.opts.Limit = noRows }
 
+// Pace replaces the options that say how to read and not what: BatchRows, ReadAhead, Allocator and
+// Unordered, none of which has a default here. It may follow Plan, but no action.
+func (st steering) Pace(opts Options) {
+	own := &st.scanner.opts
+	own.BatchRows, own.ReadAhead, own.Allocator, own.Unordered = opts.BatchRows, opts.ReadAhead, opts.Allocator, opts.Unordered
+}
+
 // Settle lists the dataset for the scanner's filter and limit. A scanner of the result lists nothing.
 func (st steering) Settle(ctx context.Context) (*settled, error) {
 	return settle(ctx, st.scanner.dataset, st.scanner.opts)
