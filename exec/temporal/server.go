@@ -13,6 +13,8 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 	sdk "go.temporal.io/sdk/temporal"
+
+	"github.com/dsscan/dsscan/internal/pipeline"
 )
 
 // A dispatcher is a Temporal server, or the SDK's test environment.
@@ -116,14 +118,11 @@ func (s *server) run(ctx context.Context, id string, call queryCall, watch watch
 		return fmt.Errorf("cannot start the query on %s: %w", s.Connection, err)
 	}
 	waiting, giveUp := context.WithCancelCause(ctx)
-	watched := make(chan struct{})
-	go func() {
-		defer close(watched)
-		giveUp(s.watch(waiting, id, watch))
-	}()
+	watching := pipeline.Group{Stop: giveUp}
+	defer watching.Join() // a panic of Notify is raised once the workflow has been stopped
+	watching.Go(func() error { return s.watch(waiting, id, watch) })
 	ended, err := s.await(waiting, id)
 	giveUp(nil)
-	<-watched
 	if ended {
 		return err
 	}
