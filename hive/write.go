@@ -63,29 +63,51 @@ func Write(ctx context.Context, dest string, rows array.RecordReader, opts *Writ
 	}
 	defer func() {
 		// The outcome stands either way, and queries do not see the leftovers.
-		if err := txn.Close(); err != nil && o.Notify != nil {
+		if err := txn.Close(); err != nil {
 			o.Notify(format.Notice{Path: dest, Message: "could not clear up, which the next write will do: " + err.Error()})
 		}
 	}()
-	target, err := surveyForWrite(ctx, dest, &o, layout)
+	target, err := surveyForWrite(ctx, dest, txn, &o)
 	if err != nil {
 		return result, err
 	}
-	files, totals, err := stageAnywhere(ctx, rows, txn.Staging(), &o, layout, o.Mode == Overwrite || len(target.leaves) == 0)
-	if errors.Is(err, ErrMismatch) {
-		return result, fmt.Errorf("%s: %w", dest, err)
-	} else if err != nil || len(files) == 0 {
-		return result, err
+	return target.write(ctx, rows, &o, layout)
+}
+
+// write stages the rows, and publishes them.
+func (t *writeTarget) write(ctx context.Context, rows array.RecordReader, o *WriteOptions, layout *writeLayout) (result WriteResult, err error) {
+	joins := o.Mode != Overwrite && len(t.leaves) > 0
+	if joins {
+		if err := t.join(ctx, layout, o.Mode); err != nil {
+			return result, err
+		}
 	}
-	change, err := target.plan(files, o.Mode)
+	models, err := t.accessModels(ctx)
 	if err == nil {
-		err = txn.Publish(ctx, change)
+		err = t.txn.Restrict(models.ofStaging(), models.ofDir("."))
 	}
 	if err != nil {
 		return result, err
 	}
+	files, totals, err := stageAnywhere(ctx, rows, t.txn.Staging(), o, layout, !joins)
+	if errors.Is(err, ErrMismatch) {
+		return result, fmt.Errorf("%s: %w", t.root, err)
+	} else if err != nil {
+		return result, err
+	}
+	plan, err := t.plan(files, o.Mode, models)
+	if err == nil {
+		err = t.checkInferredKeys(layout, plan.added, plan.kept)
+	}
+	if err != nil || len(files) == 0 {
+		return result, err
+	}
+	if err := t.txn.Publish(ctx, plan.Change); err != nil {
+		return result, err
+	}
+	plan.noticeEmptyKeys(t.root, o.Notify)
 	result = writeResultOf(totals)
-	result.RemovedFiles = len(change.Remove)
+	result.RemovedFiles = len(plan.Remove)
 	return result, nil
 }
 
@@ -93,6 +115,10 @@ func Write(ctx context.Context, dest string, rows array.RecordReader, opts *Writ
 func stageRows(ctx context.Context, rows array.RecordReader, staging commit.Staging, o *WriteOptions, layout *writeLayout,
 	keepSchema bool,
 ) ([]stage.File, stage.Totals, error) {
+	staging, err := staging.AsPrivateAsDir()
+	if err != nil {
+		return nil, stage.Totals{}, err
+	}
 	config := stage.Config{
 		Keys: layout.keyFields(), Schema: layout.fileSchema(), Parquet: o.Parquet,
 		NewOutput: func() stage.Output { return newStagedOutput(ctx, staging) },

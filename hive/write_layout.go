@@ -22,6 +22,7 @@ import (
 type writeLayout struct {
 	input         *arrow.Schema
 	keys, columns []writeColumn
+	recorded      []arrow.Field // the keys whose types the files record
 }
 
 type writeColumn struct {
@@ -58,6 +59,7 @@ func newWriteLayout(input *arrow.Schema, partitionBy []string) (*writeLayout, er
 	if len(l.columns) == 0 && len(l.keys) > 0 {
 		return nil, errors.New("every column is a key, which leaves nothing for the files to hold")
 	}
+	l.recorded = l.keyFields()
 	return l, nil
 }
 
@@ -91,7 +93,7 @@ func writeFields(columns []writeColumn) (fields []arrow.Field) {
 func (l *writeLayout) keyFields() []arrow.Field { return writeFields(l.keys) }
 
 func (l *writeLayout) fileSchema() *arrow.Schema {
-	metadata := withOwnEntries(foreign.Fitted(l.input).Metadata(), l.keyFields()) // readers add the keys as columns
+	metadata := withOwnEntries(foreign.Fitted(l.input).Metadata(), l.recorded) // readers add the keys as columns
 	return arrow.NewSchema(writeFields(l.columns), &metadata)
 }
 
@@ -129,6 +131,10 @@ func (l *writeLayout) adopt(stored *arrow.Schema, levels []string) error {
 	if l.keys, err = writeColumnsAs(l.keys, keys, "key"); err != nil {
 		return err
 	}
+	// A type that the dataset leaves to be inferred stays so, or it would change how the other names read.
+	l.recorded = slices.DeleteFunc(l.keyFields(), func(key arrow.Field) bool {
+		return typeIn(recorded, key.Name) == nil && !arrow.TypeEqual(typeIn(stored.Fields(), key.Name), key.Type)
+	})
 	// Some writers store the keys in the files too.
 	columns := slices.DeleteFunc(stored.Fields(), func(f arrow.Field) bool { return slices.Contains(levels, f.Name) })
 	l.columns, err = writeColumnsAs(l.columns, columns, "column")

@@ -21,6 +21,8 @@ var (
 	ErrExists = errors.New("it already holds data")
 	// ErrMismatch says that the rows' columns or keys are not those of the dataset that they would join.
 	ErrMismatch = errors.New("the rows do not fit the dataset")
+	// ErrUnsafe says that the write might destroy what was not meant to go.
+	ErrUnsafe = errors.New("refused, since data might be lost")
 	// ErrBusy says that another write to the destination is in progress.
 	ErrBusy = commit.ErrBusy
 	// ErrTooManyPartitions says that the keys make more than [WriteOptions.MaxPartitions].
@@ -73,6 +75,9 @@ type WriteOptions struct {
 	// PartitionBy names the columns that become directories, outermost first. The files lack them.
 	PartitionBy []string
 	Mode        WriteMode
+	// Force lets a write replace what it would otherwise refuse to: the files in directories that are
+	// not key=value, rows by an input of no bytes, and files that its source does not name.
+	Force bool
 	// Parquet tunes the files. Keys of its Metadata that start with "dsscan:" are reserved.
 	Parquet parquet.WriteOptions
 	// FileRows is the most rows in a file, and FileBytes about the most bytes. 0 is no limit.
@@ -121,6 +126,9 @@ func (o *WriteOptions) withDefaults() (full WriteOptions, err error) {
 	}
 	if min(full.FileRows, full.FileBytes, full.MemoryLimit) < 0 || min(full.MaxPartitions, full.MaxOpenFiles, full.Threads) < 0 {
 		return full, errors.New("a limit in the write's options is negative")
+	}
+	if full.Notify == nil {
+		full.Notify = func(format.Notice) {}
 	}
 	if full.FS == nil {
 		full.FS = afero.NewOsFs()

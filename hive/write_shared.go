@@ -57,6 +57,9 @@ func stageShare(ctx context.Context, helper *delegate.Helper, o *WriteOptions, l
 	if layout.columns, err = writeColumnsAs(layout.columns, order.Columns.Fields(), "column"); err != nil {
 		return err
 	}
+	if layout.recorded, err = recordedKeys(order.Columns); err != nil {
+		return err
+	}
 	files, totals, err := stageRows(ctx, helper, commit.Staging{FS: o.FS, Dir: order.Dir}, o, layout, false)
 	helper.Staged = delegate.Staged{Rows: totals.Rows, Bytes: totals.Bytes, SpilledBytes: totals.SpilledBytes}
 	for _, f := range files {

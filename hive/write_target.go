@@ -3,51 +3,66 @@ package hive
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"os"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/dsscan/dsscan/format"
-	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/hive/internal/commit"
+	"github.com/dsscan/dsscan/hive/internal/segment"
+	"github.com/dsscan/dsscan/internal/access"
 	"github.com/dsscan/dsscan/internal/paths"
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/internal/tablelog"
 )
 
-// A writeTarget is what a write's destination holds.
+// A writeTarget is what a write's destination holds, as listed under its lock.
 type writeTarget struct {
-	fs      *store.FS
-	root    string
-	formats formatSet
+	root   string
+	txn    transaction
+	reader *Dataset // whose rules say what is data
+
 	dirs    map[string]*writeDir // by path
-	leaves  []*writeDir          // those with Parquet files, in the order of their names
+	order   []*writeDir          // each before those below it, and by their names
+	leaves  []*writeDir          // those with Parquet files
 	foreign string               // a file of data in another format, if there is one
-	// partitions finds leaves by the path that a write would give their keys' values.
-	partitions map[string][]*writeDir
-	listed     map[string][]store.Entry // ahead of the walk
+	access  map[*file]access.Access
+	listed  map[string][]store.Entry // ahead of the walk
+
+	// Set if the rows join those already there.
+	partitions  map[string][]*writeDir // the leaves, by the path that a write would give their keys' values
+	names       *partitionNames
+	placeholder bool // its one file only keeps the schema of a dataset of no rows
 }
 
 type writeDir struct {
-	path     string // below the root, which is "."
-	files    []store.Entry
-	entries  int  // of any kind
-	nextPart int  // above the N of any part-N.parquet
-	linked   bool // reached through a symbolic link
+	dir              // as a query would list it
+	below    string  // its path below the root, which is "."
+	data     []*file // the dataset's Parquet files
+	entries  int     // of any kind
+	nextPart int     // above the N of any part-N.parquet
+	access   access.Access
 }
 
-// surveyForWrite lists the destination, and checks that the mode allows the write. If the rows are
-// to join those already there, it fits the layout to them.
-func surveyForWrite(ctx context.Context, dest string, o *WriteOptions, layout *writeLayout) (*writeTarget, error) {
-	t := &writeTarget{fs: store.New(o.FS), root: dest, formats: newFormatSet(&Options{}), dirs: map[string]*writeDir{}}
-	if err := t.walk(ctx, &writeDir{path: "."}, o.Mode == ErrorIfExists); err != nil {
+// surveyForWrite lists the destination, and checks that the mode allows a write there.
+func surveyForWrite(ctx context.Context, dest string, txn transaction, o *WriteOptions) (*writeTarget, error) {
+	t := &writeTarget{root: dest, txn: txn, dirs: map[string]*writeDir{}, access: map[*file]access.Access{}, listed: map[string][]store.Entry{}}
+	t.reader = &Dataset{opts: Options{Threads: o.Threads}, fs: store.New(o.FS), formats: newFormatSet(&Options{}),
+		sources: []*source{{path: dest, dir: dest}}}
+	root := &writeDir{dir: dir{path: dest, source: t.reader.sources[0]}, below: "."}
+	if err := t.walk(ctx, root, o.Mode == ErrorIfExists); err != nil && !errors.Is(err, errFoundData) {
+		return nil, err
+	}
+	if err := t.classify(ctx); err != nil {
 		return nil, err
 	}
 	switch {
+	case o.Mode == Overwrite && !o.Force:
+		return t, t.checkOneDataset()
 	case o.Mode == Overwrite || len(t.leaves) == 0 && t.foreign == "":
 		return t, nil
 	case o.Mode == ErrorIfExists:
@@ -55,37 +70,25 @@ func surveyForWrite(ctx context.Context, dest string, o *WriteOptions, layout *w
 	case len(t.leaves) == 0:
 		return nil, fmt.Errorf("%s: %w: its data, such as %s, is not in *.parquet files", dest, ErrMismatch, t.foreign)
 	}
-	first := t.leaves[0]
-	source := &store.File{FS: t.fs, Path: paths.Join(dest, first.path, first.files[0].Name), Stamp: first.files[0].Stamp}
-	opened, err := parquet.Format{}.Open(ctx, source.Source(), format.OpenOptions{})
-	if err == nil {
-		err = checkVersion(source.Path, opened.Schema())
-	}
-	if err != nil {
-		return nil, err
-	}
-	if err = layout.adopt(opened.Schema(), namesOf(first.keys())); err == nil {
-		err = t.index(layout.keyFields())
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", dest, err)
-	}
 	return t, nil
 }
 
-// walk finds the files that a query would read. With anyWillDo, it stops at the first.
+var errFoundData = errors.New("the destination holds data")
+
+// walk lists the directories that a query would. With anyWillDo, it stops at the first Parquet file.
 func (t *writeTarget) walk(ctx context.Context, d *writeDir, anyWillDo bool) error {
-	path := paths.Join(t.root, d.path)
-	entries, err := t.list(ctx, path)
-	if err != nil {
+	entries, err := t.list(ctx, d.path)
+	if err == nil && !paths.IsURL(d.path) {
+		var self store.Entry
+		self, err = t.reader.fs.Stat(ctx, d.path)
+		d.access = self.Access
+	}
+	if errors.Is(err, fs.ErrNotExist) && d.path != t.root {
+		return nil // a write that this one keeps out has made it, and taken it away
+	} else if err != nil {
 		return err
 	}
-	t.dirs[d.path], d.entries = d, len(entries)
-	if table, err := tablelog.Among(ctx, t.fs, path, entries); err != nil {
-		return err
-	} else if table != nil {
-		return table.RefuseWrite()
-	}
+	t.dirs[d.below], t.order, d.entries = d, append(t.order, d), len(entries)
 	var below []store.Entry
 	for _, entry := range entries {
 		if n, ok := writePartNumber(entry.Name); ok {
@@ -96,20 +99,22 @@ func (t *writeTarget) walk(ctx context.Context, d *writeDir, anyWillDo bool) err
 		case entry.Kind == store.Directory:
 			below = append(below, entry)
 		case entry.Kind == store.Regular && entry.Size > 0:
-			if err := t.classify(ctx, d, entry); err != nil {
-				return err
+			f := t.reader.newFile(store.Join(d.path, entry.Name), entry)
+			d.files, t.access[f] = append(d.files, f), entry.Access
+			if anyWillDo && isParquet(f.byName) {
+				return errFoundData
 			}
 		}
 	}
-	if len(d.files) > 0 {
-		t.leaves = append(t.leaves, d)
-	}
-	if err := t.listAhead(ctx, path, below, anyWillDo); err != nil {
+	if err := t.listAhead(ctx, d.path, below, anyWillDo); err != nil {
 		return err
 	}
 	for _, entry := range below {
-		child := &writeDir{path: filepath.Join(d.path, entry.Name), linked: d.linked || entry.Link}
-		if anyWillDo && len(t.leaves) > 0 || entry.Link && t.loops(ctx, child.path) {
+		child := &writeDir{below: filepath.Join(d.below, entry.Name),
+			dir: dir{path: store.Join(d.path, entry.Name), source: d.source, linked: d.linked || entry.Link}}
+		if loops, err := t.follow(ctx, child, entry); err != nil {
+			return err
+		} else if loops {
 			continue
 		}
 		if err := t.walk(ctx, child, anyWillDo); err != nil {
@@ -119,16 +124,35 @@ func (t *writeTarget) walk(ctx context.Context, d *writeDir, anyWillDo bool) err
 	return nil
 }
 
+// follow takes in what lies behind a link, unless that leads back to a directory that holds it.
+func (t *writeTarget) follow(ctx context.Context, d *writeDir, entry store.Entry) (loops bool, err error) {
+	if loops, err = t.reader.loops(ctx, &d.dir); loops || err != nil || !entry.Link {
+		return loops, err
+	}
+	if err := tablelog.CheckWrite(ctx, t.reader.fs, store.Join(d.path, commit.RecordName)); err != nil {
+		return false, err
+	}
+	return false, t.txn.Cover(d.path)
+}
+
 // list first clears up after any write whose destination was this part of the dataset.
 func (t *writeTarget) list(ctx context.Context, path string) ([]store.Entry, error) {
 	if entries, ok := t.listed[path]; ok {
 		return entries, nil
 	}
-	entries, err := t.fs.List(ctx, path)
+	entries, err := t.reader.fs.List(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	if table, err := tablelog.Among(ctx, t.reader.fs, path, entries); err != nil {
+		return nil, err
+	} else if table != nil {
+		return nil, table.RefuseWrite()
+	}
 	written := slices.ContainsFunc(entries, func(e store.Entry) bool { return strings.HasPrefix(e.Name, commit.Prefix) })
 	if written && path != t.root {
-		if err = settleBelow(ctx, t.fs.Afero, path); err == nil {
-			entries, err = t.fs.List(ctx, path)
+		if err = t.txn.Settle(ctx, path); err == nil {
+			entries, err = t.reader.fs.List(ctx, path)
 		}
 	}
 	slices.SortFunc(entries, func(a, b store.Entry) int { return compareNames(a.Name, b.Name) })
@@ -145,46 +169,81 @@ func (t *writeTarget) listAhead(ctx context.Context, dir string, below []store.E
 		listings[i], err = t.list(ctx, store.Join(dir, below[i].Name))
 		return err
 	})
-	if t.listed == nil {
-		t.listed = map[string][]store.Entry{}
-	}
 	for i, entry := range below {
 		t.listed[store.Join(dir, entry.Name)] = listings[i]
 	}
 	return err
 }
 
-// loops reports whether a link leads to a directory on the way to it.
-func (t *writeTarget) loops(ctx context.Context, link string) bool {
-	target, err := t.fs.Info(ctx, paths.Join(t.root, link))
-	for above := link; err == nil && above != "."; {
-		above = filepath.Dir(above)
-		if info, err := t.fs.Info(ctx, paths.Join(t.root, above)); err == nil && os.SameFile(info, target) {
-			return true
-		}
+// classify asks the reader which files are data.
+func (t *writeTarget) classify(ctx context.Context) error {
+	dirs, byDir := make([]*dir, len(t.order)), make(map[*dir]*writeDir, len(t.order))
+	for i, d := range t.order {
+		dirs[i], byDir[&d.dir] = &d.dir, d
 	}
-	return false
-}
-
-func (t *writeTarget) classify(ctx context.Context, d *writeDir, entry store.Entry) error {
-	path := paths.Join(t.root, d.path, entry.Name)
-	byName := t.formats.byName(entry.Name)
-	isData, isForeign := isParquet(byName), byName != nil
-	if byName == nil {
-		head, err := (&store.File{FS: t.fs, Path: path, Stamp: entry.Stamp}).Head(ctx)
-		if err != nil {
-			return err
-		}
-		// A name such as x.parquet.bak is not the dataset's, whatever it holds.
-		isForeign = parquet.Format{}.Recognizes(head)
-		isData = isForeign && filepath.Ext(entry.Name) == ""
+	formats := map[*source]choice{}
+	parts, _, err := t.reader.classify(ctx, dirs, formats)
+	if errors.Is(err, ErrLayout) { // no file is Parquet, and the others are of several formats
+		t.foreign = t.fileWhere(func(_ *writeDir, f *file) bool { return f.byName != nil })
+		return nil
+	} else if err != nil {
+		return err
 	}
-	if isData {
-		d.files = append(d.files, entry)
-	} else if isForeign && t.foreign == "" {
-		t.foreign = path
+	// A name such as x.parquet.bak is read only where there is nothing else, and so need not go.
+	if chosen := formats[t.reader.sources[0]]; len(parts) > 0 && !(isParquet(chosen.format) && chosen.usual) {
+		t.foreign = parts[0].Path
+		return nil
+	}
+	for _, p := range parts {
+		d := byDir[p.leaf.dir]
+		if d.data == nil {
+			t.leaves = append(t.leaves, d)
+		}
+		d.data = append(d.data, p.file)
 	}
 	return nil
+}
+
+func (t *writeTarget) fileWhere(is func(*writeDir, *file) bool) (path string) {
+	for _, d := range t.order {
+		for _, f := range d.files {
+			if is(d, f) {
+				return f.Path
+			}
+		}
+	}
+	return ""
+}
+
+// checkOneDataset keeps an overwrite of the wrong directory from taking every dataset below it.
+func (t *writeTarget) checkOneDataset() error {
+	path := t.fileWhere(func(d *writeDir, f *file) bool {
+		return !d.isPartition() && (f.byName != nil || slices.Contains(d.data, f))
+	})
+	if path == "" {
+		return nil
+	}
+	return fmt.Errorf("%s: %w: it holds %s, in a directory that is not key=value, and so may be a folder of datasets; --force replaces all the Parquet files below it",
+		t.root, ErrUnsafe, path)
+}
+
+// segments returns the keys in the directory's path below the root.
+func (d *writeDir) segments() (keys []segment.Segment) {
+	for name := range strings.SplitSeq(d.below, string(filepath.Separator)) {
+		if key, ok := segment.Parse(name); ok {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+func (d *writeDir) isPartition() bool { return len(d.segments()) == depthOf(d.below) }
+
+func depthOf(path string) int {
+	if path == "." {
+		return 0
+	}
+	return 1 + strings.Count(path, string(filepath.Separator))
 }
 
 func writePartNumber(name string) (int, bool) {

@@ -164,7 +164,7 @@ func TestWriteModes(t *testing.T) {
 
 			empty := writeInput("w:float64, n:int16")
 			mustWriteRows(t, fsys, hive.Overwrite, empty, "n")
-			expectWritten(t, fsys, "[]", "k=b/notes.txt n=__HIVE_DEFAULT_PARTITION__/part-0.parquet")
+			expectWritten(t, fsys, "[]", "k=b/notes.txt n=0/part-0.parquet")
 			if got, _ := readWritten(fsys, writeDest); model.Diff(empty, got) != "" {
 				t.Fatalf("the empty dataset has the schema %s", got.Schema)
 			}
@@ -263,7 +263,7 @@ func TestWriteRefusalsChangeNothing(t *testing.T) {
 		{table: writeInput(fields, 1, one, "a"), keys: "k k", want: "twice"},
 		{table: writeInput(fields, 1, one, "a"), keys: "s", want: "cannot be a key"},
 		{table: writeInput("k:string", "a"), want: "every column is a key"},
-		{table: writeInput(fields, 1, one, strings.Repeat("é", 50)), want: "too long"},
+		{table: writeInput(fields, 1, one, strings.Repeat("é", 130)), want: "too long"},
 		{table: writeInput(fields, 1, one, "A"), want: "differs only in case"},
 		{table: writeInput(fields, 1, one, "b", 2, one, "B"), want: "differs only in case"},
 		{table: writeInput(fields, 1, one, "b", 2, one, "c"), opts: hive.WriteOptions{MaxPartitions: 1}, is: hive.ErrTooManyPartitions, want: `key "k"`},

@@ -69,3 +69,13 @@ func Join(dir string, below ...string) string {
 	}
 	return Clean(dir + "/" + filepath.ToSlash(filepath.Join(below...)))
 }
+
+// Within reports whether a clean path is dir or lies below it. Both are absolute, or neither is.
+func Within(dir, path string) bool {
+	if dir == "." {
+		return !IsURL(path) && filepath.IsLocal(path)
+	}
+	rest, ok := strings.CutPrefix(path, dir)
+	isSeparator := func(c byte) bool { return c == '/' || c == filepath.Separator }
+	return ok && (rest == "" || isSeparator(rest[0]) || isSeparator(dir[len(dir)-1]))
+}

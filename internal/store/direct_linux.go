@@ -8,6 +8,8 @@ import (
 	"io/fs"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/dsscan/dsscan/internal/access"
 )
 
 // Package os registers each file with the poller and gives it a finalizer. For a small file that
@@ -125,6 +127,7 @@ func describe(dir int, name string, kind byte) (Entry, error) {
 	case unix.S_IFDIR:
 	case unix.S_IFREG:
 		entry.Kind, entry.Stamp = Regular, stampOf(&stat)
+		entry.Access = access.Access{Mode: fs.FileMode(stat.Mode).Perm(), UID: stat.Uid, GID: stat.Gid, Owned: true, Known: true}
 	default:
 		entry.Kind = Special
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/internal/access"
 	"github.com/dsscan/dsscan/internal/paths"
 )
 
@@ -49,6 +50,7 @@ type Entry struct {
 	Kind Kind
 	Link bool
 	Stamp
+	Access access.Access // unknown for a directory in a listing
 }
 
 // A Stamp tells one content of a file from another.
@@ -64,7 +66,7 @@ func (s Stamp) matches(t Stamp) bool {
 }
 
 func entryOf(info fs.FileInfo) Entry {
-	e := Entry{Name: info.Name(), Stamp: Stamp{Size: info.Size(), modified: info.ModTime().UnixNano()}}
+	e := Entry{Name: info.Name(), Stamp: Stamp{Size: info.Size(), modified: info.ModTime().UnixNano()}, Access: access.Of(info)}
 	if versioned, ok := info.(fragment.Versioned); ok {
 		e.etag = versioned.Version()
 	}

@@ -27,6 +27,9 @@ type Table struct{ Root, Log, Kind string }
 
 func (t *Table) String() string { return fmt.Sprintf("%s is %s (it has %s)", t.Root, t.Kind, t.Log) }
 
+// HasPartitionsAbove reports whether Root may be only one partition of the table.
+func (t *Table) HasPartitionsAbove() bool { return t.Kind == hiveACID }
+
 const (
 	icebergLog = "metadata"
 	hiveACID   = "a Hive ACID table"

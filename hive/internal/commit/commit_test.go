@@ -26,7 +26,7 @@ func publishFile(t *testing.T, fsys afero.Fs, dest, name string) {
 	}
 	file := txn.Staging().NewFile()
 	_, err = file.Write([]byte("data"))
-	if err := errors.Join(err, file.Close(), txn.Publish(t.Context(), Change{Add: []Move{{file.Name(), name}}}), txn.Close()); err != nil {
+	if err := errors.Join(err, file.Close(), txn.Publish(t.Context(), Change{Add: []Move{{Staged: file.Name(), Path: name}}}), txn.Close()); err != nil {
 		t.Fatal(err)
 	}
 }

@@ -118,7 +118,10 @@ func removeIfEmpty(fsys afero.Fs, dir string) error {
 	} else if err != nil || len(names) > 0 {
 		return err
 	}
-	return remove(fsys, dir)
+	if err := remove(fsys, dir); !errors.Is(err, fs.ErrExist) { // a writer may have put its claim there since
+		return err
+	}
+	return nil
 }
 
 func listNames(fsys afero.Fs, dir string) ([]string, error) {

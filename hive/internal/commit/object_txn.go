@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/internal/access"
 	"github.com/dsscan/dsscan/internal/paths"
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/store"
@@ -23,6 +24,7 @@ type ObjectTxn struct {
 	objects fragment.ObjectStore
 	dir     string
 	lease   *lease
+	notify  func(string)
 	ctx     context.Context // is never cancelled, so that a write that is can still clear up
 }
 
@@ -44,10 +46,8 @@ func BeginObjects(ctx context.Context, fsys afero.Fs, dir string, notify func(st
 			err = t.lease.set(t.ctx, nil, nil)
 		}
 	}
-	for _, outer := range enclosing(t.dir) {
-		if err == nil {
-			err = SettleObjects(ctx, fsys, outer, notify)
-		}
+	if err == nil {
+		err = t.settleAbove(ctx)
 	}
 	if err != nil {
 		return nil, err
@@ -57,26 +57,17 @@ func BeginObjects(ctx context.Context, fsys afero.Fs, dir string, notify func(st
 }
 
 func lockObjects(ctx context.Context, fsys afero.Fs, dir string, notify func(string)) (t *ObjectTxn, tookOver bool, err error) {
-	t = &ObjectTxn{fs: fsys, objects: store.Objects(fsys, dir), dir: paths.Clean(dir), ctx: context.WithoutCancel(ctx)}
+	t = &ObjectTxn{fs: fsys, objects: store.Objects(fsys, dir), dir: paths.Clean(dir), notify: notify, ctx: context.WithoutCancel(ctx)}
 	t.lease, tookOver, err = takeLease(ctx, t.objects, t.dir, notify)
 	return t, tookOver, err
 }
 
-// SettleObjects is [Settle] in an object store.
-func SettleObjects(ctx context.Context, fsys afero.Fs, dir string, notify func(string)) error {
-	if r, _, err := readObjectRecord(ctx, store.Objects(fsys, dir), dir); err != nil || r.id == "" {
-		return err
-	}
-	t, _, err := lockObjects(ctx, fsys, dir, notify)
-	if err != nil {
-		return err
-	}
-	return t.Close()
-}
+// Restrict does nothing, since an object has no mode.
+func (*ObjectTxn) Restrict(access.Access, access.Model) error { return nil }
 
 // Staging returns the place for the write's new files. No other write shares it.
 func (t *ObjectTxn) Staging() Staging {
-	return Staging{t.fs, paths.Join(t.dir, stagingName, t.lease.owner)}
+	return Staging{FS: t.fs, Dir: paths.Join(t.dir, stagingName, t.lease.owner)}
 }
 
 // each makes a request for each of n things, many at once, and only while the lock is held.
@@ -89,11 +80,8 @@ func (t *ObjectTxn) each(ctx context.Context, n int, request func(ctx context.Co
 
 // Publish commits a change, if it returns nil. Either way, [ObjectTxn.Close] deletes the losing side.
 func (t *ObjectTxn) Publish(ctx context.Context, c Change) error {
-	added := make([]string, len(c.Add))
-	for i, move := range c.Add {
-		added[i] = move.Path
-	}
-	if err := t.lease.set(t.ctx, added, c.NewDirs); err != nil {
+	added, newDirs := c.newPaths()
+	if err := t.lease.set(t.ctx, added, newDirs); err != nil {
 		return err
 	}
 	undo, _ := t.lease.current()

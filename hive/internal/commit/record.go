@@ -34,7 +34,6 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/dsscan/dsscan/format"
-	"github.com/dsscan/dsscan/internal/paths"
 )
 
 // The names that a write uses in the dataset's directory. None is left when it ends.
@@ -131,14 +130,4 @@ func readRecord(fsys afero.Fs, dir string) (record, error) {
 
 func isMissing(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
-}
-
-// enclosing returns the directories of which dir may be a partition, innermost first.
-func enclosing(dir string) []string {
-	var dirs []string
-	for strings.Contains(filepath.Base(dir), "=") {
-		dir = paths.Dir(dir)
-		dirs = append(dirs, dir)
-	}
-	return dirs
 }

@@ -2,10 +2,13 @@ package commit
 
 import (
 	"crypto/rand"
+	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/spf13/afero"
+
+	"github.com/dsscan/dsscan/internal/paths"
 )
 
 // writebackBytes is how much is written before the system is asked to start storing it,
@@ -17,6 +20,20 @@ const writebackBytes = 2 << 20
 type Staging struct {
 	FS  afero.Fs
 	Dir string
+
+	closed fs.FileMode // the permissions that new files lack
+}
+
+// AsPrivateAsDir returns a staging area whose files are no more open than its directory.
+func (s Staging) AsPrivateAsDir() (Staging, error) {
+	if paths.IsURL(s.Dir) {
+		return s, nil
+	}
+	info, err := s.FS.Stat(s.Dir)
+	if err == nil && info.Mode().Perm() != 0 {
+		s.closed = 0o066 &^ info.Mode()
+	}
+	return s, err
 }
 
 // A StagedFile is a new file, written from start to end.
@@ -47,7 +64,7 @@ func (f *StagedFile) Write(p []byte) (n int, err error) {
 		if f.size == 0 {
 			flag = os.O_WRONLY | os.O_CREATE | os.O_EXCL
 		}
-		file, err := f.staging.FS.OpenFile(filepath.Join(f.staging.Dir, f.name), flag, 0o666)
+		file, err := f.staging.FS.OpenFile(filepath.Join(f.staging.Dir, f.name), flag, 0o666&^f.staging.closed)
 		if err != nil {
 			return 0, err
 		}

@@ -9,9 +9,13 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/afero"
+
+	"github.com/dsscan/dsscan/internal/access"
+	"github.com/dsscan/dsscan/internal/store"
 )
 
 const (
@@ -25,6 +29,8 @@ const (
 type Txn struct {
 	fs      afero.Fs
 	dir     string
+	real    string // dir, with no links in it
+	covers  []*Txn // of the directories behind its links
 	lock    *lock
 	created []string // the dataset's directory and its parents, if they are new; innermost first
 	staging bool     // the staged files are this write's own
@@ -35,7 +41,7 @@ type Txn struct {
 // A Change is what a write does to a dataset. Its paths are relative to the dataset's directory.
 type Change struct {
 	Add     []Move
-	NewDirs []string // that the added files need
+	NewDirs []NewDir // that the added files need
 	Remove  []string
 	OldDirs []string // that the removal leaves empty
 }
@@ -44,85 +50,128 @@ type Change struct {
 type Move struct {
 	Staged string // from [StagedFile.Name]
 	Path   string // no file may have it yet
+	Access access.Model
+}
+
+// A NewDir is a directory to make. Without an Access, it is no more open than the dataset's.
+type NewDir struct {
+	Path   string
+	Access access.Model
+}
+
+// newPaths returns what a record lists until the change is committed. Each directory comes before those in it.
+func (c Change) newPaths() (files, dirs []string) {
+	for _, move := range c.Add {
+		files = append(files, move.Path)
+	}
+	for _, dir := range c.NewDirs {
+		dirs = append(dirs, dir.Path)
+	}
+	slices.Sort(dirs)
+	return files, dirs
 }
 
 // Begin creates dir if need be, locks it or fails with [ErrBusy], and clears up after a dead writer.
-func Begin(fsys afero.Fs, dir string) (_ *Txn, err error) {
-	t := &Txn{fs: fsys, dir: filepath.Clean(dir)}
+func Begin(fsys afero.Fs, dir string) (*Txn, error) {
+	t := &Txn{fs: fsys, dir: filepath.Clean(dir), real: store.New(fsys).Real(dir)}
 	begun := false
 	defer func() {
 		if !begun {
 			_ = t.Close()
 		}
 	}()
-	if t.created, err = makeDirs(fsys, t.dir); err != nil {
-		return nil, err
+	// A write above that is seen now is spared the sight of directories that come and go.
+	err := t.settleAbove()
+	if err == nil {
+		err = t.makeAndLock()
 	}
-	if t.lock, err = acquire(fsys, t.dir); err != nil {
-		return nil, err
+	if err == nil {
+		err = t.sweep()
 	}
-	for _, outer := range enclosing(t.dir) {
-		if err := Settle(fsys, outer); err != nil {
-			return nil, err
-		}
-	}
-	if err := t.sweep(); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	t.staging = true
-	err = fsys.Mkdir(t.path(stagingName), 0o777)
-	begun = err == nil
-	return t, err
+	if err := fsys.Mkdir(t.path(stagingName), 0o777); err != nil {
+		return nil, err
+	}
+	if err := t.settleAbove(); err != nil {
+		return nil, err
+	}
+	begun = true
+	return t, nil
 }
 
-// Settle is for a directory above or below a write's own, which another write may have had as its
-// destination. It fails with [ErrBusy] if that write is alive, and otherwise clears up after it.
-func Settle(fsys afero.Fs, dir string) error {
-	for _, name := range []string{stagingName, RecordName} {
-		if _, err := fsys.Stat(filepath.Join(dir, name)); isMissing(err) {
-			continue
-		} else if err != nil {
-			return err
+// makeAndLock tries again if a directory vanishes, since a writer that fails takes away those that it made.
+func (t *Txn) makeAndLock() (err error) {
+	for range claimAttempts {
+		var made []string
+		made, err = makeDirs(t.fs, t.dir)
+		t.created = append(made, t.created...)
+		if err == nil {
+			t.lock, err = acquire(t.fs, t.dir)
 		}
-		lock, err := acquire(fsys, dir)
-		if err != nil {
-			return err
+		if !errors.Is(err, fs.ErrNotExist) {
+			break
 		}
-		return (&Txn{fs: fsys, dir: dir, lock: lock}).Close()
 	}
-	return nil
+	return err
+}
+
+// Restrict keeps from the staged files all those who may not read a file of that access, and gives
+// the directories that Begin made the access of dirs.
+func (t *Txn) Restrict(files access.Access, dirs access.Model) error {
+	for _, dir := range t.created {
+		if err := usable(dirs).Apply(t.fs, dir); err != nil {
+			return err
+		}
+	}
+	if !files.Known {
+		return nil
+	}
+	info, err := t.fs.Stat(t.path(stagingName))
+	if err != nil {
+		return err
+	}
+	staging := access.Of(info)
+	staging.GID = files.GID
+	for _, class := range []fs.FileMode{0o070, 0o007} {
+		if files.Mode&class&0o444 == 0 {
+			staging.Mode &^= class
+		}
+	}
+	return access.Model{Access: staging}.Apply(t.fs, t.path(stagingName))
+}
+
+// usable lets a directory's owner fill it, and empty it again.
+func usable(dir access.Model) access.Model {
+	dir.Mode |= 0o700
+	return dir
 }
 
 func (t *Txn) path(name string) string { return filepath.Join(t.dir, name) }
 
 // Staging returns the place for the write's new files.
-func (t *Txn) Staging() Staging { return Staging{t.fs, t.path(stagingName)} }
+func (t *Txn) Staging() Staging { return Staging{FS: t.fs, Dir: t.path(stagingName)} }
 
 // Publish commits a change, if it returns nil. Either way, [Txn.Close] deletes the losing side.
 func (t *Txn) Publish(ctx context.Context, c Change) error {
-	added := make([]string, len(c.Add))
-	for i, move := range c.Add {
-		added[i] = move.Path
-	}
-	newPaths := slices.Concat(c.NewDirs, added)
+	added, newDirs := c.newPaths()
+	newPaths := slices.Concat(newDirs, added)
 	if err := t.checkFree(ctx, newPaths); err != nil {
 		return err
 	}
-	if err := t.setRecord(added, c.NewDirs); err != nil {
+	if err := t.setRecord(added, newDirs); err != nil {
 		return err
 	}
-	for _, dir := range slices.Sorted(slices.Values(c.NewDirs)) {
-		if err := t.fs.Mkdir(t.path(dir), 0o777); errors.Is(err, fs.ErrExist) {
-			return errTaken(t.path(dir))
-		} else if err != nil {
-			return err
-		}
+	if err := t.makeNewDirs(c.NewDirs); err != nil {
+		return err
 	}
 	for _, move := range c.Add {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := t.fs.Rename(filepath.Join(t.path(stagingName), move.Staged), t.path(move.Path)); err != nil {
+		if err := t.moveIn(move); err != nil {
 			return err
 		}
 	}
@@ -140,7 +189,7 @@ func (t *Txn) Publish(ctx context.Context, c Change) error {
 		return nil
 	}
 	// The new record may be in place all the same, and an error must mean that nothing changed.
-	if again := t.setRecord(added, c.NewDirs); again != nil {
+	if again := t.setRecord(added, newDirs); again != nil {
 		if r, readErr := readRecord(t.fs, t.dir); readErr != nil || !slices.Equal(r.files, added) {
 			t.unsure = true
 			return fmt.Errorf("%w (the dataset is whole, but may be the old one or the new)", err)
@@ -161,7 +210,7 @@ func (t *Txn) checkFree(ctx context.Context, paths []string) error {
 			continue
 		}
 		if _, err := t.fs.Stat(t.path(path)); err == nil {
-			return errTaken(t.path(path))
+			return t.errTaken(path)
 		} else if !isMissing(err) {
 			return err
 		}
@@ -169,7 +218,58 @@ func (t *Txn) checkFree(ctx context.Context, paths []string) error {
 	return nil
 }
 
-func errTaken(path string) error {
+func (t *Txn) makeNewDirs(dirs []NewDir) error {
+	if len(dirs) == 0 {
+		return nil
+	}
+	root, err := t.fs.Stat(t.dir)
+	if err != nil {
+		return err
+	}
+	for _, dir := range slices.SortedFunc(slices.Values(dirs), func(a, b NewDir) int { return strings.Compare(a.Path, b.Path) }) {
+		mode := root.Mode()
+		if dir.Access.Known {
+			mode = dir.Access.Mode
+		}
+		err := t.fs.Mkdir(t.path(dir.Path), mode.Perm()|0o700)
+		if errors.Is(err, fs.ErrExist) {
+			return t.errTaken(dir.Path)
+		} else if err != nil {
+			return t.explainMissing(err, dir.Path)
+		}
+		if err := usable(dir.Access).Apply(t.fs, t.path(dir.Path)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Txn) moveIn(move Move) error {
+	staged := filepath.Join(t.path(stagingName), move.Staged)
+	if err := move.Access.Apply(t.fs, staged); err != nil {
+		return err
+	}
+	return t.explainMissing(t.fs.Rename(staged, t.path(move.Path)), move.Path)
+}
+
+// explainMissing and errTaken allow for a write below this one, which may make its directories, and
+// take them away again, before it sees that it is kept out.
+func (t *Txn) explainMissing(err error, path string) error {
+	if isMissing(err) {
+		dir := t.path(filepath.Dir(path))
+		if _, err := t.fs.Stat(dir); isMissing(err) {
+			return fmt.Errorf("%s has gone: %w", dir, ErrBusy)
+		}
+	}
+	return err
+}
+
+func (t *Txn) errTaken(path string) error {
+	path = t.path(path)
+	names, _ := listNames(t.fs, filepath.Dir(path))
+	if info, err := t.fs.Stat(path); isMissing(err) || err == nil && info.IsDir() && slices.Contains(names, filepath.Base(path)) {
+		return fmt.Errorf("%s has appeared: %w", path, ErrBusy)
+	}
 	return fmt.Errorf("%s: the name is taken, by a file or by a name that differs only in case, which this file system cannot tell apart", path)
 }
 
@@ -195,6 +295,12 @@ func (t *Txn) setRecord(files, dirs []string) error {
 // Close deletes whatever is not part of the dataset, and unlocks it. If it fails,
 // the dataset is still whole, and the next write finishes the job.
 func (t *Txn) Close() (err error) {
+	defer func() {
+		for _, cover := range t.covers {
+			err = errors.Join(err, cover.Close())
+		}
+		t.covers = nil
+	}()
 	if t.lock != nil {
 		err = t.sweepAndUnlock()
 	}

@@ -1,7 +1,10 @@
 // Package segment turns a partition key's name and value into a directory's name, and back.
 package segment
 
-import "strings"
+import (
+	"strings"
+	"unicode/utf8"
+)
 
 // Null is how a directory's name spells a null value.
 const Null = "__HIVE_DEFAULT_PARTITION__"
@@ -30,7 +33,7 @@ func Bare(key, name string) Segment {
 	return Segment{Key: key, Value: unescape(name)}
 }
 
-// Format returns the name that Parse decodes to key and value. It is ASCII, legal on every common
+// Format returns the name that Parse decodes to key and value. It is valid UTF-8, legal on every common
 // file system, and not hidden.
 func Format(key, value string, null bool) string {
 	name := make([]byte, 0, len(key)+len(value)+8)
@@ -51,12 +54,17 @@ func Format(key, value string, null bool) string {
 	return string(name)
 }
 
+// appendEscaped leaves characters above ASCII alone, since Spark decodes each %XX as a character of
+// its own. The two that XML lacks would spoil an object store's listings.
 func appendEscaped(dst []byte, text string) []byte {
-	for _, c := range []byte(text) {
-		if 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || strings.IndexByte("-_.~", c) >= 0 {
-			dst = append(dst, c)
+	for len(text) > 0 {
+		r, size := utf8.DecodeRuneInString(text)
+		c := text[0]
+		plain := 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || strings.IndexByte("-_.~", c) >= 0
+		if plain || size > 1 && r != 0xfffe && r != 0xffff {
+			dst, text = append(dst, text[:size]...), text[size:]
 		} else {
-			dst = escape(dst, c)
+			dst, text = escape(dst, c), text[1:]
 		}
 	}
 	return dst

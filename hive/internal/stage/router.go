@@ -24,9 +24,6 @@ func errTooMany(key arrow.Field, limit int) error {
 		ErrTooManyPartitions, key.Name, limit)
 }
 
-// longestName is the longest name of a directory that common file systems take, in bytes.
-const longestName = 255
-
 // A level numbers the directories at one depth, by their parent's number and their key's value.
 type level struct {
 	key   arrow.Field
@@ -172,16 +169,15 @@ func (l *level) grow() {
 func (l *level) number(parent string, arr arrow.Array, row int, null bool) (uint32, error) {
 	var text string
 	if !null {
-		text = string(cell.FieldFormatter(l.key, arr)(nil, row))
+		text = segment.Text(l.key, arr, row)
 		back, err := cell.Parse(text, l.key.Type)
 		if value := column.Value(arr, row); err != nil || back != value && !isNaN(value) {
 			return 0, fmt.Errorf("key %q: the value %s would not read back as it is: %w", l.key.Name, text, cmp.Or(err, column.ErrLossy))
 		}
 	}
 	name := segment.Format(l.key.Name, text, null)
-	if len(name) > longestName {
-		return 0, fmt.Errorf("key %q: the directory name %.40s... is too long for a file system (%d bytes, of %d at most)",
-			l.key.Name, name, len(name), longestName)
+	if err := segment.CheckLength(name); err != nil {
+		return 0, err
 	}
 	dir := filepath.Join(parent, name)
 	number, ok := l.byName[dir]

@@ -176,7 +176,7 @@ func (s *Stager) Write(batch arrow.RecordBatch) error {
 }
 
 // Finish writes what is left, and returns the files, each partition's in the order of their rows.
-// If there were no rows and keepSchema is set, there is one empty file, under null keys.
+// If there were no rows and keepSchema is set, there is one empty file.
 func (s *Stager) Finish(keepSchema bool) (files []File, totals Totals, err error) {
 	if s.filling.rows > 0 {
 		s.launch()
@@ -189,7 +189,7 @@ func (s *Stager) Finish(keepSchema bool) (files []File, totals Totals, err error
 	if s.rows == 0 && keepSchema {
 		p := &partition{dir: "."}
 		for _, key := range s.Keys {
-			p.dir = filepath.Join(p.dir, segment.Format(key.Name, "", true))
+			p.dir = filepath.Join(p.dir, segment.Placeholder(key))
 		}
 		s.partitions = append(s.partitions, p)
 		err = s.openFile(p)

@@ -11,7 +11,10 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/dsscan/dsscan/internal/access"
 	"github.com/dsscan/dsscan/internal/paths"
+	"github.com/dsscan/dsscan/internal/store"
+	"github.com/dsscan/dsscan/internal/tablelog"
 )
 
 // A replacer gives path the content that produce writes, or on any error leaves it as it was.
@@ -19,7 +22,14 @@ import (
 type replacer func(path string, produce func(io.Writer) error) error
 
 func (e *environment) replacer(ctx context.Context, path string) (replacer, error) {
-	if fsys, err := e.fileSystem(path); fsys == nil {
+	fsys, err := e.fileSystem(path)
+	if err == nil && path != "" {
+		err = store.CheckURL(fsys, path)
+	}
+	if err == nil && path != "" {
+		err = tablelog.CheckWrite(ctx, store.New(fsys), path)
+	}
+	if fsys == nil || err != nil {
 		return replaceFile, err
 	}
 	return func(url string, produce func(io.Writer) error) error {
@@ -60,7 +70,7 @@ func replaceFile(path string, produce func(io.Writer) error) error {
 	draft := filepath.Join(filepath.Dir(target), fmt.Sprintf(".dsscan-%016x.tmp", rand.Uint64()))
 	mode := fs.FileMode(0o666)
 	if old != nil {
-		mode = old.Mode().Perm()
+		mode = old.Mode().Perm() & 0o700 // until it has the old one's group
 	}
 	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
@@ -69,8 +79,8 @@ func replaceFile(path string, produce func(io.Writer) error) error {
 	defer os.Remove(draft)
 	err = produce(namedWriter{file, path})
 	if err == nil && old != nil {
-		_ = file.Chmod(mode)                 // undoes the umask, where the file system has modes
-		err = cannotWrite(path, file.Sync()) // or a power cut could lose the old content and the new
+		err = access.Model{Access: access.Of(old), ACLFrom: target}.ApplyTo(file)
+		err = cannotWrite(path, cmp.Or(err, file.Sync())) // or a power cut could lose the old content and the new
 	}
 	if err = cmp.Or(err, cannotWrite(path, file.Close())); err != nil {
 		return err

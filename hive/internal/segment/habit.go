@@ -1,0 +1,106 @@
+package segment
+
+import (
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/dsscan/dsscan/internal/cell"
+)
+
+// A Habit is how a dataset spells one key, where that may differ from [Text] and [Format].
+// The zero value has seen no names.
+type Habit struct {
+	escapes, rawHigh   bool // bytes above ASCII have been seen escaped, and as they are
+	escapedSpace, bare bool // and spaces
+	letterT, space     bool // between a date and a time
+	offset, wallClock  bool // after a time
+	digits             int  // of the numbers that start with a zero
+}
+
+// Learn takes note of a directory's name, for a key of some type.
+func (h *Habit) Learn(name string, t arrow.DataType) {
+	key, ok := Parse(name)
+	if !ok {
+		return
+	}
+	h.rawHigh = h.rawHigh || !isASCII(name)
+	h.escapes = h.escapes || isASCII(name) && !isASCII(Format(key.Key, key.Value, key.Null))
+	h.bare, h.escapedSpace = h.bare || strings.Contains(name, " "), h.escapedSpace || strings.Contains(name, "%20")
+	switch {
+	case arrow.IsInteger(t.ID()) && len(key.Value) > 1 && key.Value[0] == '0':
+		h.digits = len(key.Value)
+	case t.ID() == arrow.TIMESTAMP && strings.Contains(key.Value, ":"):
+		instant, _ := cell.ParseTimestamp(key.Value)
+		letterT := strings.Contains(strings.TrimSuffix(key.Value, "UTC"), "T")
+		h.letterT, h.space = h.letterT || letterT, h.space || !letterT
+		h.offset, h.wallClock = h.offset || instant.Zoned, h.wallClock || !instant.Zoned
+	}
+}
+
+// Share lets what was learnt of escaping from one key hold for all, since one program spelled them.
+func Share(habits []Habit) {
+	for _, from := range habits {
+		for i := range habits {
+			h := &habits[i]
+			h.escapes, h.rawHigh = h.escapes || from.escapes, h.rawHigh || from.rawHigh
+			h.escapedSpace, h.bare = h.escapedSpace || from.escapedSpace, h.bare || from.bare
+		}
+	}
+}
+
+// Respell returns the name for the same value as one that Format gave. Where the dataset has both
+// spellings, Format's stands.
+func (h *Habit) Respell(name string, t arrow.DataType) string {
+	key, _ := Parse(name)
+	text := key.Value
+	switch {
+	case key.Null:
+	case arrow.IsInteger(t.ID()) && text[0] != '-':
+		text = strings.Repeat("0", max(0, h.digits-len(text))) + text
+	case t.ID() == arrow.TIMESTAMP:
+		if h.wallClock && !h.offset {
+			text = withoutOffset(text, t)
+		}
+		if h.letterT && !h.space {
+			text = strings.Replace(text, " ", "T", 1)
+		}
+	}
+	name = Format(key.Key, text, key.Null)
+	if h.escapes && !h.rawHigh {
+		name = escapeHigh(name)
+	}
+	if h.bare && !h.escapedSpace && !strings.HasSuffix(name, "%20") { // Windows drops a final space
+		name = strings.ReplaceAll(name, "%20", " ")
+	}
+	return name
+}
+
+// withoutOffset leaves the wall clock's time, if that means the same instant in the type's zone.
+func withoutOffset(text string, t arrow.DataType) string {
+	end := strings.LastIndexAny(text, "Z+-")
+	if end <= strings.IndexByte(text, ' ') {
+		return text
+	}
+	want, _ := cell.Parse(text, t)
+	if got, err := cell.Parse(text[:end], t); err != nil || got != want {
+		return text
+	}
+	return text[:end]
+}
+
+func isASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r >= 0x80 })
+}
+
+func escapeHigh(name string) string {
+	var escaped []byte
+	for _, c := range []byte(name) {
+		if c >= 0x80 {
+			escaped = escape(escaped, c)
+		} else {
+			escaped = append(escaped, c)
+		}
+	}
+	return string(escaped)
+}

@@ -1,0 +1,118 @@
+package hive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/format/parquet"
+	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/drift"
+	"github.com/dsscan/dsscan/internal/pipeline"
+)
+
+// join fits the layout of new rows to the dataset that they will be part of.
+func (t *writeTarget) join(ctx context.Context, layout *writeLayout, mode WriteMode) error {
+	files := t.dataFiles()
+	first, err := openStored(ctx, files[0])
+	if err != nil {
+		return err
+	}
+	stored, levels := first.Schema(), namesOf(t.leaves[0].segments())
+	t.placeholder = len(files) == 1 && len(levels) > 0 && !hasRows(first) && stored.Metadata().FindKey(versionEntry) >= 0
+	drifts, err := t.mayDrift(ctx, layout, stored, levels, mode)
+	if drifts {
+		stored, err = t.unifiedFor(ctx, layout, stored)
+	}
+	if err != nil {
+		return err
+	}
+	if err = layout.adopt(stored, levels); err == nil {
+		err = t.index(layout.keyFields())
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", t.root, err)
+	}
+	return nil
+}
+
+func (t *writeTarget) dataFiles() (files []*file) {
+	for _, d := range t.leaves {
+		files = append(files, d.data...)
+	}
+	return files
+}
+
+func openStored(ctx context.Context, f *file) (format.File, error) {
+	opened, err := parquet.Format{}.Open(ctx, f.Source(), format.OpenOptions{})
+	if err != nil {
+		return nil, err
+	}
+	return opened, checkVersion(f.Path, opened.Schema())
+}
+
+func hasRows(f format.File) bool {
+	return slices.ContainsFunc(f.RowGroups(), func(g format.RowGroup) bool { return g.Rows != 0 })
+}
+
+// mayDrift reports whether the first file might not stand for them all. Reading every footer would
+// slow each append, so it is done only at a sign: the rows, or the newest file, are unlike the first.
+func (t *writeTarget) mayDrift(ctx context.Context, layout *writeLayout, first *arrow.Schema, levels []string, mode WriteMode) (bool, error) {
+	files := t.dataFiles()
+	if len(files) == 1 {
+		return false, nil
+	}
+	trial := *layout
+	if trial.adopt(first, levels) != nil {
+		return true, nil
+	}
+	converted := func(c writeColumn) bool { return !column.SameType(c.Type, layout.input.Field(c.from).Type) }
+	if mode == OverwritePartitions && slices.ContainsFunc(trial.columns, converted) {
+		return true, nil // the rows may come from the very files that are wider
+	}
+	newest := files[len(files)-1]
+	for _, f := range files[1:] {
+		if f.Pin().Modified > newest.Pin().Modified {
+			newest = f
+		}
+	}
+	opened, err := openStored(ctx, newest)
+	if errors.Is(err, format.ErrCorrupt) {
+		return false, nil
+	}
+	return err == nil && !drift.SameColumns(first, opened.Schema()), err
+}
+
+// unifiedFor returns the columns as queries read them, but for those that the rows lack and some
+// file lacks too. Where the files cannot be read together, it returns the first's.
+func (t *writeTarget) unifiedFor(ctx context.Context, layout *writeLayout, first *arrow.Schema) (*arrow.Schema, error) {
+	files := t.dataFiles()
+	schemas := make([]*arrow.Schema, len(files))
+	err := pipeline.Each(ctx, t.reader.fs.Requests(t.reader.opts.Threads), len(files), func(ctx context.Context, _, i int) error {
+		opened, err := openStored(ctx, files[i])
+		if err == nil {
+			schemas[i] = opened.Schema()
+		}
+		return err
+	})
+	if errors.Is(err, format.ErrCorrupt) {
+		return first, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var all drift.Unifier
+	for i, schema := range schemas {
+		if all.Add(files[i].Path, schema, layout.keyFields()) != nil {
+			return first, nil
+		}
+	}
+	fields := slices.DeleteFunc(all.Schema().Fields(), func(field arrow.Field) bool {
+		lacks := func(schema *arrow.Schema) bool { return !schema.HasField(field.Name) }
+		return lacks(layout.input) && slices.ContainsFunc(schemas, lacks)
+	})
+	return arrow.NewSchema(fields, new(first.Metadata())), nil
+}

@@ -1,0 +1,109 @@
+package hive
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/dsscan/dsscan/hive/internal/segment"
+	"github.com/dsscan/dsscan/internal/cell"
+	"github.com/dsscan/dsscan/internal/column"
+)
+
+// partitionNames turns the path that a new dataset would give a partition into the one that it has,
+// or should have, in a dataset that spells its keys otherwise.
+type partitionNames struct {
+	keys   []arrow.Field
+	habits []segment.Habit   // by key
+	known  map[string]string // partitions and the directories above them
+}
+
+// index matches leaves to partitions by their keys' values, since other writers spell them otherwise.
+func (t *writeTarget) index(keys []arrow.Field) error {
+	t.partitions = map[string][]*writeDir{}
+	t.names = &partitionNames{keys, make([]segment.Habit, len(keys)), map[string]string{".": "."}}
+	if t.placeholder {
+		return nil
+	}
+	for _, d := range t.leaves {
+		have, names := d.segments(), strings.Split(d.below, string(filepath.Separator))
+		path, inOrder := ".", len(have) == depthOf(d.below)
+		for level, key := range keys {
+			i := keyNamed(have, key.Name)
+			if i < 0 {
+				return fmt.Errorf("%w: %s lacks the key %q", ErrMismatch, d.below, key.Name)
+			}
+			name, err := usualName(key, have[i])
+			if err != nil {
+				return fmt.Errorf("%w: their key %q is %s, and %s is not", ErrMismatch, key.Name, cell.TypeName(key.Type), d.below)
+			}
+			path, inOrder = filepath.Join(path, name), inOrder && i == level
+			if !inOrder {
+				continue
+			}
+			t.names.habits[level].Learn(names[level], key.Type)
+			if actual := filepath.Join(names[:level+1]...); t.names.known[path] == "" || actual == path {
+				t.names.known[path] = actual
+			}
+		}
+		if len(have) != len(keys) {
+			return fmt.Errorf("%w: %s has more keys than they do", ErrMismatch, d.below)
+		}
+		t.partitions[path] = append(t.partitions[path], d)
+	}
+	segment.Share(t.names.habits)
+	return nil
+}
+
+// usualName returns the name that a new dataset would have for the same value.
+func usualName(key arrow.Field, have segment.Segment) (string, error) {
+	value, err := parseKey(have, key.Type)
+	if err != nil || value == nil {
+		return segment.Format(key.Name, have.Value, have.Null), err
+	}
+	arr := column.FromValues(memory.DefaultAllocator, key.Type, []any{value})
+	defer arr.Release()
+	return segment.Format(key.Name, segment.Text(key, arr, 0), false), nil
+}
+
+// of may be called on nil, for a dataset that has no names to follow.
+func (n *partitionNames) of(usual string) string {
+	if n == nil {
+		return usual
+	}
+	if n.known[usual] == "" {
+		level := depthOf(usual) - 1
+		n.known[usual] = filepath.Join(n.of(filepath.Dir(usual)), n.habits[level].Respell(filepath.Base(usual), n.keys[level].Type))
+	}
+	return n.known[usual]
+}
+
+// checkInferredKeys fails if a new name would change the type that readers infer for the names that stay.
+func (t *writeTarget) checkInferredKeys(layout *writeLayout, added, kept []*writeDir) error {
+	if len(kept) == 0 {
+		return nil
+	}
+	seen := keyTexts{}
+	for _, d := range t.leaves {
+		seen.add(d.segments())
+	}
+	before := map[string]arrow.DataType{}
+	for name, of := range seen {
+		if len(of.texts) > 0 && typeIn(layout.recorded, name) == nil {
+			before[name] = of.inferred()
+		}
+	}
+	for _, d := range added {
+		seen.add(d.segments())
+		for name, was := range before {
+			// Digits with a zero before them are text that still compares as a number.
+			if of := seen[name]; of.kinds&digitsText == 0 && !arrow.TypeEqual(was, of.inferred()) {
+				return fmt.Errorf("%s: %w: its key %q is %s, and %s is not", t.root, ErrMismatch, name, cell.TypeName(was), d.below)
+			}
+		}
+	}
+	return nil
+}
