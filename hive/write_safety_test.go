@@ -1,0 +1,406 @@
+package hive_test
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/spf13/afero"
+
+	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/hive"
+	"github.com/dsscan/dsscan/internal/access"
+	"github.com/dsscan/dsscan/internal/model"
+	"github.com/dsscan/dsscan/internal/s3test"
+	"github.com/dsscan/dsscan/internal/testfs"
+	"github.com/dsscan/dsscan/scanner"
+)
+
+func noError(t *testing.T, errs ...error) {
+	t.Helper()
+	if err := errors.Join(errs...); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// writeTo writes to any destination.
+func writeTo(t *testing.T, fsys afero.Fs, dest string, mode hive.WriteMode, table *model.Table, keys ...string) error {
+	_, err := writeRows(t.Context(), dest, table, hive.WriteOptions{FS: fsys, Mode: mode, PartitionBy: keys})
+	return err
+}
+
+func putFile(t *testing.T, fsys afero.Fs, path, content string) {
+	t.Helper()
+	noError(t, fsys.MkdirAll(filepath.Dir(path), 0o777), afero.WriteFile(fsys, path, []byte(content), 0o666))
+}
+
+func link(t *testing.T, target, name string) {
+	if os.Symlink(target, name) != nil {
+		t.Skip("symbolic links are not allowed here")
+	}
+}
+
+func TestAnOpenDatasetSeesEachWriteAtAnyDepth(t *testing.T) {
+	store := s3test.New(t)
+	for root, fsys := range map[string]afero.Fs{t.TempDir(): nil, "/memory": afero.NewMemMapFs(), store.URL: store.Front(t, nil).FS} {
+		one := writeInput("v:int64", 1)
+		noError(t, writeTo(t, fsys, root+"/y=1/m=1", hive.Append, one), writeTo(t, fsys, root+"/y=2/m=1", hive.Append, one))
+		var scans []*scanner.Scanner
+		for _, c := range [][2]string{{"", "true"}, {"", "y <> 2"}, {"/*/*/*.parquet", "true"}, {"/y=1", "true"}, {"/y=1/m=1/part-0.parquet", "true"}} {
+			ds, err := hive.Open(t.Context(), root+c[0], &hive.Options{FS: fsys})
+			noError(t, err)
+			scans = append(scans, scanner.New(ds, &scanner.Options{Filter: expr.MustParse(c[1])}))
+		}
+		for _, step := range []struct {
+			dest  string
+			mode  hive.WriteMode
+			table *model.Table
+			keys  []string
+			want  string
+		}{
+			{"/y=2/m=1", hive.Append, one, nil, "[3 1 3 1 1]"},
+			{"/y=1/m=1", hive.Append, one, nil, "[4 2 4 2 1]"},
+			{"/y=1/m=2", hive.Append, one, nil, "[5 3 5 3 1]"},
+			{"/y=3", hive.Append, writeInput("v:int64, m:int64", 1, 1), []string{"m"}, "[6 4 6 3 1]"},
+			{"", hive.OverwritePartitions, writeInput("v:int64, y:int64, m:int64", 1, 1, 1), []string{"y", "m"}, "[5 3 5 2 gone]"},
+		} {
+			noError(t, writeTo(t, fsys, root+step.dest, step.mode, step.table, step.keys...))
+			var got []any
+			for _, s := range scans {
+				n, err := s.Count(t.Context())
+				if errors.Is(err, fs.ErrNotExist) {
+					got = append(got, "gone")
+					continue
+				}
+				noError(t, err)
+				got = append(got, n)
+			}
+			if fmt.Sprint(got) != step.want {
+				t.Errorf("%s: after a write to %q the counts are %v, want %s", root, step.dest, got, step.want)
+			}
+		}
+	}
+}
+
+func TestARecordAboveIsObeyedByAnyPath(t *testing.T) {
+	t.Chdir(t.TempDir())
+	fsys := afero.NewOsFs()
+	putFile(t, fsys, "ds/sub/k=1/old.parquet", withID(1))
+	putFile(t, fsys, "ds/sub/k=1/new.parquet", withID(2))
+	putFile(t, fsys, "ds/.dsscan-commit", "dsscan commit 1\nID\nfile \"sub/k=1/new.parquet\"\nend\n")
+	noError(t, os.Mkdir("other", 0o777))
+	link(t, "../ds/sub/k=1", "other/k=1")
+	for _, path := range []string{"ds", "ds/sub", "ds/sub/k=1", "ds/sub/*/*.parquet", "other", "other/k=1", "other/*/*"} {
+		if got := writtenRows(nil, path); got != "[[1 1]]" {
+			t.Errorf("%s reads as %s", path, got)
+		}
+	}
+	// In a directory such as /tmp, anyone could have put it there.
+	if runtime.GOOS != "windows" {
+		noError(t, os.Chmod("ds", 0o777|fs.ModeSticky), writeTo(t, nil, "ds/sub/k=1", hive.Append, writeInput("id:int64", 3)))
+		if got := writtenRows(nil, "ds/sub"); got != "[[2 1] [1 1] [3 1]]" {
+			t.Errorf("below a shared directory, the rows are %s", got)
+		}
+	}
+}
+
+func TestWritersOfOneTreeExcludeEachOther(t *testing.T) {
+	t.Chdir(t.TempDir())
+	one := writeInput("v:int64", 1)
+	for _, dir := range []string{"ds/y=1", "ds/sub/deep", "ds/_aside", "far/part", "apart"} {
+		noError(t, writeTo(t, nil, dir, hive.Append, one))
+	}
+	link(t, "ds/y=1", "link")
+	link(t, "../far/part", "ds/y=2")
+	absolute, _ := filepath.Abs("ds/y=1")
+	for _, c := range []struct {
+		a, b string
+		busy bool
+	}{
+		{"ds", "ds/y=1", true}, {"ds", "ds/sub/deep", true}, {"ds", "link", true}, {"ds", "far/part", true}, {"ds", "far", true},
+		{"link", absolute, true}, {"ds/sub", "ds/sub/new/k=1", true},
+		{"ds/y=1", "ds/sub", false}, {"ds", "ds/_aside", false}, {"ds", "apart", false},
+	} {
+		for _, pair := range [][2]string{{c.a, c.b}, {c.b, c.a}} {
+			// The first write is given up once the second has been tried.
+			var second error
+			giveUp := errors.New("enough")
+			_, err := hive.WriteSeq(t.Context(), pair[0], func(yield func(struct{ V int64 }, error) bool) {
+				_, second = hive.WriteSeq(t.Context(), pair[1], func(yield func(struct{ V int64 }, error) bool) {
+					yield(struct{ V int64 }{}, giveUp)
+				}, &hive.WriteOptions{Mode: hive.Overwrite, Force: true})
+				yield(struct{ V int64 }{}, giveUp)
+			}, &hive.WriteOptions{Mode: hive.Overwrite, Force: true})
+			if !errors.Is(err, giveUp) || errors.Is(second, hive.ErrBusy) != c.busy || errors.Is(second, giveUp) == c.busy {
+				t.Errorf("the write to %s gave %v, and meanwhile that to %s gave %v", pair[0], err, pair[1], second)
+			}
+		}
+	}
+	if paths := writtenPaths(t, afero.NewOsFs(), "."); strings.Contains(paths, ".dsscan") || strings.Contains(paths, "new") {
+		t.Errorf("left %s", paths)
+	}
+}
+
+// The outer write runs up to its staging before each call of the inner one in turn.
+func TestAWriteAboveThatStartsAtAnyMomentIsNoticed(t *testing.T) {
+	start := testfs.NewDisk()
+	mustWriteRows(t, start, hive.Append, writeInput("v:int64, k:string", 1, "a"), "k")
+	for n, reached := 1, true; reached; n++ {
+		disk := start.Clone()
+		staging, finish := make(chan struct{}), make(chan struct{})
+		staged := sync.OnceFunc(func() { close(staging) })
+		var outer sync.WaitGroup
+		var outerErr error
+		var outerHolds, both bool
+		inner := testfs.New(disk)
+		reached = false
+		inner.SetHook(func(call testfs.Call) error {
+			if call.N != n {
+				return nil
+			}
+			reached = true
+			outer.Go(func() {
+				defer staged()
+				_, outerErr = hive.WriteSeq(t.Context(), writeDest, func(func(struct{ V int64 }, error) bool) {
+					outerHolds = true
+					staged()
+					<-finish
+				}, &hive.WriteOptions{FS: disk, Mode: hive.Overwrite})
+			})
+			<-staging
+			return nil
+		})
+		_, innerErr := hive.WriteSeq(t.Context(), writeDest+"/k=a", func(func(struct{ V int64 }, error) bool) { both = outerHolds },
+			&hive.WriteOptions{FS: inner, Mode: hive.Overwrite})
+		close(finish)
+		outer.Wait()
+		if both || innerErr != nil && !errors.Is(innerErr, hive.ErrBusy) || outerErr != nil && !errors.Is(outerErr, hive.ErrBusy) {
+			t.Fatalf("call %d: both held the lock: %v; the inner gave %v, and the outer %v", n, both, innerErr, outerErr)
+		}
+	}
+}
+
+func TestTablesWithALogAreNeitherReadNorWritten(t *testing.T) {
+	for log, data := range map[string]string{
+		"_delta_log/0.json": "k=1", ".hoodie/hoodie.properties": "2031/01", "_spark_metadata/0": "k=1",
+		"metadata/v1.metadata.json": "data/k=1", "k=1/delta_0000001_0000001_0000/bucket_0": "k=1/delta_0000001_0000001_0000",
+	} {
+		t.Chdir(t.TempDir())
+		store := s3test.New(t)
+		objects := store.Front(t, nil).FS
+		for path, content := range map[string]string{log: "{}", data + "/a.parquet": withID(1)} {
+			putFile(t, afero.NewOsFs(), "t/"+path, content)
+			store.Put(t, "t/"+path, []byte(content))
+		}
+		noError(t, os.Mkdir("dirs", 0o777), os.Mkdir("files", 0o777))
+		link(t, "../t/"+data, "dirs/j=1")
+		link(t, "../t/"+data+"/a.parquet", "files/a.parquet")
+		before := writtenPaths(t, afero.NewOsFs(), ".") + fmt.Sprint(store.Keys(t))
+		sources := []string{"dirs", "dirs/j=1", "dirs/*/*.parquet", "files", "files/*", "files/a.parquet"}
+		dests := []string{"dirs", "dirs/j=1", "t/k=2"}
+		for _, root := range []string{"t", store.URL + "/t"} {
+			sources = append(sources, root, root+"/"+data, root+"/"+data+"/a.parquet", root+"/"+data+"/*.parquet", root+"/**/*.parquet")
+			dests = append(dests, root, root+"/"+data, root+"/"+data+"/new/deep")
+		}
+		for _, path := range sources {
+			if _, err := readWritten(objects, path); !errors.Is(err, hive.ErrTableLog) {
+				t.Errorf("%s: reading %s gave %v", log, path, err)
+			}
+		}
+		for _, dest := range dests {
+			opts := hive.WriteOptions{FS: objects, Mode: hive.Overwrite, Force: true}
+			if _, err := writeRows(t.Context(), dest, writeInput("id:int64", 9), opts); !errors.Is(err, hive.ErrTableLog) {
+				t.Errorf("%s: writing %s gave %v", log, dest, err)
+			}
+		}
+		if after := writtenPaths(t, afero.NewOsFs(), ".") + fmt.Sprint(store.Keys(t)); after != before {
+			t.Errorf("%s: the files were %s, and are %s", log, before, after)
+		}
+		ds, err := hive.Open(t.Context(), "dirs/j=1/*.parquet", &hive.Options{IgnoreTableLog: true})
+		noError(t, err)
+		if n, err := scanner.New(ds, nil).Count(t.Context()); n != 1 {
+			t.Errorf("%s: ignoring the log gave %d rows, %v", log, n, err)
+		}
+	}
+}
+
+func TestNamesLikeALogsAreNoTable(t *testing.T) {
+	fsys := afero.NewMemMapFs()
+	putFile(t, fsys, "/work/metadata/notes.metadata.json", "{}")
+	putFile(t, fsys, "/work/base_20310101/metadata", "a file")
+	const dest = "/work/base_20310101/delta_20310101_20310102"
+	noError(t, writeTo(t, fsys, dest, hive.Append, writeInput("v:int64", 1)))
+	if got := writtenRows(fsys, dest); got != "[[1]]" {
+		t.Error(got)
+	}
+}
+
+func TestOverwriteTakesWhatAQueryReadsAndNoOtherDataset(t *testing.T) {
+	fsys, row := afero.NewMemMapFs(), writeInput("id:int64, k:int64", 9, 1)
+	putFile(t, fsys, writeDest+"/k=1/part-00000-a.c000", withID(1))
+	putFile(t, fsys, writeDest+"/k=2/b.parquet.gzip", withID(2))
+	if err := writeTo(t, fsys, writeDest, hive.ErrorIfExists, row, "k"); !errors.Is(err, hive.ErrExists) {
+		t.Errorf("a new dataset over them gave %v", err)
+	}
+	mustWriteRows(t, fsys, hive.Overwrite, row, "k")
+	expectWritten(t, fsys, "[[9 1]]", "k=1/part-0.parquet")
+
+	if err := writeTo(t, fsys, "/data", hive.Overwrite, row); !errors.Is(err, hive.ErrUnsafe) || !strings.Contains(err.Error(), "--force") {
+		t.Errorf("an overwrite of the folder above gave %v", err)
+	}
+	expectWritten(t, fsys, "[[9 1]]", "k=1/part-0.parquet")
+	_, err := writeRows(t.Context(), "/data", row, hive.WriteOptions{FS: fsys, Mode: hive.Overwrite, Force: true})
+	if paths := writtenPaths(t, fsys, "/data"); err != nil || paths != "part-0.parquet" {
+		t.Errorf("with Force it gave %v, and left %s", err, paths)
+	}
+}
+
+func TestNewPartitionsAreSpelledAsTheDatasetsAre(t *testing.T) {
+	at := time.Date(2031, 1, 2, 3, 4, 5, 0, time.UTC).Unix()
+	for _, c := range []struct {
+		old, key string
+		value    any
+		want     string
+	}{
+		{"", "string", "München \xff\uffff", "k=München%20%FF%EF%BF%BF"},
+		{"", "timestamp[s]", at, "k=2031-01-02%2003%3A04%3A05"},
+		{"k=%C3%A5", "string", "é", "k=%C3%A9"},
+		{"k=%C3%A5", "string", "å", "k=%C3%A5"},
+		{"k=a b", "string", "é f", "k=é f"},
+		{"k=2030-01-01T00%3A00%3A00", "timestamp[s]", at, "k=2031-01-02T03%3A04%3A05"},
+		{"k=2030-01-01 00%3A00%3A00", "timestamp[s, tz=Europe/Oslo]", at, "k=2031-01-02 04%3A04%3A05"},
+		{"k=01", "int64", 2, "k=02"},
+	} {
+		fsys := afero.NewMemMapFs()
+		if c.old != "" {
+			putFile(t, fsys, writeDest+"/"+c.old+"/j=1/a.parquet", withID(1))
+		}
+		mustWriteRows(t, fsys, hive.Append, writeInput("id:int64, k:"+c.key+", j:int64", 2, c.value, 2), "k", "j")
+		if paths := writtenPaths(t, fsys, writeDest); !strings.Contains(paths, c.want+"/j=2/part-0.parquet") {
+			t.Errorf("beside %q the paths are %s, want %s", c.old, paths, c.want)
+		}
+	}
+}
+
+func TestAWriteLeavesTheKeysOfOtherPartitionsAsTheyRead(t *testing.T) {
+	fsys := afero.NewMemMapFs()
+	putFile(t, fsys, writeDest+"/y=2030/m=12/a.parquet", withID(1))
+	putFile(t, fsys, writeDest+"/y=2031/m=01/a.parquet", withID(2))
+	mustWriteRows(t, fsys, hive.OverwritePartitions, writeInput("id:int64, y:int16, m:int64", 3, 2030, 12), "y", "m")
+	got, err := readWritten(fsys, writeDest)
+	if noError(t, err); fmt.Sprint(got.Rows) != "[[3 2030 12] [2 2031 01]]" || got.Schema.Field(1).Type.ID() != arrow.INT64 {
+		t.Errorf("the rows are %v, of %s", got.Rows, got.Schema)
+	}
+	err = writeTo(t, fsys, writeDest, hive.Append, writeInput("id:int64, y:string, m:string", 4, "next", "01"), "y", "m")
+	if !errors.Is(err, hive.ErrMismatch) || !strings.Contains(err.Error(), "y=next") {
+		t.Errorf("a word among the years gave %v", err)
+	}
+}
+
+func TestAnAppendFitsTheColumnsThatQueriesRead(t *testing.T) {
+	fsys := afero.NewMemMapFs()
+	putFile(t, fsys, writeDest+"/a.parquet", oneRow("id:int32", 1))
+	putFile(t, fsys, writeDest+"/b.parquet", oneRow("id:int64, note:string", 2, "x"))
+	mustWriteRows(t, fsys, hive.Append, writeInput("id:int64, note:string", 1<<40, "y"))
+	mustWriteRows(t, fsys, hive.Append, writeInput("id:int64", 1<<41))
+	for _, unfit := range []*model.Table{writeInput("note:string", "z"), writeInput("id:int64, other:string", 1, "z")} {
+		if err := writeTo(t, fsys, writeDest, hive.Append, unfit); !errors.Is(err, hive.ErrMismatch) {
+			t.Errorf("%s gave %v", unfit.Schema, err)
+		}
+	}
+	if got := writtenRows(fsys, writeDest+"/part-0.parquet") + writtenRows(fsys, writeDest+"/part-1.parquet"); got != "[[1099511627776 y]][[2199023255552]]" {
+		t.Error(got)
+	}
+}
+
+func TestAnEmptyDatasetHasTypedKeysUntilItHasRows(t *testing.T) {
+	const fields = "v:int64, k:string, d:date"
+	fsys := afero.NewMemMapFs()
+	mustWriteRows(t, fsys, hive.ErrorIfExists, writeInput(fields), "k", "d")
+	mustWriteRows(t, fsys, hive.Append, writeInput(fields), "k", "d")
+	expectWritten(t, fsys, "[]", "k=empty/d=1970-01-01/part-0.parquet")
+	var notices []format.Notice
+	_, err := writeRows(t.Context(), writeDest, writeInput(fields, 1, "", 1), hive.WriteOptions{
+		FS: fsys, Mode: hive.Append, PartitionBy: []string{"k", "d"}, Notify: func(n format.Notice) { notices = append(notices, n) }})
+	noError(t, err)
+	expectWritten(t, fsys, "[[1  1]]", "k=/d=1970-01-02/part-0.parquet")
+	if len(notices) != 1 || !strings.Contains(notices[0].Message, "Spark") {
+		t.Errorf("the notices are %v", notices)
+	}
+	for _, keyType := range model.AllTypes() {
+		fsys := afero.NewMemMapFs()
+		mustWriteRows(t, fsys, hive.ErrorIfExists, writeInput("v:int64").With(arrow.Field{Name: "k", Type: keyType}, nil), "k")
+		if got := writtenRows(fsys, writeDest); got != "[]" {
+			t.Errorf("%s: %s", keyType, got)
+		}
+	}
+}
+
+func TestNewFilesAreAsPrivateAsTheOld(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows has no modes")
+	}
+	t.Chdir(t.TempDir())
+	const fields = "v:int64, k:string"
+	noError(t, writeTo(t, nil, "ds", hive.Append, writeInput(fields, 1, "a", 2, "b"), "k"))
+	owner := os.Getuid()
+	if owner == 0 {
+		owner = 4321
+	}
+	for path, mode := range map[string]fs.FileMode{"ds/k=a": 0o750, "ds/k=b": 0o770, "ds/k=a/part-0.parquet": 0o600, "ds/k=b/part-0.parquet": 0o664} {
+		noError(t, os.Chmod(path, mode))
+		if os.Getuid() == 0 {
+			noError(t, os.Chown(path, owner, owner))
+		}
+	}
+	expect := func(path string, mode fs.FileMode) {
+		t.Helper()
+		info, err := os.Stat(path)
+		noError(t, err)
+		if got := access.Of(info); got.Mode.Perm() != mode || int(got.UID) != owner || os.Getuid() == 0 && int(got.GID) != owner {
+			t.Errorf("%s has %+v, want %s of user %d", path, got, mode, owner)
+		}
+	}
+	var staged fs.FileMode
+	looked := 0
+	_, err := writeRows(t.Context(), "ds", writeInput(fields, 3, "a", 4, "b", 5, "c"), hive.WriteOptions{
+		Mode: hive.Overwrite, PartitionBy: []string{"k"},
+		Progress: func(hive.WriteResult) {
+			paths, _ := filepath.Glob("ds/.dsscan-staging/*")
+			for _, path := range append(paths, "ds/.dsscan-staging") {
+				if info, err := os.Stat(path); err == nil {
+					staged |= info.Mode().Perm()
+				}
+			}
+			looked += len(paths)
+		},
+	})
+	if noError(t, err); staged&0o077 != 0 || looked == 0 {
+		t.Errorf("%d staged files allowed %s", looked, staged)
+	}
+	expect("ds/k=a/part-1.parquet", 0o600)
+	expect("ds/k=b/part-1.parquet", 0o664)
+	expect("ds/k=c/part-0.parquet", 0o600)
+	expect("ds/k=c", 0o750)
+
+	noError(t, os.RemoveAll("ds/k=b"), writeTo(t, nil, "ds/k=d", hive.Append, writeInput("v:int64", 6)))
+	expect("ds/k=d", 0o750)
+	expect("ds/k=d/part-0.parquet", 0o600)
+
+	// Files that only their directories kept private stay so when they leave them.
+	paths, _ := filepath.Glob("ds/*/*")
+	for _, path := range paths {
+		noError(t, os.Chmod(path, 0o644))
+	}
+	noError(t, writeTo(t, nil, "ds", hive.Overwrite, writeInput(fields, 7, "a")))
+	expect("ds/part-0.parquet", 0o640)
+}
