@@ -21,7 +21,7 @@ const (
 // A package imports only from earlier lines, and from the internal folders of its own line.
 // Whatever is below an internal folder listed here, or below a listed package's, is on that line.
 var levels = [][]string{
-	{"internal/friend", "internal/kernel", "internal/mem", "internal/paths", "internal/shell", "internal/storing"},
+	{"internal/access", "internal/friend", "internal/kernel", "internal/mem", "internal/paths", "internal/shell", "internal/storing"},
 	{"internal/cell", "internal/zstd"},
 	{"internal/variant"},
 	{"internal/column"},
