@@ -10,6 +10,7 @@ import (
 
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/internal/lineage"
 	"github.com/dsscan/dsscan/internal/pipeline"
 )
 
@@ -42,7 +43,8 @@ func (p Plan) Reader(ctx context.Context) (array.RecordReader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return pipeline.CallersReader(ctx, n.schema, p.runner.batches(ctx, n, p.runner.available())), nil
+	reads := readsOf(n)
+	return &lineage.Rows{RecordReader: pipeline.CallersReader(ctx, n.schema, p.runner.batches(ctx, n, p.runner.available())), Reads: reads}, nil
 }
 
 // Table returns the whole result, which the caller releases. The memory limit does not cover it.

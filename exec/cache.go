@@ -13,6 +13,7 @@ import (
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/batchread"
+	"github.com/dsscan/dsscan/internal/lineage"
 )
 
 // Cache runs the plan, and returns the plan of the stored result. A runner's caches take up to half
@@ -27,7 +28,7 @@ func (p Plan) Cache(ctx context.Context) (Plan, error) {
 	r := p.runner
 	env := r.newOpener(n, 0).env
 	env.Budget = r.cached
-	c := &cache{schema: n.schema, hold: shuffle.NewHold(&env, n.schema), runner: r}
+	c := &cache{schema: n.schema, hold: shuffle.NewHold(&env, n.schema), runner: r, from: readsOf(n)}
 	if !n.unordered {
 		c.order = sortedBy(n)
 	}
@@ -53,11 +54,14 @@ type cache struct {
 	order   []flow.SortKey
 	hold    *shuffle.Hold
 	batches []shuffle.Held
+	from    []lineage.Read
 }
 
 var errCacheClosed = errors.New("the cached result is gone: its runner was closed")
 
 func (c *cache) sortedBy() []flow.SortKey { return c.order }
+
+func (c *cache) reads() []lineage.Read { return c.from }
 
 func (c *cache) Schema(context.Context) (*arrow.Schema, error) { return c.schema, nil }
 

@@ -88,6 +88,7 @@ func (r *resolver) resolveScan(ctx context.Context, s scanStep, d demand) (*node
 	if err != nil {
 		return nil, err
 	}
+	s.source.filter = allOf(d.conditions)
 	s.Columns, s.Window = expr.Cols(namesOf(s.source.listing.Schema)...), limitStep{Limit: noLimit}
 	return resolved(s)
 }

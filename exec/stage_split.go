@@ -24,7 +24,7 @@ func (p Plan) split(ctx context.Context) (*job.Job, []*stage, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	stages, j := stagesOf(root), &job.Job{Version: job.Version, Schema: root.schema}
+	stages, j := stagesOf(root), &job.Job{Version: job.Version, Schema: root.schema, Reads: readsOf(root)}
 	window := windowOf(stages[len(stages)-1].window)
 	j.Offset, j.Limit = window.Offset, window.Limit
 	numbers, err := encodeSteps(j, root)

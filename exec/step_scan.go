@@ -32,6 +32,7 @@ type source struct {
 	dataset fragment.Dataset
 	listed  fragment.Dataset // gives the listing for any filter
 	listing *fragment.Listing
+	filter  expr.Expr // under which it was listed
 }
 
 // A listed is a source's only listing.

@@ -99,7 +99,7 @@ func (t *taskRun) scan(s scanStep, env *flow.Env) (flow.Stream, error) {
 		}
 		tasks = append(tasks, scanplan.Task{Fragment: len(own.Fragments) - 1, Path: g.Path, RowGroup: g.Index})
 	}
-	s.source, s.Window = &source{s.source.dataset, listed{own}, own}, limitStep{Limit: noLimit}
+	s.source, s.Window = &source{dataset: s.source.dataset, listed: listed{own}, listing: own}, limitStep{Limit: noLimit}
 	scan := &scanStream{step: s, env: env, schema: t.source.schema, started: t.runner.remember}
 	var rows flow.Stream = hinted{scan, flow.Deferred(scan.schema, func(ctx context.Context, run func(flow.Stream) error) error {
 		plan, err := scan.plan(ctx)

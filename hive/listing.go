@@ -59,7 +59,7 @@ func (dr *draft) newFragments(schema *arrow.Schema) (_ []*fragment.Fragment, err
 				return opened, err
 			}}
 		if _, once := p.format.(streamed); !once {
-			origins[i] = store.Origin{File: p.File, Format: p.format, Family: dr.family}
+			origins[i] = store.Origin{File: p.File, Format: p.format, Family: dr.family, Named: p.leaf.source.dir == ""}
 			friend.Grant[any](&fragments[i], &origins[i])
 		}
 		list[i] = &fragments[i]

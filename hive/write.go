@@ -9,10 +9,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/hive/internal/commit"
 	"github.com/dsscan/dsscan/hive/internal/stage"
 	"github.com/dsscan/dsscan/internal/delegate"
 	"github.com/dsscan/dsscan/internal/foreign"
+	"github.com/dsscan/dsscan/internal/lineage"
 	"github.com/dsscan/dsscan/internal/paths"
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/store"
@@ -24,6 +26,9 @@ import (
 // It is all or nothing. After an error the dataset is as it was, and after a crash it reads as
 // either the old one or the new. All rows are read before any file is published, so they may come
 // from dest itself. Each partition keeps its rows in their order.
+//
+// If rows is the Reader of a scanner or a plan, and another write has changed what that listed of
+// dest, Write fails with [fragment.ErrChanged]. Of any other reader it cannot tell.
 //
 // Write retains the batches that it needs, and does not release the reader.
 func Write(ctx context.Context, dest string, rows array.RecordReader, opts *WriteOptions) (result WriteResult, err error) {
@@ -39,15 +44,12 @@ func Write(ctx context.Context, dest string, rows array.RecordReader, opts *Writ
 		return result, err
 	}
 	dest = paths.Clean(dest)
-	input := rows.Schema()
-	if len(o.PartitionBy) > 0 || o.FileRows > 0 || o.FileBytes > 0 {
-		input = foreign.Rearranged(input) // readers take the files in an order of their own
+	source, traced := rows.(*lineage.Rows)
+	if !traced {
+		source = &lineage.Rows{RecordReader: rows}
 	}
-	layout, err := newWriteLayout(input, o.PartitionBy)
+	layout, err := layoutFor(source.Schema(), &o)
 	if err != nil {
-		return result, err
-	}
-	if o.Parquet, err = layout.fileOptions(o.Parquet); err != nil {
 		return result, err
 	}
 	if helper, ok := rows.(*delegate.Helper); ok {
@@ -71,11 +73,44 @@ func Write(ctx context.Context, dest string, rows array.RecordReader, opts *Writ
 	if err != nil {
 		return result, err
 	}
-	return target.write(ctx, rows, &o, layout)
+	if traced {
+		target.locator = target.newLocator()
+	}
+	err = target.checkReads(ctx, source.Reads, &o)
+	if errors.Is(err, fragment.ErrChanged) && source.Again != nil {
+		if source, err = source.Again(ctx); err != nil {
+			return result, err
+		}
+		defer source.Release()
+		if layout, err = layoutFor(source.Schema(), &o); err == nil {
+			err = target.checkReads(ctx, source.Reads, &o)
+		}
+	}
+	if err != nil {
+		return result, err
+	}
+	return target.write(ctx, source, &o, layout)
+}
+
+// layoutFor also leaves in the options only those that apply to the files.
+func layoutFor(input *arrow.Schema, o *WriteOptions) (*writeLayout, error) {
+	if len(o.PartitionBy) > 0 || o.FileRows > 0 || o.FileBytes > 0 {
+		input = foreign.Rearranged(input) // readers take the files in an order of their own
+	}
+	layout, err := newWriteLayout(input, o.PartitionBy)
+	if err == nil {
+		o.Parquet, err = layout.fileOptions(o.Parquet)
+	}
+	return layout, err
 }
 
 // write stages the rows, and publishes them.
-func (t *writeTarget) write(ctx context.Context, rows array.RecordReader, o *WriteOptions, layout *writeLayout) (result WriteResult, err error) {
+func (t *writeTarget) write(ctx context.Context, rows *lineage.Rows, o *WriteOptions, layout *writeLayout) (result WriteResult, err error) {
+	if o.Mode == Overwrite && !o.Force {
+		if err := t.checkSomeInput(ctx, rows.Reads); err != nil {
+			return result, err
+		}
+	}
 	joins := o.Mode != Overwrite && len(t.leaves) > 0
 	if joins {
 		if err := t.join(ctx, layout, o.Mode); err != nil {
@@ -89,7 +124,7 @@ func (t *writeTarget) write(ctx context.Context, rows array.RecordReader, o *Wri
 	if err != nil {
 		return result, err
 	}
-	files, totals, err := stageAnywhere(ctx, rows, t.txn.Staging(), o, layout, !joins)
+	files, totals, err := stageAnywhere(ctx, rows.RecordReader, t.txn.Staging(), o, layout, !joins)
 	if errors.Is(err, ErrMismatch) {
 		return result, fmt.Errorf("%s: %w", t.root, err)
 	} else if err != nil {
@@ -98,6 +133,12 @@ func (t *writeTarget) write(ctx context.Context, rows array.RecordReader, o *Wri
 	plan, err := t.plan(files, o.Mode, models)
 	if err == nil {
 		err = t.checkInferredKeys(layout, plan.added, plan.kept)
+	}
+	if err == nil && o.Mode == OverwritePartitions {
+		err = t.checkNoneEmptied(ctx, rows.Reads, layout, plan.kept)
+	}
+	if err == nil && o.Mode != Append && !o.Force {
+		err = t.checkNamedFiles(ctx, rows.Reads, plan.replaced)
 	}
 	if err != nil || len(files) == 0 {
 		return result, err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/parquet"
+	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/drift"
 	"github.com/dsscan/dsscan/internal/pipeline"
@@ -24,6 +25,9 @@ func (t *writeTarget) join(ctx context.Context, layout *writeLayout, mode WriteM
 	}
 	stored, levels := first.Schema(), namesOf(t.leaves[0].segments())
 	t.placeholder = len(files) == 1 && len(levels) > 0 && !hasRows(first) && stored.Metadata().FindKey(versionEntry) >= 0
+	if stored, err = t.withTrueKeys(stored); err != nil {
+		return fmt.Errorf("%s: %w", t.root, err)
+	}
 	drifts, err := t.mayDrift(ctx, layout, stored, levels, mode)
 	if drifts {
 		stored, err = t.unifiedFor(ctx, layout, stored)
@@ -38,6 +42,29 @@ func (t *writeTarget) join(ctx context.Context, layout *writeLayout, mode WriteM
 		return fmt.Errorf("%s: %w", t.root, err)
 	}
 	return nil
+}
+
+// withTrueKeys drops the recorded types that queries pass over, because other names contradict them.
+func (t *writeTarget) withTrueKeys(stored *arrow.Schema) (*arrow.Schema, error) {
+	recorded, err := recordedKeys(stored)
+	if len(recorded) == 0 {
+		return stored, err
+	}
+	seen := t.keyTexts()
+	recorded = slices.DeleteFunc(recorded, func(key arrow.Field) bool {
+		return key.Type == nil || seen[key.Name] == nil || !seen[key.Name].spell(cell.Plain(key.Type))
+	})
+	entries := stored.Metadata().ToMap()
+	entries[keysEntry] = cell.FieldsText(recorded)
+	return arrow.NewSchema(stored.Fields(), new(arrow.MetadataFrom(entries))), nil
+}
+
+func (t *writeTarget) keyTexts() keyTexts {
+	seen := keyTexts{}
+	for _, d := range t.leaves {
+		seen.add(d.segments())
+	}
+	return seen
 }
 
 func (t *writeTarget) dataFiles() (files []*file) {

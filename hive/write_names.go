@@ -83,13 +83,10 @@ func (n *partitionNames) of(usual string) string {
 
 // checkInferredKeys fails if a new name would change the type that readers infer for the names that stay.
 func (t *writeTarget) checkInferredKeys(layout *writeLayout, added, kept []*writeDir) error {
-	if len(kept) == 0 {
+	if len(kept) == 0 || len(layout.recorded) == len(layout.keys) {
 		return nil
 	}
-	seen := keyTexts{}
-	for _, d := range t.leaves {
-		seen.add(d.segments())
-	}
+	seen := t.keyTexts()
 	before := map[string]arrow.DataType{}
 	for name, of := range seen {
 		if len(of.texts) > 0 && typeIn(layout.recorded, name) == nil {

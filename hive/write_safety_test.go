@@ -279,6 +279,7 @@ func TestNewPartitionsAreSpelledAsTheDatasetsAre(t *testing.T) {
 		{"k=2030-01-01T00%3A00%3A00", "timestamp[s]", at, "k=2031-01-02T03%3A04%3A05"},
 		{"k=2030-01-01 00%3A00%3A00", "timestamp[s, tz=Europe/Oslo]", at, "k=2031-01-02 04%3A04%3A05"},
 		{"k=01", "int64", 2, "k=02"},
+		{"k=1.0", "float64", 2.0, "k=2.0"},
 	} {
 		fsys := afero.NewMemMapFs()
 		if c.old != "" {

@@ -22,9 +22,10 @@ import (
 
 // A writeTarget is what a write's destination holds, as listed under its lock.
 type writeTarget struct {
-	root   string
-	txn    transaction
-	reader *Dataset // whose rules say what is data
+	root    string
+	txn     transaction
+	reader  *Dataset // whose rules say what is data
+	locator *locator // set if the rows say what they were read from
 
 	dirs    map[string]*writeDir // by path
 	order   []*writeDir          // each before those below it, and by their names

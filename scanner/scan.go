@@ -21,7 +21,8 @@ import (
 type scan struct {
 	Options
 	listing    *fragment.Listing
-	filter     *expr.Bound // nil keeps every row
+	whole      *fragment.Listing // with the fragments that a limit does not need
+	filter     *expr.Bound       // nil keeps every row
 	projection *projection
 	counting   bool          // nobody sees the batches, so they may be of any length
 	files      []format.File // by fragment, where a plan has opened them
@@ -57,6 +58,7 @@ func (s *Scanner) prepare(ctx context.Context, opts Options) (sc *scan, err erro
 	if err != nil {
 		return nil, err
 	}
+	sc.whole = st.listing
 	sc.listing, sc.filterColumns, sc.ledger = st.covered(), sc.filter.Columns(), newLedger(st.listing, new(store.Meter))
 	sc.ledger.meter.Include(st.meter)
 	if sc.filter != nil && !sc.NoPushdown {

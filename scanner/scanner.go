@@ -23,6 +23,7 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/friend"
+	"github.com/dsscan/dsscan/internal/lineage"
 	"github.com/dsscan/dsscan/internal/pipeline"
 )
 
@@ -149,11 +150,14 @@ func (s *Scanner) batches(ctx context.Context, transform transformer) iter.Seq2[
 // Reader returns the result as a reader. Releasing it stops the workers and closes their files,
 // and so does the end of ctx.
 func (s *Scanner) Reader(ctx context.Context) (array.RecordReader, error) {
-	schema, batches, err := s.settled(ctx, s.opts)
+	sc, err := s.start(ctx, s.opts)
 	if err != nil {
 		return nil, err
 	}
-	return pipeline.CallersReader(ctx, schema, batches), nil
+	return &lineage.Rows{
+		RecordReader: pipeline.CallersReader(ctx, sc.projection.schema, sc.batches(ctx)),
+		Reads:        []lineage.Read{sc.lineage(s.dataset)},
+	}, nil
 }
 
 // Table returns the whole result, which the caller releases.
@@ -187,9 +191,13 @@ func (s *Scanner) settled(ctx context.Context, opts Options) (*arrow.Schema, ite
 	if err != nil {
 		return nil, nil, err
 	}
-	return sc.projection.schema, pipeline.Seq(func(yield func(arrow.RecordBatch) error) error {
+	return sc.projection.schema, sc.batches(ctx), nil
+}
+
+func (sc *scan) batches(ctx context.Context) iter.Seq2[arrow.RecordBatch, error] {
+	return pipeline.Seq(func(yield func(arrow.RecordBatch) error) error {
 		return sc.stream(ctx, nil, func(t Tagged) error { return yield(t.Batch) })
-	}), nil
+	})
 }
 
 // Count returns the number of rows in the result. It reads only the filter's columns, and only

@@ -18,6 +18,7 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/delegate"
+	"github.com/dsscan/dsscan/internal/lineage"
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/store"
 )
@@ -134,18 +135,35 @@ func (c *Cluster) Write(ctx context.Context, plan exec.Plan, dest string, opts *
 	if err := ship.CheckFS(o.FS, dest); err != nil {
 		return result, err
 	}
-	q, err := c.prepare(ctx, plan)
-	if err == nil && q.windowed() { // only a task that sees all the rows can tell which to keep
-		q, err = c.prepare(ctx, plan.Repartition(1))
+	var q *query
+	open := func(ctx context.Context) (_ *lineage.Rows, err error) {
+		q, err = c.prepare(ctx, plan)
+		if err == nil && q.windowed() { // only a task that sees all the rows can tell which to keep
+			q, err = c.prepare(ctx, plan.Repartition(1))
+		}
+		if err != nil {
+			return nil, err
+		}
+		return &lineage.Rows{RecordReader: q.leader(&o), Reads: q.job.Reads}, nil
 	}
+	rows, err := open(ctx)
 	if err != nil {
 		return result, err
 	}
-	if o.Progress = nil; o.Notify == nil {
+	defer rows.Release()
+	rows.Again, o.Progress = open, nil
+	if o.Notify == nil {
 		o.Notify = q.local.Notify
 	}
-	none := pipeline.Reader(q.job.Schema, func(func(arrow.RecordBatch, error) bool) {})
-	defer none.Release()
+	result, err = hive.Write(ctx, dest, rows, &o)
+	if err == nil {
+		q.returned.Store(result.Rows)
+	}
+	return result, err
+}
+
+// leader returns a reader of no rows, which has the workers stage the query's.
+func (q *query) leader(o *hive.WriteOptions) *delegate.Leader {
 	stage := func(ctx context.Context, order delegate.Order) (staged []delegate.Staged, err error) {
 		dir, err := allow.Absolute(order.Dir)
 		if err != nil {
@@ -161,7 +179,6 @@ func (c *Cluster) Write(ctx context.Context, plan exec.Plan, dest string, opts *
 		})
 		return staged, err
 	}
-	result, err = hive.Write(ctx, dest, &delegate.Leader{RecordReader: none, Stage: stage}, &o)
-	q.returned.Store(result.Rows)
-	return result, err
+	none := pipeline.Reader(q.job.Schema, func(func(arrow.RecordBatch, error) bool) {})
+	return &delegate.Leader{RecordReader: none, Stage: stage}
 }

@@ -36,7 +36,7 @@ var levels = [][]string{
 	{"internal/batchread", "internal/prefetch", "internal/rowgroup", "internal/scanplan"},
 	{"format/csv", "format/ipc", "format/json", "format/parquet", "format/internal"},
 	{"fragment"},
-	{"internal/delegate", "internal/store"},
+	{"internal/delegate", "internal/lineage", "internal/store"},
 	{"internal/tablelog"},
 	{"fragment/s3", "hive", "scanner"},
 	{"exec", "scanner/inspect"},

@@ -11,6 +11,7 @@ type Origin struct {
 	File   *File
 	Format format.Format
 	Family *Family
+	Named  bool // its path is itself a source, and no listing found it
 }
 
 // A Family is the files of one listing. Unless it has a Schema, their types are inferred together.

@@ -13,12 +13,13 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/internal/lineage"
 )
 
 // Version changes whenever steps, or the states that groupings exchange, change their form.
 const Version = 1
 
-// A Job goes to JSON and back, but for Schema and Datasets.
+// A Job goes to JSON and back, but for Schema, Datasets and Reads.
 type Job struct {
 	Version int
 	Steps   []Step  // each comes after its inputs
@@ -30,6 +31,8 @@ type Job struct {
 	// Datasets are what the scans read, each with its listing settled, whatever the filter.
 	// Whoever decodes a Job provides the same listings.
 	Datasets []fragment.Dataset `json:"-"`
+	// Reads is for the process that publishes a write of the result.
+	Reads []lineage.Read `json:"-"`
 }
 
 // A Step is one step of a [Job]. What Args holds is private to this version.

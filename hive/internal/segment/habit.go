@@ -15,6 +15,7 @@ type Habit struct {
 	escapedSpace, bare bool // and spaces
 	letterT, space     bool // between a date and a time
 	offset, wallClock  bool // after a time
+	pointed            bool // whole floats end in .0
 	digits             int  // of the numbers that start with a zero
 }
 
@@ -30,6 +31,8 @@ func (h *Habit) Learn(name string, t arrow.DataType) {
 	switch {
 	case arrow.IsInteger(t.ID()) && len(key.Value) > 1 && key.Value[0] == '0':
 		h.digits = len(key.Value)
+	case arrow.IsFloating(t.ID()):
+		h.pointed = h.pointed || strings.HasSuffix(key.Value, ".0")
 	case t.ID() == arrow.TIMESTAMP && strings.Contains(key.Value, ":"):
 		instant, _ := cell.ParseTimestamp(key.Value)
 		letterT := strings.Contains(strings.TrimSuffix(key.Value, "UTC"), "T")
@@ -58,6 +61,8 @@ func (h *Habit) Respell(name string, t arrow.DataType) string {
 	case key.Null:
 	case arrow.IsInteger(t.ID()) && text[0] != '-':
 		text = strings.Repeat("0", max(0, h.digits-len(text))) + text
+	case h.pointed && strings.Trim(text, "-0123456789") == "":
+		text += ".0"
 	case t.ID() == arrow.TIMESTAMP:
 		if h.wallClock && !h.offset {
 			text = withoutOffset(text, t)

@@ -1,0 +1,258 @@
+package hive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/internal/friend"
+	"github.com/dsscan/dsscan/internal/lineage"
+	"github.com/dsscan/dsscan/internal/partition"
+	"github.com/dsscan/dsscan/internal/paths"
+	"github.com/dsscan/dsscan/internal/store"
+)
+
+// What a write has read, held against what its destination holds under the lock.
+
+// A readFile is a fragment, as far as it can be told from others.
+type readFile struct {
+	path string
+	store.Pin
+}
+
+func originOf(f *fragment.Fragment) *store.Origin {
+	origin, _ := friend.Of(f).(*store.Origin)
+	return origin
+}
+
+func readFileOf(f *fragment.Fragment) readFile {
+	if origin := originOf(f); origin != nil {
+		return readFile{f.Path, origin.File.Pin()}
+	}
+	return readFile{f.Path, store.Pin{Size: f.Bytes}}
+}
+
+// A locator finds a source's files in the destination, however their paths are spelled.
+type locator struct {
+	fs       *store.FS
+	root     string
+	realDirs map[string]string
+	files    map[string]located // by real path
+	contents map[readFile]bool  // by name alone
+}
+
+type located struct {
+	*file
+	in *writeDir
+}
+
+func (t *writeTarget) newLocator() *locator {
+	fsys := t.reader.fs
+	l := &locator{fsys, fsys.Real(t.root), map[string]string{}, map[string]located{}, map[readFile]bool{}}
+	for _, d := range t.leaves {
+		dir := paths.Join(l.root, d.below)
+		if d.linked {
+			dir = fsys.Real(d.path)
+		}
+		l.realDirs[d.path] = dir
+		for _, f := range d.data {
+			name := filepath.Base(f.Path)
+			l.files[store.Join(dir, name)], l.contents[readFile{name, f.Pin()}] = located{f, d}, true
+		}
+	}
+	return l
+}
+
+func (l *locator) real(path string) string {
+	dir := paths.Dir(path)
+	if l.realDirs[dir] == "" {
+		l.realDirs[dir] = l.fs.Real(dir)
+	}
+	return store.Join(l.realDirs[dir], filepath.Base(path))
+}
+
+// find compares contents too, since the source may be on another file system with the same paths.
+func (l *locator) find(f *fragment.Fragment) (found located, ok bool) {
+	found, ok = l.files[l.real(f.Path)]
+	read := readFileOf(f)
+	return found, ok && found.Size == read.Size && (originOf(f) == nil || found.Pin() == read.Pin)
+}
+
+// concerns errs towards yes: a mount or a wrapped file system gives a file another path, but not another time.
+func (l *locator) concerns(f readFile) bool {
+	real := l.real(f.path)
+	_, isData := l.files[real]
+	return isData || paths.Within(l.root, real) || l.contents[readFile{filepath.Base(f.path), f.Pin}]
+}
+
+// checkReads fails with [fragment.ErrChanged] if a source would now list other files of the destination
+// than it did. Nothing there can change from now until the commit.
+func (t *writeTarget) checkReads(ctx context.Context, reads []lineage.Read, o *WriteOptions) error {
+	for _, read := range reads {
+		if read.Cached && (o.Force || o.Mode == Append) { // the caller chose to keep those rows
+			continue
+		}
+		listed := t.locator.concerning(read.Listing)
+		if len(t.leaves) == 0 && len(listed) == 0 {
+			continue
+		}
+		if same, err := t.listsAgain(ctx, read, listed); err != nil {
+			return err
+		} else if !same {
+			return fmt.Errorf("%s: %w", t.root, fragment.ErrChanged)
+		}
+	}
+	return nil
+}
+
+func (l *locator) concerning(listing *fragment.Listing) map[readFile]bool {
+	files := map[readFile]bool{}
+	for _, f := range listing.Fragments {
+		if read := readFileOf(f); l.concerns(read) {
+			files[read] = true
+		}
+	}
+	return files
+}
+
+func (t *writeTarget) listsAgain(ctx context.Context, read lineage.Read, listed map[readFile]bool) (bool, error) {
+	draft, err := fragment.DraftOf(ctx, read.Dataset, read.Filter)
+	// One footer nearly always settles what the filter keeps.
+	for _, need := range []fragment.Need{{Fragments: 1}, {}} {
+		var now *fragment.Listing
+		if err == nil {
+			now, err = draft(ctx, need)
+		}
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrNoFiles) {
+			return len(listed) == 0, nil
+		} else if err != nil {
+			return false, err
+		}
+		if maps.Equal(listed, t.locator.concerning(now)) {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// checkSomeInput keeps a pipe from a program that failed, or a download of nothing, from emptying a dataset.
+func (t *writeTarget) checkSomeInput(ctx context.Context, reads []lineage.Read) error {
+	var empty string
+	for _, read := range reads {
+		if read.Lookup {
+			continue
+		}
+		// Files of no bytes are not fragments, and a dataset with no files at all is an error.
+		files, ok := read.Dataset.(*Dataset)
+		if !ok || len(read.Listing.Fragments) > 0 || read.Listing.Pruned != nil {
+			return nil
+		}
+		empty = files.sources[0].path
+	}
+	if empty == "" {
+		return nil
+	}
+	if some, err := holdRows(ctx, t.dataFiles()); !some {
+		return err
+	}
+	return fmt.Errorf("%s: %w: %s has no bytes; --force replaces the rows by none", t.root, ErrUnsafe, empty)
+}
+
+// holdRows takes a damaged file to have some.
+func holdRows(ctx context.Context, files []*file) (bool, error) {
+	for _, f := range files {
+		opened, err := openStored(ctx, f)
+		if errors.Is(err, format.ErrCorrupt) || err == nil && hasRows(opened) {
+			return true, nil
+		} else if err != nil {
+			return false, err
+		}
+	}
+	return false, nil
+}
+
+// checkNamedFiles is for a source that names the destination's files one by one, as a shell's wildcard
+// does. Such a list cannot be made again, so a file that it lacks may have come since.
+func (t *writeTarget) checkNamedFiles(ctx context.Context, reads []lineage.Read, replaced []*writeDir) error {
+	if len(replaced) == 0 {
+		return nil
+	}
+	named := map[*file]bool{}
+	for _, read := range reads {
+		before := len(named)
+		for _, f := range read.Listing.Fragments {
+			if found, ok := t.locator.find(f); ok {
+				if origin := originOf(f); origin == nil || !origin.Named {
+					return nil
+				}
+				named[found.file] = true
+			}
+		}
+		if len(named) == before || read.Listing.Pruned == nil {
+			continue
+		}
+		pruned, err := read.Listing.Pruned(ctx)
+		if err != nil {
+			return err
+		}
+		for _, f := range pruned {
+			if found, ok := t.locator.find(f); ok {
+				named[found.file] = true
+			}
+		}
+	}
+	for _, d := range replaced {
+		if i := slices.IndexFunc(d.data, func(f *file) bool { return !named[f] }); i >= 0 && len(named) > 0 {
+			return unreadError{t.root, d.data[i].Path}
+		}
+	}
+	return nil
+}
+
+type unreadError struct{ dest, path string }
+
+func (e unreadError) Error() string {
+	return fmt.Sprintf("%s: %v: the source names some of its files, but not %s, which would be deleted unread; name the directory or quote the glob, or use --force",
+		e.dest, ErrUnsafe, e.path)
+}
+
+func (unreadError) Unwrap() []error { return []error{ErrUnsafe, fragment.ErrChanged} }
+
+// checkNoneEmptied is for a rewrite in place that replaces only the partitions that receive rows.
+// One whose rows were all dropped would keep them, though the user may have meant to delete them.
+func (t *writeTarget) checkNoneEmptied(ctx context.Context, reads []lineage.Read, layout *writeLayout, kept []*writeDir) error {
+	stays := map[*writeDir]bool{}
+	for _, d := range kept {
+		stays[d] = true
+	}
+	for _, read := range reads {
+		moves := slices.ContainsFunc(layout.keys, func(key writeColumn) bool { return !slices.Contains(read.Unchanged, key.Name) })
+		if moves || read.Lookup || !read.Sifted {
+			continue
+		}
+		filter, _ := expr.BindFilter(read.Kept, read.Listing.Schema) // without it, the listing decides
+		for _, f := range read.Listing.Fragments {
+			found, ok := t.locator.find(f)
+			if !ok || !stays[found.in] {
+				continue
+			}
+			if verdict, _ := partition.Apply(filter, f.Keys); verdict == expr.Never {
+				continue
+			}
+			if some, err := holdRows(ctx, []*file{found.file}); err != nil {
+				return err
+			} else if some {
+				return fmt.Errorf("%s: %w: no row of %s is left, and overwrite-partitions would keep them all; "+
+					"to delete them use --mode overwrite, and to keep them rule out the partition by its keys", t.root, ErrUnsafe, found.in.path)
+			}
+		}
+	}
+	return nil
+}
