@@ -23,11 +23,11 @@ type accessModels struct {
 
 func (t *writeTarget) accessModels(ctx context.Context) (*accessModels, error) {
 	m := &accessModels{known: map[*writeDir]access.Model{}}
-	if paths.IsURL(t.root) {
-		return m, nil
-	}
 	if len(t.leaves) == 0 {
 		return m, t.modelOnNeighbour(ctx, m)
+	}
+	if paths.IsURL(t.root) {
+		return m, nil
 	}
 	seen := map[string]bool{}
 	for _, d := range t.leaves {

@@ -206,10 +206,10 @@ func TestTablesWithALogAreNeitherReadNorWritten(t *testing.T) {
 		link(t, "../t/"+data+"/a.parquet", "files/a.parquet")
 		before := writtenPaths(t, afero.NewOsFs(), ".") + fmt.Sprint(store.Keys(t))
 		sources := []string{"dirs", "dirs/j=1", "dirs/*/*.parquet", "files", "files/*", "files/a.parquet"}
-		dests := []string{"dirs", "dirs/j=1", "t/k=2"}
+		dests := []string{"dirs", "dirs/j=1", "t/k=1/plain"}
 		for _, root := range []string{"t", store.URL + "/t"} {
 			sources = append(sources, root, root+"/"+data, root+"/"+data+"/a.parquet", root+"/"+data+"/*.parquet", root+"/**/*.parquet")
-			dests = append(dests, root, root+"/"+data, root+"/"+data+"/new/deep")
+			dests = append(dests, root, root+"/k=2", root+"/"+data, root+"/"+data+"/new/deep")
 		}
 		for _, path := range sources {
 			if _, err := readWritten(objects, path); !errors.Is(err, hive.ErrTableLog) {

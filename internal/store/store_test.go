@@ -72,8 +72,11 @@ func TestDirectCallsMatchAfero(t *testing.T) {
 		}
 		got, err := fs.List(t.Context(), dir)
 		slices.SortFunc(got, func(a, b Entry) int { return cmp.Compare(a.Name, b.Name) })
-		if err != nil || !slices.EqualFunc(got, want, func(a, b Entry) bool { a.Stamp = Stamp{}; return a == b }) {
+		if err != nil || !slices.EqualFunc(got, want, func(a, b Entry) bool { return a.Name == b.Name && a.Kind == b.Kind && a.Link == b.Link }) {
 			t.Fatalf("listed %v, %v", got, err)
+		}
+		if self, _ := fs.Stat(t.Context(), in("file")); !self.Access.Known || got[2].Access != self.Access {
+			t.Errorf("listed the access %+v, want %+v", got[2].Access, self.Access)
 		}
 		h, err := (&File{FS: fs, Path: in("to-file"), Stamp: got[5].Stamp}).Open(t.Context())
 		if err != nil {

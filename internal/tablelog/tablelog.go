@@ -147,10 +147,33 @@ func (f *Finder) Above(ctx context.Context, path string) (*Table, error) {
 // CheckWrite fails if the file would lie within a table.
 func CheckWrite(ctx context.Context, fsys *store.FS, file string) error {
 	table, err := (&Finder{FS: fsys, everywhere: true}).Above(ctx, paths.Clean(file))
+	if table == nil && !paths.IsURL(file) {
+		table = besideDeltas(fsys, fsys.Real(file))
+	}
 	if table != nil {
 		return table.RefuseWrite()
 	}
 	return err
+}
+
+// besideDeltas looks for Hive's directories in the nearest one that exists above a file. Their names
+// vary, so only a listing finds them.
+func besideDeltas(fsys *store.FS, file string) *Table {
+	for dir := filepath.Dir(file); dir != file; file, dir = dir, filepath.Dir(dir) {
+		opened, err := fsys.Afero.Open(dir)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return nil
+		}
+		defer opened.Close()
+		names, _ := opened.Readdirnames(-1) // what may not be seen counts as absent
+		if i := slices.IndexFunc(names, isACID); i >= 0 && !fsys.IsShared(dir) {
+			return &Table{dir, names[i], hiveACID}
+		}
+		break
+	}
+	return nil
 }
 
 // RefuseWrite returns the error for a write within the table.

@@ -76,10 +76,11 @@ func (t *Txn) held() (dirs []string) {
 // Cover locks the directory behind a link in the dataset, whose own writers know nothing of the link.
 // One that is read-only needs no lock, since this write cannot change it.
 func (t *Txn) Cover(link string) error {
-	dir := store.New(t.fs).Real(link)
-	if dir == link && !store.New(t.fs).IsSystem(link) {
-		return nil // this file system does not tell where its links lead
+	fsys := store.New(t.fs)
+	if !fsys.IsSystem(link) {
+		return nil // it does not tell where its links lead
 	}
+	dir := fsys.Real(link)
 	if slices.ContainsFunc(t.held(), func(held string) bool { return paths.Within(held, dir) }) {
 		return nil
 	}

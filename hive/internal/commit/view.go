@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -40,6 +41,7 @@ type folder struct {
 	parent  *folder        // nil unless it was listed first
 	depth   int            // below the outermost folder
 	named   map[string]int // in a partial folder, the places of its entries
+	guarded bool           // in a partial folder, the records above are watched
 	entries []store.Entry
 
 	modified int64 // the directory's time, just before it was listed
@@ -142,8 +144,14 @@ func (v *View) Stat(ctx context.Context, path string) (entry store.Entry, hidden
 		if err := v.look(ctx, f); err != nil {
 			return entry, false, err
 		}
-		v.add(f)
-		v.watch(ancestor{dir: v.fs.Absolute(key.path)})
+		v.folders[key] = f
+	}
+	// Only a file that a write has named can be unpublished. For any other, requests are spared.
+	guarded := !paths.IsURL(path) || strings.HasPrefix(name, "part-")
+	if guarded && !f.guarded {
+		f.guarded = true
+		v.watch(ancestor{v.fs.Absolute(key.path), true})
+		v.watchAbove(key.path)
 	}
 	i, known := f.named[name]
 	if !known {
@@ -155,7 +163,7 @@ func (v *View) Stat(ctx context.Context, path string) (entry store.Entry, hidden
 		}
 		i, entry.Name = len(f.entries), name
 		f.named[name], f.entries = i, append(f.entries, entry)
-		f.settled, v.proven = f.settled && !entry.Link, false
+		f.settled, v.proven = f.settled && !entry.Link, v.proven && !guarded
 	}
 	return f.entries[i], len(v.visible(key.path, f.entries[i:i+1])) == 0, nil
 }
@@ -166,12 +174,16 @@ func (v *View) add(f *folder) {
 		f.depth = f.parent.depth + 1
 	}
 	if f.parent == nil || v.links[f.path] {
-		for _, outer := range ancestors(v.fs, f.path) {
-			v.watch(outer)
-		}
+		v.watchAbove(f.path)
 	}
 	v.noteLinks(f)
 	v.folders[f.folderKey], v.proven = f, false
+}
+
+func (v *View) watchAbove(dir string) {
+	for _, outer := range ancestors(v.fs, dir) {
+		v.watch(outer)
+	}
 }
 
 func (v *View) noteLinks(f *folder) {
