@@ -22,9 +22,11 @@ import (
 var ObjectLease = 20 * time.Second
 
 const (
-	// A request under the lock is given up after this many attempts and renewals, once they have taken this many terms.
-	guardAttempts, guardTerms = 8, 6
-	// slowLooks is how often a slow answer may earn another writer more time to renew its record.
+	// throttledTerms is more terms than a store's client waits out throttling for.
+	throttledTerms = 5
+	// guardAttempts is the fewest attempts and renewals after which a request under the lock is given up.
+	guardAttempts = 8
+	// slowLooks is how often another writer is given more time to renew its record.
 	slowLooks = 3
 )
 
@@ -144,8 +146,9 @@ func (l *lease) outwait(ctx context.Context, notify func(string)) (record, error
 		if look == 0 {
 			first, lapses = object.Version, time.Now().Add(l.term-object.Age)
 		}
-		// What held this request up, such as throttling, may be holding up the renewals too.
-		if time.Since(asked) > l.term/10 && slow < slowLooks && time.Until(lapses) < l.term/2 {
+		// Its writer may be pausing after throttling that has just ended, or that held this request up too.
+		mayBeThrottled := look == 0 && object.Age < throttledTerms*l.term || time.Since(asked) > l.term/10
+		if mayBeThrottled && slow < slowLooks && time.Until(lapses) < l.term/2 {
 			lapses, slow = time.Now().Add(l.term/2), slow+1
 		}
 		switch left := time.Until(lapses); {
@@ -258,7 +261,7 @@ func (l *lease) standing() (safe time.Duration, lost error) {
 
 // guard makes a request that must not reach the store once another writer may have the lock.
 func (l *lease) guard(ctx context.Context, request func(context.Context) error) error {
-	for attempt, began := 0, time.Now(); attempt < guardAttempts || time.Since(began) < guardTerms*l.term; attempt++ {
+	for attempt, began := 0, time.Now(); attempt < guardAttempts || time.Since(began) < throttledTerms*l.term; attempt++ {
 		if safe, _ := l.standing(); safe <= 0 {
 			if err := cmp.Or(l.refresh(ctx), ctx.Err()); err != nil {
 				return err

@@ -123,15 +123,16 @@ func TestAWriteGivesUpOnEndlessThrottling(t *testing.T) {
 }
 
 // When the throttling ends, the record has gone a minute without renewal, and either writer may be heard first.
-func TestAThrottledRivalDoesNotEvictAThrottledWriter(t *testing.T) {
-	for range 8 {
+func TestARivalDoesNotEvictAThrottledWriter(t *testing.T) {
+	for round := range 9 {
+		arrives := []time.Duration{time.Second, 30 * time.Second, time.Minute}[round%3]
 		store := s3test.NewFake(t)
 		synctest.Test(t, func(t *testing.T) {
 			throttling := &spell{length: time.Minute, trigger: isCopy}
 			var rival sync.WaitGroup
 			defer rival.Wait()
 			rival.Go(func() {
-				time.Sleep(30 * time.Second)
+				time.Sleep(arrives)
 				err := put(t.Context(), store.InMemory(s3test.Throttle(throttling.covers), s3.Options{}), store.URL, hive.Append, "a1")
 				if err != nil && !errors.Is(err, hive.ErrBusy) {
 					t.Error(err)
