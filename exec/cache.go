@@ -29,6 +29,12 @@ func (p Plan) Cache(ctx context.Context) (Plan, error) {
 	env := r.newOpener(n, 0).env
 	env.Budget = r.cached
 	c := &cache{schema: n.schema, hold: shuffle.NewHold(&env, n.schema), runner: r, from: readsOf(n)}
+	kept := false
+	defer func() {
+		if !kept {
+			c.hold.Close()
+		}
+	}()
 	if !n.unordered {
 		c.order = sortedBy(n)
 	}
@@ -38,12 +44,11 @@ func (p Plan) Cache(ctx context.Context) (Plan, error) {
 		return err
 	})
 	if err != nil {
-		c.hold.Close()
 		return Plan{}, err
 	}
 	r.lock.Lock()
 	defer r.lock.Unlock()
-	r.holds = append(r.holds, c.hold)
+	r.holds, kept = append(r.holds, c.hold), true
 	return r.From(c), nil
 }
 
