@@ -206,3 +206,21 @@ func TestAGivenTypeHasNoMeaning(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestARewriteLosesNoNanoseconds(t *testing.T) {
+	int96 := func(nanos int64) marked {
+		return marked{column: "timestamp[ns]", value: nanos, annotation: foreign.Annotation{Kind: foreign.Int96}}
+	}
+	for _, mode := range []hive.WriteMode{hive.Overwrite, hive.OverwritePartitions} {
+		whole, finer, opts := saveMarked(t, int96(1000)), saveMarked(t, int96(1000), int96(1001)), &hive.WriteOptions{Mode: mode}
+		must(openForeign(t, whole, false).Write(t.Context(), whole, opts))
+		if _, err := openForeign(t, finer, false).Write(t.Context(), finer, opts); !errors.Is(err, hive.ErrUnsafe) || !strings.Contains(err.Error(), "b.parquet") {
+			t.Errorf("%v: got the error %v", mode, err)
+		}
+		inNanos := exec.From(must(hive.Open(t.Context(), finer, &hive.Options{Types: emptyTable(t, "c: timestamp[ns]").Schema.Fields()})))
+		must(inNanos.Write(t.Context(), finer, opts))
+		if got := rowsOf(t, inNanos); got != "[[0 1000] [1 1001]]" || !strings.Contains(storedAs(t, finer, "c"), "INT96") {
+			t.Errorf("%v: got %s as %s", mode, got, storedAs(t, finer, "c"))
+		}
+	}
+}

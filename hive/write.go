@@ -140,6 +140,9 @@ func (t *writeTarget) write(ctx context.Context, rows *lineage.Rows, o *WriteOpt
 	if err == nil && o.Mode != Append && !o.Force {
 		err = t.checkNamedFiles(ctx, rows.Reads, plan.replaced)
 	}
+	if err == nil && !o.Force {
+		err = t.checkNanoseconds(ctx, rows.Reads, layout, plan.replaced)
+	}
 	if err != nil || len(files) == 0 {
 		return result, err
 	}

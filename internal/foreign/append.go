@@ -9,7 +9,7 @@ import (
 )
 
 // Appended returns the field in which to store new values of a dataset's column: the dataset's,
-// but that a VARIANT which is shredded another way is stored unshredded.
+// but that a VARIANT which is shredded another way is stored unshredded, and an INT96 keeps its nanoseconds.
 // It fails if the values mean something else. The error reads on from "the dataset's".
 func Appended(stored, values arrow.Field) (arrow.Field, error) {
 	if stored.Type == nil {
@@ -30,6 +30,11 @@ func Appended(stored, values arrow.Field) (arrow.Field, error) {
 			err = fmt.Errorf("%q holds %.200s, and theirs holds text", stored.Name, meaningOf(stored))
 		case variant.Is(stored.Type) && values.Type.ID() != arrow.NULL && !variant.Fits(values.Type):
 			err = fmt.Errorf("%q is a VARIANT, and theirs is not", stored.Name)
+		case kind == Int96 && AnnotationOf(values).Kind == Int96:
+			own, _ := stored.Type.(*arrow.TimestampType)
+			if theirs, ok := values.Type.(*arrow.TimestampType); ok && own != nil && theirs.Unit > own.Unit {
+				stored.Type = &arrow.TimestampType{Unit: theirs.Unit, TimeZone: own.TimeZone}
+			}
 		case variant.ShreddedApart(stored.Type, values.Type) && variant.IsShredded(stored.Type):
 			stored.Type = variant.Unshredded(stored.Type, values.Type)
 		}
