@@ -133,7 +133,7 @@ func (b *block) split(text []byte, limit int, last bool) error {
 		b.size = next
 		record, offset := text[start:next], b.offset+int64(start)
 		switch count := len(fields) - before; {
-		case count == 0 && b.guessedComment && b.couldBeRow(record):
+		case count == 0 && b.guessedComment && b.isDoubtfulComment(record):
 			return doubt(offset, "%q could be a comment or a row; %s", excerpt(record), commentAdvice)
 		case count == 0: // a comment
 			continue
@@ -163,7 +163,7 @@ func (b *block) split(text []byte, limit int, last bool) error {
 }
 
 func (d *dialect) ragged(count int, record []byte) error {
-	advice := "a delimiter in a value needs quotes, and a header a name for each column; or else see --delimiter, --skip-lines and --bad-rows"
+	advice := "a delimiter in a value needs quotes, and a header a name for each column; or else see --delimiter, --skip-lines, --skip-footer and --bad-rows"
 	if record[0] == '#' {
 		advice = "--comment '#' skips such lines"
 	} else if count < d.width {

@@ -46,11 +46,12 @@ func (f Format) readComments(l *layout, sample []byte, whole bool) (*reading, er
 	f.Comment = '#'
 	r, err := f.chooseReading(l, sample, whole)
 	if err != nil || len(r.records) == 0 {
-		return nil, nil //nolint:nilerr // the plain reading may do
+		return nil, nil // the plain reading may do
 	}
 	above := bytes.TrimRight(sample[:r.records[0].start], " \r\n"+string(r.delimiter))
-	last, _, _ := bytes.Cut(sample[bytes.LastIndexAny(above, "\r\n")+1:], []byte("\n"))
-	if r.couldBeRow(last) && !(r.records[0].afterBlank && r.width > 1) {
+	last := sample[bytes.LastIndexAny(above, "\r\n")+1:]
+	last = last[:bytes.IndexAny(last, "\r\n")]
+	if r.isDoubtfulComment(last) && (!r.records[0].afterBlank || r.width == 1) {
 		switch verdict := r.judge(0); {
 		case verdict == likelyNames && bytes.HasPrefix(last, []byte("# ")):
 			return nil, doubt(l.records.Start, "%q could be a comment or the header; %s", values.Excerpt(string(last)), commentAdvice)
@@ -165,7 +166,8 @@ func (f *Format) detectQuotes(d dialect, text []byte, whole bool) *reading {
 	}
 	// Much TSV has no quoting, which shows only where a quote is out of place.
 	best.maybeUnquoted = d.delimiter == '\t' && !best.quotesByHabit()
-	if best.maybeUnquoted && (best.broken && len(best.records) > 0 || len(best.records) == 0 && f.Delimiter != 0 && !bytes.HasPrefix(text, []byte(`"`))) {
+	failsInFirstRow := len(best.records) == 0 && f.Delimiter != 0 && !bytes.HasPrefix(text, []byte(`"`))
+	if best.maybeUnquoted && (best.broken && len(best.records) > 0 || failsInFirstRow) {
 		d.quote = 0
 		if r := readSample(d, text, whole); r.share == 1 && len(r.records) > 1 {
 			return r

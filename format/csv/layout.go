@@ -26,7 +26,7 @@ type layout struct {
 	hasHeader    bool
 	header       []string // empty strings for columns without names
 	firstRowAt   int64
-	lastRow      *lastRow
+	footer       *footer
 }
 
 const (
@@ -150,7 +150,7 @@ func (l *layout) doubtTitles(r *reading, title string, lines int) error {
 // readEnd moves the end of the records before a row of totals, or the blank lines after one column.
 func (f *Format) readEnd(l *layout, h format.Handle) error {
 	if l.width > 1 && !l.text.Cut && f.SkipFooter >= 0 {
-		return l.findTotals(h)
+		return l.findFooter(h)
 	}
 	if l.width > 1 || f.KeepEmptyRows {
 		return nil
@@ -159,8 +159,8 @@ func (f *Format) readEnd(l *layout, h format.Handle) error {
 	if l.text.Cut {
 		return nil
 	}
-	line, start, err := l.lastLine(h)
-	l.records.End = start + int64(len(line))
+	line, err := l.lastLine(h)
+	l.records.End = line.End
 	return err
 }
 
@@ -222,34 +222,49 @@ func (l *layout) skipRow(text []byte, at int) (int, error) {
 	return at, nil
 }
 
-// lastLine returns the last line that is not blank, or its end if it is long, and where that starts.
-func (l *layout) lastLine(h format.Handle) (line []byte, start int64, err error) {
-	blank := " \r\n\x1A" + likelyDelimiters
-	if l.delimiter != 0 {
-		blank = " \t\r\n\x1A" + string(l.delimiter)
-	}
-	for size := int64(1 << 10); ; size *= 8 {
-		start = max(l.records.Start, l.records.End-size)
-		tail := make([]byte, l.records.End-start)
-		if err := input.ReadAt(h, tail, start); err != nil {
+// tail returns the end of the records, with all of the last line that is not blank unless that is very long.
+func (l *layout) tail(h format.Handle) (tail []byte, at int64, err error) {
+	for size := int64(4 << 10); ; size *= 8 {
+		at = max(l.records.Start, l.records.End-size)
+		tail = make([]byte, l.records.End-at)
+		if err := input.ReadAt(h, tail, at); err != nil {
 			return nil, 0, err
 		}
-		end := len(bytes.TrimRight(tail, blank))
-		at := bytes.LastIndexAny(tail[:end], "\r\n") + 1
-		if at > 0 || start == l.records.Start || size >= maxSampleBytes {
-			if length := bytes.IndexAny(tail[at:], "\r\n"); length >= 0 {
-				tail = tail[:at+length]
-			}
-			return tail[at:], start + int64(at), nil
+		if _, start := l.lastLineOf(tail); start > 0 || at == l.records.Start || size >= maxSampleBytes {
+			return tail, at, nil
 		}
 	}
 }
 
-func (l *layout) skipFooter(h format.Handle, lines int) (err error) {
-	for ; lines > 0 && l.records.Start < l.records.End && !l.text.Cut && err == nil; lines-- {
-		_, l.records.End, err = l.lastLine(h)
+// lastLineOf returns the last line that is not blank, and where it starts.
+func (l *layout) lastLineOf(text []byte) (line []byte, start int) {
+	blank := " \r\n\x1A" + likelyDelimiters
+	if l.delimiter != 0 {
+		blank = " \t\r\n\x1A" + string(l.delimiter)
 	}
-	return err
+	start = bytes.LastIndexAny(bytes.TrimRight(text, blank), "\r\n") + 1
+	if length := bytes.IndexAny(text[start:], "\r\n"); length >= 0 {
+		text = text[:start+length]
+	}
+	return text[start:], start
+}
+
+// lastLine returns the place of the last line of the records that is not blank.
+func (l *layout) lastLine(h format.Handle) (input.Span, error) {
+	tail, at, err := l.tail(h)
+	line, start := l.lastLineOf(tail)
+	return input.Span{Start: at + int64(start), End: at + int64(start+len(line))}, err
+}
+
+func (l *layout) skipFooter(h format.Handle, lines int) error {
+	for ; lines > 0 && l.records.Start < l.records.End && !l.text.Cut; lines-- {
+		line, err := l.lastLine(h)
+		if err != nil {
+			return err
+		}
+		l.records.End = line.Start
+	}
+	return nil
 }
 
 // separatorLine reads the "sep=;" with which a file can tell Excel its delimiter.

@@ -110,6 +110,15 @@ func (d *dialect) couldBeRow(line []byte) bool {
 	return bytes.Count(line, []byte{d.delimiter}) == d.width-1
 }
 
+// isDoubtfulComment reports whether a line that starts with # could be a row. After a space, prose
+// is likely, and so it must have a row's delimiters, not all of which pad it.
+func (d *dialect) isDoubtfulComment(line []byte) bool {
+	if d.width > 1 && bytes.IndexByte(bytes.TrimRight(line, "\r\n"+string(d.delimiter)), d.delimiter) < 0 {
+		return d.couldBeRow(line) && !bytes.HasPrefix(line, []byte("# "))
+	}
+	return d.width == 1 || d.couldBeRow(line) || !bytes.HasPrefix(line, []byte("# ")) || bytes.Contains(line, []byte{d.delimiter, d.quote})
+}
+
 // repeatsHeader reports whether a record is the header again, as it is in files that were joined end to end.
 func (d *dialect) repeatsHeader(record []byte) bool {
 	return uint(len(record)-len(d.headerLine)) <= uint(len(byteOrderMark+"\r\r\n")) && d.headerLine != "" &&

@@ -69,16 +69,14 @@ func (f follower) Next(ctx context.Context, h format.Handle, starts input.Span) 
 	starts.End = min(starts.End, f.records.End)
 	end, found, err := f.Scan(ctx, h, starts, input.MaxRecord)
 	// If no field so far was quoted, the rows that are gone read the same without quotes.
-	if !f.found.quoted && !(f.text.Cut && f.Incomplete(err)) && f.unquote(err) {
+	if !f.found.quoted && (!f.text.Cut || !f.Incomplete(err)) && f.unquote(err) {
 		end, found, err = f.Scan(ctx, h, starts, input.MaxRecord)
 	}
 	if err == nil {
 		err = f.Accept(input.Span{Start: starts.Start, End: end}, found)
 	}
-	for _, gap := range f.found.gaps {
-		if err == nil && gap > f.found.firstAt && gap < f.records.End {
-			err = f.checkGap(h, gap)
-		}
+	if err == nil {
+		err = f.checkGaps(h)
 	}
 	f.found.gaps = nil
 	if end >= f.records.End && !f.text.Cut {
@@ -88,18 +86,19 @@ func (f follower) Next(ctx context.Context, h format.Handle, starts input.Span) 
 }
 
 // holdBack ends the records before what may be the last row, or once that is known, after it.
-func (f follower) holdBack(h format.Handle, start int64) (err error) {
+func (f follower) holdBack(h format.Handle, start int64) error {
 	f.records = input.Span{Start: start, End: f.text.End}
 	if f.text.Cut {
-		_, f.records.End, err = f.lastLine(h)
-		if err == nil && f.records.End == start {
+		line, err := f.lastLine(h)
+		if err == nil && line.Start == start {
 			return errIncomplete
 		}
+		f.records.End = line.Start
 		return err
 	}
-	f.lastRow = nil
-	err = f.format.readEnd(f.layout, h)
-	switch row := f.lastRow; {
+	f.footer = nil
+	err := f.format.readEnd(f.layout, h)
+	switch row := f.footer; {
 	case row != nil && row.explicit: // the rows that it may add up are gone
 		return doubt(row.Start, "the last row starts with %q; %s", row.label, footerAdvice)
 	case row != nil:

@@ -239,8 +239,7 @@ func (s *surveyor) unquote(err error) bool {
 
 // finish looks into what may not belong to the table, now that its rows are known.
 func (s *surveyor) finish(ctx context.Context) error {
-	gaps := slices.DeleteFunc(s.found.gaps, func(gap int64) bool { return gap >= s.records.End || gap <= s.found.firstAt })
-	if len(gaps) == 0 && s.lastRow == nil {
+	if s.footer == nil && !slices.ContainsFunc(s.found.gaps, s.isBetweenRows) {
 		return nil
 	}
 	h, err := s.text.Open(ctx)
@@ -248,13 +247,25 @@ func (s *surveyor) finish(ctx context.Context) error {
 		return err
 	}
 	defer h.Close()
-	for _, gap := range gaps {
-		if err := s.checkGap(h, gap); err != nil {
+	if s.footer != nil {
+		if err := s.settleTotals(ctx, h); err != nil {
 			return err
 		}
 	}
-	if s.lastRow != nil {
-		return s.settleTotals(ctx, h)
+	return s.checkGaps(h)
+}
+
+func (s *surveyor) isBetweenRows(gap int64) bool {
+	return s.found.first != nil && gap > s.found.firstAt && gap < s.records.End
+}
+
+func (s *surveyor) checkGaps(h format.Handle) error {
+	for _, gap := range s.found.gaps {
+		if s.isBetweenRows(gap) {
+			if err := s.checkGap(h, gap); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }

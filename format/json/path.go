@@ -21,7 +21,7 @@ func (s *surveyor) findRows(ctx context.Context, h format.Handle) error {
 	for w.step(func() { w.nextRecord(w.end) }) && w.at < w.end {
 		w.walk(strings.TrimPrefix(strings.TrimPrefix(w.path, "$"), "."), 0)
 	}
-	if w.err != nil && !(text.Cut && w.incomplete()) {
+	if w.err != nil && (!text.Cut || !w.incomplete()) {
 		return w.err
 	}
 	s.records = input.Span{}

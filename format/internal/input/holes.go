@@ -32,7 +32,7 @@ func (s *survey[T, S]) sift(ctx context.Context, f *surveyed[S], before int64) e
 		return err
 	}
 	defer h.Close()
-	const firstStep = 16 << 10
+	const firstStep = 1 << 10
 	for step := int64(firstStep); f.accepted < before; {
 		end, learned, err := f.surveyor.Scan(ctx, h, Span{f.accepted, min(f.accepted+step, before)}, MaxRecord)
 		fault, faulty := errors.AsType[*Fault](err)

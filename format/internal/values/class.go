@@ -48,10 +48,9 @@ func (o *Observer) Classify(s string) Class {
 
 // A Sum adds up numbers as each decimal mark reads them. The zero value is empty.
 type Sum struct {
-	Terms int // that are not zero
-
-	totals, sizes [len(points)]float64
-	numeral       numeral
+	terms                  int // that are not zero
+	totals, sizes, largest [len(points)]float64
+	numeral                numeral
 }
 
 // read returns a number as the ith decimal mark reads it.
@@ -75,20 +74,27 @@ func (s *Sum) Add(text string) {
 			term = math.NaN() // this mark is not the column's
 		}
 		s.totals[i], s.sizes[i] = s.totals[i]+term, s.sizes[i]+math.Abs(term)
+		s.largest[i] = max(s.largest[i], math.Abs(term))
 	}
 	if terms != [len(points)]float64{} {
-		s.Terms++
+		s.terms++
 	}
 }
 
-// Is reports whether the sum, rounded to as many places as total has, is total.
-func (s *Sum) Is(total string) bool {
+// Is reports whether the sum, rounded to as many places as total has, is total. The number of terms
+// says how unlikely that is by chance: it is 0 if rounding hides the total, or all terms but one.
+func (s *Sum) Is(total string) (terms int, ok bool) {
 	const floatError = 1e-13
 	for i := range points {
 		f, ok := s.read(total, i)
-		if ok && math.Abs(f-s.totals[i]) <= math.Pow10(-s.numeral.scale)/2+s.sizes[i]*floatError {
-			return true
+		slack := math.Pow10(-s.numeral.scale)/2 + s.sizes[i]*floatError
+		if !ok || math.IsNaN(s.totals[i]) || math.Abs(f-s.totals[i]) > slack {
+			continue
 		}
+		if math.Abs(f) <= slack || s.sizes[i]-s.largest[i] <= slack {
+			return 0, true
+		}
+		return s.terms, true
 	}
-	return false
+	return 0, false
 }

@@ -181,7 +181,7 @@ func (o *Observer) observePlainNumbers(e *Evidence, text []byte, cells []Cell) [
 	other.merge(integers)
 	if fractions.scale > 0 {
 		mine.merge(numberFacts{fractions.flags | fractional, fractions.whole, fractions.scale})
-		other.merge(numberFacts{fractions.flags | grouped | when(o.NoThousands, unreadable), fractions.whole + 3, 0})
+		other.merge(numberFacts{fractions.flags | when(o.NoThousands, unreadable), fractions.whole + 3, 0})
 	}
 	return cells[i:]
 }

@@ -162,7 +162,6 @@ type numberFlags uint8
 const (
 	unreadable numberFlags = 1 << iota // some number needs the other mark
 	fractional
-	grouped
 	special
 	negative
 	beyondInt64
@@ -184,7 +183,7 @@ func when(condition bool, flags numberFlags) numberFlags {
 }
 
 func (f *numberFacts) add(n *numeral) {
-	flags := when(!n.integer || n.String() == "-0", fractional) | when(n.grouped, grouped) | when(n.special, special) |
+	flags := when(!n.integer || n.String() == "-0", fractional) | when(n.special, special) |
 		when(n.text[0] == '-', negative) | when(!f.has(beyondFloat) && !n.fitsFloat(), beyondFloat)
 	if n.integer && n.whole > maxPlainDigits {
 		digits, limit := strings.TrimPrefix(n.String(), "-"), "9223372036854775807"
