@@ -93,6 +93,9 @@ func (r blockReader) each(ctx context.Context, d *dialect, visit func(*block) er
 			return 0, err
 		}
 		text := b.buffer[:n]
+		for i := n - 1; last && i >= 0 && text[i] == '\r'; i-- { // each ends a line, which it would not before a line feed
+			text[i] = '\n'
+		}
 		if last && text[n-1] != '\n' {
 			text = append(text, '\n')
 		}

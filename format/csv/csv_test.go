@@ -132,6 +132,7 @@ var readCases = []struct {
 	{name: "two delimiters, and numbers", text: "a;b,c\n1;2,5\n", want: "a:int64 b,c:float64 | 1 2.5"},
 	{name: "one column", text: "name\nAda; B\nBob\nCy\n\nDi\n\n\n", want: `name:text | "Ada; B" | Bob | Cy | null | Di`},
 	{name: "one column, with returns twice", text: "n\r\r\n1\r\r\n2\r\r\n", want: "n:int64 | 1 | 2"},
+	{name: "one column, with returns", text: "n\r1\r\r2\r\r3\r\r4\r", want: "n:int64 | 1 | null | 2 | null | 3 | null | 4"},
 	{name: "one column, kept", text: "n\n1\n\n2\n", format: Format{KeepEmptyRows: true}, want: "n:int64 | 1 | null | 2"},
 	{name: "one column, decimal commas", text: "m3\n1,5\n2\n2,25\n", want: "m3:float64 | 1.5 | 2 | 2.25"},
 	{name: "decimal commas or two columns", text: "m3\n1,5\n2,25\n", want: "!--delimiter"},
