@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -231,6 +233,28 @@ func TestTablesWithALogAreNeitherReadNorWritten(t *testing.T) {
 			t.Errorf("%s: ignoring the log gave %d rows, %v", log, n, err)
 		}
 	}
+}
+
+func TestLookingAboveASourceTakesFewRequestsAndNoRights(t *testing.T) {
+	store := s3test.New(t)
+	store.Put(t, "mine/k=1/a.parquet", []byte(withID(1)))
+	var refused atomic.Int64
+	fsys := store.Front(t, func(_ int, w http.ResponseWriter, r *http.Request, inner http.Handler) {
+		if strings.Contains(r.URL.Path+r.URL.Query().Get("prefix"), "/mine") {
+			inner.ServeHTTP(w, r)
+			return
+		}
+		refused.Add(1)
+		s3test.Refuse(w, r, http.StatusForbidden, "AccessDenied", "outside the user's prefix")
+	}).FS
+	// Two prefixes lie above: three logs each, and for a directory a record in each of two actions.
+	for path, most := range map[string]int64{"/mine": 2 * (3 + 2), "/mine/k=1/a.parquet": 2 * 3} {
+		refused.Store(0)
+		if got := writtenRows(fsys, store.URL+path); got != "[[1 1]]" || refused.Load() == 0 || refused.Load() > most {
+			t.Errorf("%s reads as %s, after %d requests above it", path, got, refused.Load())
+		}
+	}
+	noError(t, writeTo(t, fsys, store.URL+"/mine", hive.Append, writeInput("id:int64, k:int64", 2, 1), "k"))
 }
 
 func TestNamesLikeALogsAreNoTable(t *testing.T) {

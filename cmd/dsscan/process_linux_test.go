@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -78,6 +79,11 @@ func TestOutputKeepsLinksAndModes(t *testing.T) {
 	dir := workDir(t)
 	private := filepath.Join(dir, "private.csv")
 	must(t, os.WriteFile(private, []byte("old"), 0o600))
+	owner := os.Getuid()
+	if owner == 0 {
+		owner = 4321
+		must(t, os.Chown(private, owner, owner))
+	}
 	must(t, os.Symlink("private.csv", filepath.Join(dir, "link.csv")))
 	command, _ := dsscan(dir, "query", "testdata/mini-dataset", "--count", "-o", "link.csv")
 	must(t, command.Run())
@@ -85,8 +91,8 @@ func TestOutputKeepsLinksAndModes(t *testing.T) {
 	must(t, err)
 	info, err := os.Stat(private)
 	must(t, err)
-	if string(content) != "15\n" || info.Mode() != 0o600 {
-		t.Errorf("the link's target has %q and mode %v", content, info.Mode())
+	if string(content) != "15\n" || info.Mode() != 0o600 || int(info.Sys().(*syscall.Stat_t).Uid) != owner {
+		t.Errorf("the link's target has %q, mode %v and %+v", content, info.Mode(), info.Sys())
 	}
 }
 
