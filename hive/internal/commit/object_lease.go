@@ -97,6 +97,7 @@ func takeLease(ctx context.Context, objects fragment.ObjectStore, dir string, no
 	defer func() { // also after a panic
 		if !passed {
 			l.stop()
+			_ = objects.RemoveBelow(context.WithoutCancel(ctx), paths.Join(dir, stagingName, l.owner)) // the probe's object
 		}
 		if !passed && left.id == "" { // a dead writer's lists must stay
 			l.abandon(context.WithoutCancel(ctx), errors.Is(err, errors.ErrUnsupported))

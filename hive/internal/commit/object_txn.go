@@ -116,18 +116,34 @@ func (t *ObjectTxn) Close() (err error) {
 	swept := false
 	defer func() {
 		if swept {
-			err = t.unlock()
+			err = retryOnPanic(t.unlock)
 		}
 	}()
 	defer t.lease.stop() // which raises the panic of a renewal
-	// Renewing settles which lists the store has, and so which side is to go.
-	err = t.lease.renew(t.ctx)
-	if err == nil {
-		err = t.sweep(t.ctx)
-	} else if errors.Is(err, ErrBusy) {
-		_ = t.objects.RemoveBelow(t.ctx, t.Staging().Dir)
-	}
-	swept = err == nil
+	return retryOnPanic(func() error {
+		// Renewing settles which lists the store has, and so which side is to go.
+		err := t.lease.renew(t.ctx)
+		if err == nil {
+			err = t.sweep(t.ctx)
+		} else if errors.Is(err, ErrBusy) {
+			_ = t.objects.RemoveBelow(t.ctx, t.Staging().Dir)
+		}
+		swept = err == nil
+		return err
+	})
+}
+
+// retryOnPanic tries a step once more while its panic passes, since a lease that is left holds up
+// the next writer until it lapses.
+func retryOnPanic(step func() error) error {
+	returned := false
+	defer func() {
+		if !returned {
+			_ = step()
+		}
+	}()
+	err := step()
+	returned = true
 	return err
 }
 
