@@ -12,8 +12,8 @@ import (
 	"github.com/dsscan/dsscan/exec"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/hive"
-	"github.com/dsscan/dsscan/internal/foreign"
-	"github.com/dsscan/dsscan/internal/variant"
+	"github.com/dsscan/dsscan/internal/column/variant"
+	"github.com/dsscan/dsscan/internal/schema/foreign"
 )
 
 const sparkSchemaKey = "org.apache.spark.sql.parquet.row.metadata"

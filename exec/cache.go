@@ -12,7 +12,6 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
-	"github.com/dsscan/dsscan/internal/batchread"
 	"github.com/dsscan/dsscan/internal/lineage"
 )
 
@@ -97,7 +96,7 @@ func (f cacheFile) RowGroups() []format.RowGroup {
 
 func (f cacheFile) Read(ctx context.Context, group int, req *format.Request, emit flow.Emit) (counts format.Counts, err error) {
 	err = f.cache.hold.Get(f.cache.batches[group], func(batch arrow.RecordBatch) error {
-		return batchread.Answer(ctx, batch, req, &counts, emit)
+		return format.ReadBatch(ctx, batch, req, &counts, emit)
 	})
 	return counts, err
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/dsscan/dsscan/exec"
-	"github.com/dsscan/dsscan/internal/model"
+	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
 // eveOfSpring has noon on the day before New York's clocks go forward.

@@ -22,7 +22,7 @@ import (
 	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
-	"github.com/dsscan/dsscan/internal/model"
+	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
 func oneOf[T any](r *rand.Rand, items ...T) T { return items[r.IntN(len(items))] }

@@ -3,8 +3,7 @@ package exec
 import (
 	"context"
 
-	"github.com/dsscan/dsscan/internal/friend"
-	"github.com/dsscan/dsscan/internal/scanplan"
+	"github.com/dsscan/dsscan/internal/scan"
 )
 
 // measure estimates the rows, and makes the choices that depend on them.
@@ -47,10 +46,10 @@ func (r *Runner) estimateRows(ctx context.Context, n *node, wanted, exact bool) 
 		} else if wanted {
 			var err error
 			n.pruner = s.pruner(&r.opts)
-			if n.kept, err = friend.Of(n.pruner).Plan(ctx); err != nil {
+			if n.kept, err = n.pruner.Plan(ctx); err != nil {
 				return err
 			}
-			n.rows = scanplan.Rows(n.kept.Tasks)
+			n.rows = scan.Rows(n.kept.Tasks)
 		}
 	case limitStep:
 		window = s

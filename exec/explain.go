@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/dsscan/dsscan/exec/internal/job"
-	"github.com/dsscan/dsscan/internal/scanplan"
+	"github.com/dsscan/dsscan/internal/scan"
 	"github.com/dsscan/dsscan/scanner"
 )
 
@@ -138,7 +138,7 @@ func explainScan(ctx context.Context, b *strings.Builder, n *node) {
 		summary = fmt.Sprintf("%s of %s kept", scanner.Count(len(paths)), counted(total, "fragment"))
 	}
 	summary += ": " + counted(len(n.kept.Tasks), "row group")
-	if rows := scanplan.Rows(n.kept.Tasks); rows >= 0 {
+	if rows := scan.Rows(n.kept.Tasks); rows >= 0 {
 		summary += ", " + counted(rows, "row")
 	}
 	explainLine(b, "narrow", "scan", summary)

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/dsscan/dsscan/exec"
-	"github.com/dsscan/dsscan/internal/model"
+	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
 func TestFirstAndLastKeepNulls(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 	"github.com/dsscan/dsscan/format/ipc"
 	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/hive"
-	"github.com/dsscan/dsscan/internal/model"
+	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
 func saveForeign(t *testing.T, path string, schema *arrow.Schema, row ...any) {

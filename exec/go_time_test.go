@@ -15,7 +15,7 @@ import (
 	"github.com/dsscan/dsscan/format/csv"
 	"github.com/dsscan/dsscan/format/json"
 	"github.com/dsscan/dsscan/hive"
-	"github.com/dsscan/dsscan/internal/model"
+	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
 func TestATimeFindsTheRowThatItWasWrittenTo(t *testing.T) {

@@ -20,7 +20,7 @@ import (
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/friend"
-	"github.com/dsscan/dsscan/internal/model"
+	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
 func emptyTable(t *testing.T, fields string) *model.Table {

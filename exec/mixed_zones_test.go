@@ -14,7 +14,7 @@ import (
 	"github.com/dsscan/dsscan/format/ipc"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/hive"
-	"github.com/dsscan/dsscan/internal/model"
+	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
 // zonedAt is 1 March in New York, and 2 March in Tokyo.

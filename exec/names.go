@@ -11,7 +11,7 @@ import (
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/expr/binding"
 	"github.com/dsscan/dsscan/internal/expr/tree"
-	"github.com/dsscan/dsscan/internal/foreign"
+	"github.com/dsscan/dsscan/internal/schema/foreign"
 )
 
 // named returns e as the column of that name.

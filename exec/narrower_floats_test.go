@@ -9,7 +9,7 @@ import (
 	"github.com/dsscan/dsscan/exec"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/cell"
-	"github.com/dsscan/dsscan/internal/model"
+	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
 func TestALiteralFindsTheSameFloatsAmongWiderFiles(t *testing.T) {

@@ -4,8 +4,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/expr"
-	"github.com/dsscan/dsscan/internal/scanplan"
-	"github.com/dsscan/dsscan/scanner"
+	"github.com/dsscan/dsscan/internal/scan"
 )
 
 // A node is a step with its inputs. Those of a Plan are shared and never change;
@@ -24,8 +23,8 @@ type node struct {
 	// rows is the most that it gives, by the footers or roughly, or -1 if that is unknown.
 	// It is set for the inputs of a step that has several.
 	rows   int64
-	kept   *scanplan.Plan   // of a scan whose rows are set
-	pruner *scanner.Scanner // that made kept
+	kept   *scan.Plan    // of a scan whose rows are set
+	pruner *scan.Scanner // that made kept
 }
 
 // resolved returns the node of a step on resolved inputs.

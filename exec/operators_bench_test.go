@@ -7,7 +7,7 @@ import (
 	"github.com/dsscan/dsscan/exec"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/fragment"
-	"github.com/dsscan/dsscan/internal/model"
+	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
 const operatorRows = 1 << 20

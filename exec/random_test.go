@@ -23,7 +23,7 @@ import (
 	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/friend"
 	"github.com/dsscan/dsscan/internal/mem"
-	"github.com/dsscan/dsscan/internal/model"
+	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
 var planSeeds = flag.Int("plans", 60, "how many random plans to try")

@@ -8,8 +8,7 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/expr/tree"
-	"github.com/dsscan/dsscan/internal/friend"
-	"github.com/dsscan/dsscan/scanner"
+	"github.com/dsscan/dsscan/internal/scan"
 )
 
 // A resolver copies a plan as written into resolved steps, for one action.
@@ -56,26 +55,26 @@ func (r *resolver) settle(ctx context.Context, of *source, d demand) (fragment.D
 	if of.dataset == nil {
 		return nil, errNoDataset
 	}
-	scan := settledScan{source: of, filter: allOf(d.conditions), rows: noLimit}
-	opts := scanner.Options{Filter: scan.filter, Threads: r.opts.Threads, NoPushdown: r.opts.NoPushdown}
+	wanted := settledScan{source: of, filter: allOf(d.conditions), rows: noLimit}
+	opts := scan.Options{Filter: wanted.filter, Threads: r.opts.Threads, NoPushdown: r.opts.NoPushdown}
 	if r.readRows && d.rows != noLimit {
-		scan.rows, opts.Limit = d.rows, d.rows
+		wanted.rows, opts.Limit = d.rows, d.rows
 	}
 	for _, known := range r.settled {
-		if known.source == of && known.rows == scan.rows && known.filter.Equal(scan.filter) {
+		if known.source == of && known.rows == wanted.rows && known.filter.Equal(wanted.filter) {
 			return known.dataset, nil
 		}
 	}
-	steering := friend.Of(scanner.New(of.dataset, &opts))
-	if scan.rows == 0 {
+	steering := scan.New(of.dataset, &opts)
+	if wanted.rows == 0 {
 		steering.WantNoRows()
 	}
 	dataset, err := steering.Settle(ctx)
 	if err != nil {
 		return nil, err
 	}
-	scan.dataset = dataset
-	r.settled = append(r.settled, scan)
+	wanted.dataset = dataset
+	r.settled = append(r.settled, wanted)
 	return dataset, nil
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/internal/friend"
 	"github.com/dsscan/dsscan/internal/mem"
-	"github.com/dsscan/dsscan/scanner"
+	"github.com/dsscan/dsscan/internal/scan"
 )
 
 // Options says how plans run. The zero value, and nil, work.
@@ -52,7 +52,7 @@ type Runner struct {
 	stages, returned atomic.Int64
 
 	lock     sync.Mutex
-	scanners []*scanner.Scanner
+	scanners []*scan.Scanner
 	holds    []*shuffle.Hold
 
 	progressMu sync.Mutex

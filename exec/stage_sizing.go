@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/dsscan/dsscan/exec/internal/job"
-	"github.com/dsscan/dsscan/internal/scanplan"
+	"github.com/dsscan/dsscan/internal/scan"
 )
 
 const (
@@ -70,7 +70,7 @@ func (r *Runner) partsOf(n *node) int {
 }
 
 func (r *Runner) tasksOf(s *stage, source *node) (tasks []job.Task) {
-	scan, ok := source.step.(scanStep)
+	scanning, ok := source.step.(scanStep)
 	if !ok {
 		for part := range r.partsOf(source) {
 			tasks = append(tasks, job.Task{Part: part})
@@ -83,10 +83,10 @@ func (r *Runner) tasksOf(s *stage, source *node) (tasks []job.Task) {
 		g, ok := n.step.(groupStep)
 		return ok && len(g.Apart) > 0 && n.inputs[0] == source
 	}) {
-		units = byPartition(source.kept.Tasks, func(t scanplan.Task) string { return partitionName(t.Keys, source.kept.Keys) })
+		units = byPartition(source.kept.Tasks, func(t scan.Task) string { return partitionName(t.Keys, source.kept.Keys) })
 	}
 	n := min(r.width(source), len(units))
-	if n == 0 || scan.limited() && source != s.window {
+	if n == 0 || scanning.limited() && source != s.window {
 		n = 1
 	}
 	var total, done int64

@@ -6,7 +6,7 @@ import (
 
 	"github.com/dsscan/dsscan/exec/internal/job"
 	"github.com/dsscan/dsscan/expr"
-	"github.com/dsscan/dsscan/internal/scanplan"
+	"github.com/dsscan/dsscan/internal/scan"
 )
 
 // split returns the plan as a job, and the stages that it was made from.
@@ -79,7 +79,7 @@ func liftWindow(n *node) (_ *node, err error) {
 // rowsInto returns the most rows that a source takes in, or -1.
 func rowsInto(source *node) (rows int64) {
 	if source.kept != nil {
-		return scanplan.Rows(source.kept.Tasks)
+		return scan.Rows(source.kept.Tasks)
 	}
 	for _, input := range source.inputs {
 		rows = addRows(rows, input.rows)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dsscan/dsscan/internal/scan"
 	"github.com/dsscan/dsscan/scanner"
 )
 
@@ -50,13 +51,13 @@ func (r *Runner) Census(ctx context.Context) error {
 	return nil
 }
 
-func (r *Runner) scans() []*scanner.Scanner {
+func (r *Runner) scans() []*scan.Scanner {
 	r.lock.Lock()
 	defer r.lock.Unlock()
 	return slices.Clone(r.scanners)
 }
 
-func (r *Runner) remember(s *scanner.Scanner) {
+func (r *Runner) remember(s *scan.Scanner) {
 	r.lock.Lock()
 	defer r.lock.Unlock()
 	r.scanners = append(r.scanners, s)

@@ -10,7 +10,7 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/group"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/column"
-	"github.com/dsscan/dsscan/internal/scanplan"
+	"github.com/dsscan/dsscan/internal/scan"
 )
 
 // suitsFooters reports whether statistics could hold the answer of a grouping of a scan.
@@ -90,7 +90,7 @@ func (s groupStep) readFooters(ctx context.Context, scan *scanStream) ([][]any, 
 	return values, nil
 }
 
-func boundOf(function string, task scanplan.Task, facts expr.Facts) (bound any, known bool) {
+func boundOf(function string, task scan.Task, facts expr.Facts) (bound any, known bool) {
 	switch {
 	case !task.AllMatch || task.Rows < 0:
 		return nil, false

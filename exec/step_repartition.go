@@ -9,7 +9,7 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/exec/internal/job"
 	"github.com/dsscan/dsscan/exec/internal/shuffle"
-	"github.com/dsscan/dsscan/internal/foreign"
+	"github.com/dsscan/dsscan/internal/schema/foreign"
 )
 
 const mostPartitions = 1 << 20

@@ -12,8 +12,7 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/expr/tree"
-	"github.com/dsscan/dsscan/internal/friend"
-	"github.com/dsscan/dsscan/scanner"
+	"github.com/dsscan/dsscan/internal/scan"
 )
 
 // A scanStep reads a dataset. The optimiser moves other steps into it.
@@ -85,25 +84,25 @@ func (s scanStep) sortedBy(*node) []flow.SortKey {
 }
 
 // newScanner completes the options with what the step itself says.
-func (s scanStep) newScanner(opts scanner.Options) *scanner.Scanner {
+func (s scanStep) newScanner(opts scan.Options) *scan.Scanner {
 	opts.Filter, opts.Columns, opts.Offset = s.Filter, append([]expr.Expr{}, s.Columns...), s.Window.Offset
 	if s.Window.Limit != noLimit {
 		opts.Limit = s.Window.Limit
 	}
-	made := scanner.New(s.source.listed, &opts)
+	made := scan.New(s.source.listed, &opts)
 	if s.Window.Limit == 0 {
-		friend.Of(made).WantNoRows()
+		made.WantNoRows()
 	}
 	return made
 }
 
 // pruner returns the scanner whose plan is the row groups that the filter keeps.
-func (s scanStep) pruner(opts *Options) *scanner.Scanner {
-	return s.newScanner(scanner.Options{Threads: opts.Threads, NoPushdown: opts.NoPushdown})
+func (s scanStep) pruner(opts *Options) *scan.Scanner {
+	return s.newScanner(scan.Options{Threads: opts.Threads, NoPushdown: opts.NoPushdown})
 }
 
 func (s scanStep) open(env *flow.Env, n *node, _ []flow.Stream) (flow.Stream, error) {
-	return &scanStream{step: s, env: env, schema: n.schema, started: func(*scanner.Scanner) {}}, nil
+	return &scanStream{step: s, env: env, schema: n.schema, started: func(*scan.Scanner) {}}, nil
 }
 
 // copiesOfKeys returns the columns by which the rows are stored apart, each with its key.

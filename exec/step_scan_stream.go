@@ -10,9 +10,7 @@ import (
 
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/expr"
-	"github.com/dsscan/dsscan/internal/friend"
-	"github.com/dsscan/dsscan/internal/scanplan"
-	"github.com/dsscan/dsscan/scanner"
+	"github.com/dsscan/dsscan/internal/scan"
 )
 
 // A scanStream is a scanner, which it makes only when it is run, so that hints can shape it.
@@ -20,11 +18,11 @@ type scanStream struct {
 	step    scanStep
 	env     *flow.Env
 	schema  *arrow.Schema
-	started func(*scanner.Scanner)
+	started func(*scan.Scanner)
 
 	lock  sync.Mutex
 	hints flow.Hint
-	made  *scanner.Scanner
+	made  *scan.Scanner
 }
 
 func (s *scanStream) Schema() *arrow.Schema { return s.schema }
@@ -38,23 +36,23 @@ func (s *scanStream) Hint(h flow.Hint) {
 	}
 	if keep := s.step.Columns.hintBelow(flow.Hint{Keep: h.Keep}).Keep; !keep.IsZero() && !s.step.limited() {
 		if s.hints.Keep = keep; s.made != nil {
-			_ = friend.Of(s.made).Tighten(keep) // a hint that does not bind is not taken
+			_ = s.made.Tighten(keep) // a hint that does not bind is not taken
 		}
 	}
 }
 
-func (s *scanStream) scanner() *scanner.Scanner {
+func (s *scanStream) scanner() *scan.Scanner {
 	s.lock.Lock()
 	defer s.lock.Unlock()
 	if s.made == nil {
 		env := s.env
-		s.made = s.step.newScanner(scanner.Options{
+		s.made = s.step.newScanner(scan.Options{
 			Threads: env.Threads, BatchRows: min(env.BatchRows, cmp.Or(s.hints.BatchRows, env.BatchRows)), ReadAhead: env.ReadAhead,
 			Allocator: env.Allocator, Unordered: env.Unordered, NoPushdown: env.Plain,
 		})
-		friend.Of(s.made).WantCodes(s.hints.Codes)
+		s.made.WantCodes(s.hints.Codes)
 		if _, err := expr.BindFilter(s.hints.Keep, s.step.source.listing.Schema); err == nil {
-			_ = friend.Of(s.made).Tighten(s.hints.Keep) // it binds
+			_ = s.made.Tighten(s.hints.Keep) // it binds
 		}
 		s.started(s.made)
 	}
@@ -62,12 +60,12 @@ func (s *scanStream) scanner() *scanner.Scanner {
 }
 
 // plan returns the row groups that the filter keeps.
-func (s *scanStream) plan(ctx context.Context) (*scanplan.Plan, error) {
-	return friend.Of(s.scanner()).Plan(ctx)
+func (s *scanStream) plan(ctx context.Context) (*scan.Plan, error) {
+	return s.scanner().Plan(ctx)
 }
 
 func (s *scanStream) Each(ctx context.Context, sink flow.Sink) error {
-	return friend.Of(s.scanner()).Each(ctx, func(worker int, position uint64, batch arrow.RecordBatch) error {
+	return s.scanner().Each(ctx, func(worker int, position uint64, batch arrow.RecordBatch) error {
 		s.env.Counters.Produced(worker, batch.NumRows())
 		return sink(worker, flow.Position{Task: int64(position)}, batch)
 	})
@@ -81,7 +79,7 @@ func (s *scanStream) InOrder(ctx context.Context, transform flow.Transform, emit
 			return emit(batch)
 		})
 	}
-	return flow.Drain(friend.Of(s.scanner()).Map(ctx, func(worker int, b scanner.Tagged, emit flow.Emit) error {
+	return flow.Drain(s.scanner().Map(ctx, func(worker int, b scan.Tagged, emit flow.Emit) error {
 		s.env.Counters.Produced(worker, b.Batch.NumRows())
 		return flow.Then(worker, transform, emit)(b.Batch)
 	}), emit)
@@ -111,8 +109,8 @@ func (s *scanStream) Split(ctx context.Context, columns []string) ([]flow.Part, 
 		return nil, err
 	}
 	parts := []flow.Part{}
-	for _, tasks := range byPartition(plan.Tasks, func(t scanplan.Task) string { return partitionName(t.Keys, keys) }) {
-		part := flow.Part{Stream: taskStream(s.schema, plan, tasks), Rows: scanplan.Rows(tasks)}
+	for _, tasks := range byPartition(plan.Tasks, func(t scan.Task) string { return partitionName(t.Keys, keys) }) {
+		part := flow.Part{Stream: taskStream(s.schema, plan, tasks), Rows: scan.Rows(tasks)}
 		for _, key := range keys {
 			part.Keys = append(part.Keys, tasks[0].Keys[key])
 		}
@@ -121,7 +119,7 @@ func (s *scanStream) Split(ctx context.Context, columns []string) ([]flow.Part, 
 	return parts, nil
 }
 
-func taskStream(schema *arrow.Schema, plan *scanplan.Plan, tasks []scanplan.Task) flow.Stream {
+func taskStream(schema *arrow.Schema, plan *scan.Plan, tasks []scan.Task) flow.Stream {
 	return flow.Serial(schema, func(ctx context.Context, emit flow.Emit) error {
 		for _, task := range tasks {
 			if err := plan.Run(ctx, task, emit); err != nil {

@@ -13,7 +13,7 @@ import (
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/expr/binding"
 	"github.com/dsscan/dsscan/internal/expr/tree"
-	"github.com/dsscan/dsscan/internal/foreign"
+	"github.com/dsscan/dsscan/internal/schema/foreign"
 )
 
 // An ordering is shorthand for computing the keys, sorting by them, and dropping them.

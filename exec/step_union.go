@@ -9,9 +9,9 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/column"
-	"github.com/dsscan/dsscan/internal/drift"
 	"github.com/dsscan/dsscan/internal/expr/tree"
-	"github.com/dsscan/dsscan/internal/foreign"
+	"github.com/dsscan/dsscan/internal/schema/drift"
+	"github.com/dsscan/dsscan/internal/schema/foreign"
 )
 
 // A unionStep gives each input's rows in turn. Columns is nil until it is resolved.

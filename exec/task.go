@@ -13,7 +13,7 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/job"
 	"github.com/dsscan/dsscan/exec/internal/shuffle"
 	"github.com/dsscan/dsscan/fragment"
-	"github.com/dsscan/dsscan/internal/scanplan"
+	"github.com/dsscan/dsscan/internal/scan"
 )
 
 func (r *Runner) runTask(ctx context.Context, j *job.Job, task job.Task, carrier job.Shuffle) error {
@@ -89,7 +89,7 @@ func (t *taskRun) start() (flow.Stream, error) {
 func (t *taskRun) scan(s scanStep, env *flow.Env) (flow.Stream, error) {
 	whole, window := s.source.listing, s.Window
 	own := &fragment.Listing{Schema: whole.Schema, Keys: whole.Keys}
-	var tasks []scanplan.Task
+	var tasks []scan.Task
 	for i, g := range t.RowGroups {
 		if g.Fragment < 0 || g.Fragment >= len(whole.Fragments) || whole.Fragments[g.Fragment].Path != g.Path {
 			return nil, fmt.Errorf("%s: %w", g.Path, fragment.ErrChanged)
@@ -97,7 +97,7 @@ func (t *taskRun) scan(s scanStep, env *flow.Env) (flow.Stream, error) {
 		if i == 0 || g.Fragment != t.RowGroups[i-1].Fragment {
 			own.Fragments = append(own.Fragments, whole.Fragments[g.Fragment])
 		}
-		tasks = append(tasks, scanplan.Task{Fragment: len(own.Fragments) - 1, Path: g.Path, RowGroup: g.Index})
+		tasks = append(tasks, scan.Task{Fragment: len(own.Fragments) - 1, Path: g.Path, RowGroup: g.Index})
 	}
 	s.source, s.Window = &source{dataset: s.source.dataset, listed: listed{own}, listing: own}, limitStep{Limit: noLimit}
 	scan := &scanStream{step: s, env: env, schema: t.source.schema, started: t.runner.remember}

@@ -7,7 +7,7 @@ import (
 	"github.com/dsscan/dsscan/exec"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/column"
-	"github.com/dsscan/dsscan/internal/model"
+	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
 func TestRepeatedLongRowsMakeShortBatches(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/dsscan/dsscan/expr"
-	"github.com/dsscan/dsscan/internal/model"
+	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
 func isRowError(err error) bool {

@@ -17,7 +17,7 @@ import (
 	"github.com/dsscan/dsscan/format/ipc"
 	"github.com/dsscan/dsscan/format/json"
 	"github.com/dsscan/dsscan/format/parquet"
-	"github.com/dsscan/dsscan/internal/model"
+	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
 // goTalk is what only a programmer can make sense of.

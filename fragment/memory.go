@@ -10,7 +10,6 @@ import (
 
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
-	"github.com/dsscan/dsscan/internal/batchread"
 	"github.com/dsscan/dsscan/internal/column"
 )
 
@@ -84,6 +83,6 @@ func (f batchFile) Read(ctx context.Context, group int, req *format.Request, emi
 	start := int64(group) * groupRows
 	rows := f.batch.NewSlice(start, min(start+groupRows, f.batch.NumRows()))
 	defer rows.Release()
-	err = batchread.Answer(ctx, rows, req, &counts, emit)
+	err = format.ReadBatch(ctx, rows, req, &counts, emit)
 	return counts, err
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/internal/column"
-	"github.com/dsscan/dsscan/internal/drift"
 	"github.com/dsscan/dsscan/internal/expr/binding"
 	"github.com/dsscan/dsscan/internal/friend"
+	"github.com/dsscan/dsscan/internal/schema/drift"
 )
 
 // Union returns the rows of each dataset in turn. Columns are matched by name and widened without

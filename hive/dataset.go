@@ -30,7 +30,7 @@ import (
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/hive/internal/commit"
 	"github.com/dsscan/dsscan/internal/store"
-	"github.com/dsscan/dsscan/internal/tablelog"
+	"github.com/dsscan/dsscan/internal/store/tablelog"
 )
 
 // Kinds of failure in finding a dataset, for [errors.Is].

@@ -8,7 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/format"
-	"github.com/dsscan/dsscan/internal/drift"
+	"github.com/dsscan/dsscan/internal/schema/drift"
 )
 
 // extraColumns tells the user of the columns that files have and the given schema lacks.

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dsscan/dsscan/internal/paths"
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/store"
+	"github.com/dsscan/dsscan/internal/store/paths"
 )
 
 // anyDepth, as a whole name in a pattern, matches any number of directories.

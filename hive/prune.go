@@ -13,7 +13,6 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/hive/internal/segment"
 	"github.com/dsscan/dsscan/internal/expr/binding"
-	"github.com/dsscan/dsscan/internal/partition"
 	"github.com/dsscan/dsscan/internal/pipeline"
 )
 
@@ -139,7 +138,7 @@ func rulesOut(filter *expr.Bound, keys []arrow.Field, in *dir, values map[string
 			}
 		}
 	}
-	verdict, _ := partition.Apply(filter, values)
+	verdict, _ := binding.GivenKeys(filter, values)
 	return verdict == expr.Never
 }
 

@@ -11,7 +11,6 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/expr/binding"
 	"github.com/dsscan/dsscan/internal/expr/tree"
-	"github.com/dsscan/dsscan/internal/partition"
 )
 
 // Directories are pruned before the columns are known, yet those say what a name in the filter
@@ -70,7 +69,7 @@ func (dr *draft) byPath(parts []part) (kept, ruledOut []part) {
 	}
 	bound := binding.Partial(filter, arrow.NewSchema(known, nil))
 	for _, p := range parts {
-		if verdict, _ := partition.Apply(bound, dr.keysOf(p)); verdict == expr.Never {
+		if verdict, _ := binding.GivenKeys(bound, dr.keysOf(p)); verdict == expr.Never {
 			ruledOut = append(ruledOut, p)
 		} else {
 			kept = append(kept, p)

@@ -12,8 +12,8 @@ import (
 	"github.com/dsscan/dsscan/format/csv"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/column"
-	"github.com/dsscan/dsscan/internal/drift"
-	"github.com/dsscan/dsscan/internal/foreign"
+	"github.com/dsscan/dsscan/internal/schema/drift"
+	"github.com/dsscan/dsscan/internal/schema/foreign"
 	"github.com/dsscan/dsscan/internal/store"
 )
 

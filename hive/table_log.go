@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/dsscan/dsscan/internal/store"
-	"github.com/dsscan/dsscan/internal/tablelog"
+	"github.com/dsscan/dsscan/internal/store/tablelog"
 )
 
 // refuseTable fails if a directory with these entries is a table with a log.

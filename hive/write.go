@@ -13,12 +13,12 @@ import (
 	"github.com/dsscan/dsscan/hive/internal/commit"
 	"github.com/dsscan/dsscan/hive/internal/stage"
 	"github.com/dsscan/dsscan/internal/delegate"
-	"github.com/dsscan/dsscan/internal/foreign"
 	"github.com/dsscan/dsscan/internal/lineage"
-	"github.com/dsscan/dsscan/internal/paths"
 	"github.com/dsscan/dsscan/internal/pipeline"
+	"github.com/dsscan/dsscan/internal/schema/foreign"
 	"github.com/dsscan/dsscan/internal/store"
-	"github.com/dsscan/dsscan/internal/tablelog"
+	"github.com/dsscan/dsscan/internal/store/paths"
+	"github.com/dsscan/dsscan/internal/store/tablelog"
 )
 
 // Write stores rows under dest, as key=value/part-N.parquet. The options may be nil.

@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"github.com/dsscan/dsscan/hive/internal/segment"
-	"github.com/dsscan/dsscan/internal/access"
-	"github.com/dsscan/dsscan/internal/paths"
 	"github.com/dsscan/dsscan/internal/store"
-	"github.com/dsscan/dsscan/internal/tablelog"
+	"github.com/dsscan/dsscan/internal/store/access"
+	"github.com/dsscan/dsscan/internal/store/paths"
+	"github.com/dsscan/dsscan/internal/store/tablelog"
 )
 
 // accessModels says who may use a write's new files and directories: no more people than may use

@@ -20,8 +20,8 @@ import (
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/hive"
-	"github.com/dsscan/dsscan/internal/model"
-	"github.com/dsscan/dsscan/internal/testfs"
+	"github.com/dsscan/dsscan/internal/testing/model"
+	"github.com/dsscan/dsscan/internal/testing/testfs"
 )
 
 const writeCaseFields = "v:int64, k:string, j:int64"

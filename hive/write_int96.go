@@ -8,9 +8,9 @@ import (
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/internal/column"
-	"github.com/dsscan/dsscan/internal/drift"
-	"github.com/dsscan/dsscan/internal/foreign"
 	"github.com/dsscan/dsscan/internal/lineage"
+	"github.com/dsscan/dsscan/internal/schema/drift"
+	"github.com/dsscan/dsscan/internal/schema/foreign"
 )
 
 // checkNanoseconds refuses to replace a file by rows that were read from it without the last digits

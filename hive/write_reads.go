@@ -12,11 +12,11 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/internal/expr/binding"
 	"github.com/dsscan/dsscan/internal/friend"
 	"github.com/dsscan/dsscan/internal/lineage"
-	"github.com/dsscan/dsscan/internal/partition"
-	"github.com/dsscan/dsscan/internal/paths"
 	"github.com/dsscan/dsscan/internal/store"
+	"github.com/dsscan/dsscan/internal/store/paths"
 )
 
 // What a write has read, held against what its destination holds under the lock.
@@ -243,7 +243,7 @@ func (t *writeTarget) checkNoneEmptied(ctx context.Context, reads []lineage.Read
 			if !ok || !stays[found.in] {
 				continue
 			}
-			if verdict, _ := partition.Apply(filter, f.Keys); verdict == expr.Never {
+			if verdict, _ := binding.GivenKeys(filter, f.Keys); verdict == expr.Never {
 				continue
 			}
 			if some, err := holdRows(ctx, []*file{found.file}); err != nil {

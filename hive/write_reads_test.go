@@ -13,8 +13,8 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/hive"
-	"github.com/dsscan/dsscan/internal/s3test"
-	"github.com/dsscan/dsscan/internal/testfs"
+	"github.com/dsscan/dsscan/internal/testing/s3test"
+	"github.com/dsscan/dsscan/internal/testing/testfs"
 	"github.com/dsscan/dsscan/scanner"
 )
 

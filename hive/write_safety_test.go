@@ -20,10 +20,10 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/hive"
-	"github.com/dsscan/dsscan/internal/access"
-	"github.com/dsscan/dsscan/internal/model"
-	"github.com/dsscan/dsscan/internal/s3test"
-	"github.com/dsscan/dsscan/internal/testfs"
+	"github.com/dsscan/dsscan/internal/store/access"
+	"github.com/dsscan/dsscan/internal/testing/model"
+	"github.com/dsscan/dsscan/internal/testing/s3test"
+	"github.com/dsscan/dsscan/internal/testing/testfs"
 	"github.com/dsscan/dsscan/scanner"
 )
 

@@ -13,11 +13,11 @@ import (
 
 	"github.com/dsscan/dsscan/hive/internal/commit"
 	"github.com/dsscan/dsscan/hive/internal/segment"
-	"github.com/dsscan/dsscan/internal/access"
-	"github.com/dsscan/dsscan/internal/paths"
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/store"
-	"github.com/dsscan/dsscan/internal/tablelog"
+	"github.com/dsscan/dsscan/internal/store/access"
+	"github.com/dsscan/dsscan/internal/store/paths"
+	"github.com/dsscan/dsscan/internal/store/tablelog"
 )
 
 // A writeTarget is what a write's destination holds, as listed under its lock.

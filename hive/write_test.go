@@ -25,9 +25,9 @@ import (
 	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
-	"github.com/dsscan/dsscan/internal/model"
 	"github.com/dsscan/dsscan/internal/store"
-	"github.com/dsscan/dsscan/internal/testfs"
+	"github.com/dsscan/dsscan/internal/testing/model"
+	"github.com/dsscan/dsscan/internal/testing/testfs"
 	"github.com/dsscan/dsscan/scanner"
 )
 

@@ -6,8 +6,8 @@ import (
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/hive/internal/commit"
 	"github.com/dsscan/dsscan/hive/internal/stage"
-	"github.com/dsscan/dsscan/internal/access"
-	"github.com/dsscan/dsscan/internal/paths"
+	"github.com/dsscan/dsscan/internal/store/access"
+	"github.com/dsscan/dsscan/internal/store/paths"
 )
 
 // A transaction is one write, to a file system or to an object store.

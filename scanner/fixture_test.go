@@ -20,7 +20,7 @@ import (
 	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/mem"
-	"github.com/dsscan/dsscan/internal/model"
+	"github.com/dsscan/dsscan/internal/testing/model"
 	"github.com/dsscan/dsscan/scanner"
 )
 
@@ -127,7 +127,10 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 }
 
 // checkTotals holds the counters to what is true of every scan that has had its census.
-func checkTotals(t *testing.T, s *scanner.Scanner, fragments, rows int) scanner.Stats {
+func checkTotals(t *testing.T, s interface {
+	Census(context.Context) error
+	Stats() scanner.Stats
+}, fragments, rows int) scanner.Stats {
 	t.Helper()
 	check(s.Census(ctx))
 	st := s.Stats()

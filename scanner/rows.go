@@ -5,10 +5,8 @@ import (
 	"iter"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/dsscan/dsscan/expr"
-	"github.com/dsscan/dsscan/internal/mem"
 	"github.com/dsscan/dsscan/internal/structs"
 )
 
@@ -48,13 +46,6 @@ func Collect[T any](ctx context.Context, s *Scanner) ([]T, error) {
 
 func (s *Scanner) query(ctx context.Context) structs.Query {
 	return func(projection []expr.Expr) (*arrow.Schema, iter.Seq2[arrow.RecordBatch, error], error) {
-		opts := s.opts
-		if opts.Columns == nil {
-			opts.Columns = projection
-		}
-		if opts.Allocator == memory.DefaultAllocator {
-			opts.Allocator = mem.Recycler // no batch reaches the caller
-		}
-		return s.settled(ctx, opts)
+		return s.engine.Columns(ctx, projection)
 	}
 }

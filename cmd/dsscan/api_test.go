@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -92,18 +93,41 @@ func publicPackages(t *testing.T) map[string]compiled {
 func exportedLines(t *testing.T) (lines []string) {
 	packages := publicPackages(t)
 	imports := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(packages[path].export) })
+	var exported []types.Object
+	aliases := map[string]types.Object{}
 	for _, path := range slices.Sorted(maps.Keys(packages)) {
 		pkg, err := imports.Import(path)
 		must(t, err)
 		for _, name := range pkg.Scope().Names() {
-			if token.IsExported(name) {
-				for _, line := range (speller{pkg}).object(pkg.Scope().Lookup(name)) {
-					lines = append(lines, strings.TrimPrefix(path, module)+": "+line)
+			if o := pkg.Scope().Lookup(name); o.Exported() {
+				exported = append(exported, o)
+				if isAliasOfInternal(o) {
+					aliases[types.Unalias(o.Type()).String()] = o
 				}
 			}
 		}
 	}
+	for _, o := range exported {
+		for _, line := range (speller{o.Pkg()}).object(o) {
+			// An internal type goes by its public name.
+			line = internalName.ReplaceAllStringFunc(line, func(name string) string {
+				if alias := aliases[name]; alias != nil {
+					return types.TypeString(alias.Type(), speller{o.Pkg()}.qualify)
+				}
+				return name
+			})
+			lines = append(lines, strings.TrimPrefix(o.Pkg().Path(), module)+": "+line)
+		}
+	}
 	return lines
+}
+
+var internalName = regexp.MustCompile(regexp.QuoteMeta(module) + `[\w/]+\.\w+`)
+
+func isAliasOfInternal(o types.Object) bool {
+	_, isType := o.(*types.TypeName)
+	named, isNamed := types.Unalias(o.Type()).(*types.Named)
+	return isType && isNamed && named.Obj() != o && strings.Contains(named.Obj().Pkg().Path(), "/internal/")
 }
 
 // A speller words what a package's users can depend on, which leaves out the names of parameters.
@@ -162,7 +186,7 @@ func (s speller) object(o types.Object) []string {
 		return []string{"func " + s.function(o)}
 	}
 	head := "type " + o.Name() + " "
-	if alias, ok := o.Type().(*types.Alias); ok {
+	if alias, ok := o.Type().(*types.Alias); ok && !isAliasOfInternal(o) {
 		return []string{head + "= " + s.typeName(alias.Rhs())}
 	}
 	var lines []string

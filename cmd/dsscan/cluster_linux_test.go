@@ -20,7 +20,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/dsscan/dsscan/internal/s3test"
+	"github.com/dsscan/dsscan/internal/testing/s3test"
 )
 
 // A testbed is a real Temporal server with a database file, and an object store with some datasets.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/dsscan/dsscan/internal/s3test"
+	"github.com/dsscan/dsscan/internal/testing/s3test"
 )
 
 func TestS3(t *testing.T) {

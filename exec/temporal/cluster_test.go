@@ -22,8 +22,8 @@ import (
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/friend"
-	"github.com/dsscan/dsscan/internal/model"
 	"github.com/dsscan/dsscan/internal/store"
+	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
 func TestWriteInEveryMode(t *testing.T) {

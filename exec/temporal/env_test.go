@@ -22,7 +22,7 @@ import (
 	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/mem"
-	"github.com/dsscan/dsscan/internal/model"
+	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
 func must[T any](value T, err error) T {

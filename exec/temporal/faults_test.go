@@ -18,8 +18,8 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/hive"
-	"github.com/dsscan/dsscan/internal/model"
-	"github.com/dsscan/dsscan/internal/s3test"
+	"github.com/dsscan/dsscan/internal/testing/model"
+	"github.com/dsscan/dsscan/internal/testing/s3test"
 )
 
 var errDisk = &fs.PathError{Op: "write", Path: "disk", Err: syscall.EIO}

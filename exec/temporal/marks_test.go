@@ -9,9 +9,9 @@ import (
 
 	"github.com/dsscan/dsscan/exec"
 	"github.com/dsscan/dsscan/hive"
-	"github.com/dsscan/dsscan/internal/foreign"
-	"github.com/dsscan/dsscan/internal/model"
-	"github.com/dsscan/dsscan/internal/variant"
+	"github.com/dsscan/dsscan/internal/column/variant"
+	"github.com/dsscan/dsscan/internal/schema/foreign"
+	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
 func TestWorkersKeepParquetsTypes(t *testing.T) {

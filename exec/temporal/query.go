@@ -21,8 +21,8 @@ import (
 	"github.com/dsscan/dsscan/exec/temporal/internal/ship"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/internal/friend"
-	"github.com/dsscan/dsscan/internal/paths"
 	"github.com/dsscan/dsscan/internal/pipeline"
+	"github.com/dsscan/dsscan/internal/store/paths"
 	"github.com/dsscan/dsscan/scanner"
 )
 

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/dsscan/dsscan/fragment"
-	"github.com/dsscan/dsscan/internal/paths"
+	"github.com/dsscan/dsscan/internal/store/paths"
 )
 
 // find returns the worker's file system for a path, with the settings that the query has for it.

@@ -9,7 +9,7 @@ import (
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/internal/formattest"
 	"github.com/dsscan/dsscan/format/internal/values"
-	"github.com/dsscan/dsscan/internal/model"
+	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
 // FuzzRead checks that where a file is cut changes nothing, and that what opens can be read.

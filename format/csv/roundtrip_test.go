@@ -10,7 +10,7 @@ import (
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/internal/formattest"
 	"github.com/dsscan/dsscan/internal/cell"
-	"github.com/dsscan/dsscan/internal/model"
+	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
 func write(t *testing.T, seed int, table *model.Table, opts *WriteOptions) string {

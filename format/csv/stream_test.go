@@ -10,7 +10,7 @@ import (
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/internal/formattest"
-	"github.com/dsscan/dsscan/internal/model"
+	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
 func (s sized) stream(ctx context.Context, head format.Source, rest io.Reader, opts format.OpenOptions) (format.File, error) {

@@ -7,7 +7,7 @@ import (
 	arrowipc "github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/dsscan/dsscan/format/internal/formattest"
-	"github.com/dsscan/dsscan/internal/model"
+	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
 func BenchmarkRead(b *testing.B) {

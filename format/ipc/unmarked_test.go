@@ -11,7 +11,7 @@ import (
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/internal/formattest"
-	"github.com/dsscan/dsscan/internal/model"
+	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
 // unmarked frames a stream as before version 0.15: padding takes the place of each continuation mark.

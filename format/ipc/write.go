@@ -16,7 +16,7 @@ import (
 	"github.com/dsscan/dsscan/format/internal/ipcmeta"
 	"github.com/dsscan/dsscan/format/internal/output"
 	"github.com/dsscan/dsscan/internal/column"
-	"github.com/dsscan/dsscan/internal/foreign"
+	"github.com/dsscan/dsscan/internal/schema/foreign"
 )
 
 // WriteOptions tunes a [Writer]. The zero value, and nil, write an uncompressed stream.

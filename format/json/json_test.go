@@ -14,7 +14,7 @@ import (
 	"github.com/dsscan/dsscan/format/internal/formattest"
 	"github.com/dsscan/dsscan/format/internal/input"
 	"github.com/dsscan/dsscan/internal/cell"
-	"github.com/dsscan/dsscan/internal/model"
+	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
 // sized is a Format with other row groups, so that small inputs have many.

@@ -4,7 +4,7 @@ import (
 	"io"
 	"testing"
 
-	"github.com/dsscan/dsscan/internal/model"
+	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
 func BenchmarkWrite(b *testing.B) {

@@ -14,7 +14,7 @@ import (
 	"github.com/dsscan/dsscan/format/parquet/internal/meta"
 	"github.com/dsscan/dsscan/format/parquet/internal/schema"
 	"github.com/dsscan/dsscan/format/parquet/internal/stats"
-	"github.com/dsscan/dsscan/internal/prefetch"
+	"github.com/dsscan/dsscan/internal/store"
 )
 
 // A file is a footer, and the means to read the rest.
@@ -85,7 +85,7 @@ func (f *file) Scan(ctx context.Context, group int, req *format.ScanRequest, emi
 			return format.Counts{}, err
 		}
 		defer handle.Close()
-		_, remote := handle.(prefetch.Handle)
+		_, remote := handle.(store.Prefetcher)
 		g.File, g.CheapReads = handle, !remote
 	}
 	s := &scan{file: f, group: g, index: group, rows: chunk.Range{Start: req.Start, End: g.Rows}}

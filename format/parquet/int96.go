@@ -10,9 +10,9 @@ import (
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/parquet/internal/meta"
 	"github.com/dsscan/dsscan/format/parquet/internal/schema"
-	"github.com/dsscan/dsscan/internal/drift"
-	"github.com/dsscan/dsscan/internal/foreign"
 	"github.com/dsscan/dsscan/internal/mem"
+	"github.com/dsscan/dsscan/internal/schema/drift"
+	"github.com/dsscan/dsscan/internal/schema/foreign"
 )
 
 var _ drift.Adapter[format.File] = (*file)(nil)

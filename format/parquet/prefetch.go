@@ -12,7 +12,7 @@ import (
 	"github.com/dsscan/dsscan/format/parquet/internal/meta"
 	"github.com/dsscan/dsscan/format/parquet/internal/schema"
 	"github.com/dsscan/dsscan/internal/expr/binding"
-	"github.com/dsscan/dsscan/internal/prefetch"
+	"github.com/dsscan/dsscan/internal/store"
 )
 
 const (
@@ -26,18 +26,18 @@ const (
 	leastDivided = 1 << 14
 )
 
-var _ prefetch.Locator = (*file)(nil)
+var _ store.Locator = (*file)(nil)
 
 // announceFooter asks for enough of the file's end to hold nearly any footer.
 func announceFooter(handle format.Handle) {
-	if ahead, ok := handle.(prefetch.Handle); ok {
+	if ahead, ok := handle.(store.Prefetcher); ok {
 		size := handle.Size()
-		ahead.Prefetch([]prefetch.Range{{Start: max(0, size-min(max(size/64, 128<<10), 2<<20)), End: size}})
+		ahead.Prefetch([]store.Range{{Start: max(0, size-min(max(size/64, 128<<10), 2<<20)), End: size}})
 	}
 }
 
-// Locate implements [prefetch.Locator].
-func (f *file) Locate(ctx context.Context, group int, req *format.ScanRequest) ([][]prefetch.Range, error) {
+// Locate implements [store.Locator].
+func (f *file) Locate(ctx context.Context, group int, req *format.ScanRequest) ([][]store.Range, error) {
 	if f.whole != nil {
 		return nil, nil
 	}
@@ -62,13 +62,13 @@ func (f *file) Locate(ctx context.Context, group int, req *format.ScanRequest) (
 // A herald announces a scan's reads to a handle that wants to hear of them. Nil announces nothing.
 type herald struct {
 	scan           *scan
-	handle         prefetch.Handle
+	handle         store.Prefetcher
 	filter         *expr.Bound
 	tested, output []*schema.Leaf
 }
 
 func (s *scan) newHerald(req *format.ScanRequest) *herald {
-	handle, ok := s.group.File.(prefetch.Handle)
+	handle, ok := s.group.File.(store.Prefetcher)
 	if !ok {
 		return nil
 	}
@@ -80,10 +80,10 @@ func (h *herald) announceIndexes(mayDivide bool) {
 	if h == nil || h.filter == nil && h.scan.rows == (chunk.Range{End: h.scan.group.Rows}) && !mayDivide {
 		return
 	}
-	var runs [][]prefetch.Range
+	var runs [][]store.Range
 	add := func(part meta.Extent, most int64) {
 		if part.Offset > 0 && part.Length > 0 && part.Length <= min(most, h.scan.group.DataEnd-part.Offset) {
-			runs = append(runs, []prefetch.Range{{Start: part.Offset, End: part.Offset + part.Length}})
+			runs = append(runs, []store.Range{{Start: part.Offset, End: part.Offset + part.Length}})
 		}
 	}
 	chunks := h.scan.group.Chunks
@@ -157,7 +157,7 @@ func union(sets ...[]*schema.Leaf) []*schema.Leaf {
 
 // runsOf returns where the pages are that hold some rows of some leaves.
 // A dictionary is a run of its own, because it is read only once a page needs it.
-func (s *scan) runsOf(leaves []*schema.Leaf, stretches []stretch) (runs [][]prefetch.Range) {
+func (s *scan) runsOf(leaves []*schema.Leaf, stretches []stretch) (runs [][]store.Range) {
 	if len(stretches) == 0 {
 		return nil
 	}
@@ -166,15 +166,15 @@ func (s *scan) runsOf(leaves []*schema.Leaf, stretches []stretch) (runs [][]pref
 		if c.Encrypted || c.Elsewhere || c.Start() < 0 || c.Start() >= dataEnd || c.Bytes <= 0 {
 			continue
 		}
-		whole := prefetch.Range{Start: c.Start(), End: min(c.Start()+min(c.Bytes, dataEnd)+s.group.Overrun, dataEnd)}
+		whole := store.Range{Start: c.Start(), End: min(c.Start()+min(c.Bytes, dataEnd)+s.group.Overrun, dataEnd)}
 		firstPage, pages := s.pagesOf(leaf, whole, stretches)
-		head := prefetch.Range{Start: whole.Start, End: min(firstPage+pageOvershoot, whole.End)}
-		runs = append(runs, []prefetch.Range{head}, pages)
+		head := store.Range{Start: whole.Start, End: min(firstPage+pageOvershoot, whole.End)}
+		runs = append(runs, []store.Range{head}, pages)
 	}
 	return runs
 }
 
-func (s *scan) pagesOf(leaf *schema.Leaf, whole prefetch.Range, stretches []stretch) (firstPage int64, run []prefetch.Range) {
+func (s *scan) pagesOf(leaf *schema.Leaf, whole store.Range, stretches []stretch) (firstPage int64, run []store.Range) {
 	rows := s.group.Rows
 	var pages []meta.PageLocation
 	if leaf.TopLevel && (len(stretches) > 1 || stretches[0].Range != chunk.Range{End: rows}) {
@@ -185,7 +185,7 @@ func (s *scan) pagesOf(leaf *schema.Leaf, whole prefetch.Range, stretches []stre
 		firstPage = min(max(s.group.Chunks[leaf.Index].DataOffset, whole.Start), whole.End)
 		share := float64(stretches[len(stretches)-1].End) / float64(max(rows, 1))
 		end := firstPage + int64(share*float64(whole.End-firstPage)) + usualPage
-		return firstPage, []prefetch.Range{{Start: firstPage, End: min(end, whole.End)}}
+		return firstPage, []store.Range{{Start: firstPage, End: min(end, whole.End)}}
 	}
 	for i, page := range pages {
 		held := chunk.PageRows(pages, i, rows)
@@ -197,7 +197,7 @@ func (s *scan) pagesOf(leaf *schema.Leaf, whole prefetch.Range, stretches []stre
 			if i+1 < len(pages) {
 				end = min(end, pages[i+1].Offset+pageOvershoot)
 			}
-			run = append(run, prefetch.Range{Start: page.Offset, End: end})
+			run = append(run, store.Range{Start: page.Offset, End: end})
 		}
 	}
 	return pages[0].Offset, run

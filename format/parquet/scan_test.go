@@ -19,7 +19,7 @@ import (
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/internal/mem"
-	"github.com/dsscan/dsscan/internal/model"
+	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
 var seedScale = flag.Int("seed-scale", 1, "multiplies the number of seeds that the reader's random tests try")

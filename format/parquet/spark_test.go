@@ -14,9 +14,9 @@ import (
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/parquet"
-	"github.com/dsscan/dsscan/internal/drift"
-	"github.com/dsscan/dsscan/internal/foreign"
-	"github.com/dsscan/dsscan/internal/model"
+	"github.com/dsscan/dsscan/internal/schema/drift"
+	"github.com/dsscan/dsscan/internal/schema/foreign"
+	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
 const (

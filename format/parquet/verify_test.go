@@ -14,7 +14,7 @@ import (
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/internal/anatomy"
-	"github.com/dsscan/dsscan/internal/model"
+	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
 func verifyAll(t *testing.T, f format.File) (faults []error) {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/internal/column"
-	"github.com/dsscan/dsscan/internal/model"
+	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
 func BenchmarkWrite(b *testing.B) {

@@ -17,7 +17,7 @@ import (
 
 	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/internal/column"
-	"github.com/dsscan/dsscan/internal/model"
+	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
 func openWithParquetGo(t *testing.T, data []byte) *other.File {

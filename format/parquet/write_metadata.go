@@ -13,7 +13,7 @@ import (
 
 	"github.com/dsscan/dsscan/format/internal/ipcmeta"
 	"github.com/dsscan/dsscan/internal/column"
-	"github.com/dsscan/dsscan/internal/foreign"
+	"github.com/dsscan/dsscan/internal/schema/foreign"
 	"github.com/dsscan/dsscan/internal/storing"
 )
 

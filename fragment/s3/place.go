@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/dsscan/dsscan/internal/paths"
+	"github.com/dsscan/dsscan/internal/store/paths"
 )
 
 // A place is an object or a directory. The key of a bucket itself is empty.

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/dsscan/dsscan/fragment/s3"
-	"github.com/dsscan/dsscan/internal/s3test"
+	"github.com/dsscan/dsscan/internal/testing/s3test"
 )
 
 func TestThrottlingIsWaitedOut(t *testing.T) {

@@ -24,7 +24,7 @@ import (
 
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/fragment/s3"
-	"github.com/dsscan/dsscan/internal/s3test"
+	"github.com/dsscan/dsscan/internal/testing/s3test"
 )
 
 func TestMain(m *testing.M) {

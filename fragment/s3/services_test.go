@@ -12,7 +12,7 @@ import (
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/fragment/s3"
-	"github.com/dsscan/dsscan/internal/s3test"
+	"github.com/dsscan/dsscan/internal/testing/s3test"
 )
 
 // makeEveryRequest uses each of S3's operations, below dir, and leaves nothing there.

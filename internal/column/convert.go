@@ -11,7 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/dsscan/dsscan/internal/cell"
-	"github.com/dsscan/dsscan/internal/variant"
+	"github.com/dsscan/dsscan/internal/column/variant"
 )
 
 // ErrLossy says that a value, or a type, cannot become another type without loss.

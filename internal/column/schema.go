@@ -10,7 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/internal/cell"
-	"github.com/dsscan/dsscan/internal/variant"
+	"github.com/dsscan/dsscan/internal/column/variant"
 )
 
 // A Family is a set of types whose values can be compared with, or converted to, each other.

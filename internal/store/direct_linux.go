@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/dsscan/dsscan/internal/access"
+	"github.com/dsscan/dsscan/internal/store/access"
 )
 
 // Package os registers each file with the poller and gives it a finalizer. For a small file that

@@ -9,8 +9,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/dsscan/dsscan/fragment"
-	"github.com/dsscan/dsscan/internal/paths"
-	"github.com/dsscan/dsscan/internal/prefetch"
+	"github.com/dsscan/dsscan/internal/store/paths"
 )
 
 // RemoteRequests is how many calls to an object store to make at once, however few the cores.
@@ -47,22 +46,22 @@ func CheckURL(fsys afero.Fs, path string) error {
 
 // A supply is what a context offers to the objects that are opened under it.
 type supply struct {
-	stock   *Stock
+	cache   *RangeCache
 	filling bool
 	window  int64
 }
 
 type supplyKey struct{}
 
-// WithStock returns a context under which reads of an object look in a stock first, which may be
-// nil. For what the stock lacks, each handle fetches ahead by about window bytes.
-func WithStock(ctx context.Context, stock *Stock, window int64) context.Context {
-	return context.WithValue(ctx, supplyKey{}, supply{stock: stock, window: window})
+// WithRangeCache returns a context under which reads of an object look in a cache first, which may be
+// nil. For what the cache lacks, each handle fetches ahead by about window bytes.
+func WithRangeCache(ctx context.Context, cache *RangeCache, window int64) context.Context {
+	return context.WithValue(ctx, supplyKey{}, supply{cache: cache, window: window})
 }
 
-// Filling returns a context under which all that is read of one object stays in the stock.
-func (s *Stock) Filling() context.Context {
-	return context.WithValue(s.ctx, supplyKey{}, supply{stock: s, filling: true})
+// Filling returns a context under which all that is read of one object stays in the cache.
+func (s *RangeCache) Filling() context.Context {
+	return context.WithValue(s.ctx, supplyKey{}, supply{cache: s, filling: true})
 }
 
 func (f *File) readRange(ctx context.Context, p []byte, offset int64) error {
@@ -79,8 +78,8 @@ func (f *File) readRange(ctx context.Context, p []byte, offset int64) error {
 // An object is an open file of an object store. Opening it asks nothing of the store.
 type object struct {
 	ctx     context.Context
-	shared  *Stock // may be nil
-	own     *Stock
+	shared  *RangeCache // may be nil
+	own     *RangeCache
 	filling bool // own is the context's
 	window  int64
 
@@ -91,12 +90,12 @@ type object struct {
 }
 
 func (f *File) openObject(ctx context.Context) *object {
-	o := &object{ctx: ctx, own: &Stock{ctx: ctx, file: f}, window: defaultWindow}
+	o := &object{ctx: ctx, own: &RangeCache{ctx: ctx, file: f}, window: defaultWindow}
 	given, _ := ctx.Value(supplyKey{}).(supply)
 	if given.window > 0 {
 		o.window = given.window
 	}
-	s := given.stock
+	s := given.cache
 	if given.filling && s.file == nil {
 		s.file = f
 	}
@@ -116,9 +115,9 @@ type prefetching struct {
 	object *object
 }
 
-var _ prefetch.Handle = prefetching{}
+var _ Prefetcher = prefetching{}
 
-func (h prefetching) Prefetch(runs ...[]prefetch.Range) {
+func (h prefetching) Prefetch(runs ...[]Range) {
 	o := h.object
 	lacking := o.lacks(merge(runs...))
 	total := lacking.bytes()

@@ -15,8 +15,8 @@ import (
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/hive"
-	"github.com/dsscan/dsscan/internal/model"
 	"github.com/dsscan/dsscan/internal/storing"
+	"github.com/dsscan/dsscan/internal/testing/model"
 	"github.com/dsscan/dsscan/scanner"
 )
 

@@ -7,12 +7,12 @@ import (
 	"strconv"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/column"
-	"github.com/dsscan/dsscan/internal/foreign"
-	"github.com/dsscan/dsscan/internal/shell"
+	"github.com/dsscan/dsscan/internal/schema/foreign"
 	"github.com/dsscan/dsscan/scanner"
 )
 
@@ -132,7 +132,7 @@ func (t *tally) suggest(kind string, keys, flags []string, message string, args 
 	if len(keys) > 0 {
 		words = append(words, "--partition-by", columnList(keys))
 	}
-	t.Advice = append(t.Advice, Advice{Kind: kind, Message: fmt.Sprintf(message, args...), Command: shell.Join(append(words, flags...)...)})
+	t.Advice = append(t.Advice, Advice{Kind: kind, Message: fmt.Sprintf(message, args...), Command: shellescape.QuoteCommand(append(words, flags...))})
 }
 
 // canHaveRange reports whether a rewrite would give the column bounds.

@@ -13,7 +13,7 @@ import (
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/hive"
-	"github.com/dsscan/dsscan/internal/testfs"
+	"github.com/dsscan/dsscan/internal/testing/testfs"
 	"github.com/dsscan/dsscan/scanner"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/dsscan/dsscan/internal/model"
+	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
 func TestSelectionsAgreeWithSorting(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"github.com/dsscan/dsscan/format/csv"
 	"github.com/dsscan/dsscan/format/internal/formattest"
 	"github.com/dsscan/dsscan/format/json"
-	"github.com/dsscan/dsscan/internal/model"
+	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
 // A file with bad rows reads as it does without them, and each is kept once, with its line.

@@ -10,7 +10,7 @@ import (
 	"io"
 
 	"github.com/dsscan/dsscan/format"
-	"github.com/dsscan/dsscan/internal/prefetch"
+	"github.com/dsscan/dsscan/internal/store"
 )
 
 // ReadAt fills p from a position that is known to be in the file.
@@ -44,7 +44,7 @@ const announcedSlack = 64 << 10
 
 // Announce says that a span will be read from start to end, to a handle that fetches ahead.
 func Announce(h format.Handle, span Span) {
-	if ahead, ok := h.(prefetch.Handle); ok {
-		ahead.Prefetch([]prefetch.Range{{Start: span.Start, End: span.End}})
+	if ahead, ok := h.(store.Prefetcher); ok {
+		ahead.Prefetch([]store.Range{{Start: span.Start, End: span.End}})
 	}
 }

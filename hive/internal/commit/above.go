@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dsscan/dsscan/internal/paths"
 	"github.com/dsscan/dsscan/internal/store"
+	"github.com/dsscan/dsscan/internal/store/paths"
 )
 
 // An ancestor is a directory above another, to which a write would cover both.

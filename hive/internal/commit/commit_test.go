@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/dsscan/dsscan/internal/store"
-	"github.com/dsscan/dsscan/internal/testfs"
+	"github.com/dsscan/dsscan/internal/testing/testfs"
 )
 
 // publishFile makes a whole write of one file.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/dsscan/dsscan/internal/paths"
 	"github.com/dsscan/dsscan/internal/store"
+	"github.com/dsscan/dsscan/internal/store/paths"
 )
 
 // Two writes exclude each other if one's destination holds the other's. Each first marks its own

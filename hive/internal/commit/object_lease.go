@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/dsscan/dsscan/fragment"
-	"github.com/dsscan/dsscan/internal/paths"
 	"github.com/dsscan/dsscan/internal/pipeline"
+	"github.com/dsscan/dsscan/internal/store/paths"
 )
 
 // ObjectLease is how long a record in an object store must go unrenewed for its writer to count

@@ -12,7 +12,7 @@ import (
 
 	"github.com/dsscan/dsscan/fragment/s3"
 	"github.com/dsscan/dsscan/hive"
-	"github.com/dsscan/dsscan/internal/s3test"
+	"github.com/dsscan/dsscan/internal/testing/s3test"
 )
 
 func TestAStoreThatCannotLockIsRefused(t *testing.T) {

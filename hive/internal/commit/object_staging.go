@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/dsscan/dsscan/fragment"
-	"github.com/dsscan/dsscan/internal/paths"
 	"github.com/dsscan/dsscan/internal/store"
+	"github.com/dsscan/dsscan/internal/store/paths"
 )
 
 // A StagedObject is a [StagedFile] in an object store.

@@ -23,8 +23,8 @@ import (
 	"github.com/dsscan/dsscan/fragment/s3"
 	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/hive/internal/commit"
-	"github.com/dsscan/dsscan/internal/model"
-	"github.com/dsscan/dsscan/internal/s3test"
+	"github.com/dsscan/dsscan/internal/testing/model"
+	"github.com/dsscan/dsscan/internal/testing/s3test"
 	"github.com/dsscan/dsscan/scanner"
 )
 

@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/dsscan/dsscan/fragment"
-	"github.com/dsscan/dsscan/internal/access"
-	"github.com/dsscan/dsscan/internal/paths"
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/store"
+	"github.com/dsscan/dsscan/internal/store/access"
+	"github.com/dsscan/dsscan/internal/store/paths"
 )
 
 // An ObjectTxn is a [Txn] in an object store. It takes the same steps, except that the record is

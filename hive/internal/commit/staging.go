@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/afero"
 
-	"github.com/dsscan/dsscan/internal/paths"
+	"github.com/dsscan/dsscan/internal/store/paths"
 )
 
 // writebackBytes is how much is written before the system is asked to start storing it,

@@ -13,11 +13,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/dsscan/dsscan/cmd/dsscan/internal/display"
-	"github.com/dsscan/dsscan/internal/shell"
 	"github.com/dsscan/dsscan/scanner/inspect"
 )
 
@@ -102,7 +102,7 @@ func (in *inspection) execute(ctx context.Context, sources []string) error {
 			paths[i] = "./" + name // or it would be a flag
 		}
 	}
-	rewrite := shell.Join(append(paths, in.sourceWords...)...)
+	rewrite := shellescape.QuoteCommand(append(paths, in.sourceWords...))
 	for i, advice := range report.Advice {
 		report.Advice[i].Command = strings.Replace(advice.Command, "SOURCE DEST", rewrite, 1)
 	}

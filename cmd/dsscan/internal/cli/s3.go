@@ -8,7 +8,7 @@ import (
 
 	"github.com/dsscan/dsscan/cmd/dsscan/internal/display"
 	"github.com/dsscan/dsscan/fragment/s3"
-	"github.com/dsscan/dsscan/internal/paths"
+	"github.com/dsscan/dsscan/internal/store/paths"
 )
 
 // s3Flags says how to reach an object store. Credentials have no flag: others can see a command line.

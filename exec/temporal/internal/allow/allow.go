@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/afero"
 
-	"github.com/dsscan/dsscan/internal/paths"
 	"github.com/dsscan/dsscan/internal/store"
+	"github.com/dsscan/dsscan/internal/store/paths"
 )
 
 // ErrOutside says that a path is under no root.

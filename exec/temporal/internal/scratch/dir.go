@@ -17,8 +17,8 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/dsscan/dsscan/fragment"
-	"github.com/dsscan/dsscan/internal/paths"
 	"github.com/dsscan/dsscan/internal/store"
+	"github.com/dsscan/dsscan/internal/store/paths"
 )
 
 // A Dir is a flat directory, or a prefix in an object store. Its files appear whole or not at all.

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dsscan/dsscan/internal/paths"
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/store"
+	"github.com/dsscan/dsscan/internal/store/paths"
 )
 
 // A query's process removes its own directory, unless it is killed. So it holds a lease, a file that

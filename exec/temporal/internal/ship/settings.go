@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/dsscan/dsscan/fragment"
-	"github.com/dsscan/dsscan/internal/paths"
+	"github.com/dsscan/dsscan/internal/store/paths"
 )
 
 // Settings returns those with which a file system makes its requests for a path, if it makes any.

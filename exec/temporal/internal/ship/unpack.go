@@ -14,7 +14,6 @@ import (
 	"github.com/dsscan/dsscan/format/ipc"
 	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/fragment"
-	"github.com/dsscan/dsscan/internal/batchread"
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/store"
 )
@@ -157,7 +156,7 @@ func (f *copiedFile) RowGroups() []format.RowGroup {
 }
 
 func (f *copiedFile) Read(ctx context.Context, group int, req *format.Request, emit func(arrow.RecordBatch) error) (counts format.Counts, err error) {
-	answer := func(batch arrow.RecordBatch) error { return batchread.Answer(ctx, batch, req, &counts, emit) }
+	answer := func(batch arrow.RecordBatch) error { return format.ReadBatch(ctx, batch, req, &counts, emit) }
 	for _, piece := range f.groups[group].Pieces {
 		if err := f.dir.ReadPiece(ctx, f.file, piece, req.Allocator, answer); err != nil {
 			return counts, err

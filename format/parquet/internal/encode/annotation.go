@@ -10,9 +10,9 @@ import (
 	pq "github.com/parquet-go/parquet-go/format"
 
 	"github.com/dsscan/dsscan/internal/cell"
+	"github.com/dsscan/dsscan/internal/column/variant"
 	"github.com/dsscan/dsscan/internal/expr/calendar"
-	"github.com/dsscan/dsscan/internal/foreign"
-	"github.com/dsscan/dsscan/internal/variant"
+	"github.com/dsscan/dsscan/internal/schema/foreign"
 )
 
 // restore stores a leaf as the Parquet file that it came from did.

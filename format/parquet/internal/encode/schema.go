@@ -20,7 +20,7 @@ import (
 	pq "github.com/parquet-go/parquet-go/format"
 
 	"github.com/dsscan/dsscan/format"
-	"github.com/dsscan/dsscan/internal/foreign"
+	"github.com/dsscan/dsscan/internal/schema/foreign"
 	"github.com/dsscan/dsscan/internal/storing"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/dsscan/dsscan/format/parquet/internal/julian"
 	"github.com/dsscan/dsscan/format/parquet/internal/meta"
-	"github.com/dsscan/dsscan/internal/foreign"
-	"github.com/dsscan/dsscan/internal/variant"
+	"github.com/dsscan/dsscan/internal/column/variant"
+	"github.com/dsscan/dsscan/internal/schema/foreign"
 )
 
 // annotate applies what Spark's entries in the footer say of the columns, and marks each field with

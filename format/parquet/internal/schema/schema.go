@@ -12,7 +12,7 @@ import (
 
 	"github.com/dsscan/dsscan/format/parquet/internal/julian"
 	"github.com/dsscan/dsscan/format/parquet/internal/meta"
-	"github.com/dsscan/dsscan/internal/foreign"
+	"github.com/dsscan/dsscan/internal/schema/foreign"
 )
 
 // Schema is a file's columns. It does not change once built.

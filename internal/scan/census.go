@@ -1,0 +1,48 @@
+package scan
+
+import (
+	"context"
+
+	"github.com/dsscan/dsscan/internal/pipeline"
+	"github.com/dsscan/dsscan/internal/store"
+)
+
+// Census fills in the totals of the latest action: it lists the directories and reads the footers
+// that the scan had no need of. What it cannot read stays unknown, so it fails only when ctx ends.
+func (s *Scanner) Census(ctx context.Context) error {
+	ex := s.latest.Load()
+	if ex == nil {
+		return nil
+	}
+	l := ex.counters
+	l.census.Lock()
+	defer l.census.Unlock()
+	ctx = store.WithMeter(ctx, &l.censusMeter)
+	if l.listing.Pruned != nil && l.pruned.Load() == nil {
+		if pruned, err := l.listing.Pruned(ctx); err == nil {
+			l.pruned.Store(new(newFragmentCounters(pruned, byPartition)))
+		}
+	}
+	for _, fragments := range l.all() {
+		threads := ex.Threads
+		for i := range fragments {
+			threads = max(threads, ex.footerThreads(fragments[i].fragment))
+		}
+		err := pipeline.Each(ctx, threads, len(fragments), func(ctx context.Context, _, i int) error {
+			a := &fragments[i]
+			a.mu.Lock()
+			described := a.described
+			a.mu.Unlock()
+			if !described {
+				if file, err := a.fragment.Open(ctx); err == nil {
+					a.describe(file, file.RowGroups())
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}

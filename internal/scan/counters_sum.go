@@ -1,0 +1,101 @@
+package scan
+
+// Stats returns the counters of the latest action. It may be called while that is running; what
+// the scan has not reached counts as skipped by the limit.
+func (s *Scanner) Stats() Stats {
+	ex := s.latest.Load()
+	if ex == nil {
+		return Stats{}
+	}
+	l := ex.counters
+	var st Stats
+	for _, fragments := range l.all() {
+		for i := range fragments {
+			fragments[i].addTo(&st, reason(l.unreached.Load()))
+		}
+	}
+	if l.listing.Pruned != nil && l.pruned.Load() == nil {
+		st.Fragments.Total, st.Bytes.Total = Unknown, Unknown
+		st.Fragments.SkippedBy.Partition = Unknown
+		st.lacks(byPartition)
+	}
+	st.FilesOpened, st.Bytes.Read = l.meter.Totals()
+	st.CensusFooters, _ = l.censusMeter.Totals()
+	st.Rows.Returned = l.returned.Load()
+	if st.Bytes.Total != Unknown { // a file may be opened only for its schema, by a dataset that hides it
+		st.Bytes.Total = max(st.Bytes.Total, Count(st.Bytes.Read))
+	}
+	pages := st.Pages.SkippedBy
+	st.Pages.Total = Count(st.Pages.Read) + pages.PageIndex + pages.Dictionary + pages.Filter
+	for _, c := range st.counters() {
+		if c.Skipped = Unknown; c.Total != Unknown {
+			c.Skipped = c.Total - Count(c.Read)
+		}
+	}
+	return st
+}
+
+func (l *counters) all() [][]fragmentCounters {
+	if pruned := l.pruned.Load(); pruned != nil {
+		return [][]fragmentCounters{l.fragments, *pruned}
+	}
+	return [][]fragmentCounters{l.fragments}
+}
+
+// lacks notes that a fragment's footer has not been read.
+func (st *Stats) lacks(why reason) {
+	st.RowGroups.Total, st.Rows.Total, st.Values.Total = Unknown, Unknown, Unknown
+	*st.RowGroups.SkippedBy.of(why) = Unknown
+}
+
+func (by *RowGroupReasons) of(why reason) *Count {
+	return [...]*Count{&by.Limit, &by.Partition, &by.Statistics, &by.Footer, &by.BloomFilter, &by.Dictionary, &by.PageIndex}[why]
+}
+
+func (a *fragmentCounters) addTo(st *Stats, unreached reason) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	st.Fragments.Total++
+	st.Bytes.Total += Count(a.fragment.Bytes)
+	if !a.described {
+		st.lacks(a.reason)
+	}
+	read, unfinished := false, !a.described
+	for _, g := range a.groups {
+		st.RowGroups.Total.add(1)
+		if g.rows < 0 {
+			st.Rows.Total, st.Values.Total = Unknown, Unknown
+		} else {
+			st.Rows.Total.add(Count(g.rows))
+			st.Values.Total.add(Count(g.rows * a.leaves))
+			// A list's cell may be several values in a page, and a caller may run a task twice.
+			g.rowsRead, g.valuesRead = min(g.rowsRead, g.rows), min(g.valuesRead, g.rows*a.leaves)
+		}
+		st.Rows.Read += g.rowsRead
+		st.Values.Read += g.valuesRead
+		st.Pages.Read += g.pages.Read
+		st.Pages.SkippedBy.PageIndex += Count(g.pages.ByIndex)
+		st.Pages.SkippedBy.Dictionary += Count(g.pages.ByDictionary)
+		st.Pages.SkippedBy.Filter += Count(g.pages.ByFilter)
+		if g.rowsRead > 0 {
+			st.RowGroups.Read++
+			read = true
+			continue
+		}
+		if g.reason == notReached {
+			g.reason = unreached
+		}
+		unfinished = unfinished || g.reason == notReached
+		st.RowGroups.SkippedBy.of(g.reason).add(1)
+	}
+	switch by := &st.Fragments.SkippedBy; {
+	case read:
+		st.Fragments.Read++
+	case a.reason == byPartition:
+		by.Partition++
+	case unfinished:
+		by.Limit++
+	default:
+		by.Statistics++
+	}
+}

@@ -1,0 +1,173 @@
+package scan
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"sync/atomic"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/internal/expr/binding"
+	"github.com/dsscan/dsscan/internal/pipeline"
+	"github.com/dsscan/dsscan/internal/store"
+)
+
+// An execution is one run of a Scanner.
+type execution struct {
+	Options
+	listing    *fragment.Listing
+	whole      *fragment.Listing // with the fragments that a limit does not need
+	filter     *expr.Bound       // nil keeps every row
+	projection *projection
+	counting   bool          // nobody sees the batches, so they may be of any length
+	files      []format.File // by fragment, where a plan has opened them
+	counters   *counters
+	probing    bool        // it only looks for the row groups that hold a limit's rows
+	probe      *counters   // of such a scan, which has shown the other row groups to be of no use
+	prefetcher *prefetcher // nil unless the scan runs on an object store
+
+	hint          atomic.Pointer[expr.Bound]
+	filterColumns []expr.Path
+	lastKeyed     atomic.Pointer[keyedFilter]
+	layouts       layoutCache
+}
+
+// prepare lists the dataset and checks the query against its schema.
+func (s *Scanner) prepare(ctx context.Context, opts Options) (ex *execution, err error) {
+	if s.fault != nil {
+		return nil, s.fault
+	}
+	ex = &execution{Options: opts}
+	bind := func(schema *arrow.Schema) (err error) {
+		if ex.filter, err = expr.BindFilter(opts.Filter, schema); err == nil {
+			ex.projection, err = newProjection(opts.Columns, s.codes, schema)
+		}
+		return err
+	}
+	st, ok := s.dataset.(*Settled)
+	if ok {
+		err = bind(st.listing.Schema)
+	} else if st, err = settle(ctx, s.dataset, opts); err == nil {
+		err = st.binding(ctx, bind)
+	}
+	if err != nil {
+		return nil, err
+	}
+	ex.whole = st.listing
+	ex.listing, ex.filterColumns, ex.counters = st.covered(), ex.filter.Columns(), newCounters(st.listing, new(store.Meter))
+	ex.counters.meter.Include(st.meter)
+	if ex.filter != nil && !ex.NoPushdown {
+		ex.probe = st.probe
+	}
+	if plan := s.planned.Load(); plan != nil && slices.Equal(plan.execution.listing.Fragments, ex.listing.Fragments) {
+		ex.files = plan.execution.files
+		ex.counters.meter.Include(plan.footers)
+	}
+	return ex, nil
+}
+
+// start prepares a scan, and makes it the one that Stats and Tighten refer to.
+func (s *Scanner) start(ctx context.Context, opts Options) (*execution, error) {
+	ex, err := s.prepare(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	s.latest.Store(ex)
+	if hint := s.hint.Load(); hint != nil {
+		err = ex.tighten(*hint)
+	}
+	return ex, err
+}
+
+func (ex *execution) tighten(filter expr.Expr) error {
+	if filter.IsZero() || ex.NoPushdown {
+		ex.hint.Store(nil)
+		return nil
+	}
+	bound, err := expr.BindFilter(filter, ex.listing.Schema)
+	if err == nil {
+		ex.hint.Store(binding.AllOf(slices.DeleteFunc(slices.Clone(binding.Conjuncts(bound)), binding.CanFail)...))
+	}
+	return err
+}
+
+func (ex *execution) limited() bool { return ex.Offset > 0 || ex.Limit != 0 }
+
+// wanted returns how many rows must be found, those of the offset included.
+func (ex *execution) wanted() int64 {
+	if ex.Limit <= 0 || ex.Limit > math.MaxInt64-ex.Offset {
+		return math.MaxInt64
+	}
+	return ex.Offset + ex.Limit
+}
+
+// origin is a Tagged without its batch.
+type origin struct {
+	fragment *fragment.Fragment
+	position uint64
+}
+
+// errEnough ends work that has found all the rows that the limit asks for.
+var errEnough = errors.New("the limit is reached")
+
+func (ex *execution) each(ctx context.Context, visit func(int, Tagged) error) error {
+	if ex.limited() {
+		return ex.stream(ctx, nil, func(t Tagged) error { return visit(0, t) })
+	}
+	tasks := newScheduler(ex, false, func(worker int, in Tagged, _ func(arrow.RecordBatch) error) error {
+		ex.counters.returned.Add(in.Batch.NumRows())
+		return visit(worker, in)
+	})
+	return ex.run(ctx, tasks, nil)
+}
+
+func (ex *execution) run(ctx context.Context, tasks *scheduler, deliver pipeline.Emit[origin]) error {
+	opts := pipeline.Options{Threads: ex.Threads, ReadAhead: ex.ReadAhead, Unordered: !tasks.ordered}
+	ctx = store.WithMeter(ctx, ex.counters.meter)
+	defer ex.runAhead(ctx)()
+	return pipeline.Run(ctx, opts, tasks.next, deliver)
+}
+
+// stream passes the result to yield, on the calling goroutine.
+func (ex *execution) stream(ctx context.Context, transform transformer, yield func(Tagged) error) error {
+	if ex.Limit == noRows {
+		return ctx.Err()
+	}
+	tasks := newScheduler(ex, !ex.Unordered, transform)
+	// A column must not fail on a row that the limit leaves out, so it waits for the limit.
+	tasks.unprojected = transform == nil && ex.limited() && ex.projection.canFail
+	var seen int64
+	err := ex.run(ctx, tasks, func(batch arrow.RecordBatch, from origin) (err error) {
+		if ex.limited() {
+			seen = max(seen, tasks.jumped) // settled before the first task began
+			start, end := max(0, ex.Offset-seen), min(batch.NumRows(), ex.wanted()-seen)
+			if seen += batch.NumRows(); start >= end {
+				return nil
+			}
+			if end-start < batch.NumRows() {
+				batch, from.position = batch.NewSlice(start, end), from.position+uint64(start)
+				defer batch.Release()
+			}
+		}
+		if tasks.unprojected {
+			if batch, err = ex.projection.apply(ex.Allocator, batch); err != nil {
+				return &format.Error{Path: from.fragment.Path, Err: err}
+			}
+			defer batch.Release()
+		}
+		ex.counters.returned.Add(batch.NumRows())
+		if err = yield(Tagged{batch, from.fragment, from.position}); err == nil && seen >= ex.wanted() {
+			err = errEnough
+		}
+		return err
+	})
+	if errors.Is(err, errEnough) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,83 @@
+package scan
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/expr/binding"
+)
+
+// A projection makes the result's columns from the dataset's.
+type projection struct {
+	schema   *arrow.Schema
+	paths    [][]string // what it needs of the dataset
+	inputs   []string   // the columns of those paths, in the order that apply takes them
+	outputs  []output
+	coded    map[string]bool // the inputs that may arrive as codes
+	identity bool            // the inputs are the result
+	canFail  bool
+}
+
+type output struct {
+	computed *expr.Bound // nil for a copy of an input
+	input    int
+	coded    bool
+}
+
+func noColumns() *projection { return &projection{schema: arrow.NewSchema(nil, nil), identity: true} }
+
+func newProjection(columns []expr.Expr, dictionaries []string, dataset *arrow.Schema) (*projection, error) {
+	if columns == nil {
+		columns = []expr.Expr{expr.Star()}
+	}
+	if len(columns) == 0 {
+		return noColumns(), nil
+	}
+	bounds, schema, err := binding.List(columns, dataset)
+	if err != nil {
+		return nil, err
+	}
+	p := &projection{schema: schema, identity: true, coded: map[string]bool{}}
+	index, coded := map[string]int{}, column.Among(schema, dictionaries)
+	for i, bound := range bounds {
+		paths, name := bound.Columns(), schema.Field(i).Name
+		for _, path := range paths {
+			p.paths = append(p.paths, path)
+			if _, ok := index[path[0]]; !ok {
+				index[path[0]] = len(p.inputs)
+				p.inputs = append(p.inputs, path[0])
+			}
+		}
+		out := output{computed: bound}
+		if path, plain := binding.Column(bound); plain && len(path) == 1 {
+			out = output{input: index[path[0]], coded: coded[i]}
+			if out.coded {
+				p.coded[path[0]] = true
+			}
+		}
+		p.outputs = append(p.outputs, out)
+		p.identity = p.identity && out.computed == nil && out.input == i && p.inputs[i] == name
+		p.canFail = p.canFail || binding.CanFail(bound)
+	}
+	return p, nil
+}
+
+func (p *projection) apply(alloc memory.Allocator, batch arrow.RecordBatch) (arrow.RecordBatch, error) {
+	if p.identity {
+		batch.Retain()
+		return batch, nil
+	}
+	return column.MapColumns(p.schema, int(batch.NumRows()), func(i int) (arrow.Array, error) {
+		out := p.outputs[i]
+		if out.computed != nil {
+			return out.computed.Eval(alloc, batch)
+		}
+		if out.coded {
+			batch.Column(out.input).Retain()
+			return batch.Column(out.input), nil
+		}
+		return column.Convert(alloc, batch.Column(out.input), p.schema.Field(i).Type) // another output may have wanted codes
+	})
+}

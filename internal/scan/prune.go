@@ -1,0 +1,175 @@
+package scan
+
+import (
+	"context"
+	"slices"
+
+	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/internal/expr/binding"
+	"github.com/dsscan/dsscan/internal/schema/drift"
+)
+
+// An openFile is an opened fragment, and the row groups that the filter keeps.
+type openFile struct {
+	*fragment.Fragment
+	counted  *fragmentCounters
+	file     format.File
+	pushdown format.Pushdown // nil for the plain path
+	layout   *layout
+	groups   []group
+	fetches  []*groupFetch // by row group, if a prefetcher fetches them
+	rows     int64         // about how many the whole file has
+}
+
+// A group is a row group that may hold a wanted row.
+type group struct {
+	format.RowGroup
+	index    int
+	through  int         // the last row group that is read along with it; usually itself
+	firstRow int64       // in the file
+	filter   *expr.Bound // what keys and statistics have left undecided; nil if every row matches
+}
+
+// estimate returns the rows, or a guess where only reading can tell.
+func estimate(g format.RowGroup) int64 {
+	if g.Rows < 0 {
+		return g.Bytes/32 + 1
+	}
+	return g.Rows
+}
+
+// A keyedFilter is what is left of the filter given some keys.
+type keyedFilter struct {
+	keys    map[string]any
+	verdict expr.Verdict
+	rest    *expr.Bound
+}
+
+// filterGiven remembers its last answer, since neighbouring fragments mostly agree on the keys that matter.
+func (ex *execution) filterGiven(keys map[string]any) (expr.Verdict, *expr.Bound) {
+	last := ex.lastKeyed.Load()
+	if last == nil || slices.ContainsFunc(ex.filterColumns, func(path expr.Path) bool {
+		a, inLast := last.keys[path[0]]
+		b, inThese := keys[path[0]]
+		return inLast != inThese || !sameKey(a, b)
+	}) {
+		last = &keyedFilter{keys: keys}
+		last.verdict, last.rest = binding.GivenKeys(ex.filter, keys)
+		ex.lastKeyed.Store(last)
+	}
+	return last.verdict, last.rest
+}
+
+// sameKey may miss that two values are the same, as it does for floats, whose zeros are equal but differ.
+func sameKey(a, b any) bool {
+	switch a.(type) {
+	case nil, bool, int64, uint64, string:
+		return a == b
+	}
+	return false
+}
+
+// open prunes a fragment by its keys, and if that leaves it, opens it and prunes its row groups.
+func (ex *execution) open(ctx context.Context, i int) (p *openFile, err error) {
+	p = &openFile{Fragment: ex.listing.Fragments[i], counted: &ex.counters.fragments[i]}
+	if err := checkKeys(p.Fragment, ex.listing.Schema); err != nil {
+		return nil, err
+	}
+	verdict, filter := ex.filterGiven(p.Keys)
+	if hinted, _ := binding.GivenKeys(ex.hint.Load(), p.Keys); verdict == expr.Never || hinted == expr.Never {
+		p.counted.skip(byPartition)
+		return p, nil
+	}
+	if ex.files != nil {
+		p.file = ex.files[i]
+	}
+	if p.file == nil {
+		if p.file, err = p.Open(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if adapter, ok := p.file.(drift.Adapter[format.File]); ok {
+		p.file = adapter.Adapt(ex.listing.Schema)
+	}
+	if !ex.NoPushdown {
+		p.pushdown, _ = p.file.(format.Pushdown)
+	}
+	p.layout = ex.layoutOf(p.Fragment, p.file.Schema(), p.pushdown != nil)
+	if ex.NoPushdown {
+		filter = ex.filter
+	} else if p.layout.missing != nil {
+		verdict, filter = binding.GivenKeys(filter, p.layout.missing)
+	}
+	groups := p.file.RowGroups()
+	p.counted.describe(p.file, groups)
+	var firstRow int64
+	for index, rows := range groups {
+		g := group{RowGroup: rows, index: index, through: index, firstRow: firstRow, filter: filter}
+		firstRow += max(rows.Rows, 0)
+		p.rows += estimate(rows)
+		if verdict == expr.Never || rows.Rows == 0 || !p.simplify(&g) {
+			p.counted.skipGroup(index, byStatistics)
+		} else {
+			p.groups = append(p.groups, g)
+		}
+	}
+	uncounted := func(g format.RowGroup) bool { return g.Rows < 0 }
+	if p.RowColumn != "" && len(p.groups) > 1 && slices.ContainsFunc(groups, uncounted) {
+		p.groups = p.groups[:1] // only one reader of them all can number the rows
+		p.groups[0].Rows, p.groups[0].through = -1, len(groups)-1
+	}
+	if ex.probe != nil {
+		p.groups = slices.DeleteFunc(p.groups, func(g group) bool { return p.counted.takeIfBarren(&ex.probe.fragments[i], g.index, g.through) })
+	}
+	return p, nil
+}
+
+// simplify narrows a group's filter by its statistics, and reports whether any row may match.
+func (p *openFile) simplify(g *group) bool {
+	if g.filter == nil || p.pushdown == nil {
+		return true
+	}
+	verdict, rest := g.filter.Simplify(func(path expr.Path) expr.Facts { return p.storedFacts(g, path) })
+	if g.filter = nil; verdict == expr.Maybe {
+		g.filter = rest
+	}
+	return verdict != expr.Never
+}
+
+// storedFacts describes a column that is neither a key nor missing, in the dataset's type.
+func (p *openFile) storedFacts(g *group, path expr.Path) expr.Facts {
+	switch {
+	case p.pushdown == nil:
+	case p.layout.numbersRows(path[0]):
+		return expr.Facts{Min: g.firstRow, Max: g.firstRow + g.Rows - 1, Exact: true, NoNulls: true}
+	case p.layout.sharesFacts(path):
+		return p.pushdown.Facts(g.index, p.layout.storedPath(path))
+	}
+	return expr.Facts{MayNotFit: true}
+}
+
+// withHint returns a group's filter and the caller's latest hint, and whether any row may match both.
+func (p *openFile) withHint(g group, hint *expr.Bound) (*expr.Bound, bool) {
+	if hint == nil {
+		return g.filter, true
+	}
+	filter := g.filter
+	for _, constants := range []map[string]any{p.Keys, p.layout.missing} {
+		var verdict expr.Verdict
+		if verdict, hint = binding.GivenKeys(hint, constants); verdict == expr.Never {
+			return nil, false
+		}
+	}
+	if g.filter = hint; !p.simplify(&g) {
+		return nil, false
+	}
+	switch {
+	case g.filter == nil:
+		return filter, true
+	case filter == nil:
+		return g.filter, true
+	}
+	return binding.AllOf(g.filter, filter), true
+}
