@@ -24,10 +24,11 @@ const (
 
 // A contrast compares the cells of a record with the values below each.
 type contrast struct {
-	apart  int // cells that stand out from typed values
-	alike  int // typed cells with their like below
-	typed  int
-	homely int // other cells that are more like the values below than like a name
+	apart    int // cells that stand out from typed values
+	byQuotes int // those of them that do so only by their quotes
+	alike    int // typed cells with their like below
+	typed    int
+	homely   int // other cells that are more like the values below than like a name
 
 	numbers        []int // the typed cells that are integers
 	yearsBelow     int   // how many of those are above years
@@ -40,7 +41,7 @@ func (r *reading) contrast(row int) (c contrast) {
 	record := r.records[row]
 	rows := r.records[row+1 : min(len(r.records), row+1+rowsBelow)]
 	c.typed = countFunc(record.fields, func(field values.Cell) bool { return r.classify(&observer, r.value(field)).Typed() })
-	if c.typed == 0 { // a header may be repeated
+	if c.typed == 0 && r.width > 1 { // a header may be repeated
 		rows = slices.DeleteFunc(slices.Clone(rows), func(other sampled) bool { return r.line(other) == r.line(record) })
 	}
 	c.typedBelow = make([]bool, len(record.fields))
@@ -74,7 +75,9 @@ func (r *reading) contrast(row int) (c contrast) {
 		case class.Typed() && same > 0 && !quotedAsName:
 			c.alike++
 		case c.typedBelow[i]:
-			c.apart++
+			c.apart, c.byQuotes = c.apart+1, c.byQuotes+count(class.Typed() && same > 0)
+		case len(rows) == 0:
+			c.homely += count(areLikeCodes(own, own))
 		case len(below) > 0:
 			c.homely += count(slices.Contains(below, own) || class == values.Answer && same == len(below) ||
 				countFunc(below, func(value string) bool { return areLikeCodes(own, value) }) == len(below))
@@ -97,6 +100,8 @@ func (r *reading) judge(row int) verdict {
 	switch {
 	case row == len(r.records)-1 && c.typed > 0:
 		return surelyData
+	case c.byQuotes > 0 && c.byQuotes == c.apart && c.homely > 0:
+		return unclear
 	case c.apart > 0 && (c.alike == 0 || years || positions),
 		years && n > 1 && (counting || rising && n > 2),
 		(years || positions) && n > 0 && c.amongFractions == n,

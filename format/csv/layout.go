@@ -26,6 +26,7 @@ type layout struct {
 	hasHeader    bool
 	header       []string // empty strings for columns without names
 	firstRowAt   int64
+	blankAtEnd   int64 // the lines that are dropped after a table of one column
 	footer       *footer
 }
 
@@ -132,7 +133,7 @@ func (f *Format) readTop(l *layout, r *reading) error {
 		return nil
 	}
 	l.header, l.records.Start = l.top, min(l.records.Start+int64(top.end), l.records.End)
-	if l.width > 1 && (l.verdict == surelyNames || f.Header == DetectHeader) {
+	if l.verdict == surelyNames || l.width > 1 && f.Header == DetectHeader {
 		l.headerLine, l.sureHeader = strings.Clone(r.line(top)), l.verdict == surelyNames
 	}
 	return l.text.Check(r.text[top.start:top.end], l.topAt)
@@ -159,8 +160,10 @@ func (f *Format) readEnd(l *layout, h format.Handle) error {
 	if l.text.Cut {
 		return nil
 	}
-	line, err := l.lastLine(h)
-	l.records.End = line.End
+	tail, at, err := l.tail(h)
+	line, start := l.lastLineOf(tail)
+	l.records.End = at + int64(start+len(line))
+	l.blankAtEnd = max(0, input.CountLines(bytes.ReplaceAll(tail[start:], []byte("\r\r\n"), []byte("\n")))-1)
 	return err
 }
 
@@ -249,20 +252,20 @@ func (l *layout) lastLineOf(text []byte) (line []byte, start int) {
 	return text[start:], start
 }
 
-// lastLine returns the place of the last line of the records that is not blank.
-func (l *layout) lastLine(h format.Handle) (input.Span, error) {
+// lastLine returns where the last line of the records starts that is not blank.
+func (l *layout) lastLine(h format.Handle) (int64, error) {
 	tail, at, err := l.tail(h)
-	line, start := l.lastLineOf(tail)
-	return input.Span{Start: at + int64(start), End: at + int64(start+len(line))}, err
+	_, start := l.lastLineOf(tail)
+	return at + int64(start), err
 }
 
 func (l *layout) skipFooter(h format.Handle, lines int) error {
 	for ; lines > 0 && l.records.Start < l.records.End && !l.text.Cut; lines-- {
-		line, err := l.lastLine(h)
+		start, err := l.lastLine(h)
 		if err != nil {
 			return err
 		}
-		l.records.End = line.Start
+		l.records.End = start
 	}
 	return nil
 }

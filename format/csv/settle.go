@@ -128,8 +128,9 @@ func (s *surveyor) noteTrimmed(c int, trimmed int64, t arrow.DataType) {
 }
 
 func (s *surveyor) report(opts input.Options) {
-	if s.found.empty > 0 {
-		s.notice("dropped %s; --keep-empty-rows keeps such rows", input.Count(s.found.empty, "empty row", "empty rows"))
+	empty := s.found.empty + s.blankAtEnd
+	if empty > 0 {
+		s.notice("dropped %s; --keep-empty-rows keeps such rows", input.Count(empty, "empty row", "empty rows"))
 	}
 	if s.found.headers > 0 {
 		s.notice("dropped %s of the header", input.Count(s.found.headers, "repeat", "repeats"))

@@ -89,11 +89,11 @@ func (f follower) Next(ctx context.Context, h format.Handle, starts input.Span) 
 func (f follower) holdBack(h format.Handle, start int64) error {
 	f.records = input.Span{Start: start, End: f.text.End}
 	if f.text.Cut {
-		line, err := f.lastLine(h)
-		if err == nil && line.Start == start {
+		last, err := f.lastLine(h)
+		if err == nil && last == start {
 			return errIncomplete
 		}
-		f.records.End = line.Start
+		f.records.End = last
 		return err
 	}
 	f.footer = nil

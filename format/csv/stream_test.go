@@ -41,7 +41,7 @@ func TestTheEndOfAStream(t *testing.T) {
 	small := sized{Format{}, sizes{9, 5}}
 	text := "n\n" + strings.Repeat("1\n\n", 20) + "2\n\n\n"
 	got := formattest.ReadStream(t, small.stream, formattest.Given(t, "n:int8"), text, 40)
-	got.Expect(t, "n:int8"+strings.Repeat(" | 1 | null", 20)+" | 2", "")
+	got.Expect(t, "n:int8"+strings.Repeat(" | 1 | null", 20)+" | 2", "2 empty rows")
 
 	text = "s,n\n" + strings.Repeat("x,1\n", 30) + "Total,30\n\n"
 	formattest.ReadStream(t, small.stream, formattest.Given(t, "s:string, n:int8"), text, 90).Expect(t, "!line 32,--skip-footer", "")
