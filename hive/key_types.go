@@ -90,7 +90,7 @@ func numberKinds(text string) (kinds textKinds) {
 	switch {
 	case text == printed && whole:
 		kinds |= floatText
-	case text == printed:
+	case text == printed || hasExponentAsPrinted(text, f):
 		kinds |= floatText | pointedText
 	case text == printed+".0" && whole:
 		kinds |= pointedText
@@ -98,12 +98,24 @@ func numberKinds(text string) (kinds textKinds) {
 	return kinds
 }
 
+// hasExponentAsPrinted reports whether a text is a very small or large number as C, Python or Java print it.
+func hasExponentAsPrinted(text string, f float64) bool {
+	printed := strconv.FormatFloat(f, 'e', -1, 64)
+	digits, exponent, _ := strings.Cut(printed, "e")
+	power, _ := strconv.Atoi(exponent)
+	if !strings.Contains(digits, ".") {
+		digits += ".0"
+	}
+	return text == printed && (power < -4 || power >= 15) || text == digits+"E"+strconv.Itoa(power) && (power < -3 || power >= 7)
+}
+
 func timestampKinds(text string) (kinds textKinds) {
 	instant, ok := cell.ParseTimestamp(text)
 	if !ok || len(text) < len("2006-01-02 15:04:05") || text[16] != ':' {
 		return 0
 	}
-	if kinds = wallTimeText; instant.Zoned {
+	kinds = wallTimeText
+	if instant.Zoned {
 		kinds = instantText
 	}
 	if _, exact, _ := instant.Ticks(arrow.Microsecond); exact {
@@ -151,7 +163,7 @@ func (of *textsOfKey) inferred() arrow.DataType {
 
 // fit reports whether every text is a value of the type.
 func (of *textsOfKey) fit(t arrow.DataType) bool {
-	if _, nested := t.(arrow.NestedType); nested || t.ID() == arrow.NULL {
+	if _, nested := t.(arrow.NestedType); nested {
 		return false
 	}
 	for text := range of.texts {
@@ -167,10 +179,12 @@ func (of *textsOfKey) fit(t arrow.DataType) bool {
 func (of *textsOfKey) spell(t arrow.DataType) bool {
 	family := column.FamilyOf(t)
 	switch {
-	case len(of.texts) == 0 || family == column.Texts && t.ID() != arrow.FIXED_SIZE_BINARY:
+	case t.ID() == arrow.STRING || t.ID() == arrow.FLOAT64 && of.kinds&(floatText|pointedText) != 0:
 		return true
 	case !of.fit(t):
 		return false
+	case len(of.texts) == 0:
+		return true
 	case t.ID() == arrow.BOOL:
 		return of.kinds&booleanText != 0
 	case t.ID() == arrow.TIMESTAMP:
@@ -182,7 +196,8 @@ func (of *textsOfKey) spell(t arrow.DataType) bool {
 		value, _ := cell.Parse(text, t)
 		arr := column.Constant(memory.DefaultAllocator, t, value, 1)
 		printed := string(cell.Formatter(arr)(nil, 0))
-		if arr.Release(); text != printed && text != printed+".0" {
+		arr.Release()
+		if text != printed && text != printed+".0" {
 			return false
 		}
 	}
@@ -228,7 +243,7 @@ func (d *Dataset) declaredType(key string) arrow.DataType {
 // its name, or the inferred one.
 func (d *Dataset) keyField(name string, of *textsOfKey, recorded, columns []arrow.Field) arrow.Field {
 	t := cmp.Or(d.declaredType(name), typeIn(recorded, name))
-	if stored := typeIn(columns, name); t == nil && stored != nil && of.fit(stored) {
+	if stored := typeIn(columns, name); t == nil && stored != nil && stored.ID() != arrow.NULL && of.spell(stored) {
 		t = stored
 	}
 	if t == nil {

@@ -58,10 +58,10 @@ func FuzzPath(f *testing.F) {
 			if err != nil {
 				t.Fatalf("%q is not of its own type: %v", key.Value, err)
 			}
-			if value == nil || field.Type.ID() == arrow.TIMESTAMP { // which each writer spells its own way
+			if value == nil || field.Type.ID() == arrow.TIMESTAMP || field.Type.ID() == arrow.FLOAT64 { // which each writer spells its own way
 				continue
 			}
-			if text := string(cell.Formatter(column.Constant(memory.DefaultAllocator, field.Type, value, 1))(nil, 0)); text != key.Value && text+".0" != key.Value {
+			if text := string(cell.Formatter(column.Constant(memory.DefaultAllocator, field.Type, value, 1))(nil, 0)); text != key.Value {
 				t.Fatalf("%q as %s prints as %s", key.Value, field.Type, strconv.Quote(text))
 			}
 		}
