@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -135,13 +136,25 @@ func eachRequest(t *testing.T, test func(t *testing.T, n int) (reached bool)) {
 	}
 }
 
+// pastLogProbes shows a hook only the requests of the commit protocol, and numbers them. Those that
+// look for a table's log are many and alike, and would multiply the cases.
+func pastLogProbes(count *atomic.Int64, hook s3test.Hook) s3test.Hook {
+	return func(_ int, w http.ResponseWriter, r *http.Request, store http.Handler) {
+		if slices.Contains([]string{"_delta_log", ".hoodie", "_spark_metadata", "metadata"}, path.Base(r.URL.Query().Get("prefix"))) {
+			store.ServeHTTP(w, r)
+		} else {
+			hook(int(count.Add(1)), w, r, store)
+		}
+	}
+}
+
 func TestObjectsReadAsOldOrNewAfterEachRequest(t *testing.T) {
 	eachChange(t, func(t *testing.T, c change) {
 		store := c.before(t)
 		reader := store.Front(t, nil).FS
 		var mu sync.Mutex
 		seen := []string{c.old}
-		writer := store.Front(t, func(_ int, w http.ResponseWriter, r *http.Request, inner http.Handler) {
+		writer := store.Front(t, pastLogProbes(new(atomic.Int64), func(_ int, w http.ResponseWriter, r *http.Request, inner http.Handler) {
 			mu.Lock()
 			defer mu.Unlock()
 			s3test.Alter(w, r, inner, func(*httptest.ResponseRecorder) { seen = append(seen, get(reader, store.URL)) })
@@ -149,7 +162,7 @@ func TestObjectsReadAsOldOrNewAfterEachRequest(t *testing.T) {
 			if whole := seen[len(seen)-1]; !strings.Contains(whole, part) || strings.Count(whole, "b") != strings.Count(part, "b") {
 				t.Errorf("the dataset is %q, and its partition %q", whole, part)
 			}
-		})
+		}))
 		must(t, put(t.Context(), writer.FS, store.URL, c.mode, newRows))
 		if seen = slices.Compact(seen); !slices.Equal(seen, []string{c.old, c.new}) || keysOf(t, store) != c.keys {
 			t.Errorf("readers saw %q, and the keys are %s", seen, keysOf(t, store))
@@ -180,7 +193,8 @@ func failAt(t *testing.T, c change, fault string, n int) (reached bool) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	var serving sync.RWMutex
-	writer := store.Front(t, func(i int, w http.ResponseWriter, r *http.Request, inner http.Handler) {
+	var requests atomic.Int64
+	writer := store.Front(t, pastLogProbes(&requests, func(i int, w http.ResponseWriter, r *http.Request, inner http.Handler) {
 		serving.RLock()
 		defer serving.RUnlock()
 		switch {
@@ -194,7 +208,7 @@ func failAt(t *testing.T, c change, fault string, n int) (reached bool) {
 		default:
 			inner.ServeHTTP(w, r)
 		}
-	})
+	}))
 	fsys := writer.FS
 	if fault == "answer lost and retried" {
 		fsys = writer.With(s3.Options{})
@@ -222,7 +236,7 @@ func failAt(t *testing.T, c change, fault string, n int) (reached bool) {
 	if keys := keysOf(t, store); keys != c.keys {
 		t.Fatalf("after the next write, the keys are %s", keys)
 	}
-	return len(writer.Requests()) >= n
+	return int(requests.Load()) >= n
 }
 
 // crashed runs a write that dies at the first request for which fatal is true.
@@ -252,7 +266,8 @@ func TestObjectsWhenAWriteFallsBetweenTwoRequestsOfAReader(t *testing.T) {
 				store := c.before(t)
 				var mu sync.Mutex
 				var served int
-				reader := store.Front(t, func(_ int, w http.ResponseWriter, r *http.Request, inner http.Handler) {
+				var requests atomic.Int64
+				reader := store.Front(t, pastLogProbes(&requests, func(_ int, w http.ResponseWriter, r *http.Request, inner http.Handler) {
 					mu.Lock()
 					defer mu.Unlock()
 					if served++; served == n && commits {
@@ -261,14 +276,14 @@ func TestObjectsWhenAWriteFallsBetweenTwoRequestsOfAReader(t *testing.T) {
 						crashed(t, store, store.URL, c.mode, nthPut(3))
 					}
 					s3test.Alter(w, r, inner, func(*httptest.ResponseRecorder) {})
-				})
+				}))
 				rows := get(reader.FS, store.URL)
 				// A reader that has begun on files that are then deleted is told so.
 				told := strings.Contains(rows, fragment.ErrChanged.Error()) && c.mode >= hive.OverwritePartitions
 				if rows != c.old && (!commits || rows != c.new && !told) {
 					t.Errorf("read %q", rows)
 				}
-				return len(reader.Requests()) >= n
+				return int(requests.Load()) >= n
 			})
 		}
 	})
