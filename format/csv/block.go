@@ -153,7 +153,7 @@ func (b *block) split(text []byte, limit int, last bool) error {
 			b.headers++
 			continue
 		case count > b.width || count < b.width && !b.padRows:
-			return &input.Fault{Offset: offset, Err: b.ragged(count, record)}
+			return b.ragged(offset, count, record)
 		case b.maybeUnquoted && b.hidesRows(record):
 			return &input.Fault{Offset: offset, Err: errQuotedRows}
 		}
@@ -165,14 +165,15 @@ func (b *block) split(text []byte, limit int, last bool) error {
 	return nil
 }
 
-func (d *dialect) ragged(count int, record []byte) error {
+func (d *dialect) ragged(offset int64, count int, record []byte) error {
 	advice := "a delimiter in a value needs quotes, and a header a name for each column; or else see --delimiter, --skip-lines, --skip-footer and --bad-rows"
 	if record[0] == '#' {
 		advice = "--comment '#' skips such lines"
 	} else if count < d.width {
 		advice = "--pad-rows fills short rows with nulls, --skip-lines and --skip-footer drop lines around the table, and --bad-rows sets rows aside"
 	}
-	return fmt.Errorf("%w: %q has %s, but the table has %d; %s", ErrRagged, excerpt(record), input.Count(int64(count), "field", "fields"), d.width, advice)
+	err := fmt.Errorf("%w: %q has %s, but the table has %d", ErrRagged, excerpt(record), input.Count(int64(count), "field", "fields"), d.width)
+	return &input.Fault{Offset: offset, Err: err, Advice: advice}
 }
 
 func excerpt(record []byte) string { return values.Excerpt(string(bytes.TrimRight(record, "\r\n"))) }

@@ -15,6 +15,7 @@ type Fault struct {
 	Offset int64
 	Column string
 	Err    error
+	Advice string // for when it ends the read
 }
 
 func (f *Fault) Error() string { return f.Err.Error() }
@@ -27,6 +28,9 @@ func (t *Text) Place(ctx context.Context, err error) error {
 		return At(t.Path, err)
 	}
 	placed := &format.Error{Path: t.Path, Column: fault.Column, Err: fault.Err}
+	if fault.Advice != "" {
+		placed.Err = fmt.Errorf("%w; %s", fault.Err, fault.Advice)
+	}
 	if h, err := t.Open(ctx); err == nil {
 		defer h.Close()
 		if lines := t.newLineCounter(); lines.advance(ctx, h, min(fault.Offset, t.End)) == nil {
