@@ -14,6 +14,7 @@ import (
 	"github.com/dsscan/dsscan/hive/internal/stage"
 	"github.com/dsscan/dsscan/internal/delegate"
 	"github.com/dsscan/dsscan/internal/lineage"
+	"github.com/dsscan/dsscan/internal/parquet"
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/schema/foreign"
 	"github.com/dsscan/dsscan/internal/store"
@@ -164,7 +165,7 @@ func stageRows(ctx context.Context, rows array.RecordReader, staging commit.Stag
 		return nil, stage.Totals{}, err
 	}
 	config := stage.Config{
-		Keys: layout.keyFields(), Schema: layout.fileSchema(), Parquet: o.Parquet,
+		Keys: layout.keyFields(), Schema: layout.fileSchema(), Parquet: parquet.WriteOptions(o.Parquet),
 		NewOutput: func() stage.Output { return newStagedOutput(ctx, staging) },
 		FileRows:  o.FileRows, FileBytes: o.FileBytes,
 		MaxPartitions: o.MaxPartitions, MaxOpenFiles: o.MaxOpenFiles, Threads: o.Threads,

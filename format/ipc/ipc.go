@@ -13,7 +13,7 @@ import (
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/internal/input"
-	"github.com/dsscan/dsscan/format/internal/ipcmeta"
+	"github.com/dsscan/dsscan/internal/schema/ipcmeta"
 )
 
 // Format reads Arrow IPC streams and files, whose buffers may be compressed with LZ4 or Zstandard,

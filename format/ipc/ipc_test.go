@@ -15,8 +15,8 @@ import (
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/internal/formattest"
-	"github.com/dsscan/dsscan/format/internal/ipcmeta"
 	"github.com/dsscan/dsscan/internal/cell"
+	"github.com/dsscan/dsscan/internal/schema/ipcmeta"
 	"github.com/dsscan/dsscan/internal/testing/model"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/internal/input"
-	"github.com/dsscan/dsscan/format/internal/ipcmeta"
+	"github.com/dsscan/dsscan/internal/schema/ipcmeta"
 )
 
 // A file is the index of a stream or a file.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/internal/input"
-	"github.com/dsscan/dsscan/format/internal/ipcmeta"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/schema/ipcmeta"
 )
 
 func (f *file) Schema() *arrow.Schema        { return f.schema }

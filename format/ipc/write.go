@@ -13,10 +13,10 @@ import (
 	flatbuffers "github.com/google/flatbuffers/go"
 
 	"github.com/dsscan/dsscan/format"
-	"github.com/dsscan/dsscan/format/internal/ipcmeta"
 	"github.com/dsscan/dsscan/format/internal/output"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/schema/foreign"
+	"github.com/dsscan/dsscan/internal/schema/ipcmeta"
 )
 
 // WriteOptions tunes a [Writer]. The zero value, and nil, write an uncompressed stream.

@@ -1,155 +1,72 @@
 package parquet
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
 	"io"
-	"runtime"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	pq "github.com/parquet-go/parquet-go/format"
 
-	"github.com/dsscan/dsscan/format/parquet/internal/encode"
-	"github.com/dsscan/dsscan/internal/column"
-	"github.com/dsscan/dsscan/internal/friend"
-	"github.com/dsscan/dsscan/internal/rowgroup"
+	"github.com/dsscan/dsscan/internal/parquet"
 )
 
+// WriteOptions tunes a [Writer]. The zero value works.
+type WriteOptions struct {
+	// Compression is the codec of the pages. The default is [Zstd].
+	Compression Compression
+	// CompressionLevel trades time for size: up to 22 for Zstd, 9 for Gzip and 11 for Brotli.
+	// 0 is the codec's default, and the only level of the others.
+	CompressionLevel int
+	// RowGroupRows is the most rows in a row group. The default is 524,288.
+	RowGroupRows int64
+	// RowGroupBytes ends a row group early, once its rows take this much memory as Arrow.
+	// The default is 64 MiB, or 1 GiB if RowGroupRows is set.
+	RowGroupBytes int64
+	// PageRows is the most rows in a page, which is the least that a reader can skip.
+	// The default is 16,384.
+	PageRows int
+	// Bloom names the columns, or the fields of structs as "a.b", that get bloom filters.
+	Bloom []string
+	// Metadata is stored in the footer, beside and over the schema's own.
+	Metadata map[string]string
+	// NoDictionary stores every value plain, but for a column that Polars has marked as categories.
+	NoDictionary bool
+	// Threads bounds the columns that are encoded at once; 0 means one per core.
+	Threads int
+}
+
+// Compression names a codec. Its UnmarshalText method accepts the names in any case,
+// and also "lz4" and "uncompressed".
+type Compression = parquet.Compression
+
+// The codecs that a [Writer] can use.
 const (
-	defaultRowGroupRows  = 1 << 19
-	defaultRowGroupBytes = 64 << 20
-	largestRowGroupBytes = 1 << 30
-	defaultPageRows      = 1 << 14
+	Zstd         Compression = parquet.Zstd
+	Snappy       Compression = parquet.Snappy
+	Gzip         Compression = parquet.Gzip
+	LZ4Raw       Compression = parquet.LZ4Raw
+	Brotli       Compression = parquet.Brotli
+	Uncompressed Compression = parquet.Uncompressed
 )
-
-var errWriterClosed = errors.New("the Parquet writer is closed")
 
 // A Writer writes one Parquet file, with statistics, a page index and page checksums.
 // It holds one row group's batches at a time. It is not safe for concurrent use.
-type Writer struct {
-	stepwise
-	schema   *arrow.Schema
-	leaves   []*encode.Leaf
-	bloom    []bool
-	metadata []pq.KeyValue
-	opts     WriteOptions
-	codec    encode.Codec
-	file     *encode.File
-
-	batches     []arrow.RecordBatch
-	rows, bytes int64
-	err         error
-}
+type Writer struct{ engine *parquet.Writer }
 
 // NewWriter checks the schema and the options, which may be nil. It writes nothing yet.
 func NewWriter(out io.Writer, schema *arrow.Schema, opts *WriteOptions) (*Writer, error) {
-	w := &Writer{schema: schema}
-	friend.Grant(&w.stepwise, rowgroup.Steps{Encode: w.encodeGroup, Append: w.appendGroup})
-	if opts != nil {
-		w.opts = *opts
-	}
-	o := &w.opts
-	if o.RowGroupRows < 0 || o.RowGroupBytes < 0 || o.PageRows < 0 || o.Threads < 0 {
-		return nil, errors.New("a size or a count in the Parquet options is negative")
-	}
-	if o.RowGroupRows == 0 {
-		o.RowGroupRows, o.RowGroupBytes = defaultRowGroupRows, cmp.Or(o.RowGroupBytes, defaultRowGroupBytes)
-	}
-	o.RowGroupBytes = cmp.Or(o.RowGroupBytes, largestRowGroupBytes)
-	o.PageRows, o.Threads = cmp.Or(o.PageRows, defaultPageRows), cmp.Or(o.Threads, runtime.GOMAXPROCS(0))
-
-	schema, err := footerSchema(schema, o.Metadata)
+	engine, err := parquet.NewWriter(out, schema, (*parquet.WriteOptions)(opts))
 	if err != nil {
 		return nil, err
 	}
-	stored, err := encode.NewSchema(schema)
-	if err != nil {
-		return nil, err
-	}
-	w.leaves, w.file = stored.Leaves, encode.NewFile(out, stored)
-	if w.codec, err = o.codec(); err != nil {
-		return nil, err
-	}
-	if w.bloom, err = o.bloomLeaves(w.leaves); err != nil {
-		return nil, err
-	}
-	if w.metadata, err = footerMetadata(schema); err != nil {
-		return nil, err
-	}
-	return w, nil
+	return &Writer{engine}, nil
 }
 
 // Write adds a batch, and retains it until its row group is written. A column may be
 // dictionary-encoded where the schema says plain, and the reverse.
-func (w *Writer) Write(batch arrow.RecordBatch) error {
-	if w.err != nil {
-		return w.err
-	}
-	if err := w.check(batch); err != nil {
-		return err
-	}
-	total := batch.NumRows()
-	rowBytes := 1 + column.PlainBytes(batch)/max(total, 1)
-	for done := int64(0); done < total; {
-		n := min(total-done, w.opts.RowGroupRows-w.rows, (w.opts.RowGroupBytes-w.bytes-1)/rowBytes+1)
-		if n == total {
-			batch.Retain()
-			w.batches = append(w.batches, batch)
-		} else {
-			w.batches = append(w.batches, batch.NewSlice(done, done+n))
-		}
-		done, w.rows, w.bytes = done+n, w.rows+n, w.bytes+n*rowBytes
-		if w.rows >= w.opts.RowGroupRows || w.bytes >= w.opts.RowGroupBytes {
-			if err := w.Flush(); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (w *Writer) check(batch arrow.RecordBatch) error {
-	if int(batch.NumCols()) != w.schema.NumFields() {
-		return fmt.Errorf("a batch has %d columns, but the file has %d", batch.NumCols(), w.schema.NumFields())
-	}
-	for i, arr := range batch.Columns() {
-		if field := w.schema.Field(i); field.Name != batch.ColumnName(i) || !encode.Holds(field.Type, arr.DataType()) {
-			return fmt.Errorf("a batch has the column %q of type %s, where the file has %q of type %s",
-				batch.ColumnName(i), arr.DataType(), field.Name, field.Type)
-		}
-		if int64(arr.Len()) != batch.NumRows() {
-			return fmt.Errorf("column %q has %d rows, in a batch of %d", batch.ColumnName(i), arr.Len(), batch.NumRows())
-		}
-	}
-	return nil
-}
+func (w *Writer) Write(batch arrow.RecordBatch) error { return w.engine.Write(batch) }
 
 // Flush ends the current row group, if it has rows, and writes it.
-func (w *Writer) Flush() error {
-	if w.err == nil && w.rows > 0 {
-		var group rowgroup.Encoded
-		if group, w.err = w.encodeGroup(w.batches); w.err == nil {
-			w.err = w.appendGroup(group)
-		}
-	}
-	for _, batch := range w.batches {
-		batch.Release()
-	}
-	w.batches, w.rows, w.bytes = nil, 0, 0
-	return w.err
-}
+func (w *Writer) Flush() error { return w.engine.Flush() }
 
 // Close writes the last row group and the footer. It does not close the underlying stream.
 // After an error it only frees the writer's batches, and returns that error.
-func (w *Writer) Close() error {
-	if errors.Is(w.err, errWriterClosed) {
-		return nil
-	}
-	err := w.Flush()
-	if err == nil {
-		err = w.file.Finish(w.metadata)
-	}
-	w.err = cmp.Or(err, errWriterClosed)
-	return err
-}
+func (w *Writer) Close() error { return w.engine.Close() }

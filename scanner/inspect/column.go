@@ -9,9 +9,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/dsscan/dsscan/fragment"
-	"github.com/dsscan/dsscan/internal/anatomy"
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/parquet"
 	"github.com/dsscan/dsscan/scanner"
 )
 
@@ -22,14 +22,14 @@ type columnTally struct {
 	metadata arrow.Metadata
 	topLevel bool
 
-	bounds    anatomy.Summary
+	bounds    parquet.Summary
 	unbounded bool
 
-	ranges          []anatomy.Summary // of the current partition's row groups
+	ranges          []parquet.Summary // of the current partition's row groups
 	pairs, overlaps int64
 }
 
-func newColumnTally(first anatomy.Chunk, listing *fragment.Listing) *columnTally {
+func newColumnTally(first parquet.Chunk, listing *fragment.Listing) *columnTally {
 	c := &columnTally{Column: Column{Name: first.Name, Encodings: []string{}}, of: first.Type, metadata: first.Metadata, topLevel: first.TopLevel}
 	if f := fieldNamed(listing.Schema, c.Name); f.Type != nil && c.topLevel && column.FamilyOf(f.Type) == column.FamilyOf(c.of) {
 		c.of, c.metadata = cell.Plain(f.Type), f.Metadata
@@ -37,7 +37,7 @@ func newColumnTally(first anatomy.Chunk, listing *fragment.Listing) *columnTally
 	return c
 }
 
-func (c *columnTally) add(chunk anatomy.Chunk) {
+func (c *columnTally) add(chunk parquet.Chunk) {
 	c.RowGroups++
 	c.Bytes, c.UncompressedBytes = c.Bytes+chunk.Bytes, c.UncompressedBytes+chunk.UncompressedBytes
 	c.Nulls = addCounts(c.Nulls, scanner.Count(chunk.Nulls))
@@ -63,33 +63,33 @@ func (c *columnTally) add(chunk anatomy.Chunk) {
 }
 
 // boundsOf returns a chunk's bounds in the column's type, from which its file may have drifted.
-func (c *columnTally) boundsOf(chunk anatomy.Chunk) (anatomy.Summary, bool) {
+func (c *columnTally) boundsOf(chunk parquet.Chunk) (parquet.Summary, bool) {
 	_, isText := chunk.Min.(string)
 	switch {
 	case chunk.Min == nil || column.FamilyOf(chunk.Type) != column.FamilyOf(c.of):
-		return anatomy.Summary{}, false
+		return parquet.Summary{}, false
 	case isText || column.SameType(chunk.Type, c.of):
-		return anatomy.Summary{Min: chunk.Min, Max: chunk.Max}, true
+		return parquet.Summary{Min: chunk.Min, Max: chunk.Max}, true
 	}
 	stored := column.FromValues(memory.DefaultAllocator, chunk.Type, []any{chunk.Min, chunk.Max})
 	defer stored.Release()
 	converted, err := column.Convert(memory.DefaultAllocator, stored, c.of)
 	if err != nil {
-		return anatomy.Summary{}, false
+		return parquet.Summary{}, false
 	}
 	defer converted.Release()
-	return anatomy.Summarize(converted), true
+	return parquet.Summarize(converted), true
 }
 
 // countOverlaps ends a partition. Ranges that only touch, as those of a sorted column may, do not overlap.
 func (c *columnTally) countOverlaps() {
-	slices.SortFunc(c.ranges, func(a, b anatomy.Summary) int {
-		return cmp.Or(anatomy.Compare(a.Min, b.Min), anatomy.Compare(a.Max, b.Max))
+	slices.SortFunc(c.ranges, func(a, b parquet.Summary) int {
+		return cmp.Or(parquet.Compare(a.Min, b.Min), parquet.Compare(a.Max, b.Max))
 	})
 	for i, r := range c.ranges {
 		later := c.ranges[i+1:]
 		c.pairs += int64(len(later))
-		c.overlaps += int64(sort.Search(len(later), func(k int) bool { return anatomy.Compare(later[k].Min, r.Max) >= 0 }))
+		c.overlaps += int64(sort.Search(len(later), func(k int) bool { return parquet.Compare(later[k].Min, r.Max) >= 0 }))
 	}
 	c.ranges = c.ranges[:0]
 }
@@ -98,7 +98,7 @@ func (c *columnTally) finish() Column {
 	field := arrow.Field{Type: c.of, Metadata: c.metadata}
 	c.Type = cell.FieldTypeName(field)
 	if !c.unbounded && c.bounds.Min != nil {
-		c.Min, c.Max = new(anatomy.Spell(field, c.bounds.Min)), new(anatomy.Spell(field, c.bounds.Max))
+		c.Min, c.Max = new(parquet.Spell(field, c.bounds.Min)), new(parquet.Spell(field, c.bounds.Max))
 	}
 	if c.pairs > 0 {
 		c.Overlap = new(float64(c.overlaps) / float64(c.pairs))

@@ -14,8 +14,8 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
-	"github.com/dsscan/dsscan/internal/anatomy"
 	"github.com/dsscan/dsscan/internal/mem"
+	"github.com/dsscan/dsscan/internal/parquet"
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/scanner"
@@ -77,7 +77,7 @@ type file struct {
 
 type group struct {
 	rows scanner.Count
-	anatomy.Findings
+	parquet.Findings
 }
 
 type reading struct {
@@ -137,7 +137,7 @@ func (r *reading) verify(ctx context.Context, files []file) error {
 // verifyGroup can only decode a format that claims nothing about its values.
 func (f *file) verifyGroup(ctx context.Context, index int) {
 	g := &f.groups[index]
-	if stored, ok := f.File.(anatomy.File); ok {
+	if stored, ok := f.File.(*parquet.File); ok {
 		g.Findings = stored.Verify(ctx, index)
 		return
 	}

@@ -6,8 +6,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/fragment"
-	"github.com/dsscan/dsscan/internal/anatomy"
 	"github.com/dsscan/dsscan/internal/cell"
+	"github.com/dsscan/dsscan/internal/parquet"
 	"github.com/dsscan/dsscan/scanner"
 )
 
@@ -73,7 +73,7 @@ func (t *tally) add(f *file) {
 	}
 	t.RowGroups += int64(len(f.groups))
 	t.addDrift(f)
-	if stored, ok := f.File.(anatomy.File); ok {
+	if stored, ok := f.File.(*parquet.File); ok {
 		t.addParquet(f, stored)
 	} else if f.Bytes > 0 {
 		t.notParquet++
@@ -92,7 +92,7 @@ func (t *tally) addFindings(path string, g group) {
 	}
 }
 
-func (t *tally) addParquet(f *file, stored anatomy.File) {
+func (t *tally) addParquet(f *file, stored *parquet.File) {
 	if writer := stored.CreatedBy(); writer != "" {
 		t.Writers = addName(t.Writers, writer)
 	}
@@ -121,7 +121,7 @@ func (t *tally) place(keys map[string]any, size Size) {
 	for level, key := range t.listing.Keys {
 		b := branch{parent: in, isNull: keys[key] == nil}
 		if !b.isNull {
-			b.value = anatomy.Spell(fieldNamed(t.listing.Schema, key), keys[key])
+			b.value = parquet.Spell(fieldNamed(t.listing.Schema, key), keys[key])
 		}
 		if in = t.partitions[b]; in == nil {
 			in = &Partition{Key: key}

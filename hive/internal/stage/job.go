@@ -6,11 +6,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/internal/column"
-	"github.com/dsscan/dsscan/internal/friend"
+	"github.com/dsscan/dsscan/internal/parquet"
 	"github.com/dsscan/dsscan/internal/pipeline"
-	"github.com/dsscan/dsscan/internal/rowgroup"
 )
 
 // output is a partition's files.
@@ -81,7 +79,7 @@ func (j *job) awaitTurn() {
 
 // run starts with a place in s.encoding, which it gives up, and returns in the job's turn.
 func (s *Stager) run(j *job) error {
-	var group rowgroup.Encoded
+	var group *parquet.EncodedGroup
 	var rows int64
 	batches, err := s.load(j.pieces)
 	switch err = cmp.Or(context.Cause(s.ctx), err); {
@@ -106,7 +104,7 @@ func (s *Stager) run(j *job) error {
 		return err
 	}
 	p.fileRows += rows
-	return s.endGroup(p, func() error { return friend.Of(p.writer).Append(group) })
+	return s.endGroup(p, func() error { return p.writer.Append(group) })
 }
 
 // fillFiles writes one row group, or more where a file reaches its size.

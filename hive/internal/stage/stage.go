@@ -23,13 +23,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/hive/internal/segment"
 	"github.com/dsscan/dsscan/internal/column"
-	"github.com/dsscan/dsscan/internal/friend"
 	"github.com/dsscan/dsscan/internal/mem"
+	"github.com/dsscan/dsscan/internal/parquet"
 	"github.com/dsscan/dsscan/internal/pipeline"
-	"github.com/dsscan/dsscan/internal/rowgroup"
 	"github.com/dsscan/dsscan/internal/spill"
 )
 
@@ -118,7 +116,7 @@ type Stager struct {
 	groupRows, groupBytes                     int64
 	lotLimit, lotsLimit, heldLimit, jobsLimit int64
 
-	encoder   rowgroup.Steps // of a writer that has no file
+	encoder   *parquet.Writer // has no file
 	jobs      pipeline.Group
 	inFlight  *semaphore.Weighted // bytes
 	encoding  *semaphore.Weighted // threads
@@ -136,7 +134,7 @@ func New(ctx context.Context, config Config) (*Stager, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Stager{Config: config, filling: new(lot), byDir: map[string]*partition{}, encoder: friend.Of(encoder)}
+	s := &Stager{Config: config, filling: new(lot), byDir: map[string]*partition{}, encoder: encoder}
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
 	s.Allocator = cmp.Or(s.Allocator, mem.Recycler)
 	fields := s.Schema.Fields()

@@ -1,0 +1,170 @@
+package chunk
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/internal/kernel"
+	"github.com/dsscan/dsscan/internal/parquet/meta"
+	"github.com/dsscan/dsscan/internal/parquet/schema"
+)
+
+// nested is the Column of a struct, list or map. It builds each array from the levels of any one
+// leaf below it.
+type nested struct {
+	root   *part
+	leaves []*levelCursor
+	alloc  memory.Allocator
+}
+
+// A part is a node that is wanted.
+type part struct {
+	*schema.Node
+	want     arrow.DataType
+	children []*part
+	leaf     *levelCursor // its own, or the first below it; nil if it holds only empty groups
+}
+
+func (g *Group) newNested(node *schema.Node, want arrow.DataType) (n *nested, err error) {
+	n = &nested{alloc: g.Allocator}
+	n.root, err = n.newPart(g, node, want)
+	return n, err
+}
+
+func (n *nested) newPart(g *Group, node *schema.Node, want arrow.DataType) (*part, error) {
+	if node == nil || node.Field.Type.ID() != want.ID() {
+		return nil, fmt.Errorf("a column has no field of type %s", want)
+	}
+	p := &part{Node: node, want: want}
+	if node.Leaf != nil {
+		p.leaf = g.newLevelCursor(node.Leaf)
+		n.leaves = append(n.leaves, p.leaf)
+		return p, nil
+	}
+	for _, field := range want.(arrow.NestedType).Fields() {
+		child := node.Children[0]
+		if node.IsStruct() {
+			child = node.Child(field.Name)
+		}
+		sub, err := n.newPart(g, child, field.Type)
+		if err != nil {
+			return nil, err
+		}
+		p.children, p.leaf = append(p.children, sub), cmp.Or(p.leaf, sub.leaf)
+	}
+	if leaf := node.FirstLeaf(); p.leaf == nil && leaf != nil { // read only for its levels
+		p.leaf = g.newLevelCursor(leaf)
+		n.leaves = append(n.leaves, p.leaf)
+	}
+	return p, nil
+}
+
+func (n *nested) Expect(rows int) {
+	for _, leaf := range n.leaves {
+		leaf.out.expected = max(leaf.out.expected, rows)
+	}
+}
+
+func (n *nested) Bytes() (bytes int) {
+	for _, leaf := range n.leaves {
+		bytes += leaf.out.used + len(leaf.kept)*(2+max(leaf.out.width, 4))
+	}
+	return bytes
+}
+
+func (n *nested) Fit(sel Selection) (int, error) {
+	for _, leaf := range n.leaves {
+		rows, err := leaf.fit(sel)
+		if err != nil {
+			return 0, inColumn(leaf.leaf, err)
+		}
+		sel, _ = sel.Split(rows)
+	}
+	return sel.N, nil
+}
+
+func (n *nested) Append(sel Selection) error {
+	for _, leaf := range n.leaves {
+		if err := leaf.append(sel); err != nil {
+			return inColumn(leaf.leaf, err)
+		}
+	}
+	return nil
+}
+
+func (n *nested) Finish() (arrow.Array, error) {
+	data, err := n.build(n.root)
+	for _, leaf := range n.leaves {
+		leaf.kept = leaf.kept[:0]
+		leaf.out.reset()
+	}
+	if err != nil {
+		return nil, &format.Error{Column: n.root.Field.Name, Err: err}
+	}
+	defer data.Release()
+	return array.MakeFromData(data), nil
+}
+
+var errLevels = meta.Corruptf("the levels of its leaves do not fit together")
+
+// slots returns the number of the part's slots, and which of them are not null.
+func (p *part) slots() (n int, valid []uint64) {
+	valid = make([]uint64, kernel.Words(len(p.leaf.kept)))
+	for _, entry := range p.leaf.kept {
+		if entry.Def >= p.Slot.Def && entry.Rep <= p.Slot.Rep {
+			if entry.Def >= p.Def {
+				valid[n>>6] |= 1 << (n & 63)
+			}
+			n++
+		}
+	}
+	return n, valid[:kernel.Words(n)]
+}
+
+// buildChild takes the length of the parent, for a struct's field that has no levels of its own.
+func (n *nested) buildChild(p *part, length int) (arrow.ArrayData, error) {
+	if p.leaf == nil {
+		return hollowData(n.alloc, p.Node, p.want, length)
+	}
+	return n.build(p)
+}
+
+func (n *nested) build(p *part) (arrow.ArrayData, error) {
+	length, valid := p.slots()
+	if p.Leaf != nil {
+		p.leaf.out.expected = length
+		arr, err := p.leaf.out.finish(valid, length, p.want, p.Field.Nullable)
+		if err != nil {
+			return nil, err
+		}
+		defer arr.Release()
+		arr.Data().Retain()
+		return arr.Data(), nil
+	}
+	children := make([]arrow.ArrayData, len(p.children))
+	for i, child := range p.children {
+		data, err := n.buildChild(child, length)
+		if err != nil {
+			return nil, err
+		}
+		defer data.Release()
+		if children[i] = data; p.IsStruct() && data.Len() != length {
+			return nil, errLevels
+		}
+	}
+	nulls := 0
+	if p.Field.Nullable {
+		nulls = length - kernel.Count(valid)
+	}
+	buffers := []*memory.Buffer{newBitmap(n.alloc, valid, length, nulls)}
+	defer releaseBuffer(buffers[0])
+	if p.IsStruct() {
+		return array.NewData(p.want, length, buffers, children, nulls, 0), nil
+	}
+	return n.buildList(p, array.NewData(p.want, length, buffers, children, nulls, 0), valid)
+}

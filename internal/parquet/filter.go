@@ -1,0 +1,224 @@
+package parquet
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/expr/binding"
+	"github.com/dsscan/dsscan/internal/kernel"
+	"github.com/dsscan/dsscan/internal/mem"
+	"github.com/dsscan/dsscan/internal/parquet/chunk"
+	"github.com/dsscan/dsscan/internal/parquet/schema"
+)
+
+// A rowFilter finds the surviving rows, a window at a time. The conditions on a single flat column
+// come first, and work on its pages; the rest then see the survivors as arrays.
+type rowFilter struct {
+	scan    *scan
+	columns []*columnFilter
+
+	rest        *expr.Bound
+	restColumns *columnSet
+	restCursors []*chunk.Cursor
+
+	keep      []uint64
+	survivors []uint32
+}
+
+// A columnFilter is all the conditions on one column alone, and their record.
+type columnFilter struct {
+	*chunk.Matcher
+	proven           bool    // for the current window
+	cost             float64 // bytes to decode for each row
+	tested, rejected int
+}
+
+// price is what the filter has cost for each row that it rejected.
+func (c *columnFilter) price() float64 {
+	return c.cost * float64(c.tested+2) / float64(c.rejected+1)
+}
+
+func (s *scan) newFilter(filter *expr.Bound) (*rowFilter, error) {
+	f := &rowFilter{scan: s}
+	var nodes []*schema.Node
+	var alone [][]*expr.Bound
+	var rest []*expr.Bound
+	for _, condition := range binding.Conjuncts(filter) {
+		node := s.soleColumn(condition)
+		if node == nil {
+			rest = append(rest, condition)
+		} else if i := slices.Index(nodes, node); i >= 0 {
+			alone[i] = append(alone[i], condition)
+		} else {
+			nodes, alone = append(nodes, node), append(alone, []*expr.Bound{condition})
+		}
+	}
+	for i, node := range nodes {
+		noNulls := s.file.Facts(s.index, expr.Path{node.Field.Name}).NoNulls
+		matcher, err := s.group.Matcher(node, binding.AllOf(alone[i]...), noNulls)
+		if err != nil {
+			return nil, err
+		}
+		bytes := s.group.Chunks[node.Leaf.Index].UncompressedBytes
+		f.columns = append(f.columns, &columnFilter{Matcher: matcher, cost: 1 + float64(bytes)/float64(s.group.Rows+1)})
+	}
+	if f.rest = binding.AllOf(rest...); f.rest != nil {
+		return f, f.prepareRest()
+	}
+	return f, nil
+}
+
+// soleColumn returns the flat column that a condition may be tested on by itself, or nil.
+func (s *scan) soleColumn(condition *expr.Bound) *schema.Node {
+	if paths := condition.Columns(); len(paths) == 1 && !binding.CanFail(condition) {
+		if node := s.file.schema.Find(paths[0][0]); node != nil && node.Leaf != nil {
+			return node
+		}
+	}
+	return nil
+}
+
+func (f *rowFilter) prepareRest() (err error) {
+	s := f.scan
+	var paths [][]string
+	for _, path := range f.rest.Columns() {
+		if s.file.schema.Find(path...) == nil {
+			return fmt.Errorf("the filter's column %q is not in the file", path)
+		}
+		paths = append(paths, path)
+	}
+	wanted := column.Prune(s.file.schema.Arrow, paths)
+	var texts []string // as codes, so that a condition on one is tested once for each entry
+	for _, field := range wanted.Fields() {
+		if leaf := s.file.schema.Find(field.Name).Leaf; leaf != nil {
+			f.restCursors = append(f.restCursors, s.group.Cursor(leaf))
+			if id := field.Type.ID(); arrow.IsBinaryLike(id) || arrow.IsLargeBinaryLike(id) {
+				texts = append(texts, field.Name)
+			}
+		}
+	}
+	f.restColumns, err = s.newColumnSet(wanted, texts)
+	return err
+}
+
+func (f *rowFilter) release() {
+	mem.Put(f.keep)
+	mem.Put(f.survivors)
+}
+
+// next filters the first of the rows, and returns the survivors and where it stopped.
+// The selection lasts until the next call.
+func (f *rowFilter) next(rows chunk.Range) (survivors chunk.Selection, end int64, err error) {
+	window, ruledOut, err := f.nextWindow(rows)
+	if err != nil || ruledOut {
+		return survivors, window.End, err
+	}
+	n := int(window.End - window.Start)
+	f.keep = mem.Reuse(f.keep, kernel.Words(n))
+	kernel.Fill(f.keep, n)
+	kept := n
+	for _, c := range f.columns {
+		if kept == 0 || c.proven {
+			continue
+		}
+		if err := c.Match(window, f.keep); err != nil {
+			return survivors, 0, err
+		}
+		before := kept
+		kept = kernel.Count(f.keep)
+		c.tested, c.rejected = c.tested+before, c.rejected+before-kept
+	}
+	survivors = f.selection(window, kept)
+	if f.rest != nil && kept > 0 {
+		return f.applyRest(window, survivors)
+	}
+	return survivors, window.End, nil
+}
+
+// nextWindow returns the first rows that lie in one page of each flat column of the filter,
+// or else rows that one of them rules out without decoding.
+func (f *rowFilter) nextWindow(rows chunk.Range) (window chunk.Range, ruledOut bool, err error) {
+	slices.SortStableFunc(f.columns, func(a, b *columnFilter) int { return cmp.Compare(a.price(), b.price()) })
+	window = chunk.Range{Start: rows.Start, End: min(rows.End, rows.Start+int64(f.scan.group.Window()))}
+	for _, c := range f.columns {
+		end, known, err := c.Peek(rows.Start)
+		if err != nil {
+			return window, false, err
+		}
+		if known == expr.Never {
+			window.End = min(end, rows.End)
+			if c.OnDictionaryPage() {
+				f.scan.byDictionary = f.scan.byDictionary.Add(window)
+			}
+			return window, true, nil
+		}
+		window.End, c.proven = min(window.End, end), known == expr.Always
+	}
+	for _, cursor := range f.restCursors {
+		end, err := cursor.PageEnd(rows.Start)
+		if err != nil {
+			return window, false, err
+		}
+		window.End = min(window.End, end)
+	}
+	if f.rest != nil {
+		n, err := f.restColumns.fitFlat(chunk.Selection{Base: window.Start, N: int(window.End - window.Start)})
+		window.End = window.Start + int64(n)
+		return window, false, err
+	}
+	return window, false, nil
+}
+
+func (f *rowFilter) selection(window chunk.Range, kept int) chunk.Selection {
+	sel := chunk.Selection{Base: window.Start, N: kept}
+	if kept > 0 && int64(kept) < window.End-window.Start {
+		f.survivors = mem.Reuse(f.survivors, 64*len(f.keep))
+		sel.Rows = kernel.Positions(f.survivors, f.keep)
+	}
+	return sel
+}
+
+// applyRest tests the other conditions on the candidates, in pieces if their rows are large.
+func (f *rowFilter) applyRest(window chunk.Range, candidates chunk.Selection) (chunk.Selection, int64, error) {
+	for _, cursor := range f.restCursors {
+		if err := cursor.Load(window); err != nil {
+			return candidates, 0, err
+		}
+	}
+	err := chunk.Refine(f.keep, candidates.N, func(verdicts []uint64) error {
+		clear(verdicts)
+		for done := 0; candidates.N > 0; {
+			n, err := f.restColumns.take(candidates)
+			if err != nil {
+				return err
+			}
+			if err := f.testPiece(n, verdicts, done); err != nil {
+				return err
+			}
+			_, candidates = candidates.Split(n)
+			done += n
+		}
+		return nil
+	})
+	return f.selection(window, kernel.Count(f.keep)), window.End, err
+}
+
+// testPiece tests the n rows that the rest's columns hold, and records the result from bit at on.
+func (f *rowFilter) testPiece(n int, verdicts []uint64, at int) error {
+	batch, err := f.restColumns.finish(n, nil)
+	if err != nil {
+		return err
+	}
+	defer batch.Release()
+	keep := mem.Get[uint64](kernel.Words(n))
+	defer mem.Put(keep)
+	kernel.Fill(keep, n)
+	err = f.rest.Match(batch, keep)
+	kernel.OrBits(verdicts, at, arrow.GetBytes(keep), 0, n)
+	return passed(err)
+}

@@ -1,0 +1,124 @@
+package parquet
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/internal/parquet/chunk"
+	"github.com/dsscan/dsscan/internal/parquet/meta"
+	"github.com/dsscan/dsscan/internal/parquet/schema"
+	"github.com/dsscan/dsscan/internal/parquet/stats"
+)
+
+const (
+	plainMagic     = "PAR1"
+	encryptedMagic = "PARE"
+	trailerBytes   = 8        // the footer's length and the magic
+	tailBytes      = 16 << 10 // the first read, which holds most footers and all of a small file
+)
+
+func openFile(src format.Source, handle format.Handle) (*File, error) {
+	size := handle.Size()
+	tail := make([]byte, min(size, tailBytes))
+	if err := chunk.ReadFull(handle, tail, size-int64(len(tail))); err != nil {
+		return nil, err
+	}
+	encoded, err := readFooter(handle, tail)
+	if err != nil {
+		return nil, err
+	}
+	f := &File{src: src, dataEnd: size - trailerBytes - int64(len(encoded))}
+	if size <= tailBytes {
+		f.whole = tail
+	}
+	if f.footer, err = meta.DecodeFooter(encoded); err != nil {
+		return nil, err
+	}
+	if f.schema, err = schemaOf(f.footer); err != nil {
+		return nil, err
+	}
+	f.faults = stats.FaultsOf(f.footer.CreatedBy)
+	return f, f.describeRowGroups()
+}
+
+func readFooter(handle format.Handle, tail []byte) ([]byte, error) {
+	end := len(tail) - trailerBytes
+	switch {
+	case bytes.HasSuffix(tail, []byte(encryptedMagic)):
+		return nil, format.ErrEncrypted
+	case end < len(plainMagic) || !bytes.HasSuffix(tail, []byte(plainMagic)):
+		return nil, meta.Corruptf("it does not end as a Parquet file does: it is cut short, or of another format")
+	}
+	length := int64(binary.LittleEndian.Uint32(tail[end:]))
+	start := handle.Size() - trailerBytes - length
+	switch {
+	case start < int64(len(plainMagic)):
+		return nil, meta.Corruptf("the footer's size, %d bytes, is more than the file holds", length)
+	case length > meta.MaxFooterBytes:
+		return nil, meta.Limitf("the footer's size is %d bytes, and the limit is %d", length, meta.MaxFooterBytes)
+	case length <= int64(end):
+		return tail[end-int(length) : end], nil
+	}
+	footer := make([]byte, length)
+	missing := len(footer) - end
+	copy(footer[missing:], tail)
+	return footer, chunk.ReadFull(handle, footer[:missing], start)
+}
+
+// lastSchema saves building a schema anew for each of a dataset's files.
+var lastSchema atomic.Pointer[builtSchema]
+
+type builtSchema struct {
+	elements, keyValues string
+	*schema.Schema
+}
+
+func schemaOf(footer *meta.Footer) (*schema.Schema, error) {
+	if last := lastSchema.Load(); last != nil &&
+		last.elements == string(footer.Schema) && last.keyValues == string(footer.KeyValues) {
+		return last.Schema, nil
+	}
+	s, err := schema.New(footer)
+	if err == nil {
+		lastSchema.Store(&builtSchema{string(footer.Schema), string(footer.KeyValues), s})
+	}
+	return s, err
+}
+
+// describeRowGroups also checks them against the schema, since a count may rest on the footer alone.
+func (f *File) describeRowGroups() error {
+	f.groups = make([]format.RowGroup, len(f.footer.RowGroups))
+	var rows int64
+	for i, group := range f.footer.RowGroups {
+		if len(group.Chunks) != len(f.schema.Leaves) {
+			return meta.Corruptf("row group %d has %d columns, and the schema %d", i+1, len(group.Chunks), len(f.schema.Leaves))
+		}
+		if rows += group.Rows; rows > meta.MaxRows {
+			return meta.Limitf("the file has over %d rows", int64(meta.MaxRows))
+		}
+		f.groups[i].Rows = group.Rows
+		for k, leaf := range f.schema.Leaves {
+			c := &group.Chunks[k]
+			if err := checkChunk(c, leaf, group.Rows); err != nil {
+				return fmt.Errorf("row group %d, column %q: %w", i+1, leaf.Name, err)
+			}
+			f.groups[i].Bytes += min(max(c.Bytes, 0), f.dataEnd)
+		}
+	}
+	return nil
+}
+
+func checkChunk(c *meta.Chunk, leaf *schema.Leaf, rows int64) error {
+	switch {
+	case c.Encrypted:
+		return nil
+	case c.Type != leaf.Physical:
+		return meta.Corruptf("its physical type is not the schema's")
+	case c.Values < rows || leaf.Max.Rep == 0 && c.Values != rows:
+		return meta.Corruptf("it has %d values for %d rows", c.Values, rows)
+	}
+	return nil
+}
