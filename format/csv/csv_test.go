@@ -75,7 +75,17 @@ var readCases = []struct {
 	{name: "totals", text: "id;n;x\n1;1;0,15\n2;2;0,16\n;;\nTotal:;3;0,3\n;;\n", want: "id:int64 n:int64 x:float64 | 1 1 0.15 | 2 2 0.16", notice: "totals"},
 	{name: "totals that do not add up", text: "a,n\nx,1.5\ny,2.5\nTotal,0\n", want: "!line 4,--skip-footer 1,--skip-footer 0"},
 	{name: "totals as data", text: "a,n\nx,1\nTotal,1\n", format: Format{SkipFooter: -1}, want: "a:text n:int64 | x 1 | Total 1"},
-	{name: "totals of sales", text: "a,n\nx,1\ny,2\nTotal sales,3\n", want: "a:text n:int64 | x 1 | y 2", notice: "totals"},
+	{name: "totals of sales", text: "a,n\nx,1\ny,2\nTotal sales,3\n", want: "!line 4,--skip-footer 1"},
+	{name: "a name that adds up", text: "a,n\nShell,10\nBP,20\nTotal Energies,30\n", want: "!line 4,--skip-footer 0"},
+	{name: "totals of a land", text: "a,n\nx,1\ny,2\nUK total,3\n", want: "!line 4,--skip-footer 1"},
+	{name: "totals of all", text: "a,n\nx,1\ny,2\nAll,3\n", want: "!line 4,--skip-footer 1"},
+	{name: "a group named All", text: "a,n\nx,1\ny,2\nAll,4\n", want: "a:text n:int64 | x 1 | y 2 | All 4"},
+	{name: "margins", text: "k,p,All\nx,1,1\ny,3,3\nAll,4,4\n", want: "k:text p:int64 All:int64 | x 1 1 | y 3 3", notice: "totals"},
+	{name: "margins of means", text: "k,p,All\nx,1,1\ny,3,3\nAll,2,2\n", want: "!line 4,--skip-footer 1"},
+	{name: "a subtotal", text: "a,n\nx,1\ny,2\nSubtotal,3\n", want: "a:text n:int64 | x 1 | y 2", notice: "totals"},
+	{name: "totals of money", text: "a,n\nx,$10.00\ny,-$4.00\nTotal,$6.00\n", want: "a:text n:text | x $10.00 | y -$4.00", notice: "totals"},
+	{name: "rounded totals above notes", text: "a,n\nx,1\ny,2\nTotal,4\nAverage,2\n" + strings.Repeat("Source: Ada,\n", 6), want: "!line 4,--skip-footer 8"},
+	{name: "totals above a row without a label", text: "a,n\nx,1\ny,2\nTotal,3\n,9\n", want: "!line 4,--skip-footer 2"},
 	{name: "a name like totals", text: "a,n\nx,1\ny,2\nTotal Recall,4.5\n", want: `a:text n:float64 | x 1 | y 2 | "Total Recall" 4.5`},
 	{name: "totals without a label", text: "a,n\nx,1\ny,2\nz,4\n,7\n", want: "!line 5,--skip-footer"},
 	{name: "a last row without a label", text: "a,n\nx,1\ny,2\n,3\n", want: "a:text n:int64 | x 1 | y 2 | null 3"},
@@ -87,6 +97,9 @@ var readCases = []struct {
 	{name: "totals inside quotes", text: "a,b\nx,\"y\nTotal,1\"\n", want: `a:text b:text | x "y\nTotal,1"`},
 	{name: "units", text: "site,m3\n,[m³]\nKöln,1.5\nOslo,2.25\n", want: "!line 2,--skip-rows,--all-text"},
 	{name: "units, skipped", text: "site,m3\n\n,\"cubic\nmetres\"\nKöln,1.5\nOslo,2.25\n", format: Format{SkipRows: 1}, want: sites},
+	{name: "units with digits", text: "a,b\nm3,1/s\n1,2\n3,4\n", want: "!line 2,--skip-rows"},
+	{name: "a house is no unit", text: "a,n\nx,12a\ny,3\nz,7\n", want: "a:text n:text | x 12a | y 3 | z 7", notice: "12a"},
+	{name: "a bound is no unit", text: "a,n\nx,<0.5\ny,1.2\nz,3\n", want: "a:text n:text | x <0.5 | y 1.2 | z 3", notice: "<0.5"},
 	{name: "units as text", text: "a\nF\n1\n", format: Format{AllText: true}, want: "a:text | F | 1"},
 	{name: "a word beside a number", text: "a,b\n1,none\n2,3\n", want: "a:int64 b:text | 1 none | 2 3", notice: "--null"},
 	{name: "more rows skipped than there are", text: "a,b\n1,2\n\n", format: Format{SkipRows: 3}, want: "a:text b:text"},
@@ -158,6 +171,9 @@ var readCases = []struct {
 	{name: "thousands", text: "a,b\n\"1,234\",\"1,234.5\"\n12,7\n", want: "a:int64 b:float64 | 1234 1234.5 | 12 7"},
 	{name: "thousands or a decimal comma", text: "a,b\n\"1,234\",1\n", want: "a:text b:int64 | 1,234 1", notice: "--decimal"},
 	{name: "a decimal beside lists", text: "a,b\n1.234,\"1,2\"\n", want: "a:text b:float64 | 1.234 1.2", notice: "--decimal"},
+	{name: "lists beside a decimal", text: "a,b\n\"1,2\",1.5\n", want: "a:text b:float64 | 1,2 1.5", notice: "--type"},
+	{name: "utf-8 under another name", text: "a\nKöln\n", format: Format{Encoding: "windows-1252"}, want: "a:text | Köln"},
+	{name: "utf-8 only at first", text: "a\nö\n\xF6\n", format: Format{Encoding: "windows-1252"}, want: "a:text | Ã¶ | ö"},
 	{name: "short years", text: "a\n13/1/62\n", want: "a:text | 13/1/62", notice: "--first-year"},
 	{name: "short years, told", text: "a\n13/1/50\n1-Mar-49\n29/2/00\n", format: Format{FirstYear: 1950}, want: "a:date | 1950-01-13 | 2049-03-01 | 2000-02-29"},
 	{name: "short years in a given date", text: "a\n13/1/62\n", schema: "a:date", want: "!--first-year"},
@@ -200,6 +216,29 @@ func TestFilesShareTypes(t *testing.T) {
 		Expect(t, "a:float64 b:date | 1 2031-04-13 | 2.5 2031-04-03", "")
 }
 
+func TestFilesKeepTheirOwnStyles(t *testing.T) {
+	for _, c := range []struct{ first, second, want, notice string }{
+		{"kg,w\n1.234,2.5\n", "kg;n\n1,5;1\n", "kg:text w:float64 | 1.234 2.5 | 1,5 1", "--decimal"},
+		{"kg,n\n1.234,1\n", "kg;n\n1,5;1\n", "kg:text n:int64 | 1.234 1 | 1,5 1", "--decimal"},
+		{"kg;n\n1,234;1\n", "kg,n\n2.5,1\n", "kg:text n:int64 | 1,234 1 | 2.5 1", "--decimal"},
+		{"kg;n\n1,234;1\n", "kg;n\n2,5;1\n", "kg:float64 n:int64 | 1.234 1 | 2.5 1", ""},
+		{"d,e\n03/04/2021,03/14/2021\n", "d,n\n13/04/2021,1\n", "d:text e:date | 03/04/2021 2021-03-14 | 13/04/2021 1", "day first"},
+	} {
+		formattest.Read(t, Format{}, format.OpenOptions{}, c.first, c.second).Expect(t, c.want, c.notice)
+	}
+	formattest.Read(t, Format{}, formattest.Given(t, "kg:double, w:double"), "kg;w\n1.234;0,5\n", "kg;w\n2.5;1\n").Expect(t, "!--decimal", "")
+}
+
+func TestANoticeNamesTheFileWithTheValue(t *testing.T) {
+	other := formattest.Source("n\n2\nabc\n")
+	other.Path = "other"
+	var said []format.Notice
+	opts := format.OpenOptions{Sample: []format.Source{other}, Notify: func(n format.Notice) { said = append(said, n) }}
+	if _, err := (Format{}).Open(t.Context(), formattest.Source("n\n1\n"), opts); err != nil || len(said) != 1 || said[0].Path != "other" {
+		t.Errorf("got %v, %v", said, err)
+	}
+}
+
 func TestFilesAgreeOnAHeader(t *testing.T) {
 	for _, c := range []struct{ first, second, want, notice string }{
 		{"1,ann,2.5\n2,bo,3\n", ",cy,\n4,di,1\n", "column1:int64 column2:text column3:float64 | 1 ann 2.5 | 2 bo 3 | null cy null | 4 di 1", "--header"},
@@ -235,6 +274,7 @@ func TestALateStrayQuoteInTSV(t *testing.T) {
 
 func TestNamesInAnotherCaseShareAType(t *testing.T) {
 	formattest.Read(t, Format{}, format.OpenOptions{}, "a\n1\n", "A\n2.5\n").Expect(t, "a:float64 | 1 | 2.5", "")
+	formattest.Read(t, Format{}, format.OpenOptions{}, "A\n1\n", "a\n007\n").Expect(t, "A:text | 1 | 007", "")
 	formattest.Read(t, Format{}, format.OpenOptions{}, "a,A\n1,2.5\n").Expect(t, "a:int64 A:float64 | 1 2.5", "")
 }
 

@@ -3,6 +3,8 @@ package csv
 import (
 	"context"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -26,8 +28,13 @@ func share(surveyors []*surveyor) (hints values.Hints) {
 		spellings.Add(s.names)
 		hints.Commas, hints.Semicolons = hints.Commas || s.delimiter == ',', hints.Semicolons || s.delimiter == ';'
 	}
+	foreign := slices.ContainsFunc(surveyors, func(s *surveyor) bool { return s.width > 1 && (s.delimiter == ';') != hints.Semicolons })
 	columns := map[string]*sharedColumn{}
 	for _, s := range surveyors {
+		own := values.Hints{Commas: s.delimiter == ',', Semicolons: s.delimiter == ';'}
+		for c := range s.names {
+			own.Learn(&s.found.evidence[c])
+		}
 		s.shared = make([]*sharedColumn, s.width)
 		for c, name := range s.names {
 			key := spellings.Key(name)
@@ -36,6 +43,7 @@ func share(surveyors []*surveyor) (hints values.Hints) {
 			}
 			shared := columns[key]
 			s.shared[c] = shared
+			s.found.evidence[c].Commit(s.spellings, &own, foreign)
 			shared.evidence.Merge(&s.found.evidence[c])
 			shared.firstWords += int64(count(s.startsWithWord(c)))
 			if !s.text.Sampled {
@@ -65,7 +73,7 @@ func settle(ctx context.Context, surveyors []*surveyor, opts input.Options) ([]f
 		}
 		fields := make([]arrow.Field, kept)
 		for c, name := range s.names[:kept] {
-			if err := s.resolve(c, &hints); err != nil {
+			if err := s.resolve(c, &hints, opts); err != nil {
 				return nil, &format.Error{Path: s.text.Path, Column: name, Err: err}
 			}
 			s.file.columns = append(s.file.columns, s.shared[c].column)
@@ -79,17 +87,26 @@ func settle(ctx context.Context, surveyors []*surveyor, opts input.Options) ([]f
 }
 
 func (s *surveyor) startsWithWord(c int) bool {
-	first := s.found.first
-	return first != nil && (first[c] == values.Word || first[c] == values.Answer)
+	if s.found.first == nil {
+		return false
+	}
+	class := (&values.Observer{Dialect: s.spellings}).Classify(s.found.first[c])
+	return class == values.Word || class == values.Answer
+}
+
+// holdsNumber reports whether a value is a number, or is like 12a or <0.5 rather than like m3 or 1/s.
+func holdsNumber(value string) bool {
+	digit, letter := strings.IndexFunc(value, unicode.IsDigit), strings.IndexFunc(value, unicode.IsLetter)
+	return digit >= 0 && (letter < 0 || digit < letter && !strings.Contains(value, "/"))
 }
 
 // checkUnits fails if the first row has no number in any column of numbers, and makes text of one.
 func (s *surveyor) checkUnits() error {
 	spoiled := ""
-	for c, class := range s.found.first {
+	for c, value := range s.found.first {
 		switch shared := s.shared[c]; {
 		case !shared.evidence.AreNumbersBut(shared.firstWords):
-		case class == values.Number:
+		case holdsNumber(value):
 			return nil
 		case s.startsWithWord(c) && s.declared[c] == nil && spoiled == "":
 			spoiled = s.names[c]
@@ -103,20 +120,22 @@ func (s *surveyor) checkUnits() error {
 }
 
 // resolve gives a column its type, if no earlier file has.
-func (s *surveyor) resolve(c int, hints *values.Hints) (err error) {
+func (s *surveyor) resolve(c int, hints *values.Hints, opts input.Options) (err error) {
 	shared := s.shared[c]
-	if shared.column != nil {
-		return nil
+	if shared.column == nil {
+		var notice format.Notice
+		shared.column = new(values.Column)
+		if s.declared[c] != nil {
+			*shared.column, err = shared.evidence.Declare(s.declared[c], s.spellings, hints)
+		} else {
+			*shared.column, notice = shared.evidence.Resolve(s.spellings, hints)
+		}
+		opts.Explain(s.text.Path, s.names[c], notice)
 	}
-	var column values.Column
-	var notice string
-	if s.declared[c] != nil {
-		column, err = shared.evidence.Declare(s.declared[c], s.spellings, hints)
-	} else if column, notice = shared.evidence.Resolve(s.spellings, hints); notice != "" {
-		s.notice("column %q %s", s.names[c], notice)
+	if s.found.trimmed[c] > 0 { // the first file that has any speaks for all
+		s.noteTrimmed(c, shared.trimmed, shared.column.Type)
+		shared.trimmed = 0
 	}
-	s.noteTrimmed(c, shared.trimmed, column.Type)
-	shared.column = &column
 	return err
 }
 

@@ -3,6 +3,7 @@ package csv
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -100,7 +101,7 @@ func (f follower) holdBack(h format.Handle, start int64) error {
 	err := f.format.readEnd(f.layout, h)
 	switch row := f.footer; {
 	case row != nil && row.explicit: // the rows that it may add up are gone
-		return doubt(row.Start, "the last row starts with %q; %s", row.label, footerAdvice)
+		return row.doubt(fmt.Sprintf("%q looks like a row of totals", row.label))
 	case row != nil:
 		f.records.End = row.End
 	}

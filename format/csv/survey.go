@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -36,7 +37,7 @@ type findings struct {
 	quoted   bool // some field starts with a quote; it is looked for only while that matters
 	evidence []values.Evidence
 	trimmed  []int64
-	first    []values.Class // of the first row's values
+	first    []string // the first row, in the columns that are watched
 	firstAt  int64
 }
 
@@ -148,14 +149,14 @@ func (s *surveyor) startsRecords(text []byte, at int) bool {
 
 func (s *surveyor) Scan(ctx context.Context, h format.Handle, starts input.Span, maxRecord int) (int64, *findings, error) {
 	found := newFindings(s.width)
-	observer := values.Observer{Dialect: s.spellings}
+	observer := values.Observer{Dialect: s.spellings, Path: s.text.Path}
 	reader := blockReader{handle: h, starts: starts, end: s.records.End, blockSize: s.file.blockSize / 2, maxRecord: maxRecord}
 	end, err := reader.each(ctx, &s.dialect, func(b *block) error {
 		if err := s.text.Check(b.buffer[:b.size], b.offset); err != nil {
 			return err
 		}
 		if found.rows == 0 && b.rows > 0 {
-			found.first, found.firstAt = make([]values.Class, s.width), b.rowOffset(0)
+			found.first, found.firstAt = make([]string, s.width), b.rowOffset(0)
 		}
 		found.quoted = found.quoted || s.maybeUnquoted && b.hasQuotedField()
 		for c := range found.evidence {
@@ -183,7 +184,7 @@ func (s *surveyor) observe(found *findings, observer *values.Observer, b *block,
 		observer.Observe(evidence, b.buffer, cells)
 	}
 	if found.rows == 0 && b.rows > 0 {
-		found.first[c] = observer.Classify(cells[0].In(b.buffer))
+		found.first[c] = strings.Clone(cells[0].In(b.buffer))
 	}
 	if !vets {
 		return nil

@@ -3,6 +3,7 @@ package csv
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -11,13 +12,21 @@ import (
 	"github.com/dsscan/dsscan/format/internal/values"
 )
 
-var totalWords = []string{
-	"total", "totals", "grand total", "sum", "summe", "gesamt", "gesamtsumme", "gesamtergebnis", "insgesamt",
-	"total général", "total general", "totaal", "totale", "totalt", "suma", "razem", "toplam", "итого", "合計", "合计",
-}
+// Labels, in lower case.
+var (
+	totalWords = []string{
+		"total", "totals", "grand total", "subtotal", "sub-total", "sub total", "sum", "summe", "zwischensumme", "gesamt", "gesamtsumme",
+		"gesamtergebnis", "insgesamt", "total général", "sous-total", "total general", "totaal", "totale", "totalt", "suma", "razem",
+		"toplam", "итого", "合計", "合计",
+	}
+	// Any word of these or of totalWords makes a label suspect.
+	wholeWords = []string{"all", "(all)", "overall", "combined", "alle", "ensemble"}
+	// These go with totals.
+	summaryWords = []string{"average", "avg", "mean", "median", "min", "minimum", "max", "maximum", "count", "mittelwert", "moyenne"}
+)
 
-// maxBelowTotals is how many lines, such as means and notes, may follow a row of totals that is found.
-const maxBelowTotals = 4
+// How many lines may follow a row of totals that is found, and how many of those may look like rows.
+const maxBelowTotals, maxRowsBelowTotals = 20, 4
 
 // A footer is a row that may hold totals, and the lines below it. It is kept out of the table until
 // the rows above it are added up.
@@ -25,40 +34,46 @@ type footer struct {
 	input.Span
 	lines    int    // that are not blank
 	label    string // empty if there is none
-	explicit bool   // it is the last row, and starts with one of totalWords
+	plain    bool   // the label can only mean totals
+	explicit bool   // it also starts the row, and no row of data follows
 	numbers  map[int]string
 }
 
 // findFooter takes the end of the table out of the records, if it looks like totals.
 func (l *layout) findFooter(h format.Handle) error {
 	tail, tailAt, err := l.tail(h)
-	for lines := 1; err == nil && lines <= 1+maxBelowTotals; lines++ {
+	end, rows := l.records.End, 0
+	for lines := 1; err == nil && lines <= 1+maxBelowTotals && rows <= maxRowsBelowTotals; lines++ {
 		line, start := l.lastLineOf(tail)
 		if start == 0 && (lines > 1 || tailAt == l.firstRowAt) || l.quote != 0 && bytes.Count(line, []byte{l.quote})%2 != 0 {
 			break
 		}
-		if found := l.asTotals(line, lines == 1); found != nil {
-			found.Span, found.lines = input.Span{Start: tailAt + int64(start), End: l.records.End}, lines
+		found, isRow := l.asTotals(line, lines == 1)
+		if found != nil && (l.footer == nil || found.plain) {
+			found.Span, found.lines, found.explicit = input.Span{Start: tailAt + int64(start), End: end}, lines, found.explicit && rows == 0
 			l.footer, l.records.End = found, found.Start
-			break
+			if found.plain {
+				break
+			}
 		}
-		tail = tail[:start]
+		tail, rows = tail[:start], rows+count(isRow)
 	}
 	return err
 }
 
-// asTotals returns nil unless a line has numbers, and a label that starts like Total or, if it is the last, none.
-func (l *layout) asTotals(line []byte, last bool) *footer {
+// asTotals returns nil unless a line has numbers, and a label that is like Total or, if it is the last, none.
+// It also reports whether the line could be data, and is no note or mean.
+func (l *layout) asTotals(line []byte, last bool) (f *footer, isRow bool) {
 	r := readSample(l.dialect, append(slices.Clip(line), '\n'), true)
 	if len(r.records) == 0 || len(r.records[0].fields) > l.width || len(r.records[0].fields) < l.width && !l.padRows {
-		return nil
+		return nil, false
 	}
 	fields := r.records[0].fields
 	var observer values.Observer
 	f, words, leading := &footer{}, 0, 0
 	var numbers []int
 	for i, field := range fields {
-		switch value := r.value(field); r.classify(&observer, value) {
+		switch value := r.value(field); r.classify(&observer, values.WithoutCurrency(value)) {
 		case values.Missing:
 		case values.Number:
 			numbers = append(numbers, i)
@@ -70,20 +85,23 @@ func (l *layout) asTotals(line []byte, last bool) *footer {
 		}
 	}
 	label := strings.ToLower(strings.TrimRight(f.label, ": "))
-	first, _, _ := strings.Cut(label, " ")
-	f.explicit = last && leading == 0 && slices.Contains(totalWords, label) && bytes.ContainsAny(line, "0123456789")
-	likely := slices.Contains(totalWords, label) || slices.Contains(totalWords, first) || last && words == 0 && r.value(fields[0]) == ""
+	isRow = !r.isTitle(r.records[0]) && !slices.Contains(summaryWords, label)
+	f.plain = slices.Contains(totalWords, label) || f.label == "All" && slices.Contains(l.header, "All") // the margins of pandas
+	f.explicit = f.plain && leading == 0 && (len(numbers) > 0 || last && bytes.ContainsAny(line, "0123456789"))
+	likely := f.plain || last && words == 0 && r.value(fields[0]) == "" || slices.ContainsFunc(strings.Fields(label), func(word string) bool {
+		return slices.Contains(totalWords, word) || slices.Contains(wholeWords, word)
+	})
 	if !f.explicit && (!likely || len(numbers) == 0) {
-		return nil
+		return nil, isRow
 	}
 	if leading < len(numbers) { // those before the label are keys, such as a year
 		numbers = numbers[leading:]
 	}
 	f.numbers = map[int]string{}
 	for _, i := range numbers {
-		f.numbers[i] = r.value(fields[i])
+		f.numbers[i] = values.WithoutCurrency(r.value(fields[i]))
 	}
-	return f
+	return f, isRow
 }
 
 // settleTotals leaves the footer out, puts it back, or fails.
@@ -93,21 +111,28 @@ func (s *surveyor) settleTotals(ctx context.Context, h format.Handle) error {
 	switch {
 	case err != nil:
 		return err
-	case row.lines > 1 && terms > 1:
-		return doubt(row.Start, "%q is the sum of the rows above it, but is not the last row; --skip-footer %d leaves out all from there, "+
-			"and --skip-footer 0 reads it as data", row.label, row.lines)
-	case row.explicit && terms >= 0, row.label != "" && terms > 1:
+	case row.lines == 1 && (row.explicit && terms >= 0 || row.plain && terms > 1):
 		s.notice("left out the last row, %q, which holds the totals of the others; --skip-footer 0 reads it", row.label)
 		return nil
+	case row.label != "" && terms > 1:
+		return row.doubt(fmt.Sprintf("%q is the sum of the rows above it", row.label))
+	case row.explicit && terms < 0:
+		return row.doubt(fmt.Sprintf("%q looks like a row of totals, but adding up the plain numbers above does not give it", row.label))
 	case row.explicit:
-		return doubt(row.Start, "the last row starts with %q, but is not the sum of the others; %s", row.label, footerAdvice)
+		return row.doubt(fmt.Sprintf("%q looks like a row of totals", row.label))
 	case terms > 2: // fewer often add up by chance
-		return doubt(row.Start, "the last row has no label, and is the sum of the others; %s", footerAdvice)
+		return row.doubt("the last row has no label, and is the sum of the others")
 	}
 	return s.putBackFooter(ctx, h)
 }
 
-const footerAdvice = "--skip-footer 1 leaves it out, and --skip-footer 0 reads it as data"
+func (f *footer) doubt(finding string) error {
+	what := "it out"
+	if f.lines > 1 {
+		what = "out all from there"
+	}
+	return doubt(f.Start, "%s; --skip-footer %d leaves %s, and --skip-footer 0 reads it as data", finding, f.lines, what)
+}
 
 func (s *surveyor) putBackFooter(ctx context.Context, h format.Handle) error {
 	s.records.End = s.footer.End

@@ -75,7 +75,7 @@ func (f Format) openAll(ctx context.Context, srcs []format.Source, open format.O
 	if err != nil || len(srcs) == 0 {
 		return nil, err
 	}
-	planner := planner{Format: f, notify: func(message string) { opts.Say(srcs[0].Path, message) }}
+	planner := planner{Format: f, explain: func(column string, notice format.Notice) { opts.Explain(srcs[0].Path, column, notice) }}
 	plan, schema, err := planner.planRecords(surveyors, opts)
 	if err != nil {
 		return nil, input.At(srcs[0].Path, err)

@@ -203,6 +203,17 @@ func TestRandomDamage(t *testing.T) {
 	}
 }
 
+func TestFieldsInAnotherCase(t *testing.T) {
+	var none format.OpenOptions
+	formattest.Read(t, Format{}, none, `{"s":{"a":1,"l":[{"x":1}]}}`, `{"S":{"A":2.5,"L":[{"X":2}]}}`).
+		Expect(t, `s:struct<a:float64, l:list<struct<x:int64>>> | {"a":1,"l":[{"x":1}]} | {"a":2.5,"l":[{"x":2}]}`, "")
+	formattest.Read(t, Format{}, none, `{"s":{"a":1,"A":2}}`, `{"s":{"A":3}}`).
+		Expect(t, `s:struct<a:int64, A:int64> | {"a":1,"A":2} | {"a":null,"A":3}`, "")
+	given := format.OpenOptions{Types: formattest.Given(t, "s:struct<a:int8>").Schema.Fields()}
+	formattest.Read(t, Format{}, given, `{"S":{"A":1}}`).Expect(t, `S:struct<a:int8> | {"a":1}`, "")
+	formattest.Read(t, Format{}, given, `{"s":{"A":1,"a":2}}`).Expect(t, `s:struct<a:int8> | {"a":2}`, "")
+}
+
 func BenchmarkRead(b *testing.B) {
 	formattest.Benchmark(b, Format{}, formattest.Sample(`{"code":"%s","place":"%s","index":%d,"count":%d,"at":"%s","value":%s}`+"\n", 100_000))
 }

@@ -1,8 +1,10 @@
 package json
 
 import (
+	"cmp"
 	"fmt"
 	"math/bits"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -35,7 +37,7 @@ func (p *plan) fields() []arrow.Field {
 
 type planner struct {
 	Format
-	notify func(string)
+	explain func(column string, notice format.Notice)
 }
 
 // planRecords returns a plan with a child for each column of the files. Those of a given schema are
@@ -49,7 +51,11 @@ func (p *planner) planRecords(files []*surveyor, opts input.Options) (*plan, *ar
 			}
 		}
 	}
-	aliases := respell(files, given)
+	shapes := make([]*shape, len(files))
+	for i, s := range files {
+		shapes[i] = &s.shape
+	}
+	respell(shapes, given)
 	var records shape
 	for _, s := range files {
 		if s.file.Text.Sampled && len(records.keys.list)+len(s.shape.keys.list) > maxColumns {
@@ -75,37 +81,81 @@ func (p *planner) planRecords(files []*surveyor, opts input.Options) (*plan, *ar
 		}
 		result.addField(key.name, column)
 	}
-	for alias, name := range aliases {
-		if i, ok := result.keys.byName[name]; ok {
-			result.keys.byName[alias] = i
-		}
+	for _, records := range shapes {
+		result.addAliases(records)
 	}
 	return result, arrow.NewSchema(result.fields(), nil), nil
 }
 
-// respell gives one name to a column that files spell in different cases, and returns it by the others.
-func respell(files []*surveyor, given []string) (aliases map[string]string) {
+// respell gives one name to a key that files spell in different cases, at any depth. It leaves
+// the files' own spellings in byName.
+func respell(shapes []*shape, given []string) {
+	if len(shapes) < 2 && given == nil {
+		return
+	}
 	var spellings input.Spellings
 	spellings.Add(given)
-	for _, s := range files {
-		spellings.Add(s.shape.keys.names())
+	for _, s := range shapes {
+		spellings.Add(s.keys.names())
 	}
-	first, aliases := map[string]string{}, map[string]string{}
+	first, inner := map[string]string{}, map[string][]*shape{}
 	for _, name := range given {
 		first[spellings.Key(name)] = name
 	}
-	for _, s := range files {
-		for i := range s.shape.keys.list {
-			key := &s.shape.keys.list[i]
+	var elements []*shape
+	for _, s := range shapes {
+		for i := range s.keys.list {
+			key := &s.keys.list[i]
 			column := spellings.Key(key.name)
-			if name, seen := first[column]; !seen {
-				first[column] = key.name
-			} else if name != key.name {
-				aliases[key.name], key.name = name, name
+			key.name = cmp.Or(first[column], key.name)
+			first[column] = key.name
+			if key.value.kinds&(isObject|isArray) != 0 {
+				inner[column] = append(inner[column], key.value)
 			}
 		}
+		if s.element != nil {
+			elements = append(elements, s.element)
+		}
 	}
-	return aliases
+	respell(elements, nil)
+	for _, shapes := range inner {
+		respell(shapes, nil)
+	}
+}
+
+// addAliases lets a plan find the fields that one file has only in another case.
+func (p *plan) addAliases(s *shape) {
+	if _, isList := p.Type.(*arrow.ListType); isList && s.element != nil {
+		p.children[0].addAliases(s.element)
+	}
+	if len(s.keys.list) == 0 || p.Type != nil && p.Type.ID() != arrow.STRUCT {
+		return
+	}
+	var lacking map[string]int
+	for name, at := range s.keys.byName {
+		i, known := p.keys.byName[name]
+		if !known {
+			if lacking == nil {
+				lacking = p.lacking(s)
+			}
+			if i, known = lacking[strings.ToLower(name)]; !known {
+				continue
+			}
+			p.keys.byName[name] = i
+		}
+		p.children[i].addAliases(s.keys.list[at].value)
+	}
+}
+
+// lacking returns the fields that a shape does not have, by their names in lower case.
+func (p *plan) lacking(s *shape) map[string]int {
+	fields := map[string]int{}
+	for i, key := range p.keys.list {
+		if _, has := s.keys.byName[key.name]; !has {
+			fields[strings.ToLower(key.name)] = i
+		}
+	}
+	return fields
 }
 
 func newPlan(t arrow.DataType, path string) *plan {
@@ -113,7 +163,7 @@ func newPlan(t arrow.DataType, path string) *plan {
 }
 
 func (p *planner) infer(s *shape, path string) *plan {
-	result, notice := newPlan(arrow.BinaryTypes.String, path), ""
+	result, notice := newPlan(arrow.BinaryTypes.String, path), format.Notice{}
 	switch seen := s.kinds; {
 	case seen == isBoolean:
 		result.Type = arrow.FixedWidthTypes.Boolean
@@ -126,19 +176,19 @@ func (p *planner) infer(s *shape, path string) *plan {
 		result.children = []*plan{p.infer(s.elementShape(), path)}
 		result.Type = arrow.ListOf(result.children[0].Type)
 	case s.crowded:
-		notice = fmt.Sprintf("is JSON text, because its objects have more than %d different keys; --type can make it a map", maxKeys)
+		notice.Message = fmt.Sprintf("is JSON text, because its objects have more than %d different keys; --type can make it a map", maxKeys)
 	case seen == isObject && len(s.keys.list) > 0:
 		for _, key := range s.keys.list {
 			result.addField(key.name, p.infer(key.value, path+"."+key.name))
 		}
 		result.Type = arrow.StructOf(result.fields()...)
 	case s.depth >= maxTypeDepth && seen&isObject != 0:
-		notice = "is JSON text, because it is nested so deep"
+		notice.Message = "is JSON text, because it is nested so deep"
 	case bits.OnesCount8(uint8(seen&^isFloatWord)) > 1 || seen&isFloatWord != 0 && seen&^(isFloatWord|isString) != 0:
-		notice = "is text, because it has values of several kinds"
+		notice.Message = "is text, because it has values of several kinds"
 	}
-	if notice != "" {
-		p.notify(fmt.Sprintf("column %q %s", path, notice))
+	if notice.Message != "" {
+		p.explain(path, notice)
 	}
 	return result
 }

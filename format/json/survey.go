@@ -105,7 +105,7 @@ func (s *surveyor) Guess(h format.Handle, from int64) (int64, error) {
 
 func (s *surveyor) Scan(ctx context.Context, h format.Handle, starts input.Span, maxRecord int) (int64, *findings, error) {
 	found := &findings{}
-	o := &observer{keysOnly: s.opts.Schema != nil, values: values.Observer{Dialect: spellings}}
+	o := &observer{keysOnly: s.opts.Schema != nil, values: values.Observer{Dialect: spellings, Path: s.file.Text.Path}}
 	defer o.release()
 	// A record that is cut off is observed again in whole, which does no harm.
 	for next, extra := starts.Start, min(window, 1<<10+max(0, starts.End-starts.Start)); ; extra *= 4 {

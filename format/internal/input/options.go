@@ -1,6 +1,8 @@
 package input
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -22,6 +24,13 @@ type Options struct {
 func (o Options) Say(path, message string) {
 	if o.Notify != nil && message != "" {
 		o.Notify(format.Notice{Path: path, Message: message})
+	}
+}
+
+// Explain passes on a notice about a column, which is about the file at path unless it names another.
+func (o Options) Explain(path, column string, notice format.Notice) {
+	if notice.Message != "" {
+		o.Say(cmp.Or(notice.Path, path), fmt.Sprintf("column %q %s", column, notice.Message))
 	}
 }
 

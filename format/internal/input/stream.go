@@ -109,7 +109,7 @@ func OpenStream(ctx context.Context, head format.Source, rest io.Reader, opts Op
 func isPlainLines(text []byte, encodingName string) bool {
 	const leastLines = 16 // to detect a layout from
 	head := text[:min(len(text), format.HeadBytes)]
-	decode, err := decoder(encodingName, head)
+	decode, err := decoder(encodingName, head, func() bool { return false }) // the rest has yet to come
 	return decode == nil && err == nil && bytes.Count(text, []byte("\n")) >= leastLines && utf8.Valid(text) && checkIsText(head) == nil
 }
 

@@ -83,7 +83,8 @@ func checkIsText(head []byte) error {
 }
 
 // decoder returns what makes UTF-8 of an encoding, or nil if it is that. A byte order mark wins over the name.
-func decoder(name string, head []byte) (transform.Transformer, error) {
+// So does valid UTF-8 over an encoding of single bytes, whose text is never that by chance.
+func decoder(name string, head []byte, isUTF8 func() bool) (transform.Transformer, error) {
 	var named encoding.Encoding
 	switch name = strings.ReplaceAll(strings.ToLower(cmp.Or(name, "utf-8")), "_", "-"); name {
 	case "utf-32", "utf32", "utf-32le", "utf32le": // its mark starts as that of UTF-16 does
@@ -100,10 +101,11 @@ func decoder(name string, head []byte) (transform.Transformer, error) {
 			named, _ = htmlindex.Get(spelling)
 		}
 	}
+	_, singleBytes := named.(*charmap.Charmap)
 	switch {
 	case named == nil || named == encoding.Replacement: // a stand-in, which makes one U+FFFD of any text
 		return nil, fmt.Errorf("unknown encoding %q: use a name such as utf-8, utf-16le, windows-1252 or shift_jis", name)
-	case named == unicode.UTF8 && !hasUTF16Mark(head) || bytes.HasPrefix(head, []byte(utf8Mark)):
+	case named == unicode.UTF8 && !hasUTF16Mark(head) || bytes.HasPrefix(head, []byte(utf8Mark)) || singleBytes && isUTF8():
 		return nil, nil
 	}
 	return unicode.BOMOverride(named.NewDecoder()), nil
@@ -118,7 +120,7 @@ func (t *Text) load(ctx context.Context, encodingName string, limit int64, spool
 	if err != nil {
 		return err
 	}
-	decode, err := decoder(encodingName, head)
+	decode, err := decoder(encodingName, head, func() bool { return t.isUTF8(ctx) })
 	if err == nil && decode != nil {
 		if err = t.decode(ctx, decode, spool); err == nil {
 			head, err = t.measure(ctx, 0)
@@ -149,6 +151,17 @@ func (t *Text) measure(ctx context.Context, limit int64) ([]byte, error) {
 		t.Start = min(t.End, int64(len(utf8Mark)))
 	}
 	return head, nil
+}
+
+// isUTF8 leaves it to decode to report a failure to read.
+func (t *Text) isUTF8(ctx context.Context) bool {
+	h, err := t.Open(ctx)
+	if err != nil {
+		return false
+	}
+	defer h.Close()
+	valid, err := io.Copy(io.Discard, transform.NewReader(sequential(h, t.End), encoding.UTF8Validator))
+	return err == nil || t.Cut && valid > t.End-utf8.UTFMax
 }
 
 func (t *Text) decode(ctx context.Context, decode transform.Transformer, spool *Spool) error {

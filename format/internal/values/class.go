@@ -3,6 +3,8 @@ package values
 import (
 	"math"
 	"strconv"
+	"strings"
+	"unicode"
 )
 
 // A Class is what one value looks like, whatever its column turns out to be.
@@ -46,6 +48,16 @@ func (o *Observer) Classify(s string) Class {
 	return Time
 }
 
+// WithoutCurrency returns an amount such as -$5 as a plain number.
+func WithoutCurrency(s string) string {
+	return strings.TrimSpace(strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Sc, r) {
+			return -1
+		}
+		return r
+	}, s))
+}
+
 // A Sum adds up numbers as each decimal mark reads them. The zero value is empty.
 type Sum struct {
 	terms                  int // that are not zero
@@ -64,6 +76,7 @@ func (s *Sum) read(text string, i int) (float64, bool) {
 
 // Add adds a value, if it is a number.
 func (s *Sum) Add(text string) {
+	text = WithoutCurrency(text)
 	var terms [len(points)]float64
 	var ok [len(points)]bool
 	for i := range points {

@@ -25,14 +25,19 @@ type Evidence struct {
 	Partial bool
 
 	counts      [kinds]int64
-	examples    [kinds]string
+	examples    [kinds]example
 	numbers     [len(points)]numberFacts
-	codes       bool   // some digits are no quantity
-	oddExponent string // the first number that is spelled like 12E3
+	codes       bool    // some digits are no quantity
+	oddExponent example // the first number that is spelled like 12E3
 	moments     traits
 	booleans    uint16 // a bit for each of booleanWords
 	filled      bool
+	presumed    bool // a decimal mark is ruled out by what surrounds the values
+	lists       bool // the commas may not be decimal marks
 }
+
+// An example is a value to quote in a notice, and the file that has it.
+type example struct{ text, path string }
 
 // Filled reports whether any cell was not empty.
 func (e *Evidence) Filled() bool { return e.filled }
@@ -59,6 +64,7 @@ func (e *Evidence) Merge(other *Evidence) {
 	}
 	e.codes, e.filled = e.codes || other.codes, e.filled || other.filled
 	e.Partial, e.oddExponent = e.Partial || other.Partial, cmp.Or(e.oddExponent, other.oddExponent)
+	e.presumed, e.lists = e.presumed || other.presumed, e.lists || other.lists
 	e.moments |= other.moments
 	e.booleans |= other.booleans
 }
@@ -66,6 +72,7 @@ func (e *Evidence) Merge(other *Evidence) {
 // An Observer gathers Evidence. It is for one goroutine.
 type Observer struct {
 	Dialect
+	Path    string
 	numeral numeral
 }
 
@@ -94,28 +101,28 @@ func (o *Observer) ObserveOne(e *Evidence, s string) {
 	switch word := booleanWord(s); {
 	case word >= 0:
 		e.booleans |= 1 << word
-		e.count(booleanKind, s)
+		o.count(e, booleanKind, s)
 	case o.observeNumber(e, s):
-		e.count(numberKind, s)
+		o.count(e, numberKind, s)
 	case m.scan(s, o.Strict):
-		e.addMoment(&m, s)
+		o.addMoment(e, &m, s)
 	case !o.isNullWord(s):
-		e.count(textKind, s)
+		o.count(e, textKind, s)
 	}
 }
 
-func (e *Evidence) count(k kind, s string) {
-	if e.counts[k]++; e.examples[k] == "" {
-		e.examples[k] = Excerpt(s)
+func (o *Observer) count(e *Evidence, k kind, s string) {
+	if e.counts[k]++; e.examples[k].text == "" {
+		e.examples[k] = example{Excerpt(s), o.Path}
 	}
 }
 
-func (e *Evidence) addMoment(m *moment, s string) {
+func (o *Observer) addMoment(e *Evidence, m *moment, s string) {
 	e.moments |= m.traits
 	if m.traits&hasDate != 0 {
-		e.count(momentKind, s)
+		o.count(e, momentKind, s)
 	} else {
-		e.count(clockKind, s)
+		o.count(e, clockKind, s)
 	}
 }
 
@@ -125,8 +132,8 @@ func (o *Observer) observeNumber(e *Evidence, s string) bool {
 		if read[i] = (o.Point == 0 || o.Point == points[i]) && o.numeral.scan(s, points[i], !o.NoThousands); read[i] {
 			e.numbers[i].add(&o.numeral)
 			e.codes = e.codes || o.numeral.code
-			if o.numeral.oddExponent && !o.Strict && e.oddExponent == "" {
-				e.oddExponent = Excerpt(s)
+			if o.numeral.oddExponent && !o.Strict && e.oddExponent.text == "" {
+				e.oddExponent = example{Excerpt(s), o.Path}
 			}
 		}
 	}
@@ -240,8 +247,8 @@ func (o *Observer) ObserveJSONString(e *Evidence, text []byte, c Cell) {
 	}
 	var m moment
 	if s := c.In(text); m.scan(s, true) {
-		e.addMoment(&m, s)
+		o.addMoment(e, &m, s)
 	} else {
-		e.count(textKind, s)
+		o.count(e, textKind, s)
 	}
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
+
+	"github.com/dsscan/dsscan/format"
 )
 
 // A Column says how to convert cells.
@@ -52,6 +54,30 @@ func (h *Hints) point() byte {
 	return ','
 }
 
+// Commit binds one file's values to the style that its own columns show, so that another file's cannot
+// change them. A file that is foreign to the others, having another delimiter, takes no decimal mark from them.
+func (e *Evidence) Commit(dialect Dialect, own *Hints, foreign bool) {
+	c := &Column{Dialect: dialect}
+	switch k := e.kind(); {
+	case k == numberKind && e.InDoubt(arrow.PrimitiveTypes.Float64, dialect):
+		if point := e.point(c, own); foreign || point != 0 && own.point() != 0 {
+			for i := range e.numbers {
+				e.numbers[i].flags |= when(points[i] != point, unreadable)
+			}
+			e.presumed = true
+		}
+	case k == numberKind:
+		e.lists = dialect.Point == 0 && own.points[0] && !own.Semicolons && e.numbers[0].has(unreadable) && e.numbers[1].scale > 0
+	case k == momentKind && e.moments&orderMatters != 0 && e.InDoubt(arrow.FixedWidthTypes.Date32, dialect):
+		switch e.order(c, own) {
+		case DayFirst:
+			e.moments |= notMonthFirst
+		case MonthFirst:
+			e.moments |= notDayFirst
+		}
+	}
+}
+
 // kind returns the one kind of all the values, or else textKind.
 func (e *Evidence) kind() kind {
 	if commonest, others := e.commonest(); others == 0 && e.counts[commonest] > 0 {
@@ -92,7 +118,7 @@ func (e *Evidence) orders() (orders Order) {
 
 // Resolve chooses the type that holds all the values. The notice, if any, tells why a column that
 // looks typed is text.
-func (e *Evidence) Resolve(dialect Dialect, hints *Hints) (c Column, notice string) {
+func (e *Evidence) Resolve(dialect Dialect, hints *Hints) (c Column, notice format.Notice) {
 	c = Column{Type: arrow.BinaryTypes.String, Dialect: dialect}
 	switch e.kind() {
 	case numberKind:
@@ -124,7 +150,7 @@ func (e *Evidence) Declare(t arrow.DataType, dialect Dialect, hints *Hints) (Col
 			c.Order, c.advice = 0, "the first rows do not show the order of day and month: "+orderAdvice
 		}
 	case isNumber(t):
-		if c.Point = e.point(&c, hints); c.Point == 0 && e.numbers[0].has(unreadable) {
+		if c.Point = e.point(&c, hints); c.Point == 0 && e.numbers[0].has(unreadable) && !e.presumed {
 			c.Point, c.advice = '.', "it mixes decimal points and decimal commas: "+decimalAdvice // converting finds the line at fault
 		} else if c.Point == 0 {
 			return c, fmt.Errorf("cannot tell decimals from thousands in its numbers; %s", decimalAdvice)
@@ -182,27 +208,39 @@ const (
 	centuryAdvice = "--first-year 1950 reads them as 1950 to 2049"
 )
 
-func (e *Evidence) explainText() string {
+// isText returns the notice for a column that stays text.
+func isText(because string, args ...any) format.Notice {
+	return format.Notice{Message: "is text, because " + fmt.Sprintf(because, args...)}
+}
+
+// isText is for a reason that quotes the example first.
+func (x example) isText(because string, args ...any) format.Notice {
+	notice := isText(because, append([]any{x.text}, args...)...)
+	notice.Path = x.path
+	return notice
+}
+
+func (e *Evidence) explainText() (notice format.Notice) {
 	commonest, others := e.commonest()
 	if commonest == textKind || others == 0 || e.counts[commonest] < others || e.codes || commonest == booleanKind && !e.clearlyBoolean() {
-		return ""
+		return notice
 	}
-	odd := ""
+	var odd example
 	for k := range kinds {
 		if k != commonest {
 			odd = cmp.Or(e.examples[k], odd)
 		}
 	}
-	return fmt.Sprintf("is text, because it has %q among its %s; --null can make that a null", odd, [...]string{"numbers", "dates", "times", "booleans"}[commonest])
+	return odd.isText("it has %q among its %s; --null can make that a null", [...]string{"numbers", "dates", "times", "booleans"}[commonest])
 }
 
 // OtherDates returns a notice if the first text is a date that a strict dialect has not accepted.
-func (e *Evidence) OtherDates() string {
+func (e *Evidence) OtherDates() (notice format.Notice) {
 	var m moment
-	if !m.scan(e.examples[textKind], false) || m.traits&hasDate == 0 {
-		return ""
+	if !m.scan(e.examples[textKind].text, false) || m.traits&hasDate == 0 {
+		return notice
 	}
-	return fmt.Sprintf("is text, because dates such as %q are not ISO 8601", e.examples[textKind])
+	return e.examples[textKind].isText("dates such as %q are not ISO 8601")
 }
 
 // point returns the decimal mark, or 0 if both or neither will do.
@@ -226,24 +264,26 @@ func (e *Evidence) point(c *Column, hints *Hints) byte {
 	return hints.point()
 }
 
-func (e *Evidence) resolveNumber(c *Column, hints *Hints) (notice string) {
+func (e *Evidence) resolveNumber(c *Column, hints *Hints) (notice format.Notice) {
 	facts := &e.numbers[0]
 	switch c.Point = e.point(c, hints); {
-	case e.oddExponent != "":
-		return fmt.Sprintf("is text, because %q could be a code or a number; --type can make it a double", e.oddExponent)
+	case e.oddExponent.text != "":
+		return e.oddExponent.isText("%q could be a code or a number; --type can make it a double")
+	case c.Point == ',' && e.lists:
+		return isText("other columns have decimal points, so its commas could part lists; --type can make it a double")
 	case c.Point == ',':
 		facts = &e.numbers[1]
-	case c.Point == 0 && facts.has(unreadable):
-		return "is text, because it mixes decimal points and decimal commas"
+	case c.Point == 0 && facts.has(unreadable) && !e.presumed:
+		return isText("it mixes decimal points and decimal commas")
 	case c.Point == 0:
-		return "is text, because 1,234 and 1.234 could be decimals or thousands; " + decimalAdvice
+		return isText("1,234 and 1.234 could be decimals or thousands; %s", decimalAdvice)
 	}
 	precision := facts.whole + facts.scale
 	switch integers := !facts.has(fractional); {
 	case integers && !facts.has(beyondInt64):
 		c.Type = arrow.PrimitiveTypes.Int64
 	case integers && !hints.BigIntegers:
-		return ""
+		return notice
 	case integers && !facts.has(negative|beyondUint64):
 		c.Type = arrow.PrimitiveTypes.Uint64
 	case !integers && !facts.has(beyondFloat):
@@ -251,9 +291,9 @@ func (e *Evidence) resolveNumber(c *Column, hints *Hints) (notice string) {
 	case !facts.has(special) && precision <= decimal128.MaxPrecision:
 		c.Type = &arrow.Decimal128Type{Precision: decimal128.MaxPrecision, Scale: facts.scale}
 	default:
-		return "is text, because neither a float nor a decimal holds all its numbers exactly; --type can give it one"
+		return isText("neither a float nor a decimal holds all its numbers exactly; --type can give it one")
 	}
-	return ""
+	return notice
 }
 
 // order returns the order of day and month, or 0 if both or neither will do.
@@ -283,21 +323,21 @@ func (e *Evidence) unit() arrow.TimeUnit {
 	return arrow.Microsecond
 }
 
-func (e *Evidence) resolveMoment(c *Column, hints *Hints) (notice string) {
+func (e *Evidence) resolveMoment(c *Column, hints *Hints) (notice format.Notice) {
 	all := func(wanted traits) bool { return e.moments&wanted == wanted }
 	switch c.Order = e.order(c, hints); {
 	case e.orders() == 0:
-		return "is text, because some of its dates have the day first and others the month"
+		return isText("some of its dates have the day first and others the month")
 	case all(shortYear) && c.FirstYear == 0:
-		return "is text, because its dates have years of two digits; " + centuryAdvice
+		return isText("its dates have years of two digits; %s", centuryAdvice)
 	case c.Order == 0:
-		return fmt.Sprintf("is text, because dates such as %q could have the day or the month first; %s", e.examples[momentKind], orderAdvice)
+		return e.examples[momentKind].isText("dates such as %q could have the day or the month first; %s", orderAdvice)
 	case c.Order&e.orders() == 0:
-		return "is text, because some of its dates are not in the order that --date-order gives"
+		return isText("some of its dates are not in the order that --date-order gives")
 	case all(zoned | unzoned):
-		return "is text, because only some of its times have an offset from UTC; --type can give it a time zone"
+		return isText("only some of its times have an offset from UTC; --type can give it a time zone")
 	case all(needsNanos | beyondNanos):
-		return "is text, because it has nanoseconds, and years too distant to count in them"
+		return isText("it has nanoseconds, and years too distant to count in them")
 	case all(zoned):
 		c.Type = &arrow.TimestampType{Unit: e.unit(), TimeZone: "UTC"}
 	case all(hasClock):
@@ -305,5 +345,5 @@ func (e *Evidence) resolveMoment(c *Column, hints *Hints) (notice string) {
 	default:
 		c.Type = arrow.FixedWidthTypes.Date32
 	}
-	return ""
+	return notice
 }

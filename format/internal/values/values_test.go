@@ -33,7 +33,8 @@ func read(t testing.TB, words []string, plain bool) (result, notice string) {
 			o.ObserveOne(&e, word)
 		}
 	}
-	c, notice := e.Resolve(Dialect{}, &Hints{})
+	c, said := e.Resolve(Dialect{}, &Hints{})
+	notice = said.Message
 	if IsText(c.Type) {
 		return "text", notice
 	}
