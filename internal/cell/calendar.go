@@ -32,7 +32,8 @@ func Civil(days int64) (year int64, month, day int) {
 
 // Days is the inverse of [Civil].
 func Days(year int64, month, day int) int64 {
-	if month -= 3; month < 0 {
+	month -= 3
+	if month < 0 {
 		year, month = year-1, month+12
 	}
 	cycle, years := floorDiv(year, 400)
@@ -51,7 +52,8 @@ func DaysInMonth(year int64, month int) int {
 }
 
 func floorDiv(a, b int64) (quotient, remainder int64) {
-	if quotient, remainder = a/b, a%b; remainder < 0 {
+	quotient, remainder = a/b, a%b
+	if remainder < 0 {
 		return quotient - 1, remainder + b
 	}
 	return quotient, remainder
@@ -95,7 +97,8 @@ func appendTimestamp(dst []byte, ticks int64, unit arrow.TimeUnit, zone *time.Lo
 	offset := 0
 	if zone != nil && zone != time.UTC && max(seconds, -(seconds+1)) < math.MaxInt64/2 {
 		// RFC 3339 cannot spell the seconds in an old local mean time; UTC keeps the instant.
-		if _, offset = time.Unix(seconds, 0).In(zone).Zone(); offset%60 != 0 {
+		_, offset = time.Unix(seconds, 0).In(zone).Zone()
+		if offset%60 != 0 {
 			offset = 0
 		}
 	}

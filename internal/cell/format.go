@@ -68,7 +68,8 @@ func FieldFormatter(field arrow.Field, arr arrow.Array) Appender {
 	if values, index := indirect(arr); values != nil {
 		inner := FieldFormatter(field, values)
 		return func(dst []byte, i int) []byte {
-			if i = index(i); isNull(values, i) {
+			i = index(i)
+			if isNull(values, i) {
 				return dst
 			}
 			return inner(dst, i)

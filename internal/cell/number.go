@@ -46,7 +46,8 @@ func shortestHalf(f float64) float64 {
 // Half returns the half-precision float nearest to f, with ties to even.
 func Half(f float64) float16.Num {
 	sign := uint16(math.Float64bits(f)>>48) & 0x8000
-	switch f = math.Abs(f); {
+	f = math.Abs(f)
+	switch {
 	case math.IsNaN(f):
 		return float16.FromBits(0x7e00)
 	case f >= 65520:

@@ -91,7 +91,8 @@ func parseBinary(text string) (string, bool) {
 	var value []byte
 	for {
 		before, after, found := strings.Cut(text, `\`)
-		if value = append(value, before...); !found {
+		value = append(value, before...)
+		if !found {
 			return string(value), true
 		}
 		if len(after) < 3 || after[0] != 'x' {

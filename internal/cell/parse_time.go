@@ -40,7 +40,8 @@ func ParseTimestamp(s string) (Instant, bool) {
 	}
 	t.Seconds += days * secondsPerDay
 	t.Zoned = zone != ""
-	if zone = strings.TrimPrefix(zone, " "); !t.Zoned || zone == "Z" || zone == "z" || zone == "UTC" {
+	zone = strings.TrimPrefix(zone, " ")
+	if !t.Zoned || zone == "Z" || zone == "z" || zone == "UTC" {
 		return t, true
 	}
 	offset, ok := parseOffset(zone)
@@ -163,7 +164,8 @@ func parseOffset(s string) (seconds int64, ok bool) {
 	case rest != "":
 		minutes, rest, ok = cutPair(rest, ':')
 	}
-	if seconds = hours*3600 + minutes*60; negative {
+	seconds = hours*3600 + minutes*60
+	if negative {
 		seconds = -seconds
 	}
 	return seconds, ok && rest == "" && hours < 24 && minutes < 60

@@ -16,7 +16,8 @@ const maxTypeDepth = 100
 func ParseType(s string) (arrow.DataType, error) {
 	p := typeParser{rest: s}
 	t := p.field().Type
-	if p.end(); p.err != nil {
+	p.end()
+	if p.err != nil {
 		return nil, p.err
 	}
 	return t, nil
@@ -25,7 +26,8 @@ func ParseType(s string) (arrow.DataType, error) {
 // CutType reads the type at the start of s, as a field without a name, and returns what follows it.
 func CutType(s string) (field arrow.Field, rest string, err error) {
 	p := typeParser{rest: s}
-	if field = p.field(); p.err != nil {
+	field = p.field()
+	if p.err != nil {
 		return arrow.Field{}, s, p.err
 	}
 	return field, p.rest, nil
@@ -39,7 +41,8 @@ func ParseFields(s string) ([]arrow.Field, error) {
 	}
 	p := typeParser{rest: s}
 	fields := p.fields(":,", false)
-	if p.end(); p.err != nil {
+	p.end()
+	if p.err != nil {
 		return nil, p.err
 	}
 	return fields, nil
@@ -80,7 +83,8 @@ func (p *typeParser) accept(tokens ...string) bool {
 	start := p.rest
 	for _, token := range tokens {
 		found := false
-		if p.skipSpace(); inWord(rune(token[0])) {
+		p.skipSpace()
+		if inWord(rune(token[0])) {
 			found = p.word() == token
 		} else {
 			p.rest, found = strings.CutPrefix(p.rest, token)
@@ -176,7 +180,8 @@ func (p *typeParser) name(stops string) string {
 			}
 			name += part
 			doubled := false
-			if p.rest, doubled = strings.CutPrefix(rest, quote); !doubled {
+			p.rest, doubled = strings.CutPrefix(rest, quote)
+			if !doubled {
 				return name
 			}
 		}
@@ -193,7 +198,8 @@ func (p *typeParser) name(stops string) string {
 func (p *typeParser) field() arrow.Field {
 	defer func(depth int) { p.depth = depth }(p.depth)
 	deeper := func() bool {
-		if p.depth++; p.depth > maxTypeDepth {
+		p.depth++
+		if p.depth > maxTypeDepth {
 			p.fail("a type is nested more than %d deep", maxTypeDepth)
 		}
 		return p.err == nil
@@ -273,7 +279,8 @@ func (p *typeParser) decimal(word string) arrow.DataType {
 	}
 	precision, scale := int32(min(18, most)), int32(3)
 	p.arguments("()", func() {
-		if precision, scale = p.number("a decimal's precision", 1, most), 0; p.accept(",") {
+		precision, scale = p.number("a decimal's precision", 1, most), 0
+		if p.accept(",") {
 			scale = p.number("a decimal's scale", -76, int(precision))
 		}
 	})

@@ -165,7 +165,8 @@ func (d *draft) convertList(alloc memory.Allocator, data arrow.ArrayData) error 
 		s := span{source: noSource}
 		if valid.Has(row) {
 			s.source = 0
-			if s.start, s.rows = listAt(data, row); fixed && s.rows != childRows(to) {
+			s.start, s.rows = listAt(data, row)
+			if fixed && s.rows != childRows(to) {
 				return lossyValue(data, row, d.t)
 			}
 		} else if fixed {

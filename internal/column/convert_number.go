@@ -24,7 +24,8 @@ func (d *draft) convertNumbers(alloc memory.Allocator, data arrow.ArrayData) err
 		valid, change := Validity(data), wordConverter(from, to)
 		for row, word := range words {
 			var exact bool
-			if words[row], exact = change(word); !exact && valid.Has(row) {
+			words[row], exact = change(word)
+			if !exact && valid.Has(row) {
 				return lossyValue(data, row, d.t)
 			}
 		}
@@ -65,7 +66,8 @@ func (d *draft) addScaledUp(alloc memory.Allocator, data arrow.ArrayData, digits
 		defer mem.Put(words)
 		Words(words, data)
 		for row, word := range words {
-			if dst[row] = decimal128.FromU64(word); signed {
+			dst[row] = decimal128.FromU64(word)
+			if signed {
 				dst[row] = decimal128.FromI64(int64(word))
 			}
 		}
@@ -184,7 +186,8 @@ func WordFloat(word uint64, bits int) float64 {
 }
 
 func floatWord(f float64, bits int) (word uint64, exact bool) {
-	switch word = math.Float64bits(f); bits {
+	word = math.Float64bits(f)
+	switch bits {
 	case 16:
 		word = uint64(cell.Half(f).Uint16())
 	case 32:

@@ -161,7 +161,8 @@ func (c *splice) recode(t *arrow.DictionaryType) error {
 		}
 	})
 	for i, source := range c.sources {
-		if dictionaries[i] = dictionaryOf(source); dictionaries[i] == nil {
+		dictionaries[i] = dictionaryOf(source)
+		if dictionaries[i] == nil {
 			dictionaries[i] = must(nulls(c.alloc, t.ValueType, 0))
 			defer dictionaries[i].Release()
 		}
@@ -194,7 +195,8 @@ func (d *draft) encode(alloc memory.Allocator, plain arrow.ArrayData) (err error
 	var firsts []uint32
 	d.setValidity(alloc, func(words []uint64) {
 		for row := range codes {
-			if codes[row] = 0; arr.IsNull(row) || plain.DataType().ID() == arrow.NULL {
+			codes[row] = 0
+			if arr.IsNull(row) || plain.DataType().ID() == arrow.NULL {
 				continue
 			}
 			words[row/64] |= 1 << (row % 64)

@@ -38,7 +38,8 @@ func (d *draft) addBitmap(alloc memory.Allocator) []uint64 {
 func (d *draft) setValidity(alloc memory.Allocator, fill func(words []uint64)) {
 	buf, words := newBitmap(alloc, d.rows)
 	fill(words)
-	if d.nulls = d.rows - bitutil.CountSetBits(buf.Bytes(), 0, d.rows); d.nulls == 0 {
+	d.nulls = d.rows - bitutil.CountSetBits(buf.Bytes(), 0, d.rows)
+	if d.nulls == 0 {
 		buf.Release()
 		return
 	}

@@ -134,7 +134,8 @@ func rangeBytes(data arrow.ArrayData, start, n int) (size int) {
 	case arrow.STRING_VIEW, arrow.BINARY_VIEW:
 		valid := Validity(data)
 		for i, view := range valuesOf[arrow.ViewHeader](data)[start : start+n] {
-			if size += arrow.ViewHeaderSizeBytes; valid.Has(start+i) && !view.IsInline() {
+			size += arrow.ViewHeaderSizeBytes
+			if valid.Has(start+i) && !view.IsInline() {
 				size += view.Len()
 			}
 		}

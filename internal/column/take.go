@@ -132,7 +132,8 @@ func take(alloc memory.Allocator, data arrow.ArrayData, rows []uint32, valid, wa
 	default:
 		return takeSpans(alloc, data, rows, wanted)
 	}
-	if d.dictionary = dictionaryOf(data); d.dictionary != nil {
+	d.dictionary = dictionaryOf(data)
+	if d.dictionary != nil {
 		d.dictionary.Retain()
 	}
 	if !valid.Full() || !wanted.Full() {

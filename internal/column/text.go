@@ -84,7 +84,8 @@ func (d *draft) addViews(alloc memory.Allocator, value func(row int) []byte) err
 	views, total := addBuffer[arrow.ViewHeader](d, alloc, d.rows), 0
 	clear(views)
 	for row := range views {
-		if views[row].SetBytes(value(row)); !views[row].IsInline() {
+		views[row].SetBytes(value(row))
+		if !views[row].IsInline() {
 			views[row].SetIndexOffset(0, int32(total))
 			total += views[row].Len()
 		}

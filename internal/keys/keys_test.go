@@ -104,7 +104,8 @@ func checkSort(t *testing.T, r *rand.Rand, table *model.Table) (largest int) {
 			}
 			last = ranks[w&mask]
 		}
-		if done += len(words); words[0]^words[len(words)-1] > mask {
+		done += len(words)
+		if words[0]^words[len(words)-1] > mask {
 			largest = max(largest, part.size())
 		}
 	}

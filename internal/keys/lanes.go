@@ -162,7 +162,8 @@ func (s *Set) next(l lane, continues bool) lane {
 func (s *Set) load(dst []uint64, at rows, l lane) {
 	c := &s.columns[l.column]
 	if l.index == nullLane {
-		if c.loadValidity(dst, at); !c.NullsFirst {
+		c.loadValidity(dst, at)
+		if !c.NullsFirst {
 			flipAll(dst, 1)
 		}
 		return

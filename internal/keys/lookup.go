@@ -39,7 +39,8 @@ func NewLookup(s *Set) *Lookup {
 	unmatchable, blocks, n, span := s.Unmatchable(), s.blocks(0, len(s.rows)), 0, noSpread
 	codes, tight := make([]uint64, blockRows), s.tighten()
 	for _, b := range blocks {
-		if n += b.n; !l.hashed {
+		n += b.n
+		if !l.hashed {
 			tight.load(codes[:b.n], b.rows, lane{})
 			span = span.with(codes[:b.n])
 		}
@@ -182,7 +183,8 @@ func (l *Lookup) Find(found []uint64, probe *Set) (all bool) {
 			}
 		}
 		for i := range part {
-			if ours[i] = uint64(start + i); unmatchable.Has(ours[i]) {
+			ours[i] = uint64(start + i)
+			if unmatchable.Has(ours[i]) {
 				part[i] = column.Nowhere
 			}
 		}
@@ -223,7 +225,8 @@ func (l *Lookup) Translate(numberAt func(place uint64) uint32) *Translation {
 	}
 	t := &Translation{make([]uint32, len(l.heads)), l.least}
 	for slot, head := range l.heads {
-		if t.numbers[slot] = NoNumber; head != 0 {
+		t.numbers[slot] = NoNumber
+		if head != 0 {
 			t.numbers[slot] = numberAt(uint64(head - 1))
 		}
 	}

@@ -77,7 +77,8 @@ func (s *sorter) choosePacking(shares []share) (p packing, err error) {
 			}
 			p.bits += f.width
 		}
-		if fields = slices.DeleteFunc(fields, func(f field) bool { return f.width == 0 }); len(fields) > 0 {
+		fields = slices.DeleteFunc(fields, func(f field) bool { return f.width == 0 })
+		if len(fields) > 0 {
 			p.lanes = append(p.lanes, packedLane{l, fields})
 		}
 		if !fits {

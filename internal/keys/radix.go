@@ -36,7 +36,8 @@ func (r *radix) sort(words []uint64, low uint) {
 	varying, enough := uint(bits.Len64((most-base)>>low)), uint(bits.Len(uint(len(words))))
 	top := min(varying, enough+5, 2*digitBits)
 	shift := low + varying - top
-	if r.spare = mem.Reuse(r.spare, len(words)); r.counts == nil {
+	r.spare = mem.Reuse(r.spare, len(words))
+	if r.counts == nil {
 		r.counts = new([2][1 << digitBits]uint32)
 	}
 	if top <= min(enough, digitBits) {

@@ -86,7 +86,8 @@ func squares(words []uint64, placeBits uint) float64 {
 	var pairs, run uint64
 	step := uint64(1) << placeBits
 	for i := 1; i < len(words); i++ {
-		if run++; words[i]^words[i-1] >= step {
+		run++
+		if words[i]^words[i-1] >= step {
 			run = 0
 		}
 		pairs += run
@@ -112,7 +113,8 @@ func (f *finisher) settle(words []uint64, l lane) bool {
 			f.order(words, t, values[:t.end-t.start], l)
 			values = values[t.end-t.start:]
 		}
-		switch f.current = f.current[:0]; {
+		f.current = f.current[:0]
+		switch {
 		case len(f.again) > 0:
 			f.current, f.again = f.again, f.current
 		case len(f.deeper) > 0:

@@ -53,7 +53,8 @@ func (a *extreme) update(s slots, groups []uint32, args []rowkey.Column, _ Place
 	}
 	for i, value := range a.in.floats(&args[0])[:len(groups)] {
 		p := state[extremeState](s, groups[i])
-		if p.seen = 1; value == value {
+		p.seen = 1
+		if value == value {
 			p.score = max(p.score, rankOf(value)^a.flip)
 		}
 	}
@@ -62,7 +63,8 @@ func (a *extreme) update(s slots, groups []uint32, args []rowkey.Column, _ Place
 func keepBest[T integer](s slots, groups []uint32, raw []byte, flip uint64) {
 	for i, value := range column.Cast[T](raw)[:len(groups)] {
 		score := state[uint64](s, groups[i])
-		if *score = max(*score, uint64(value)^flip); unsafe.Sizeof(value) == 8 {
+		*score = max(*score, uint64(value)^flip)
+		if unsafe.Sizeof(value) == 8 {
 			state[extremeState](s, groups[i]).seen = 1
 		}
 	}
@@ -72,7 +74,8 @@ func (a *extreme) merge(s slots, groups []uint32, from source) {
 	narrow := a.narrow()
 	for i, group := range groups {
 		score := state[uint64](s, group)
-		if *score = max(*score, *stored[uint64](&from, i)); !narrow {
+		*score = max(*score, *stored[uint64](&from, i))
+		if !narrow {
 			state[extremeState](s, group).seen |= stored[extremeState](&from, i).seen
 		}
 	}

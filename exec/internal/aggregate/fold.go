@@ -66,7 +66,8 @@ func (a *extreme) fold(s slots, group uint32, rows int, args []rowkey.Column) bo
 	best := byInteger(&a.in, bestScore[int8], bestScore[int16], bestScore[int32], bestScore[int64],
 		bestScore[uint8], bestScore[uint16], bestScore[uint32], bestScore[uint64])(a.in.raw(&args[0]), rows, a.flip)
 	score := state[uint64](s, group)
-	if *score = max(*score, best); !a.narrow() {
+	*score = max(*score, best)
+	if !a.narrow() {
 		state[extremeState](s, group).seen = 1
 	}
 	return true

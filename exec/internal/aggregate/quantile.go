@@ -162,7 +162,8 @@ func (a *quantiles) finishInMemory(s slots, w wave, tails tailReplay) error {
 	start := 0
 	for i, end := range a.ends {
 		ranks := a.sorted[start:end]
-		if start = end; len(ranks) == 0 {
+		start = end
+		if len(ranks) == 0 {
 			continue
 		}
 		for f, fraction := range a.fractions {

@@ -85,7 +85,8 @@ func (s *States) setCodes(codes uint64) {
 	s.codes, s.kept, s.template = codes, s.kept[:0], s.template[:0]
 	for w := range s.stride {
 		code := codes >> (2 * w) & 3
-		if s.template = append(s.template, constants[code]); code == 0 {
+		s.template = append(s.template, constants[code])
+		if code == 0 {
 			s.kept = append(s.kept, w)
 		}
 	}

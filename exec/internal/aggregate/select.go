@@ -17,7 +17,8 @@ func selectNth(values []uint64, k int) {
 			if pivot+1 == 0 {
 				return
 			}
-			if below = moveBelow(values, pivot+1); k < below {
+			below = moveBelow(values, pivot+1)
+			if k < below {
 				return
 			}
 		}

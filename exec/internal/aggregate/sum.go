@@ -97,7 +97,8 @@ func (p *exactState) high(limbs int) []uint64 {
 func (p *exactState) add(value int64) int64 {
 	sum := p.low + value
 	wrapped := (sum^p.low)&(sum^value) < 0
-	if p.low = sum; wrapped {
+	p.low = sum
+	if wrapped {
 		return value>>63 | 1
 	}
 	return 0

@@ -42,7 +42,8 @@ func RunClustered(env *flow.Env, in flow.Stream, spec Spec, by []int) flow.Strea
 			}
 			add(edges, 0, lo)
 			add(edges, hi, int(batch.NumRows()))
-			if add(inner, lo, hi); err != nil || lo == hi {
+			add(inner, lo, hi)
+			if err != nil || lo == hi {
 				return err
 			}
 			defer w.reset(w.table.Len())

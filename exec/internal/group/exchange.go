@@ -120,7 +120,8 @@ func (e *exporter) add(part, source int, records *aggregate.Records, i int) erro
 	e.run = append(append(e.run[:0], shape+1), words...)
 	e.builders[part].Field(0).(*array.Uint32Builder).Append(uint32(source))
 	states := e.builders[part].Field(1).(*array.BinaryBuilder)
-	if states.Append(column.Cast[byte](e.run)); states.DataLen() < e.batchBytes {
+	states.Append(column.Cast[byte](e.run))
+	if states.DataLen() < e.batchBytes {
 		return nil
 	}
 	return e.send(part)
@@ -163,7 +164,8 @@ func (g *grouping) addStates(worker int, states arrow.RecordBatch) error {
 		words := mem.Get[uint64](len(content) / 8) // the batch's bytes need not be aligned
 		copy(column.Cast[byte](words), content)
 		err := w.states.Parse(&w.records, words, w.sizes.piece, func() error { return w.deal(w.out) })
-		if mem.Put(words); err != nil {
+		mem.Put(words)
+		if err != nil {
 			return err
 		}
 	}

@@ -203,7 +203,8 @@ func (g *grouping) result(ctx context.Context) (flow.Stream, error) {
 		err = pairs.Each(ctx, func(worker int, _ flow.Position, batch arrow.RecordBatch) error {
 			return g.worker(worker).addDistinct(batch, arg)
 		})
-		if side.close(); err != nil {
+		side.close()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -227,7 +228,8 @@ func (g *grouping) flushAll(ctx context.Context) ([]partition, error) {
 	workers := slices.DeleteFunc(slices.Clone(g.workers), func(w *worker) bool { return w == nil })
 	groups, fanOut := 0, 1
 	for _, w := range workers {
-		if groups += w.table.Len(); w.out != nil {
+		groups += w.table.Len()
+		if w.out != nil {
 			fanOut = g.sizes.partitions
 		}
 	}

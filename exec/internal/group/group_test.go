@@ -35,7 +35,8 @@ func specOf(keys int, types []arrow.DataType, calls ...aggregate.Call) Spec {
 	var in, out []arrow.Field
 	var args []int
 	for i, t := range types {
-		if in = append(in, arrow.Field{Name: fmt.Sprint("c", i), Type: t, Nullable: true}); i < keys {
+		in = append(in, arrow.Field{Name: fmt.Sprint("c", i), Type: t, Nullable: true})
+		if i < keys {
 			spec.Keys, out = append(spec.Keys, i), append(out, in[i])
 		} else {
 			args = append(args, i)
@@ -233,7 +234,8 @@ func BenchmarkGroup(b *testing.B) {
 				} else {
 					builder.Field(0).(*array.StringBuilder).Append(fmt.Sprintf("id%010d", rand.IntN(c.groups)))
 				}
-				if builder.Field(1).(*array.Float64Builder).Append(rand.Float64()); (i+1)%batchRows == 0 {
+				builder.Field(1).(*array.Float64Builder).Append(rand.Float64())
+				if (i+1)%batchRows == 0 {
 					batches = append(batches, builder.NewRecordBatch())
 				}
 			}

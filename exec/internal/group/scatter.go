@@ -128,7 +128,8 @@ func (s *scatter) spill() error {
 		p := &s.piles[i]
 		for chunks := p.chunks; len(chunks) > 0; {
 			words := chunks[0]
-			if chunks = chunks[1:]; len(words) < cap(block) {
+			chunks = chunks[1:]
+			if len(words) < cap(block) {
 				for words = append(block, words...); len(chunks) > 0 && len(words)+len(chunks[0]) <= cap(block); chunks = chunks[1:] {
 					words = append(words, chunks[0]...)
 				}
@@ -163,7 +164,8 @@ func partitionsOf(scatters ...*scatter) (partitions []partition) {
 	for i := 0; len(scatters) > 0 && i < len(scatters[0].piles); i++ {
 		var p partition
 		for _, s := range scatters {
-			if s.shelve(i); s.piles[i].records+s.piles[i].resident > 0 {
+			s.shelve(i)
+			if s.piles[i].records+s.piles[i].resident > 0 {
 				p = append(p, &s.piles[i])
 			}
 		}
@@ -196,7 +198,8 @@ func wordsSchema() *arrow.Schema {
 }
 
 func (s *store) write(words []uint64) (spill.Ref, error) {
-	if s.once.Do(func() { s.file, s.err = spill.NewFile(s.env.TempDir) }); s.err != nil {
+	s.once.Do(func() { s.file, s.err = spill.NewFile(s.env.TempDir) })
+	if s.err != nil {
 		return spill.Ref{}, s.err
 	}
 	buffers := []*memory.Buffer{nil, memory.NewBufferBytes(column.Cast[byte](words))}
@@ -229,7 +232,8 @@ func (s *store) each(ctx context.Context, p partition, visit func(words []uint64
 				return err
 			}
 			err = visit(column.Values[uint64](batch.Column(0)))
-			if batch.Release(); err != nil {
+			batch.Release()
+			if err != nil {
 				return err
 			}
 		}

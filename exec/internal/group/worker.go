@@ -99,7 +99,8 @@ func (w *worker) eachPiece(batch arrow.RecordBatch, viewers []rowkey.Viewer, key
 		if err != nil {
 			return err
 		}
-		if w.columns = append(w.columns, c); c.Width == 0 && len(c.Offsets) > 1 {
+		w.columns = append(w.columns, c)
+		if c.Width == 0 && len(c.Offsets) > 1 {
 			text += int(c.Offsets[len(c.Offsets)-1]-c.Offsets[0]) / (len(c.Offsets) - 1)
 		}
 	}
@@ -133,7 +134,8 @@ func (w *worker) aggregate(n int, update func([]uint32)) error {
 	}
 	w.states.Grow(w.table.Len())
 	update(groups)
-	if w.rows += n; w.neverFull || !w.full() {
+	w.rows += n
+	if w.neverFull || !w.full() {
 		return nil
 	}
 	if w.rows < 2*w.table.Len() && !w.env.Plain {
@@ -234,7 +236,8 @@ func (w *worker) flush() error {
 func (w *worker) reset(groups int) {
 	w.table.Reset(groups)
 	w.states.Reset()
-	if w.rows = 0; w.direct != nil {
+	w.rows = 0
+	if w.direct != nil {
 		w.direct.Forget()
 	}
 }

@@ -122,7 +122,8 @@ func remainders(arr arrow.Array) (arrow.Array, error) {
 	values := make([]any, arr.Len())
 	for i := range values {
 		_, side, unscaled := nearestFloat(arr, i)
-		if values[i] = string(rune(at)); side == at {
+		values[i] = string(rune(at))
+		if side == at {
 			continue
 		}
 		words, remainder := unscaled.Array(), []byte{side}
@@ -142,7 +143,8 @@ func nearestFloat(arr arrow.Array, row int) (f float64, side byte, unscaled deci
 	case float64:
 		return v, at, unscaled
 	case int64:
-		if f = float64(v); math.Abs(f) < 1<<53 {
+		f = float64(v)
+		if math.Abs(f) < 1<<53 {
 			return f, at, unscaled
 		}
 		unscaled = decimal256.FromI64(v)

@@ -27,7 +27,8 @@ func (t tally) worst() float64 { return float64(t.rows[Left]) * float64(t.rows[R
 
 func sum(tallies []tally) (all tally) {
 	for _, t := range tallies {
-		if all.pairs += t.pairs; t.worst() > all.worst() {
+		all.pairs += t.pairs
+		if t.worst() > all.worst() {
 			all.key, all.rows = t.key, t.rows
 		}
 	}
@@ -80,7 +81,8 @@ func (m *merger) tally(ctx context.Context, threads int) (tally, error) {
 		for i, j := 0, 0; i < len(left); {
 			j = keys.Seek(right, j, left[i]&^m.mask)
 			key := tally{rows: [2]int64{int64(countEqual(left, i, left[i], m.mask)), int64(m.matches(right, j, left[i]))}}
-			if t.pairs += key.worst(); key.worst() > t.worst() {
+			t.pairs += key.worst()
+			if key.worst() > t.worst() {
 				t.rows, worst = key.rows, left[i]&m.mask
 			}
 			i += int(key.rows[Left])

@@ -147,7 +147,8 @@ func (m *merger) matchAny(out *result, t task, starts []uint32) {
 		if m.Unmatched[Right] && done < start {
 			m.addAll(out, column.Nowhere, right[done:start])
 		}
-		switch done = start + n; {
+		done = start + n
+		switch {
 		case out.err != nil:
 			return
 		case n > 0 && m.Pairs:
@@ -165,7 +166,8 @@ func (m *merger) addAll(out *result, left uint64, right []uint64) {
 	if len(m.Sources) == 0 { // only their number can be seen
 		for n := len(right); n > 0 && out.err == nil; {
 			some := min(n, len(out.places[Left])-out.n)
-			if out.n, n = out.n+some, n-some; n > 0 {
+			out.n, n = out.n+some, n-some
+			if n > 0 {
 				out.flush()
 			}
 		}
@@ -194,7 +196,8 @@ func (m *merger) matchPairs(out *result, left, right []uint64, starts []uint32) 
 			} else if m.Unmatched[Left] {
 				out.add(w, column.Nowhere)
 			}
-			if n = out.n; out.err != nil {
+			n = out.n
+			if out.err != nil {
 				return
 			}
 			continue

@@ -35,7 +35,8 @@ func (j *joiner) newProber(held int, in keyed) *prober {
 		return nil
 	}
 	// Only a merge can count duplicates before it gives rows.
-	if p.lookup = keys.NewLookup(keys.New(side.Table.Chunks, side.Keys)); p.lookup == nil || j.Pairs && p.lookup.MostRepeats() > blowUp {
+	p.lookup = keys.NewLookup(keys.New(side.Table.Chunks, side.Keys))
+	if p.lookup == nil || j.Pairs && p.lookup.MostRepeats() > blowUp {
 		p.release()
 		return nil
 	}
@@ -97,7 +98,8 @@ func (p *prober) probe(batch arrow.RecordBatch, emit flow.Emit) error {
 		rows[kept], places[kept] = uint32(row), place
 		kept += keep[place>>63] // only column.Nowhere has that bit
 		for repeats {
-			if place = p.lookup.Next(place); place == column.Nowhere {
+			place = p.lookup.Next(place)
+			if place == column.Nowhere {
 				break
 			}
 			rows[kept], places[kept] = uint32(row), place

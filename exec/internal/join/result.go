@@ -40,7 +40,8 @@ const burst = 4
 func (m *merger) newResult(from *keys.Range, emit flow.Emit) *result {
 	rows := max(min(m.env.BatchRows, column.ChunkRows), burst)
 	r := &result{merger: m, emit: emit, places: [2][]uint64{mem.Get[uint64](rows), mem.Get[uint64](rows)}}
-	if r.left.Places = r.places[Left]; !m.Unmatched[Right] {
+	r.left.Places = r.places[Left]
+	if !m.Unmatched[Right] {
 		r.left = order.Rows{Places: mem.Get[uint64](rows), Range: from, Words: r.places[Left]}
 	}
 	return r
@@ -121,7 +122,8 @@ func (r *result) batch(start, end int) (arrow.RecordBatch, error) {
 		choices := mem.Get[uint64](end - start)
 		defer mem.Put(choices)
 		for row, left := range r.places[Left][start:end] {
-			if choices[row] = uint64(row); left == column.Nowhere {
+			choices[row] = uint64(row)
+			if left == column.Nowhere {
 				choices[row] |= Right << column.ChunkShift
 			}
 		}

@@ -149,7 +149,8 @@ func (j *joiner) mergeJob(ctx context.Context, job job, use func(*merger) error)
 			for i := 0; err == nil && i < len(job.right); i++ {
 				err = merge(one, job.right[i])
 			}
-			if one.Release(); err != nil {
+			one.Release()
+			if err != nil {
 				return err
 			}
 		}

@@ -70,8 +70,10 @@ func (a *arena) Free(b []byte) {
 	defer a.mu.Unlock()
 	s := a.owners[&b[0]]
 	delete(a.owners, &b[0])
-	if s.buffers--; s.buffers == 0 {
-		if s.used = 0; s != a.current {
+	s.buffers--
+	if s.buffers == 0 {
+		s.used = 0
+		if s != a.current {
 			a.spare = append(a.spare, s)
 		}
 	}

@@ -81,7 +81,8 @@ func InChunks(batch arrow.RecordBatch, visit flow.Emit) error {
 	for start := int64(0); start < batch.NumRows(); start += column.ChunkRows {
 		part := batch.NewSlice(start, min(start+column.ChunkRows, batch.NumRows()))
 		err := visit(part)
-		if part.Release(); err != nil {
+		part.Release()
+		if err != nil {
 			return err
 		}
 	}

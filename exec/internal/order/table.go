@@ -87,7 +87,8 @@ type Rows struct {
 
 // Slice returns the rows from start to end.
 func (r Rows) Slice(start, end int) Rows {
-	if r.Places = r.Places[start:end]; r.Range != nil {
+	r.Places = r.Places[start:end]
+	if r.Range != nil {
 		r.Words = r.Words[start:end]
 	}
 	return r

@@ -50,7 +50,8 @@ func (s *Store) Windows(runs []Run) (windows []Window) {
 		for ; len(blocks) > 0 && bytes.Equal(blocks[0].First, key); blocks = blocks[1:] {
 			cost += blocks[0].cost()
 		}
-		if held += cost; held <= target {
+		held += cost
+		if held <= target {
 			continue
 		}
 		before := &Cut{Key: key}
@@ -109,7 +110,8 @@ func (w Window) Around(runs []Run) (load Load) {
 func (l Load) Split(bytes int64) (loads []Load) {
 	var held int64
 	for _, block := range l.Blocks {
-		if held += block.cost(); len(loads) == 0 || held > bytes {
+		held += block.cost()
+		if len(loads) == 0 || held > bytes {
 			loads, held = append(loads, Load{Window: l.Window}), block.cost()
 		}
 		last := &loads[len(loads)-1]
@@ -171,7 +173,8 @@ func (s *Side) Count(load Load) (exact Load, rows int64, err error) {
 			n = t.Rows
 			t.Release()
 		}
-		if rows += n; n > 0 {
+		rows += n
+		if n > 0 {
 			exact.Blocks = append(exact.Blocks, block)
 		}
 	}

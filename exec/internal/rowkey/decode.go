@@ -54,7 +54,8 @@ func (d *Decoder) findTexts(cells *Cells) {
 	data, starts, lens := cells.Data, cells.Start, cells.Len
 	for i, at := range d.next {
 		size := uint32(data[at])
-		if at++; size == longText {
+		at++
+		if size == longText {
 			size, at = binary.NativeEndian.Uint32(data[at:]), at+4
 		}
 		starts[i], lens[i], d.next[i] = at, size, at+size

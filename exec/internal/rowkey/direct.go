@@ -114,7 +114,8 @@ func (d *Direct) lookUpCodes(groups []uint32, columns []Column) bool {
 	}
 	d.groups = Sized(d.groups, len(a.places))
 	for i, place := range a.places {
-		if d.groups[i] = d.grid[place]; d.groups[i] == 0 && (i > 0 || c.Nullable) {
+		d.groups[i] = d.grid[place]
+		if d.groups[i] == 0 && (i > 0 || c.Nullable) {
 			return false
 		}
 	}
@@ -219,12 +220,14 @@ func (d *Direct) fit(columns []Column) bool {
 		} else if n := a.known.Len(); n >= a.size {
 			a.size = n + 1 + min(a.size, n/2)
 		}
-		if cells *= a.size; cells > d.maxCells {
+		cells *= a.size
+		if cells > d.maxCells {
 			return false
 		}
 	}
 	// Until enough rows have passed to pay for clearing a large grid, the table does the work.
-	if d.stale = cells > smallGrid && cells > 64*d.rows; !d.stale {
+	d.stale = cells > smallGrid && cells > 64*d.rows
+	if !d.stale {
 		d.grid, d.rows = mem.Reuse(d.grid, cells), 0
 		clear(d.grid)
 	}

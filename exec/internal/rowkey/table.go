@@ -103,7 +103,8 @@ func (t *Table) Number(groups []uint32, keys *Keys) {
 			at = (at + 1) & mask
 		}
 		s, rest := &slots[at], restOf(keys.Words, spans[i])
-		switch groups[i] = s.group(); {
+		groups[i] = s.group()
+		switch {
 		case s.tail == 0:
 			groups[i] = t.add(s, hash, rest, keys.Key(i))
 		case rest == longKey && s.rest() >= longKey:

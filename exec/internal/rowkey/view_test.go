@@ -37,7 +37,8 @@ func TestRunsAndViewsAreKeys(t *testing.T) {
 		}
 		format := NewFormat([]arrow.DataType{c.held})
 		keys, err := (&Encoder{Format: format}).Encode([]Column{col}, want.Len())
-		if viewer.Close(); err != nil {
+		viewer.Close()
+		if err != nil {
 			t.Fatal(err)
 		}
 		got, err := (&Decoder{Format: format}).Decode(nil, dirty{}, keys.Words, keys.Spans)

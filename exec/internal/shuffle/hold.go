@@ -76,7 +76,8 @@ func (h *Hold) Close() {
 		batch.Release()
 	}
 	h.env.Budget.Give(h.bytes)
-	if h.resident, h.bytes = nil, 0; h.file != nil {
+	h.resident, h.bytes = nil, 0
+	if h.file != nil {
 		h.file.Close()
 	}
 }

@@ -48,7 +48,8 @@ func (d *Dealer) Deal(alloc memory.Allocator, batch arrow.RecordBatch, emit func
 		if len(rows) > 0 {
 			taken := column.TakeBatch(alloc, batch, rows)
 			err := emit(part, taken)
-			if taken.Release(); err != nil {
+			taken.Release()
+			if err != nil {
 				return err
 			}
 		}

@@ -35,7 +35,8 @@ func GivenKeys(filter *expr.Bound, keys map[string]any) (expr.Verdict, *expr.Bou
 	}
 	for _, path := range rest.Columns() {
 		if _, ok := keys[path[0]]; ok {
-			if verdict, rest = With(rest, keys).Simplify(unknown); verdict != expr.Maybe {
+			verdict, rest = With(rest, keys).Simplify(unknown)
+			if verdict != expr.Maybe {
 				return verdict, nil
 			}
 			break

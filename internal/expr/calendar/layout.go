@@ -17,10 +17,12 @@ func NewLayout(format string) (Layout, error) {
 	format = strings.NewReplacer("%%", "%%", "%F", "%Y-%m-%d", "%T", "%H:%M:%S").Replace(format)
 	for rest := format; ; rest = rest[1:] {
 		var found bool
-		if _, rest, found = strings.Cut(rest, "%"); !found {
+		_, rest, found = strings.Cut(rest, "%")
+		if !found {
 			return Layout(format), nil
 		}
-		if rest = strings.TrimPrefix(rest, "-"); rest == "" || !strings.Contains("YymdHIMSfgnjuwVGaAbBpz%", rest[:1]) {
+		rest = strings.TrimPrefix(rest, "-")
+		if rest == "" || !strings.Contains("YymdHIMSfgnjuwVGaAbBpz%", rest[:1]) {
 			return "", fmt.Errorf("unknown format specifier %%%.1s", rest)
 		}
 	}
@@ -73,7 +75,8 @@ func (l Layout) Append(dst []byte, wall, nanos, offset int64) []byte {
 			if minutes < 0 {
 				sign, minutes = '-', -minutes
 			}
-			if dst = appendPadded(append(dst, sign), minutes/60, 2); minutes%60 != 0 {
+			dst = appendPadded(append(dst, sign), minutes/60, 2)
+			if minutes%60 != 0 {
 				dst = appendPadded(append(dst, ':'), minutes%60, 2)
 			}
 		default:
@@ -143,7 +146,8 @@ func appendPadded(dst []byte, n int64, width int) []byte {
 func (l Layout) Has(specifiers string) bool {
 	for l != "" {
 		var specifier byte
-		if _, specifier, _, l = l.cut(); strings.IndexByte(specifiers, specifier) >= 0 {
+		_, specifier, _, l = l.cut()
+		if strings.IndexByte(specifiers, specifier) >= 0 {
 			return true
 		}
 	}
@@ -173,7 +177,8 @@ func (l Layout) Parse(s string) (micros int64, ok bool) {
 		case 'j':
 			ok = n > 0
 		}
-		if l = rest; !ok {
+		l = rest
+		if !ok {
 			return 0, false
 		}
 	}
@@ -213,7 +218,8 @@ func cutField(specifier byte, s string) (n int32, rest string, ok bool) {
 		}
 		hours, rest, ok := cutField('H', s[1:])
 		minutes, rest, _ := cutField('M', strings.TrimPrefix(rest, ":"))
-		if n = hours*3600 + minutes*60; s[0] == '-' {
+		n = hours*3600 + minutes*60
+		if s[0] == '-' {
 			n = -n
 		}
 		return n, rest, ok

@@ -18,7 +18,8 @@ type Zone struct {
 // Offset returns the seconds to add to a UTC time to get the wall clock's.
 func (z *Zone) Offset(utc int64) int64 {
 	const farthest = 1 << 55 // the time package wraps around not far beyond
-	if utc = min(max(utc, -farthest), farthest); z.start <= utc && utc < z.end {
+	utc = min(max(utc, -farthest), farthest)
+	if z.start <= utc && utc < z.end {
 		return z.offset
 	}
 	t := time.Unix(utc, 0).In(z.Location)

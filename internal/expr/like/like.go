@@ -30,8 +30,11 @@ func Compile(pattern, escape string) (Pattern, error) {
 		}
 		if c := rest[0]; escaped && escape != "" || c != '%' && c != '_' {
 			literal = append(literal, c)
-		} else if current, literal = append(current, string(literal)), literal[:0]; c == '%' {
-			p.parts, current = append(p.parts, current), nil
+		} else {
+			current, literal = append(current, string(literal)), literal[:0]
+			if c == '%' {
+				p.parts, current = append(p.parts, current), nil
+			}
 		}
 		pattern = rest[1:]
 	}

@@ -48,7 +48,8 @@ func (p *parser) atom() *Node {
 	case t.is("timestamp") && p.token.is("with") && p.peek().is("time"):
 		p.next()
 		p.next()
-		if p.expect("zone"); p.token.kind != tokenString {
+		p.expect("zone")
+		if p.token.kind != tokenString {
 			p.unexpected("a timestamp in single quotes")
 		}
 		return p.at(t.pos, NewTyped("TIMESTAMPTZ", p.next().text))
@@ -149,11 +150,13 @@ func (p *parser) substringArguments() []*Node {
 	case p.accept(","):
 		return p.arguments(args)
 	case p.accept("from"):
-		if args = append(args, p.expression(precOr)); p.accept("for") {
+		args = append(args, p.expression(precOr))
+		if p.accept("for") {
 			args = append(args, p.expression(precOr))
 		}
 	case p.accept("for"):
-		if args = append(args, New(Number, "1"), p.expression(precOr)); p.accept("from") {
+		args = append(args, New(Number, "1"), p.expression(precOr))
+		if p.accept("from") {
 			args[1] = p.expression(precOr)
 		}
 	}

@@ -141,7 +141,8 @@ func (p *parser) scanQuoted(kind tokenKind, pos int) {
 			p.failAt(pos, "this %s is never closed", quote)
 			return
 		}
-		if end += i + 1; !strings.HasPrefix(p.source[end:], quote) {
+		end += i + 1
+		if !strings.HasPrefix(p.source[end:], quote) {
 			p.token = token{kind, strings.ReplaceAll(p.source[pos+1:end-1], quote+quote, quote), pos, end}
 			return
 		}

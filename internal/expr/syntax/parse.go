@@ -99,7 +99,8 @@ func (p *parser) name() string {
 // expression reads operators that bind at least as tightly as floor.
 func (p *parser) expression(floor int) *Node {
 	// The printed form of one level of a tree may take three levels of the parser.
-	if p.nesting++; p.nesting > 3*MaxDepth+3 {
+	p.nesting++
+	if p.nesting > 3*MaxDepth+3 {
 		return p.at(p.token.pos, tooDeep())
 	}
 	left := p.prefix()
@@ -162,7 +163,8 @@ func (p *parser) refuseRunOn(n *Node) {
 }
 
 func (p *parser) negatedIf(not bool, pos int, n *Node) *Node {
-	if n = p.at(pos, n); not {
+	n = p.at(pos, n)
+	if not {
 		return p.at(pos, Op("not", n))
 	}
 	return n
@@ -217,7 +219,8 @@ func (p *parser) arguments(args []*Node) []*Node {
 // expressions appends a list that commas separate.
 func (p *parser) expressions(args []*Node) []*Node {
 	for !p.token.is(")") {
-		if args = append(args, p.expression(precOr)); !p.accept(",") {
+		args = append(args, p.expression(precOr))
+		if !p.accept(",") {
 			break
 		}
 	}

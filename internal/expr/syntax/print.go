@@ -108,7 +108,8 @@ func (p *printer) node(n *Node, floor int) {
 			p.write(" AS ", cell.TypeName(n.Type), ")")
 		}
 	case Field:
-		if floor = precAtom; n.Args[0].Kind == Number {
+		floor = precAtom
+		if n.Args[0].Kind == Number {
 			floor++
 		}
 		p.node(n.Args[0], floor)
@@ -119,7 +120,8 @@ func (p *printer) node(n *Node, floor int) {
 		p.write(" AS ")
 		p.name(n.Text)
 	case AllCols:
-		if p.write("*"); len(n.Args) > 0 {
+		p.write("*")
+		if len(n.Args) > 0 {
 			p.write(" EXCLUDE (")
 			p.list(n.Args, ", ", 0)
 			p.write(")")
@@ -178,7 +180,8 @@ func (p *printer) call(n *Node) {
 func (p *printer) function(n *Node) {
 	args := n.Args
 	if !n.Is("case") && !n.Is("case_of") {
-		if p.write(n.Text, "("); n.Distinct {
+		p.write(n.Text, "(")
+		if n.Distinct {
 			p.write("DISTINCT ")
 		}
 		p.list(args, ", ", 0)
@@ -188,7 +191,8 @@ func (p *printer) function(n *Node) {
 		p.write(")")
 		return
 	}
-	if p.write("CASE"); n.Is("case_of") {
+	p.write("CASE")
+	if n.Is("case_of") {
 		p.write(" ")
 		p.node(args[0], 0)
 		args = args[1:]

@@ -217,7 +217,8 @@ func dotted(at *syntax.Node) (name, root string) {
 	case syntax.Column:
 		return at.Text, at.Text
 	case syntax.Field:
-		if name, root = dotted(at.Args[0]); name != "" {
+		name, root = dotted(at.Args[0])
+		if name != "" {
 			return name + "." + at.Text, root
 		}
 	}

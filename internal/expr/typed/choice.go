@@ -102,7 +102,8 @@ func (p *picker) result(n *Node) (*vector.Vector, faults) {
 func gather[T any](p *picker, ofVector func(*vector.Vector) []T, ofConstant func(vector.Value) T) []T {
 	sources, masks := make([][]T, len(p.parts)), make([]int, len(p.parts))
 	for i, from := range p.parts {
-		if sources[i] = []T{ofConstant(from.value)}; from.Vector != nil {
+		sources[i] = []T{ofConstant(from.value)}
+		if from.Vector != nil {
 			sources[i], masks[i] = ofVector(from.Vector), -1
 		}
 	}
@@ -134,8 +135,10 @@ func (s site) cases(args []*Node) *Node {
 	}
 	return s.step(Node{Type: args[1].Type, args: args, lenient: evalCases, bounds: func(args []span) (sp span) {
 		for arm := range slices.Chunk(args, 2) {
-			if sp.fails = sp.fails || arm[0].fails; arm[0].can(true) {
-				if sp.merge(arm[1]); !arm[0].can(false) && !arm[0].null {
+			sp.fails = sp.fails || arm[0].fails
+			if arm[0].can(true) {
+				sp.merge(arm[1])
+				if !arm[0].can(false) && !arm[0].null {
 					return sp
 				}
 			}
@@ -151,7 +154,8 @@ func evalCases(f *frame, n *Node, need []uint64) (*vector.Vector, faults) {
 		copy(hit, open)
 		failed := f.match(arm[0], hit)
 		vector.AndNot(open, hit)
-		if p.failed = append(p.failed, failed...); vector.Any(hit) {
+		p.failed = append(p.failed, failed...)
+		if vector.Any(hit) {
 			p.offer(arm[1], hit)
 			p.pick(hit)
 		}
@@ -163,7 +167,8 @@ func (s site) coalesce(args []*Node) *Node {
 	args = s.unify(args)
 	return s.step(Node{Type: args[0].Type, args: args, lenient: evalCoalesce, bounds: func(args []span) (sp span) {
 		for _, arg := range args {
-			if sp.merge(arg); !arg.null {
+			sp.merge(arg)
+			if !arg.null {
 				sp.null = false
 				break
 			}
@@ -176,7 +181,8 @@ func evalCoalesce(f *frame, n *Node, need []uint64) (*vector.Vector, faults) {
 	p := f.newPicker()
 	for _, arg := range n.args {
 		open := f.without(need, p.failed)
-		if vector.AndNot(open, p.valid); !vector.Any(open) {
+		vector.AndNot(open, p.valid)
+		if !vector.Any(open) {
 			break
 		}
 		p.offer(arg, open)

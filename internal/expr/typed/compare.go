@@ -127,7 +127,8 @@ func (s site) comparable(a, b *Node) (_, _ *Node) {
 		return a, b
 	}
 	s.mixed = mixedAmong(a, b)
-	switch b = reread(b.placeOr(s.at), b, a.Type); {
+	b = reread(b.placeOr(s.at), b, a.Type)
+	switch {
 	case a.reference != nil && a.numericText && b.family.Is(vector.Number):
 		return s.numericText(a), b
 	case b.reference != nil && b.numericText && a.family.Is(vector.Number):
@@ -193,7 +194,8 @@ func (s site) place(c, operand *Node) (v vector.Value, exact bool) {
 	}
 	r := c.rational()
 	if r == nil {
-		if v.Exact = vector.Highest; c.value.Float < 0 {
+		v.Exact = vector.Highest
+		if c.value.Float < 0 {
 			v.Exact = vector.Lowest
 		}
 		return v, false
@@ -259,7 +261,8 @@ func (s site) rangeOf(r relation, c, operand *Node) predicate {
 			within.excludeHi()
 		}
 	default:
-		if within.lo = v; !exact || r&equal == 0 {
+		within.lo = v
+		if !exact || r&equal == 0 {
 			within.excludeLo()
 		}
 	}

@@ -112,7 +112,8 @@ func (f *frame) evalJunction(n *Node, need []uint64) (*vector.Vector, faults) {
 			open[w] &^= v.Valid[w] &^ (v.Bits[w] ^ decisive)
 			known[w] &= v.Valid[w]
 		}
-		if failed = append(failed, more...); more == nil {
+		failed = append(failed, more...)
+		if more == nil {
 			f.Release(mark)
 		}
 	}

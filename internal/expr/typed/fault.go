@@ -35,7 +35,8 @@ func (fs faults) rowsIn(dst []uint64) {
 // only forgets the failures of rows that are not in keep.
 func (fs faults) only(keep []uint64) (left faults) {
 	for _, f := range fs {
-		if kernel.And(f.rows, keep); vector.Any(f.rows) {
+		kernel.And(f.rows, keep)
+		if vector.Any(f.rows) {
 			left = append(left, f)
 		}
 	}

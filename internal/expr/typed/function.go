@@ -84,7 +84,8 @@ func (s site) check(fn function, operands []*Node) []*Node {
 		} else if most > least {
 			count += fmt.Sprint(" to ", most)
 		}
-		if count += " argument"; most != 1 || least != 1 || fn.variadic {
+		count += " argument"
+		if most != 1 || least != 1 || fn.variadic {
 			count += "s"
 		}
 		refuse(s.at, "%s takes %s, not %d", s.at.Text, count, n)

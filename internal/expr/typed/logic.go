@@ -31,7 +31,8 @@ func junction(k kind, terms []*Node) *Node {
 			return term
 		}
 	}
-	switch kept = fuse(k, kept); len(kept) {
+	kept = fuse(k, kept)
+	switch len(kept) {
 	case 0:
 		return truth(!decisive)
 	case 1:
@@ -66,7 +67,8 @@ func fuse(k kind, terms []*Node) []*Node {
 	}
 	fused := make([]*Node, len(groups))
 	for i, group := range groups {
-		if fused[i] = group[0]; len(group) > 1 {
+		fused[i] = group[0]
+		if len(group) > 1 {
 			fused[i] = fuseTests(k, group)
 		}
 	}

@@ -19,7 +19,8 @@ func (n *Node) Match(batch arrow.RecordBatch, keep []uint64) error {
 	case len(keep) < kernel.Words(rows):
 		return fmt.Errorf("a bitmap of %d words is too short for %d rows", len(keep), rows)
 	}
-	if keep = keep[:kernel.Words(rows)]; rows%64 != 0 {
+	keep = keep[:kernel.Words(rows)]
+	if rows%64 != 0 {
 		keep[rows/64] &= 1<<(rows%64) - 1
 	}
 	f := newFrame(batch)

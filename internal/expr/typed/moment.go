@@ -22,7 +22,8 @@ func parseMoment(text string) (m moment, ok bool) {
 	if m.wall, ok = cell.ParseTimestamp(text[:zone]); !ok || m.wall.Zoned {
 		return m, false
 	}
-	if m.instant = m.wall; text[zone] == 'Z' {
+	m.instant = m.wall
+	if text[zone] == 'Z' {
 		return m, zone == len(text)-1
 	}
 	offset, ok := cell.ParseTime(text[zone+1:])

@@ -239,7 +239,8 @@ func (s site) regexpReplace(args []*Node) *Node {
 func expand(dst []byte, replacement, text string, groups []int) []byte {
 	for len(dst) <= vector.MaxText {
 		before, after, _ := strings.Cut(replacement, `\`)
-		if dst = append(dst, before...); after == "" {
+		dst = append(dst, before...)
+		if after == "" {
 			break
 		}
 		if group := int(after[0] - '0'); group > 9 {
@@ -256,7 +257,8 @@ func (s site) regexpExtract(args []*Node) *Node {
 	re, _ := s.regexp(args, 3)
 	var group int64
 	if len(args) > 2 {
-		if group = s.fixed(args, 2).Exact.Clamp(); group < 0 || group > int64(re.NumSubexp()) {
+		group = s.fixed(args, 2).Exact.Clamp()
+		if group < 0 || group > int64(re.NumSubexp()) {
 			refuse(s.at.Args[2], "the pattern has no group %d", group)
 		}
 	}

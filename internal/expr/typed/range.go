@@ -118,7 +118,8 @@ func (r *valueRange) within(t arrow.DataType, keep []uint64, not bool) (lo, hi v
 	if hi.Compare(r.hi.Exact) > 0 {
 		hi = r.hi.Exact
 	}
-	if some = lo.Compare(hi) <= 0; !some && !not {
+	some = lo.Compare(hi) <= 0
+	if !some && !not {
 		clear(keep)
 	}
 	return lo, hi, some

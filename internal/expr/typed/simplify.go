@@ -147,7 +147,8 @@ func (n *Node) Simplify(facts func(path []string) Facts) (Verdict, *Node) {
 func (n *Node) span(facts func(path []string) Facts) (sp span) {
 	switch n.kind {
 	case kindConst:
-		if sp.null = n.null; !n.null {
+		sp.null = n.null
+		if !n.null {
 			sp.include(n.value)
 		}
 		return sp
@@ -265,7 +266,8 @@ func (n *Node) corners(args []span, points bool) (sp span, known bool) {
 		if arg.nan {
 			choices[i] = append(choices[i], vector.Value{Float: math.NaN()})
 		}
-		if rows *= len(choices[i]); rows > 64 {
+		rows *= len(choices[i])
+		if rows > 64 {
 			return sp, false
 		}
 	}

@@ -143,7 +143,8 @@ func (s site) slice(args []*Node, length int, isPrefix bool, part func(r row) st
 // skip returns the bytes in the first n characters of s.
 func skip(s string, n int) int {
 	for i := range s {
-		if n--; n < 0 {
+		n--
+		if n < 0 {
 			return i
 		}
 	}
@@ -202,7 +203,8 @@ func splitPart(s, separator string, n int) string {
 		n += strings.Count(s, separator) + 2
 	}
 	for part := range strings.SplitSeq(s, separator) {
-		if n--; n == 0 {
+		n--
+		if n == 0 {
 			return part
 		}
 	}

@@ -121,7 +121,8 @@ func (s site) datePart(args []*Node) *Node {
 	name := strings.TrimSuffix(strings.ToLower(s.fixed(args, 0).Text), "s")
 	var known []string
 	for names, fn := range dateParts() {
-		if known = append(known, strings.Split(names, ", ")...); !slices.Contains(known, name) {
+		known = append(known, strings.Split(names, ", ")...)
+		if !slices.Contains(known, name) {
 			continue
 		}
 		if !args[1].family.Is(fn.params[0]) {

@@ -118,7 +118,8 @@ func (s site) unify(nodes []*Node) []*Node {
 			if n.isWeak() != weak || n.family == vector.Null {
 				continue
 			}
-			if n = reread(s.at, n, t); first == nil {
+			n = reread(s.at, n, t)
+			if first == nil {
 				first, t = n, n.Type
 			}
 			if !n.family.Is(kinOf(first.family)) {

@@ -16,7 +16,8 @@ func (s site) operands(compares bool) []*Node {
 		if compares && arg.IsKind(syntax.Word, syntax.Column) && !s.hasColumn(arg.Text) {
 			continue
 		}
-		if operands[i] = s.bind(arg); !operands[i].isConst() {
+		operands[i] = s.bind(arg)
+		if !operands[i].isConst() {
 			varying |= operands[i].family
 		}
 	}

@@ -176,7 +176,8 @@ func (s site) addInterval(n *Node, interval calendar.Interval) *Node {
 	}
 	wall := &arrow.TimestampType{Unit: unit}
 	if interval.Months != 0 || interval.Days != 0 {
-		if n = s.toWall(n); interval.Months != 0 {
+		n = s.toWall(n)
+		if interval.Months != 0 {
 			n = s.addMonths(n, interval.Months)
 		}
 		days := constantOf(dateType, vector.Integer(interval.Days))

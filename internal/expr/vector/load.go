@@ -94,7 +94,8 @@ func Load(s *Scratch, arr arrow.Array, need []uint64) *Vector {
 			}
 		}
 	case *array.Boolean:
-		if v.Bits = []uint64{}; v.Len > 0 {
+		v.Bits = []uint64{}
+		if v.Len > 0 {
 			v.Bits = loadBits(s, arr.Data().Buffers()[1].Bytes(), arr.Data().Offset(), v.Len)
 		}
 	case *array.Float16:
@@ -164,7 +165,8 @@ func (v *Vector) loadUnsigned(s *Scratch, values []uint64) {
 
 func (v *Vector) load128(s *Scratch, values [][2]uint64) {
 	ints := Alloc[int64](s, len(values))
-	if v.Ints = ints; kernel.Narrow128(ints, values) {
+	v.Ints = ints
+	if kernel.Narrow128(ints, values) {
 		return
 	}
 	for i := range Rows(v.Valid) {

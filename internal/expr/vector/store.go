@@ -43,7 +43,8 @@ func (v *Vector) Store(alloc memory.Allocator, t arrow.DataType) arrow.Array {
 		clear(views)
 		copy(add(len(v.Data)), v.Data)
 		for i := range Rows(v.Valid) {
-			if views[i].SetString(v.Text(i)); !views[i].IsInline() && !v.Repeated {
+			views[i].SetString(v.Text(i))
+			if !views[i].IsInline() && !v.Repeated {
 				views[i].SetIndexOffset(0, v.Offsets[i])
 			}
 		}

@@ -56,7 +56,8 @@ func (x Int256) Big(z *big.Int) *big.Int {
 	for i := 0; i < 256; i += bits.UintSize {
 		words = append(words, big.Word(x[i/64]>>(i%64)))
 	}
-	if z.SetBits(words); negative {
+	z.SetBits(words)
+	if negative {
 		z.Neg(z)
 	}
 	return z

@@ -120,7 +120,8 @@ func (v *Vector) FillText(s *Scratch, size int, row func(dst []byte, i int) []by
 	offsets[0] = 0
 	for i := range v.Len {
 		if Has(v.Valid, i) {
-			if data = row(data, i); len(data) > MaxText {
+			data = row(data, i)
+			if len(data) > MaxText {
 				s.Fail(ErrTooMuchText)
 				data = data[:offsets[i]]
 				clear(v.Valid)

@@ -146,7 +146,8 @@ func (t *partitionTree) draw(siblings []*inspect.Partition, indent string, room 
 	n := len(siblings)
 	head, tail := n, 0
 	if !t.all && n > room {
-		if t.shortened = true; room < leastRoom {
+		t.shortened = true
+		if room < leastRoom {
 			return
 		}
 		head, tail = room/2, (room-1)/2
