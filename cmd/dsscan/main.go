@@ -6,7 +6,6 @@ import (
 	"os"
 
 	"github.com/dsscan/dsscan/cmd/dsscan/internal/cli"
-	_ "github.com/dsscan/dsscan/cmd/dsscan/internal/early" // most calls end there, before main
 )
 
-func main() { os.Exit(cli.Run(temporalClient{})) }
+func main() { os.Exit(cli.Run()) }

@@ -39,26 +39,6 @@ func workDir(t *testing.T) string {
 	return dir
 }
 
-func TestLocalCallsEndBeforeTemporalIsInitialised(t *testing.T) {
-	initialises := func(args ...string) bool {
-		command := exec.Command("dsscan", args...)
-		command.Env = append(os.Environ(), "GODEBUG=inittrace=1", "GOCOVERDIR=")
-		trace, err := command.CombinedOutput()
-		must(t, err)
-		if !strings.Contains(string(trace), "init time/tzdata @") {
-			t.Error("the call runs without the built-in time zones")
-		}
-		return strings.Contains(string(trace), "init google.golang.org/grpc @") || strings.Contains(string(trace), "init go.temporal.io/sdk/internal @")
-	}
-	query := []string{"query", "../../testdata/mini-dataset", "--explain"}
-	if initialises(query...) {
-		t.Error("a local query waits for gRPC or Temporal: has cli a new import that Go initialises late?")
-	}
-	if !initialises(append(query, "--cluster="+unusedAddress(t), "--scratch", ".")...) {
-		t.Error("a query with --cluster ran without Temporal")
-	}
-}
-
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:   "testdata",

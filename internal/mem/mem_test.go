@@ -45,10 +45,10 @@ func TestBudget(t *testing.T) {
 	}
 }
 
-func TestStockIsHandedOutOnceAndThenGivesWay(t *testing.T) {
+func TestPrefaultedMemoryIsHandedOutOnceAndThenGivesWay(t *testing.T) {
 	memory := make([]byte, 1<<20)
-	Stock(memory)
-	defer Stock(nil)
+	UsePrefaulted(memory)
+	defer UsePrefaulted(nil)
 	runtime.GC() // twice empties the pools
 	runtime.GC()
 	var buffers [][]byte
@@ -62,6 +62,6 @@ func TestStockIsHandedOutOnceAndThenGivesWay(t *testing.T) {
 		}
 	}
 	if unused := bytes.Count(memory, []byte{0}); unused > len(memory)/4 {
-		t.Errorf("%d bytes of the stock were not used", unused)
+		t.Errorf("%d bytes of the prefaulted were not used", unused)
 	}
 }

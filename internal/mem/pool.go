@@ -38,7 +38,7 @@ func Get[T any](n int) []T {
 	}
 	start, _ := free[class].Get().(unsafe.Pointer)
 	if start == nil {
-		start = fromStock(size)
+		start = fromPrefaulted(size)
 	}
 	if start == nil {
 		start = unsafe.Pointer(unsafe.SliceData(Make[byte](size)))

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+
+	"github.com/dsscan/dsscan/exec/temporal"
 )
 
 // serverFlags says how to reach Temporal. The API key has no flag: others can see a command line.
@@ -40,14 +42,14 @@ func parseAddress(text string) (string, error) {
 }
 
 // connection takes what no flag gives from the variables that Temporal's own tools read.
-func (s serverFlags) connection() (c Connection, err error) {
+func (s serverFlags) connection() (c temporal.Connection, err error) {
 	for name, setting := range map[string]*string{
 		"TEMPORAL_NAMESPACE": &s.namespace, "TEMPORAL_TLS_SERVER_CA_CERT_PATH": &s.ca, "TEMPORAL_TLS_SERVER_NAME": &s.serverName,
 		"TEMPORAL_TLS_CLIENT_CERT_PATH": &s.cert, "TEMPORAL_TLS_CLIENT_KEY_PATH": &s.key,
 	} {
 		*setting = cmp.Or(*setting, os.Getenv(name))
 	}
-	c = Connection{Address: s.address, Namespace: s.namespace, TaskQueue: s.taskQueue, APIKey: os.Getenv("TEMPORAL_API_KEY")}
+	c = temporal.Connection{Address: s.address, Namespace: s.namespace, TaskQueue: s.taskQueue, APIKey: os.Getenv("TEMPORAL_API_KEY")}
 	if asked, _ := strconv.ParseBool(os.Getenv("TEMPORAL_TLS")); !asked && !s.tls && s.ca+s.cert+s.key+s.serverName == "" {
 		return c, nil
 	}
@@ -57,7 +59,8 @@ func (s serverFlags) connection() (c Connection, err error) {
 		if err != nil {
 			return c, fmt.Errorf("--tls-ca: %w", err)
 		}
-		if c.TLS.RootCAs = x509.NewCertPool(); !c.TLS.RootCAs.AppendCertsFromPEM(text) {
+		c.TLS.RootCAs = x509.NewCertPool()
+		if !c.TLS.RootCAs.AppendCertsFromPEM(text) {
 			return c, fmt.Errorf("--tls-ca: %s holds no certificate in PEM form", s.ca)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/dsscan/dsscan/cmd/dsscan/internal/display"
+	"github.com/dsscan/dsscan/cmd/dsscan/internal/stdio"
 	"github.com/dsscan/dsscan/format"
 )
 
@@ -25,7 +26,7 @@ func screenOf(f *os.File) screen {
 	if !term.IsTerminal(int(f.Fd())) {
 		return screen{}
 	}
-	s := screen{terminal: true, escapes: os.Getenv("TERM") != "dumb" && enableEscapes(f)}
+	s := screen{terminal: true, escapes: os.Getenv("TERM") != "dumb" && stdio.EnableEscapes(f)}
 	s.width, _, _ = term.GetSize(int(f.Fd()))
 	s.style.Color = s.escapes && os.Getenv("NO_COLOR") == ""
 	return s
@@ -122,7 +123,7 @@ type stdout struct {
 func (s *stdout) prepare() {
 	if info, err := s.file.Stat(); err == nil && info.Mode()&(os.ModeNamedPipe|os.ModeSocket) != 0 {
 		s.pipe = true
-		growPipe(s.file)
+		stdio.GrowPipe(s.file)
 	}
 }
 
@@ -133,7 +134,7 @@ func (s *stdout) Write(p []byte) (int, error) {
 	s.writing.Store(true)
 	n, err := s.file.Write(p)
 	s.writing.Store(false)
-	if err != nil && isClosedPipe(err) {
+	if err != nil && stdio.IsClosedPipe(err) {
 		s.closed.Store(true)
 	}
 	return n, err

@@ -2,21 +2,19 @@ package cli
 
 import (
 	"context"
-	"crypto/tls"
 	"fmt"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/spf13/afero"
 
 	"github.com/dsscan/dsscan/cmd/dsscan/internal/display"
 	"github.com/dsscan/dsscan/exec"
-	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/exec/temporal"
 	"github.com/dsscan/dsscan/hive"
 )
 
-// An Executor runs a plan's actions, in this process or on a cluster.
-type Executor interface {
+// An executor runs a plan's actions, in this process or on a cluster.
+type executor interface {
 	Reader(context.Context, exec.Plan) (array.RecordReader, error)
 	Count(context.Context, exec.Plan) (int64, error)
 	Write(context.Context, exec.Plan, string, *hive.WriteOptions) (hive.WriteResult, error)
@@ -28,52 +26,21 @@ type Executor interface {
 	Counters() (exec.Stats, fmt.Stringer)
 }
 
-// Temporal stands for the package exec/temporal, and the three structs below for its options.
-type Temporal interface {
-	Dial(context.Context, ClusterOptions) (Executor, error)
-	Work(context.Context, WorkerOptions) error
-}
-
-// A Connection says how to reach a Temporal server.
-type Connection struct {
-	Address, Namespace, TaskQueue string
-	TLS                           *tls.Config
-	APIKey                        string
-}
-
-// ClusterOptions are those of a job with --cluster.
-type ClusterOptions struct {
-	Connection
-	Scratch string
-	FS      afero.Fs
-	Timeout time.Duration
-}
-
-// WorkerOptions are those of dsscan worker.
-type WorkerOptions struct {
-	Connection
-	Allow       []string
-	FS          afero.Fs
-	Threads     int
-	MemoryLimit int64
-	TempDir     string
-	Notify      func(format.Notice)
-}
-
 // newExecutor connects to the cluster, if there is one and the plan is to run.
-func (j *job) newExecutor(ctx context.Context, runner *exec.Runner) (_ Executor, err error) {
+func (j *job) newExecutor(ctx context.Context, runner *exec.Runner) (_ executor, err error) {
 	c := j.cluster
 	if c.address == "" || j.explain {
 		return here{runner}, nil
 	}
-	opts := ClusterOptions{Scratch: c.scratch, Timeout: c.timeout}
+	opts := temporal.Options{Scratch: c.scratch, Timeout: c.timeout}
 	if opts.Connection, err = c.connection(); err != nil {
 		return nil, err
 	}
 	if opts.FS, err = j.fileSystem(c.scratch); err != nil {
 		return nil, err
 	}
-	return j.temporal.Dial(ctx, opts)
+	cluster, err := temporal.Dial(ctx, &opts)
+	return onWorkers{cluster}, err
 }
 
 // here is the executor of this process.
@@ -94,3 +61,20 @@ func (h here) Progress(elapsed time.Duration, achieved string) string {
 }
 
 func (h here) Counters() (exec.Stats, fmt.Stringer) { return h.Stats(), nil }
+
+// onWorkers is the executor of a job with --cluster.
+type onWorkers struct{ *temporal.Cluster }
+
+func (w onWorkers) Progress(elapsed time.Duration, _ string) string {
+	st := w.Stats()
+	line := fmt.Sprintf("%d of %s done", st.Tasks, display.Count(st.PlannedTasks, "task"))
+	if st.Retries > 0 {
+		line += fmt.Sprintf(", %d repeated", st.Retries)
+	}
+	return fmt.Sprintf("%s (%.0f s)", line, elapsed.Seconds())
+}
+
+func (w onWorkers) Counters() (exec.Stats, fmt.Stringer) {
+	st := w.Stats()
+	return st.Stats, st.Coordination
+}

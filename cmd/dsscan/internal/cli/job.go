@@ -15,7 +15,6 @@ import (
 // A job is what query and write have in common: sources, steps, and how to run them.
 type job struct {
 	environment
-	temporal  Temporal
 	source    sourceFlags
 	steps     stepFlags
 	stats     statsFlags
@@ -23,13 +22,13 @@ type job struct {
 	profiles  profileFlags
 	badRows   string   // the file of --bad-rows
 	result    string   // the file or directory that the command writes, if any
-	executor  Executor // set while it runs
+	executor  executor // set while it runs
 	unordered bool
 	explain   bool
 }
 
-func newJob(con *console, temporal Temporal) job {
-	return job{environment: environment{con: con}, temporal: temporal}
+func newJob(con *console) job {
+	return job{environment: environment{con: con}}
 }
 
 // sections puts a command's own flags among those of every job.

@@ -22,8 +22,8 @@ type query struct {
 	count  bool
 }
 
-func newQuery(con *console, temporal Temporal) *cobra.Command {
-	q := &query{job: newJob(con, temporal)}
+func newQuery(con *console) *cobra.Command {
+	q := &query{job: newJob(con)}
 	command := &cobra.Command{
 		Use:   "query SOURCE... [flags]",
 		Short: "Filter, join, group and sort a dataset, and print the result",

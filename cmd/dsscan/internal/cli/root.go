@@ -11,9 +11,9 @@ import (
 )
 
 // Commands returns the commands with their flags, for the listing of the API.
-func Commands() []*cobra.Command { return newRoot(newConsole(os.Stdout, os.Stderr), nil).Commands() }
+func Commands() []*cobra.Command { return newRoot(newConsole(os.Stdout, os.Stderr)).Commands() }
 
-func newRoot(con *console, temporal Temporal) *cobra.Command {
+func newRoot(con *console) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:  "dsscan",
@@ -37,7 +37,7 @@ func newRoot(con *console, temporal Temporal) *cobra.Command {
 	root.SetFlagErrorFunc(explainFlagError)
 	root.Flags().Bool("version", false, "Print the version") // or cobra would take -v for it
 	root.SetHelpFunc(func(*cobra.Command, []string) { fmt.Fprint(con.out, overview(root, con.out.style)) })
-	root.AddCommand(newQuery(con, temporal), newWrite(con, temporal), newInspect(con), newWorker(con, temporal), newCompletion(con), newVersion(con))
+	root.AddCommand(newQuery(con), newWrite(con), newInspect(con), newWorker(con), newCompletion(con), newVersion(con))
 	root.SetHelpCommand(newHelp(root))
 	return root
 }

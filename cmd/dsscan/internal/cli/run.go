@@ -1,5 +1,4 @@
 // Package cli is the command's flags, output and exit statuses, over the packages hive, exec and inspect.
-// It must not import exec/temporal; package early says why.
 package cli
 
 import (
@@ -20,14 +19,13 @@ const (
 )
 
 // Run does what the process's arguments ask, and returns its exit status.
-// Only a call with --cluster uses temporal.
-func Run(temporal Temporal) int {
+func Run() int {
 	// A closed pipe must be an error from Write, not death, so that scratch files are removed.
 	signal.Ignore(syscall.SIGPIPE)
-	mem.Stock(headstart.Memory())
+	mem.UsePrefaulted(headstart.Memory())
 	con := newConsole(os.Stdout, os.Stderr)
 	ctx := untilInterrupted(con)
-	command, err := newRoot(con, temporal).ExecuteContextC(ctx)
+	command, err := newRoot(con).ExecuteContextC(ctx)
 	con.stopProgress()
 	switch {
 	case err == nil || con.out.closed.Load():

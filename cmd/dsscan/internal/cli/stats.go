@@ -40,7 +40,7 @@ func (s *statsFlags) check() error {
 	return nil
 }
 
-func (s *statsFlags) report(ctx context.Context, con *console, runner Executor, traffic *s3.Stats) error {
+func (s *statsFlags) report(ctx context.Context, con *console, runner executor, traffic *s3.Stats) error {
 	if !s.show && s.jsonPath == "" {
 		return nil
 	}

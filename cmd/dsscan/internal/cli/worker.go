@@ -5,17 +5,18 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/dsscan/dsscan/exec/temporal"
 )
 
 type worker struct {
 	environment
-	temporal Temporal
-	server   serverFlags
-	allow    []string
+	server serverFlags
+	allow  []string
 }
 
-func newWorker(con *console, temporal Temporal) *cobra.Command {
-	w := &worker{environment: environment{con: con}, temporal: temporal}
+func newWorker(con *console) *cobra.Command {
+	w := &worker{environment: environment{con: con}}
 	command := &cobra.Command{
 		Use:   "worker --cluster HOST:PORT --allow ROOT... [flags]",
 		Short: "Run the tasks of queries and writes that name a cluster",
@@ -57,12 +58,12 @@ func (w *worker) execute(ctx context.Context, moreRoots []string) (err error) {
 		return err
 	}
 	e := &w.engine
-	opts := WorkerOptions{Allow: append(w.allow, moreRoots...), Threads: e.Threads, MemoryLimit: e.MemoryLimit, TempDir: e.TempDir, Notify: e.Notify}
+	opts := temporal.WorkerOptions{Allow: append(w.allow, moreRoots...), Threads: e.Threads, MemoryLimit: e.MemoryLimit, TempDir: e.TempDir, Notify: e.Notify}
 	if opts.Connection, err = w.server.connection(); err != nil {
 		return err
 	}
 	if opts.FS, err = w.fileSystem(opts.Allow...); err != nil {
 		return err
 	}
-	return w.temporal.Work(ctx, opts)
+	return temporal.Work(ctx, &opts)
 }

@@ -28,8 +28,8 @@ var writeModes = choices[hive.WriteMode]{
 	{"overwrite", hive.Overwrite},
 }
 
-func newWrite(con *console, temporal Temporal) *cobra.Command {
-	w := &write{job: newJob(con, temporal)}
+func newWrite(con *console) *cobra.Command {
+	w := &write{job: newJob(con)}
 	command := &cobra.Command{
 		Use:   "write SOURCE... DEST [flags]",
 		Short: "Store the result of a query as a partitioned Parquet dataset",

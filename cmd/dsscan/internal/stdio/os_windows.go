@@ -1,4 +1,4 @@
-package cli
+package stdio
 
 import (
 	"errors"
@@ -7,11 +7,13 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-func isClosedPipe(err error) bool {
+// IsClosedPipe reports whether a write failed because its reader has gone.
+func IsClosedPipe(err error) bool {
 	return errors.Is(err, windows.ERROR_BROKEN_PIPE) || errors.Is(err, windows.ERROR_NO_DATA)
 }
 
-func enableEscapes(f *os.File) bool {
+// EnableEscapes reports whether a terminal will obey escape codes.
+func EnableEscapes(f *os.File) bool {
 	var mode uint32
 	handle := windows.Handle(f.Fd())
 	return windows.GetConsoleMode(handle, &mode) == nil &&

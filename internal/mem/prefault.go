@@ -1,0 +1,31 @@
+package mem
+
+import (
+	"sync/atomic"
+	"unsafe"
+)
+
+var (
+	prefaulted     []byte
+	prefaultedUsed atomic.Int64
+)
+
+// UsePrefaulted gives [Get] memory to hand out before it allocates any. The memory starts at a multiple of
+// 64, and is given for good. No other goroutine may be using this package yet.
+func UsePrefaulted(memory []byte) {
+	prefaulted = memory
+	prefaultedUsed.Store(0)
+}
+
+// fromPrefaulted returns nil if fewer bytes are left.
+func fromPrefaulted(size int) unsafe.Pointer {
+	for {
+		used := prefaultedUsed.Load()
+		if size > len(prefaulted)-int(used) {
+			return nil
+		}
+		if prefaultedUsed.CompareAndSwap(used, used+int64(size)) {
+			return unsafe.Pointer(&prefaulted[used])
+		}
+	}
+}
