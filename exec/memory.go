@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/pbnjay/memory"
 )
 
 // DefaultMemoryLimit returns three fifths of the memory that the process may use: the least of the
@@ -19,7 +21,7 @@ func DefaultMemoryLimit() int64 {
 }
 
 var systemMemory = sync.OnceValue(func() int64 {
-	physical := physicalMemory()
+	physical := int64(memory.TotalMemory())
 	if physical <= 0 {
 		physical = 4 << 30
 	}
@@ -27,7 +29,8 @@ var systemMemory = sync.OnceValue(func() int64 {
 })
 
 // cgroupLimit returns the tightest limit of the process's control group and of those above it,
-// in either version of the interface.
+// in either version of the interface. The package automemlimit would miss memory.high, past which
+// the process is throttled.
 func cgroupLimit(root fs.FS) int64 {
 	limit := int64(math.MaxInt64)
 	memberships, _ := fs.ReadFile(root, "proc/self/cgroup")
