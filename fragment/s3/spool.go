@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/dsscan/dsscan/internal/mem"
+	"github.com/dsscan/dsscan/internal/spill"
 )
 
 const slotBytes = 64 << 10
@@ -17,8 +18,7 @@ type spool struct {
 	memory *mem.Budget
 
 	mu      sync.Mutex
-	file    *os.File // open while any slot of it is taken
-	named   bool     // the system would not let it lose its name while open
+	file    *spill.Temp // open while any slot of it is taken
 	slots   int64
 	vacated []int64
 }
@@ -26,7 +26,7 @@ type spool struct {
 // A slot is slotBytes of memory or, if data is nil, of the scratch file.
 type slot struct {
 	data   []byte
-	file   *os.File
+	file   *spill.Temp
 	offset int64
 }
 
@@ -37,11 +37,11 @@ func (s *spool) take() (slot, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.file == nil {
-		file, err := os.CreateTemp(s.dir, "dsscan-upload-*")
+		file, err := spill.NewTemp(s.dir)
 		if err != nil {
 			return slot{}, err
 		}
-		s.file, s.named = file, os.Remove(file.Name()) != nil
+		s.file = file
 	}
 	taken := slot{file: s.file, offset: s.slots * slotBytes}
 	if last := len(s.vacated) - 1; last >= 0 {
@@ -60,10 +60,9 @@ func (s *spool) give(vacant slot) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.vacated = append(s.vacated, vacant.offset); int64(len(s.vacated)) == s.slots {
-		if _ = s.file.Close(); s.named {
-			_ = os.Remove(s.file.Name())
-		}
+	s.vacated = append(s.vacated, vacant.offset)
+	if int64(len(s.vacated)) == s.slots {
+		_ = s.file.Close()
 		s.file, s.slots, s.vacated = nil, 0, nil
 	}
 }

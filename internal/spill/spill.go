@@ -1,16 +1,8 @@
-// Package spill keeps batches in a private scratch file, as their raw buffers.
-//
-// The file has no name where the system allows, so that it goes away even if the process is killed.
+// Package spill has the private temporary file, and keeps batches in one as their raw buffers.
 package spill
 
 import (
-	"cmp"
 	"encoding/binary"
-	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
-	"sync"
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -23,10 +15,8 @@ import (
 
 // A File holds batches of any schemas. It is safe for concurrent use.
 type File struct {
-	dir   string
-	file  *os.File
-	size  atomic.Int64
-	close func() error
+	temp *Temp
+	size atomic.Int64
 }
 
 // A Ref says where a batch is in its File.
@@ -34,35 +24,18 @@ type Ref struct{ Offset, Bytes, Rows int64 }
 
 // NewFile creates a file in dir, or in the system's temporary directory if dir is empty.
 func NewFile(dir string) (*File, error) {
-	f := &File{dir: filepath.Clean(cmp.Or(dir, os.TempDir()))}
-	var err error
-	if f.file, err = os.CreateTemp(f.dir, "dsscan-spill-*"); err != nil {
-		return nil, f.explain("create", err)
+	temp, err := NewTemp(dir)
+	if err != nil {
+		return nil, err
 	}
-	named := os.Remove(f.file.Name()) != nil // Windows keeps the name of an open file
-	f.close = sync.OnceValue(func() error {
-		err := f.file.Close()
-		if named {
-			err = errors.Join(err, os.Remove(f.file.Name()))
-		}
-		return err
-	})
-	return f, nil
-}
-
-// explain names the directory, since the file's own name means nothing to the user.
-func (f *File) explain(verb string, err error) error {
-	if path, ok := errors.AsType[*os.PathError](err); ok {
-		err = path.Err
-	}
-	return fmt.Errorf("cannot %s a spill file in %s: %w (see --temp-dir and --memory-limit)", verb, f.dir, err)
+	return &File{temp: temp}, nil
 }
 
 // Size returns the bytes written.
 func (f *File) Size() int64 { return f.size.Load() }
 
 // Close removes the file. It may be called again.
-func (f *File) Close() error { return f.close() }
+func (f *File) Close() error { return f.temp.Close() }
 
 // Write stores a batch.
 func (f *File) Write(batch arrow.RecordBatch) (Ref, error) {
@@ -83,10 +56,7 @@ func (f *File) Write(batch arrow.RecordBatch) (Ref, error) {
 		ref.Bytes += int64(padded(len(part)))
 	}
 	ref.Offset = f.size.Add(ref.Bytes) - ref.Bytes
-	if err := f.writeParts(e.parts, ref.Offset); err != nil {
-		return Ref{}, f.explain("write", err)
-	}
-	return ref, nil
+	return ref, f.writeParts(e.parts, ref.Offset)
 }
 
 // stageBytes is the size below which a copy is cheaper than a system call.
@@ -97,7 +67,7 @@ func (f *File) writeParts(parts [][]byte, at int64) (err error) {
 	defer mem.Put(staged)
 	write := func(b []byte) {
 		if err == nil && len(b) > 0 {
-			_, err = f.file.WriteAt(b, at)
+			_, err = f.temp.WriteAt(b, at)
 			at += int64(len(b))
 		}
 	}
@@ -122,8 +92,8 @@ func (f *File) writeParts(parts [][]byte, at int64) (err error) {
 func (f *File) Read(alloc memory.Allocator, schema *arrow.Schema, ref Ref) (arrow.RecordBatch, error) {
 	buf, content := column.NewBuffer[byte](alloc, int(ref.Bytes))
 	defer buf.Release()
-	if _, err := f.file.ReadAt(content, ref.Offset); err != nil {
-		return nil, f.explain("read", err)
+	if _, err := f.temp.ReadAt(content, ref.Offset); err != nil {
+		return nil, err
 	}
 	end := len(content) - 8
 	d := decoder{buf: buf, header: content[end-int(binary.LittleEndian.Uint64(content[end:])) : end]}

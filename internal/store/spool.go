@@ -4,12 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/dsscan/dsscan/internal/pipeline"
+	"github.com/dsscan/dsscan/internal/spill"
 )
 
 // SpoolInMemory is the size up to which a stream needs no scratch file.
@@ -37,26 +36,22 @@ func spool(name string, r io.Reader, tempDir string) (*File, func() error, error
 		file := &File{Path: name, Stamp: Stamp{Size: int64(len(head))}, spool: bytes.NewReader(head)}
 		return file, func() error { return nil }, nil
 	}
-	scratch, err := os.CreateTemp(tempDir, "dsscan-input-*")
+	scratch, err := spill.NewTemp(tempDir)
 	if err != nil {
 		return nil, nil, err
-	}
-	free := scratch.Close
-	if os.Remove(scratch.Name()) != nil { // where an open file can lose its name, even a crash leaves nothing
-		free = func() error { return errors.Join(scratch.Close(), os.Remove(scratch.Name())) }
 	}
 	var file *File
 	defer func() {
 		if file == nil {
-			_ = free()
+			_ = scratch.Close()
 		}
 	}()
-	size, err := io.Copy(scratch, io.MultiReader(bytes.NewReader(head), r))
+	size, err := io.Copy(io.NewOffsetWriter(scratch, 0), io.MultiReader(bytes.NewReader(head), r))
 	if err != nil {
 		return nil, nil, err
 	}
 	file = &File{Path: name, Stamp: Stamp{Size: size}, spool: scratch}
-	return file, free, nil
+	return file, scratch.Close, nil
 }
 
 // A cancellable gives up on a Read when its context ends. The Read itself cannot be interrupted,

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -19,6 +18,7 @@ import (
 	"github.com/dsscan/dsscan/format/csv"
 	"github.com/dsscan/dsscan/format/internal/formattest"
 	"github.com/dsscan/dsscan/format/internal/input"
+	"github.com/dsscan/dsscan/internal/spill"
 )
 
 func gzipped(text string) string {
@@ -76,7 +76,7 @@ func TestLargeCopyLeavesNoFile(t *testing.T) {
 		t.Fatalf("%s is left", left[0].Name())
 	}
 	_, err = input.Decompress(t.Context(), formattest.Source(zstandard(text)), &input.Spool{Dir: dir + "/missing"})
-	if err == nil || !strings.Contains(err.Error(), "--temp-dir") {
+	if _, ok := errors.AsType[*spill.Error](err); !ok {
 		t.Fatal(err)
 	}
 }

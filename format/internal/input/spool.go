@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"runtime"
 	"slices"
 	"sync"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/internal/mem"
+	"github.com/dsscan/dsscan/internal/spill"
 )
 
 const (
@@ -28,7 +28,7 @@ type Spool struct {
 
 	mu       sync.Mutex
 	inMemory int
-	file     *os.File
+	file     *spill.Temp
 	size     int64
 }
 
@@ -76,13 +76,14 @@ func (s *Spool) keep(ctx context.Context, path string, r io.Reader) (format.Sour
 		n := 0
 		for n < len(buffer) && !done { // io.ReadFull would hide a stream that is cut short
 			more, err := r.Read(buffer[n:])
-			if n, done = n+more, errors.Is(err, io.EOF); err != nil && !done {
+			n, done = n+more, errors.Is(err, io.EOF)
+			if err != nil && !done {
 				return format.Source{}, err
 			}
 		}
 		block, err := s.store(buffer[:n])
 		if err != nil {
-			return format.Source{}, fmt.Errorf("cannot keep a decoded copy (--temp-dir sets where): %w", err)
+			return format.Source{}, fmt.Errorf("keeping a decoded copy: %w", err)
 		}
 		c.blocks, c.size = append(c.blocks, block), c.size+int64(n)
 	}
@@ -105,7 +106,7 @@ func (s *Spool) store(block []byte) (io.ReaderAt, error) {
 }
 
 // reserve finds room, which is in memory if the file is nil. Filling it needs no lock.
-func (s *Spool) reserve(size int) (_ *os.File, at int64, _ error) {
+func (s *Spool) reserve(size int) (_ *spill.Temp, at int64, _ error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.inMemory+size <= spoolMemory {
@@ -113,13 +114,11 @@ func (s *Spool) reserve(size int) (_ *os.File, at int64, _ error) {
 		return nil, 0, nil
 	}
 	if s.file == nil {
-		file, err := os.CreateTemp(s.Dir, "dsscan-input-*")
+		file, err := spill.NewTemp(s.Dir)
 		if err != nil {
 			return nil, 0, err
 		}
-		if os.Remove(file.Name()) != nil { // Windows keeps an open file's name
-			runtime.AddCleanup(s, func(file *os.File) { _, _ = file.Close(), os.Remove(file.Name()) }, file)
-		}
+		runtime.AddCleanup(s, func(file *spill.Temp) { _ = file.Close() }, file)
 		s.file = file
 	}
 	at, s.size = s.size, s.size+int64(size)

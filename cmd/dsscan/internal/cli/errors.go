@@ -14,6 +14,7 @@ import (
 
 	"github.com/dsscan/dsscan/cmd/dsscan/internal/display"
 	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/internal/spill"
 )
 
 // A wrongCall is a fault in the command line itself, whatever the data.
@@ -42,6 +43,8 @@ func report(con *console, command string, err error) int {
 		drawing = display.Caret(fault.Caret(), con.width)
 	} else if isWrongCall {
 		message += " (see " + command + " --help)"
+	} else if _, ok := errors.AsType[*spill.Error](err); ok {
+		message += " (see --temp-dir and --memory-limit)"
 	}
 	con.say(strings.ReplaceAll(message, "\n", "; "))
 	con.print(drawing)
