@@ -31,7 +31,7 @@ func Convert(alloc memory.Allocator, arr arrow.Array, to arrow.DataType) (arrow.
 
 func convert(alloc memory.Allocator, data arrow.ArrayData, to arrow.DataType, coercing bool) (arrow.ArrayData, error) {
 	from, layout := storage(data.DataType()), storage(to)
-	d := newDraft(to, data.Len())
+	d := newDataBuilder(to, data.Len())
 	d.coercing = coercing
 	switch {
 	case SameType(from, layout):
@@ -74,7 +74,7 @@ func convert(alloc memory.Allocator, data arrow.ArrayData, to arrow.DataType, co
 	return d.finish(d.convertNumbers(alloc, data))
 }
 
-func (d *draft) copyValidity(alloc memory.Allocator, data arrow.ArrayData) {
+func (d *dataBuilder) copyValidity(alloc memory.Allocator, data arrow.ArrayData) {
 	if valid := Validity(data); !valid.Full() {
 		d.setValidity(alloc, func(words []uint64) {
 			bitutil.CopyBitmap(valid.bytes, valid.offset, d.rows, arrow.Uint64Traits.CastToBytes(words), 0)
@@ -85,7 +85,7 @@ func (d *draft) copyValidity(alloc memory.Allocator, data arrow.ArrayData) {
 // MapFixed returns an array of a fixed-width type that is null where arr is, with the values that
 // fill gives it.
 func MapFixed[T any](alloc memory.Allocator, arr arrow.Array, t arrow.DataType, fill func([]T)) arrow.Array {
-	d := newDraft(t, arr.Len())
+	d := newDataBuilder(t, arr.Len())
 	d.copyValidity(alloc, arr.Data())
 	fill(addBuffer[T](d, alloc, d.rows))
 	return must(toArray(d.finish(nil)))
@@ -108,7 +108,7 @@ func isUTF8(t arrow.DataType) bool {
 	return ok && binary.IsUtf8()
 }
 
-func (d *draft) convertText(alloc memory.Allocator, data arrow.ArrayData) error {
+func (d *dataBuilder) convertText(alloc memory.Allocator, data arrow.ArrayData) error {
 	valid, text := Validity(data), Text(data)
 	checkUTF8, checkWidth := isUTF8(d.t) && !isUTF8(data.DataType()), storage(d.t).ID() == arrow.FIXED_SIZE_BINARY
 	for row := 0; (checkUTF8 || checkWidth) && row < d.rows; row++ {
@@ -125,7 +125,7 @@ func (d *draft) convertText(alloc memory.Allocator, data arrow.ArrayData) error 
 }
 
 // convertChild adds the spans of a child, converted. Rows outside them cannot cause an error.
-func (d *draft) convertChild(alloc memory.Allocator, child arrow.ArrayData, spans []span, to arrow.DataType) (err error) {
+func (d *dataBuilder) convertChild(alloc memory.Allocator, child arrow.ArrayData, spans []span, to arrow.DataType) (err error) {
 	if len(spans) == 1 && spans[0].source != noSource {
 		child = array.NewSliceData(child, int64(spans[0].start), int64(spans[0].start+spans[0].rows))
 	} else if child, err = copySpans(alloc, child.DataType(), []arrow.ArrayData{child}, spans); err != nil {
@@ -135,7 +135,7 @@ func (d *draft) convertChild(alloc memory.Allocator, child arrow.ArrayData, span
 	return d.addChild(convert(alloc, child, to, d.coercing))
 }
 
-func (d *draft) convertStruct(alloc memory.Allocator, data arrow.ArrayData) error {
+func (d *dataBuilder) convertStruct(alloc memory.Allocator, data arrow.ArrayData) error {
 	spans := validSpans(Validity(data), data.Offset(), d.rows)
 	from, to := storage(data.DataType()).(*arrow.StructType), storage(d.t).(*arrow.StructType)
 	spellings := SpellingsIn(from, to)
@@ -156,7 +156,7 @@ func (d *draft) convertStruct(alloc memory.Allocator, data arrow.ArrayData) erro
 	return nil
 }
 
-func (d *draft) convertList(alloc memory.Allocator, data arrow.ArrayData) error {
+func (d *dataBuilder) convertList(alloc memory.Allocator, data arrow.ArrayData) error {
 	to := storage(d.t).(arrow.ListLikeType)
 	fixed, valid := to.ID() == arrow.FIXED_SIZE_LIST, Validity(data)
 	var spans []span

@@ -15,7 +15,7 @@ import (
 )
 
 // convertNumbers converts numbers or times, within their family.
-func (d *draft) convertNumbers(alloc memory.Allocator, data arrow.ArrayData) error {
+func (d *dataBuilder) convertNumbers(alloc memory.Allocator, data arrow.ArrayData) error {
 	from, to := storage(data.DataType()), storage(d.t)
 	if !arrow.IsDecimal(from.ID()) && !arrow.IsDecimal(to.ID()) {
 		words := mem.Get[uint64](d.rows)
@@ -57,7 +57,7 @@ func (d *draft) convertNumbers(alloc memory.Allocator, data arrow.ArrayData) err
 }
 
 // addScaledUp converts integers or decimals to 128-bit decimals that hold every value of their type.
-func (d *draft) addScaledUp(alloc memory.Allocator, data arrow.ArrayData, digits int32) {
+func (d *dataBuilder) addScaledUp(alloc memory.Allocator, data arrow.ArrayData, digits int32) {
 	dst, from := addBuffer[decimal128.Num](d, alloc, d.rows), storage(data.DataType())
 	if from.ID() == arrow.DECIMAL128 {
 		copy(dst, valuesOf[decimal128.Num](data))
@@ -103,7 +103,7 @@ func Words(dst []uint64, data arrow.ArrayData) {
 
 // FromWords is the inverse of [Words], with no nulls.
 func FromWords(alloc memory.Allocator, t arrow.DataType, words []uint64) arrow.Array {
-	d := newDraft(t, len(words))
+	d := newDataBuilder(t, len(words))
 	d.addWords(alloc, words)
 	return must(toArray(d.finish(nil)))
 }

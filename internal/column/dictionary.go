@@ -175,8 +175,8 @@ func (c *splice) recode(t *arrow.DictionaryType) error {
 	return c.encode(c.alloc, plain)
 }
 
-// encode fills the draft of a dictionary or run-end encoded array from its plain form.
-func (d *draft) encode(alloc memory.Allocator, plain arrow.ArrayData) (err error) {
+// encode fills the data of a dictionary or run-end encoded array from its plain form.
+func (d *dataBuilder) encode(alloc memory.Allocator, plain arrow.ArrayData) (err error) {
 	codes := mem.Get[uint64](d.rows)
 	defer mem.Put(codes)
 	if t, ok := storage(d.t).(*arrow.RunEndEncodedType); ok {
@@ -224,7 +224,7 @@ func keepsDictionary(data arrow.ArrayData, t arrow.DataType) bool {
 }
 
 // copyCodes shares data's dictionary, whose order may be that of its values.
-func (d *draft) copyCodes(alloc memory.Allocator, data arrow.ArrayData) {
+func (d *dataBuilder) copyCodes(alloc memory.Allocator, data arrow.ArrayData) {
 	codes := retype(data, storage(data.DataType()).(*arrow.DictionaryType).IndexType)
 	defer codes.Release()
 	words := mem.Get[uint64](d.rows)
@@ -237,7 +237,7 @@ func (d *draft) copyCodes(alloc memory.Allocator, data arrow.ArrayData) {
 }
 
 // addWords adds a buffer of the low bytes of each word.
-func (d *draft) addWords(alloc memory.Allocator, words []uint64) {
+func (d *dataBuilder) addWords(alloc memory.Allocator, words []uint64) {
 	switch Width(d.t) {
 	case 1:
 		resize(addBuffer[uint8](d, alloc, len(words)), words)

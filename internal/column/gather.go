@@ -23,7 +23,7 @@ type Gatherer func(alloc memory.Allocator, places []uint64) (arrow.Array, error)
 
 // NewGatherer prepares to pick rows from chunks of type t, which must outlive it.
 func NewGatherer(t arrow.DataType, chunks []arrow.ArrayData) Gatherer {
-	var values func(*draft, memory.Allocator, []uint64) (missing bool, err error)
+	var values func(*dataBuilder, memory.Allocator, []uint64) (missing bool, err error)
 	switch layout := storage(t); {
 	case layout.ID() == arrow.STRING || layout.ID() == arrow.BINARY:
 		values = gatherText[int32](chunks)
@@ -31,7 +31,7 @@ func NewGatherer(t arrow.DataType, chunks []arrow.ArrayData) Gatherer {
 		values = gatherText[int64](chunks)
 	case layout.ID() == arrow.BOOL:
 		bits := perChunk(chunks, Booleans)
-		values = func(d *draft, alloc memory.Allocator, places []uint64) (bool, error) {
+		values = func(d *dataBuilder, alloc memory.Allocator, places []uint64) (bool, error) {
 			gatherBits(d.addBitmap(alloc), bits, places)
 			return slices.Contains(places, Nowhere), nil
 		}
@@ -53,7 +53,7 @@ func NewGatherer(t arrow.DataType, chunks []arrow.ArrayData) Gatherer {
 	valid := perChunk(chunks, Validity)
 	hasNulls := slices.ContainsFunc(valid, func(b Bits) bool { return !b.Full() })
 	return func(alloc memory.Allocator, places []uint64) (arrow.Array, error) {
-		d := newDraft(t, len(places))
+		d := newDataBuilder(t, len(places))
 		missing, err := values(d, alloc, places)
 		if hasNulls || missing {
 			d.setValidity(alloc, func(words []uint64) { gatherBits(words, valid, places) })
@@ -96,9 +96,9 @@ func gatherBits(dst []uint64, chunks []Bits, places []uint64) {
 	}
 }
 
-func gatherFixed[T any](chunks []arrow.ArrayData) func(*draft, memory.Allocator, []uint64) (bool, error) {
+func gatherFixed[T any](chunks []arrow.ArrayData) func(*dataBuilder, memory.Allocator, []uint64) (bool, error) {
 	values := perChunk(chunks, valuesOf[T])
-	return func(d *draft, alloc memory.Allocator, places []uint64) (bool, error) {
+	return func(d *dataBuilder, alloc memory.Allocator, places []uint64) (bool, error) {
 		return gatherValues(addBuffer[T](d, alloc, len(places)), values, places), nil
 	}
 }
@@ -115,10 +115,10 @@ func gatherValues[T any](dst []T, chunks [][]T, places []uint64) (missing bool) 
 	return missing
 }
 
-func gatherText[O offset](chunks []arrow.ArrayData) func(*draft, memory.Allocator, []uint64) (bool, error) {
+func gatherText[O offset](chunks []arrow.ArrayData) func(*dataBuilder, memory.Allocator, []uint64) (bool, error) {
 	from := perChunk(chunks, offsetsOf[O])
 	contents := perChunk(chunks, func(data arrow.ArrayData) []byte { return bytesOf(data, 2) })
-	return func(d *draft, alloc memory.Allocator, places []uint64) (missing bool, err error) {
+	return func(d *dataBuilder, alloc memory.Allocator, places []uint64) (missing bool, err error) {
 		offsets := addBuffer[O](d, alloc, len(places)+1)
 		offsets[0] = 0
 		starts := mem.Get[O](len(places)) // saves a second cache miss on the offsets

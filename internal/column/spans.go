@@ -34,7 +34,7 @@ func appendSpan(spans []span, s span) []span {
 
 // A splice is one call of copySpans.
 type splice struct {
-	*draft
+	*dataBuilder
 	alloc   memory.Allocator
 	sources []arrow.ArrayData
 	spans   []span
@@ -46,7 +46,7 @@ func copySpans(alloc memory.Allocator, t arrow.DataType, sources []arrow.ArrayDa
 	for _, s := range spans {
 		rows += s.rows
 	}
-	c := splice{newDraft(t, rows), alloc, sources, spans}
+	c := splice{newDataBuilder(t, rows), alloc, sources, spans}
 	return c.finish(c.fill())
 }
 
@@ -121,7 +121,7 @@ func (c *splice) bits(words []uint64, bitsOf func(arrow.ArrayData) Bits) {
 
 // fixed copies the sources' second buffer.
 func (c *splice) fixed(width int) {
-	dst := addBuffer[byte](c.draft, c.alloc, c.rows*width)
+	dst := addBuffer[byte](c.dataBuilder, c.alloc, c.rows*width)
 	c.each(func(at int, source arrow.ArrayData, s span) {
 		if part := dst[at*width:][:s.rows*width]; source == nil {
 			clear(part)
@@ -165,7 +165,7 @@ func checkOffset[O offset](t arrow.DataType, end int) error {
 
 // spliceOffsets serves text and lists, whose offsets point into bytes or into a child.
 func spliceOffsets[O offset](c *splice) error {
-	offsets := addBuffer[O](c.draft, c.alloc, c.rows+1)
+	offsets := addBuffer[O](c.dataBuilder, c.alloc, c.rows+1)
 	offsets[0] = 0
 	content, total := make([]span, 0, len(c.spans)), 0
 	c.each(func(at int, source arrow.ArrayData, s span) {
@@ -188,7 +188,7 @@ func spliceOffsets[O offset](c *splice) error {
 	if arrow.IsNested(storage(c.t).ID()) {
 		return c.child(0, content)
 	}
-	dst := addBuffer[byte](c.draft, c.alloc, total)
+	dst := addBuffer[byte](c.dataBuilder, c.alloc, total)
 	for _, s := range content {
 		dst = dst[copy(dst, bytesOf(c.sources[s.source], 2)[s.start:s.start+s.rows]):]
 	}
@@ -208,7 +208,7 @@ func (c *splice) views() error {
 }
 
 func spliceListViews[O offset](c *splice) error {
-	starts, sizes := addBuffer[O](c.draft, c.alloc, c.rows), addBuffer[O](c.draft, c.alloc, c.rows)
+	starts, sizes := addBuffer[O](c.dataBuilder, c.alloc, c.rows), addBuffer[O](c.dataBuilder, c.alloc, c.rows)
 	var content []span
 	total := 0
 	c.each(func(at int, source arrow.ArrayData, s span) {
@@ -239,7 +239,7 @@ func (c *splice) union(t arrow.UnionType) error {
 	if t.Mode() == arrow.SparseMode {
 		return c.alignedChildren(1)
 	}
-	places := addBuffer[int32](c.draft, c.alloc, c.rows)
+	places := addBuffer[int32](c.dataBuilder, c.alloc, c.rows)
 	members, counts := make([][]span, t.NumFields()), make([]int32, t.NumFields())
 	c.each(func(at int, source arrow.ArrayData, s span) {
 		for i := range s.rows {
@@ -279,11 +279,11 @@ func (c *splice) runs(t *arrow.RunEndEncodedType) error {
 	return c.child(1, values)
 }
 
-func (d *draft) addRunEnds(alloc memory.Allocator, t *arrow.RunEndEncodedType, ends []uint64) error {
+func (d *dataBuilder) addRunEnds(alloc memory.Allocator, t *arrow.RunEndEncodedType, ends []uint64) error {
 	if uint64(d.rows) > largest(t.RunEnds()) {
 		return fmt.Errorf("%w: %d rows of %s", ErrTooLarge, d.rows, cell.TypeName(t))
 	}
-	child := newDraft(t.RunEnds(), len(ends))
+	child := newDataBuilder(t.RunEnds(), len(ends))
 	child.addWords(alloc, ends)
 	return d.addChild(child.finish(nil))
 }

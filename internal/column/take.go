@@ -108,7 +108,7 @@ func ConcatBatches(alloc memory.Allocator, batches []arrow.RecordBatch) (arrow.R
 // take returns rows of data, which is valid where valid says. The result is also null where
 // wanted, which has a bit for each of rows, is clear; such a row must still exist.
 func take(alloc memory.Allocator, data arrow.ArrayData, rows []uint32, valid, wanted Bits) (arrow.ArrayData, error) {
-	d := newDraft(data.DataType(), len(rows))
+	d := newDataBuilder(data.DataType(), len(rows))
 	var err error
 	switch t := storage(d.t); {
 	case len(rows) == 0:
@@ -171,14 +171,14 @@ func takeBits(dst []uint64, src Bits, rows []uint32) {
 	}
 }
 
-func takeFixed[T any](d *draft, alloc memory.Allocator, data arrow.ArrayData, rows []uint32) {
+func takeFixed[T any](d *dataBuilder, alloc memory.Allocator, data arrow.ArrayData, rows []uint32) {
 	dst, src := addBuffer[T](d, alloc, len(rows))[:len(rows)], valuesOf[T](data)
 	for i, row := range rows {
 		dst[i] = src[row]
 	}
 }
 
-func takeText[O offset](d *draft, alloc memory.Allocator, data arrow.ArrayData, rows []uint32) error {
+func takeText[O offset](d *dataBuilder, alloc memory.Allocator, data arrow.ArrayData, rows []uint32) error {
 	from, content := Offsets[O](data)
 	offsets := addBuffer[O](d, alloc, len(rows)+1)
 	offsets[0] = 0

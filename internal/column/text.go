@@ -45,7 +45,7 @@ func viewAt(data arrow.ArrayData, row int) []byte {
 }
 
 // addText adds the buffers of any text layout. value is called twice a row, and gives nil for a null.
-func (d *draft) addText(alloc memory.Allocator, value func(row int) []byte) error {
+func (d *dataBuilder) addText(alloc memory.Allocator, value func(row int) []byte) error {
 	switch storage(d.t).ID() {
 	case arrow.STRING, arrow.BINARY:
 		return addOffsetText[int32](d, alloc, value)
@@ -63,7 +63,7 @@ func (d *draft) addText(alloc memory.Allocator, value func(row int) []byte) erro
 	return nil
 }
 
-func addOffsetText[O offset](d *draft, alloc memory.Allocator, value func(row int) []byte) error {
+func addOffsetText[O offset](d *dataBuilder, alloc memory.Allocator, value func(row int) []byte) error {
 	offsets, total := addBuffer[O](d, alloc, d.rows+1), 0
 	offsets[0] = 0
 	for row := range d.rows {
@@ -80,7 +80,7 @@ func addOffsetText[O offset](d *draft, alloc memory.Allocator, value func(row in
 	return nil
 }
 
-func (d *draft) addViews(alloc memory.Allocator, value func(row int) []byte) error {
+func (d *dataBuilder) addViews(alloc memory.Allocator, value func(row int) []byte) error {
 	views, total := addBuffer[arrow.ViewHeader](d, alloc, d.rows), 0
 	clear(views)
 	for row := range views {

@@ -131,7 +131,7 @@ func fromValues(alloc memory.Allocator, t arrow.DataType, values []any) (arrow.A
 	if !slices.ContainsFunc(values, func(v any) bool { return v != nil }) {
 		return nulls(alloc, t, len(values))
 	}
-	d, layout := newDraft(t, len(values)), storage(t)
+	d, layout := newDataBuilder(t, len(values)), storage(t)
 	if inner := encodedType(layout); inner != nil {
 		plain, err := fromValues(alloc, inner, values)
 		if err != nil {
@@ -190,7 +190,7 @@ func setWhere(words []uint64, n int, test func(i int) bool) {
 }
 
 // addListOffsets adds the buffers of any list layout, from one more offset than there are rows.
-func (d *draft) addListOffsets(alloc memory.Allocator, offsets []uint64) error {
+func (d *dataBuilder) addListOffsets(alloc memory.Allocator, offsets []uint64) error {
 	switch storage(d.t).ID() {
 	case arrow.FIXED_SIZE_LIST:
 		return nil
@@ -200,7 +200,7 @@ func (d *draft) addListOffsets(alloc memory.Allocator, offsets []uint64) error {
 	return addListOffsets[int32](d, alloc, offsets)
 }
 
-func addListOffsets[O offset](d *draft, alloc memory.Allocator, offsets []uint64) error {
+func addListOffsets[O offset](d *dataBuilder, alloc memory.Allocator, offsets []uint64) error {
 	resize(addBuffer[O](d, alloc, len(offsets)), offsets)
 	if id := storage(d.t).ID(); id == arrow.LIST_VIEW || id == arrow.LARGE_LIST_VIEW {
 		for i, sizes := 0, addBuffer[O](d, alloc, d.rows); i < d.rows; i++ {
@@ -221,7 +221,7 @@ func TryConstant(alloc memory.Allocator, t arrow.DataType, value any, n int) (ar
 	if value == nil || n == 0 {
 		return toArray(nulls(alloc, t, n))
 	}
-	d, layout := newDraft(t, n), storage(t)
+	d, layout := newDataBuilder(t, n), storage(t)
 	switch id := layout.ID(); {
 	case id == arrow.STRING || id == arrow.BINARY:
 		text := value.(string)

@@ -68,7 +68,7 @@ func merge(dst, a, b []uint64) {
 	copy(dst[len(a)+j:], b[j:])
 }
 
-// rank deals the merged words back to their sides, with the number of their key above the place.
+// rank hands the merged words back to their sides, with the number of their key above the place.
 func (f *finisher) rank(r *Range) {
 	var at [2]int
 	var rank uint64

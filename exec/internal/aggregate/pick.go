@@ -25,15 +25,15 @@ type picker struct {
 type pickState struct {
 	start, room uint32 // in words of the heap
 	size        uint32 // in bytes
-	held        holding
+	has         presence
 	place       [2]int64
 }
 
-// A holding says what a picker has for a group.
-type holding uint32
+// A presence says what a picker has for a group.
+type presence uint32
 
 const (
-	nothing holding = iota
+	nothing presence = iota
 	aValue
 	aNull
 )
@@ -77,8 +77,8 @@ func (a *picker) tail(s slots, group uint32) []uint64 {
 
 func (a *picker) value(p *pickState) []byte { return column.Cast[byte](a.heap[p.start:])[:p.size] }
 
-func (a *picker) offer(p *pickState, held holding, value []byte, place [2]int64) {
-	if p.held != nothing {
+func (a *picker) consider(p *pickState, has presence, value []byte, place [2]int64) {
+	if p.has != nothing {
 		var order int
 		if a.compare != nil {
 			order = a.compare(value, a.value(p))
@@ -95,7 +95,7 @@ func (a *picker) offer(p *pickState, held holding, value []byte, place [2]int64)
 		a.heap = rowkey.Grow(a.heap, len(a.heap)+int(p.room))
 		clear(a.heap[p.start:])
 	}
-	p.size, p.held, p.place = uint32(len(value)), held, place
+	p.size, p.has, p.place = uint32(len(value)), has, place
 	copy(a.value(p), value)
 }
 
@@ -105,17 +105,17 @@ func (a *picker) update(s slots, groups []uint32, args []rowkey.Column, at Place
 		switch place := [2]int64{at.Task, row + int64(i)}; {
 		case group == 0:
 		case c.Index[i] < 0:
-			a.offer(state[pickState](s, group), aNull, nil, place)
+			a.consider(state[pickState](s, group), aNull, nil, place)
 		default:
-			a.offer(state[pickState](s, group), aValue, c.Entry(c.Index[i]), place)
+			a.consider(state[pickState](s, group), aValue, c.Entry(c.Index[i]), place)
 		}
 	}
 }
 
 func (a *picker) merge(s slots, groups []uint32, from source) {
 	for i, group := range groups {
-		if q := stored[pickState](&from, i); q.held != nothing {
-			a.offer(state[pickState](s, group), q.held, column.Cast[byte](from.tail(i))[:q.size], q.place)
+		if q := stored[pickState](&from, i); q.has != nothing {
+			a.consider(state[pickState](s, group), q.has, column.Cast[byte](from.tail(i))[:q.size], q.place)
 		}
 	}
 }
@@ -125,7 +125,7 @@ func (a *picker) finish(alloc memory.Allocator, s slots, lo, hi int) (arrow.Arra
 	*c = rowkey.Cells{Data: column.Cast[byte](a.heap), Start: rowkey.Sized(c.Start, n), Len: rowkey.Sized(c.Len, n), Null: rowkey.Sized(c.Null, n)}
 	for i := range n {
 		p := state[pickState](s, uint32(lo+i))
-		c.Start[i], c.Len[i], c.Null[i] = 8*p.start, p.size, p.held != aValue
+		c.Start[i], c.Len[i], c.Null[i] = 8*p.start, p.size, p.has != aValue
 	}
 	return rowkey.Build(alloc, a.typ, c)
 }

@@ -160,7 +160,7 @@ type source struct {
 	offset, stride, tailRank int
 }
 
-func (s *States) sourceOf(p *part, records *Records) source {
+func (s *States) sourceOf(p *member, records *Records) source {
 	return source{records, p.offset, s.stride, p.tailRank}
 }
 

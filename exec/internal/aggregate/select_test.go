@@ -34,13 +34,13 @@ func TestNarrowSumsCarryWhenMerged(t *testing.T) {
 		part := &Records{rows: []uint64{uint64(value * MostRows), MostRows}}
 		s := &States{rows: total, stride: 2}
 		for range 100 {
-			a.merge(s.slotsOf(&partAtStart), []uint32{0}, s.sourceOf(&partAtStart, part))
+			a.merge(s.slotsOf(&firstMember), []uint32{0}, s.sourceOf(&firstMember, part))
 		}
-		p := state[exactState](s.slotsOf(&partAtStart), 0)
+		p := state[exactState](s.slotsOf(&firstMember), 0)
 		if sum, _ := p.big(0).Float64(); p.small(0) || p.count() != 100*MostRows || sum != float64(value)*100*MostRows {
 			t.Errorf("%d: the sum of %d rows is %v", value, p.count(), sum)
 		}
 	}
 }
 
-var partAtStart part
+var firstMember member

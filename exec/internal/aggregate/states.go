@@ -59,29 +59,29 @@ func state[T any](s slots, group uint32) *T {
 	return (*T)(unsafe.Add(s.base, uintptr(group)*s.stride))
 }
 
-// A part is an accumulator and its place.
-type part struct {
+// A member is one of the accumulators of a States, and its place.
+type member struct {
 	accumulator
-	name       string // parts of one name and arguments are shared
+	name       string // members of one name and arguments are shared
 	args       []int
 	distinct   bool
 	keepsNulls bool // it gets the rows that are null in their own groups
 	offset     int  // in a row
-	tailRank   int  // among the tailed parts
+	tailRank   int  // among the tailed members
 }
 
 type output struct {
-	part   *part
+	member *member
 	finish finisher
 }
 
 // States holds the states of some calls, for one goroutine.
 type States struct {
-	parts, tailed []*part
-	outputs       []output
-	stride        int
-	rows          []uint64
-	groups        int // group 0 included
+	members, tailed []*member
+	outputs         []output
+	stride          int
+	rows            []uint64
+	groups          int // group 0 included
 
 	live  []uint32
 	args  []rowkey.Column
@@ -105,21 +105,21 @@ func New(calls []Call, types []arrow.DataType) (*States, error) {
 }
 
 // share returns the accumulator of that name for the call, which is fresh if there was none.
-func share[A accumulator](s *States, call Call, name string, fresh A) (*part, A) {
-	for _, p := range s.parts {
+func share[A accumulator](s *States, call Call, name string, fresh A) (*member, A) {
+	for _, p := range s.members {
 		if p.name == name && p.distinct == call.Distinct && slices.Equal(p.args, call.Args) {
 			return p, p.accumulator.(A)
 		}
 	}
-	p := &part{accumulator: fresh, name: name, args: call.Args, distinct: call.Distinct, offset: s.stride, tailRank: len(s.tailed)}
-	s.parts, s.stride = append(s.parts, p), s.stride+fresh.words()
+	p := &member{accumulator: fresh, name: name, args: call.Args, distinct: call.Distinct, offset: s.stride, tailRank: len(s.tailed)}
+	s.members, s.stride = append(s.members, p), s.stride+fresh.words()
 	if _, ok := p.accumulator.(tailed); ok {
 		s.tailed = append(s.tailed, p)
 	}
 	return p, fresh
 }
 
-func (s *States) slotsOf(p *part) slots {
+func (s *States) slotsOf(p *member) slots {
 	return slots{unsafe.Pointer(&s.rows[p.offset]), uintptr(s.stride) * 8}
 }
 
@@ -162,7 +162,7 @@ func (s *States) Bytes() (rows, tails int) {
 // Grow must have made room for the groups. If alike is set, any of them will do for any row.
 func (s *States) Update(groups []uint32, alike bool, columns []rowkey.Column, at Place) {
 	kernel.Prefetch(s.rows, s.stride, groups)
-	for _, p := range s.parts {
+	for _, p := range s.members {
 		if !p.distinct {
 			f, folds := p.accumulator.(folder)
 			s.args = s.args[:0]
@@ -185,7 +185,7 @@ const MostRows = 1 << 30
 // No value may come twice for one group, to these states or any that they are merged with.
 func (s *States) UpdateDistinct(groups []uint32, arg int, values rowkey.Column) {
 	s.args = append(s.args[:0], values)
-	for _, p := range s.parts {
+	for _, p := range s.members {
 		if p.distinct && p.args[0] == arg {
 			p.update(s.slotsOf(p), s.withoutNulls(groups), s.args, Place{})
 		}
@@ -210,7 +210,7 @@ func (s *States) withoutNulls(groups []uint32) []uint32 {
 // Merge adds each record's states to its group. The values of quantiles are only counted:
 // FinishQuantiles reads them.
 func (s *States) Merge(groups []uint32, records *Records) {
-	for _, p := range s.parts {
+	for _, p := range s.members {
 		p.merge(s.slotsOf(p), groups, s.sourceOf(p, records))
 	}
 }
@@ -219,7 +219,7 @@ func (s *States) Merge(groups []uint32, records *Records) {
 // After an error, those so far are still appended.
 func (s *States) Results(dst []arrow.Array, alloc memory.Allocator, lo, hi int) ([]arrow.Array, error) {
 	for _, out := range s.outputs {
-		arr, err := out.finish(alloc, s.slotsOf(out.part), lo, hi)
+		arr, err := out.finish(alloc, s.slotsOf(out.member), lo, hi)
 		if err != nil {
 			return dst, err
 		}

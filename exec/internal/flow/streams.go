@@ -102,7 +102,7 @@ type Part struct {
 	Rows int64 // at most; -1 if unknown
 }
 
-// A Splitter is a stream whose rows are stored apart by some of its columns.
+// A Splitter is a stream whose rows are partitioned by some of its columns.
 type Splitter interface {
 	Split(ctx context.Context, columns []string) ([]Part, error)
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/dsscan/dsscan/internal/mem"
 )
 
-// ToStates is the half of a grouping that one task does on its rows. It deals their states into
+// ToStates is the half of a grouping that one task does on its rows. It splits their states into
 // parts, so that a key has the same part in every task. Tasks are numbered in the order of their rows.
 func ToStates(ctx context.Context, env *flow.Env, in flow.Stream, spec Spec, task, parts int, emit func(part int, states arrow.RecordBatch) error) error {
 	g, err := newGrouping(env, spec)
@@ -163,7 +163,7 @@ func (g *grouping) addStates(worker int, states arrow.RecordBatch) error {
 		}
 		words := mem.Get[uint64](len(content) / 8) // the batch's bytes need not be aligned
 		copy(column.Cast[byte](words), content)
-		err := w.states.Parse(&w.records, words, w.sizes.piece, func() error { return w.deal(w.out) })
+		err := w.states.Parse(&w.records, words, w.sizes.piece, func() error { return w.scatterTo(w.out) })
 		mem.Put(words)
 		if err != nil {
 			return err

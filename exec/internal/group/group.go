@@ -55,7 +55,7 @@ func run(env *flow.Env, spec Spec, fill func(context.Context, *grouping) error) 
 	})
 }
 
-// RunApart is Run for an input that is stored apart by some of the keys. One task groups each part
+// RunApart is Run for an input that is partitioned by some of the keys. One task groups each part
 // from start to end, so nothing is exchanged.
 func RunApart(env *flow.Env, in flow.Stream, spec Spec, by []string) flow.Stream {
 	return flow.Deferred(spec.Output, func(ctx context.Context, run func(flow.Stream) error) error {

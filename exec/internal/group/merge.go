@@ -72,7 +72,7 @@ func (w *worker) eachRecords(ctx context.Context, p partition, visit func() erro
 func (w *worker) split(ctx context.Context, p partition, level int, emit flow.Emit) error {
 	out := newScatter(w.grouping, min(w.sizes.partitions, 32), level)
 	defer out.free()
-	if err := w.eachRecords(ctx, p, func() error { return w.deal(out) }); err != nil {
+	if err := w.eachRecords(ctx, p, func() error { return w.scatterTo(out) }); err != nil {
 		return err
 	}
 	for _, part := range partitionsOf(out) {
@@ -83,8 +83,8 @@ func (w *worker) split(ctx context.Context, p partition, level int, emit flow.Em
 	return nil
 }
 
-// deal copies w.records into a scatter.
-func (w *worker) deal(out *scatter) error {
+// scatterTo copies w.records into a scatter.
+func (w *worker) scatterTo(out *scatter) error {
 	for i, hash := range w.records.Hashes {
 		shape, words := w.records.Record(i)
 		dst, err := out.Reserve(hash, shape, len(words))

@@ -18,25 +18,25 @@ import (
 	"github.com/dsscan/dsscan/internal/spill"
 )
 
-// A scatter deals one goroutine's records into piles by their hashes. It cuts its chunks from large
+// A scatter sorts one goroutine's records into buckets by their hashes. It cuts its chunks from large
 // slabs, which fault in as huge pages. When it is refused a slab, it spills all that it holds.
 type scatter struct {
 	store      *store
-	level      uint64 // each level deals by a different hash
+	level      uint64 // each level splits by a different hash
 	shift      uint
 	slabWords  int
 	chunkWords int
 
-	open  []openChunk // of each pile, apart so that they share cache lines
-	piles []pile
-	slabs [][]uint64
-	rest  []uint64 // of the newest slab
+	open    []openChunk // of each bucket, apart so that they share cache lines
+	buckets []bucket
+	slabs   [][]uint64
+	rest    []uint64 // of the newest slab
 }
 
 // mostChunkWords bounds a chunk of small records.
 const mostChunkWords = 2048
 
-// An openChunk is a pile's newest.
+// An openChunk is a bucket's newest.
 type openChunk struct {
 	words   []uint64
 	header  uint64 // of its last run
@@ -44,8 +44,8 @@ type openChunk struct {
 	records uint32
 }
 
-// A pile is some records of one partition.
-type pile struct {
+// A bucket is some records of one partition.
+type bucket struct {
 	chunks   [][]uint64
 	spilled  []spill.Ref
 	records  int
@@ -53,13 +53,13 @@ type pile struct {
 }
 
 // A partition is all the records of some keys.
-type partition []*pile
+type partition []*bucket
 
 func newScatter(g *grouping, fanOut, level int) *scatter {
 	return &scatter{
 		store: g.store, level: uint64(level), shift: uint(64 - bits.Len(uint(fanOut-1))),
 		slabWords: g.sizes.slabWords, chunkWords: min(g.sizes.slabWords/fanOut/2, mostChunkWords),
-		open: make([]openChunk, fanOut), piles: make([]pile, fanOut),
+		open: make([]openChunk, fanOut), buckets: make([]bucket, fanOut),
 	}
 }
 
@@ -83,21 +83,21 @@ func (s *scatter) Reserve(hash, shape uint64, words int) ([]uint64, error) {
 	c.records++
 	c.words = c.words[:used+words]
 	c.words[c.run] = c.header
-	// There are too many piles for the processor to see that each is filled in order.
+	// There are too many buckets for the processor to see that each is filled in order.
 	kernel.PrefetchWords(c.words[min(used+words+8, cap(c.words)-1):cap(c.words)][:1])
 	return c.words[used:], nil
 }
 
-// renew gives a pile a new chunk with room for words.
+// renew gives a bucket a new chunk with room for words.
 func (s *scatter) renew(i, words int) error {
-	s.shelve(i)
+	s.closeChunk(i)
 	if words < s.chunkWords/2 {
 		words = s.chunkWords
 	}
 	if words > len(s.rest) {
 		size := max(words, s.slabWords)
 		if len(s.slabs) == 0 { // a small grouping should cost little
-			size = max(words, min(size, 2*len(s.piles)*s.chunkWords))
+			size = max(words, min(size, 2*len(s.buckets)*s.chunkWords))
 		}
 		slab := mem.Get[uint64](size)
 		if !s.store.slabs.TryTake(8 * int64(cap(slab))) {
@@ -112,8 +112,8 @@ func (s *scatter) renew(i, words int) error {
 	return nil
 }
 
-func (s *scatter) shelve(i int) {
-	if c, p := s.open[i], &s.piles[i]; c.records > 0 {
+func (s *scatter) closeChunk(i int) {
+	if c, p := s.open[i], &s.buckets[i]; c.records > 0 {
 		p.chunks, p.resident = append(p.chunks, c.words), p.resident+int(c.records)
 	}
 	s.open[i] = openChunk{}
@@ -123,9 +123,9 @@ func (s *scatter) shelve(i int) {
 func (s *scatter) spill() error {
 	block := mem.Get[uint64](min(s.slabWords, 32<<10))[:0]
 	defer mem.Put(block)
-	for i := range s.piles {
-		s.shelve(i)
-		p := &s.piles[i]
+	for i := range s.buckets {
+		s.closeChunk(i)
+		p := &s.buckets[i]
 		for chunks := p.chunks; len(chunks) > 0; {
 			words := chunks[0]
 			chunks = chunks[1:]
@@ -153,20 +153,20 @@ func (s *scatter) free() {
 		s.store.slabs.Give(8 * int64(cap(slab)))
 		mem.Put(slab)
 	}
-	for i := range s.piles {
-		s.open[i], s.piles[i].chunks = openChunk{}, nil
+	for i := range s.buckets {
+		s.open[i], s.buckets[i].chunks = openChunk{}, nil
 	}
 	s.slabs, s.rest = nil, nil
 }
 
-// partitionsOf gathers the piles of scatters that have one fan-out, and leaves out the empty ones.
+// partitionsOf gathers the buckets of scatters that have one fan-out, and leaves out the empty ones.
 func partitionsOf(scatters ...*scatter) (partitions []partition) {
-	for i := 0; len(scatters) > 0 && i < len(scatters[0].piles); i++ {
+	for i := 0; len(scatters) > 0 && i < len(scatters[0].buckets); i++ {
 		var p partition
 		for _, s := range scatters {
-			s.shelve(i)
-			if s.piles[i].records+s.piles[i].resident > 0 {
-				p = append(p, &s.piles[i])
+			s.closeChunk(i)
+			if s.buckets[i].records+s.buckets[i].resident > 0 {
+				p = append(p, &s.buckets[i])
 			}
 		}
 		if p != nil {
@@ -177,8 +177,8 @@ func partitionsOf(scatters ...*scatter) (partitions []partition) {
 }
 
 func (p partition) records() (n int) {
-	for _, pile := range p {
-		n += pile.records + pile.resident
+	for _, bucket := range p {
+		n += bucket.records + bucket.resident
 	}
 	return n
 }
@@ -211,10 +211,10 @@ func (s *store) write(words []uint64) (spill.Ref, error) {
 
 // each shows a partition's records, some at a time.
 func (s *store) each(ctx context.Context, p partition, visit func(words []uint64) error) error {
-	for _, pile := range p {
-		for i, chunk := range pile.chunks {
-			if i+1 < len(pile.chunks) && len(pile.chunks[i+1]) <= mostChunkWords {
-				kernel.PrefetchWords(pile.chunks[i+1])
+	for _, bucket := range p {
+		for i, chunk := range bucket.chunks {
+			if i+1 < len(bucket.chunks) && len(bucket.chunks[i+1]) <= mostChunkWords {
+				kernel.PrefetchWords(bucket.chunks[i+1])
 			}
 			if err := ctx.Err(); err != nil {
 				return err
@@ -223,7 +223,7 @@ func (s *store) each(ctx context.Context, p partition, visit func(words []uint64
 				return err
 			}
 		}
-		for _, ref := range pile.spilled {
+		for _, ref := range bucket.spilled {
 			if err := ctx.Err(); err != nil {
 				return err
 			}

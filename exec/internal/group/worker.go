@@ -43,7 +43,7 @@ const (
 	cachedTails = 8 << 20
 	// After a table that did not halve its rows, this many times as many skip the table.
 	bypassFactor = 16
-	// With no keys, rows are dealt to this many groups so that no update waits for the one before.
+	// With no keys, rows are spread over this many groups so that no update waits for the one before.
 	lanes = 8
 	// pieceBytes makes a piece of wide rows shorter.
 	pieceBytes = 1 << 20

@@ -41,7 +41,7 @@ func (m *merger) matchNearest(out *result, r *keys.Range, left []uint64, starts 
 			}
 		}
 	}
-	if m.ruler != nil {
+	if m.dropFar != nil {
 		if out.err = m.measure(ours, earlier, later); out.err != nil {
 			return
 		}
@@ -87,6 +87,6 @@ func (m *merger) measure(ours, earlier, later []uint64) error {
 		defer arr.Release()
 		times[i] = arr
 	}
-	m.ruler(times, earlier, later)
+	m.dropFar(times, earlier, later)
 	return nil
 }

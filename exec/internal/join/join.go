@@ -15,14 +15,14 @@ func Join(env *flow.Env, spec *Spec, left, right flow.Stream) flow.Stream {
 	s := &stream{}
 	s.Stream = flow.Deferred(spec.Schema, func(ctx context.Context, run func(flow.Stream) error) error {
 		inputs := [2]flow.Stream{left, right}
-		switch apart, err := joinApart(ctx, env, spec, inputs); {
+		switch partitioned, err := joinPartitioned(ctx, env, spec, inputs); {
 		case err != nil:
 			return err
-		case apart != nil:
-			return run(apart)
+		case partitioned != nil:
+			return run(partitioned)
 		}
 		j := joiner{Spec: spec, env: env, codes: s.wantedCodes()}
-		j.judge = j.warn
+		j.checkSize = j.warn
 		return j.run(ctx, inputs, run)
 	})
 	return s
@@ -54,18 +54,18 @@ type joiner struct {
 	*Spec
 	env   *flow.Env
 	codes []string
-	// judge is called before a merge gives rows, with a bound on its pairs and a way to count them.
-	judge func(most float64, count func() (tally, error)) error
+	// checkSize is called before a merge gives rows, with a bound on its pairs and a way to count them.
+	checkSize func(most float64, count func() (tally, error)) error
 
-	store *order.Store
-	sides [2]*order.Side
-	ruler ruler // nil unless an as-of join needs distances
+	store   *order.Store
+	sides   [2]*order.Side
+	dropFar distanceFilter // nil unless an as-of join needs distances
 }
 
 func (j *joiner) run(ctx context.Context, raw [2]flow.Stream, run func(flow.Stream) error) (err error) {
 	if j.AsOf != nil {
 		key := j.Keys[len(j.Keys)-1]
-		j.ruler, err = newRuler(j.AsOf, raw[Left].Schema().Field(key[Left]), raw[Right].Schema().Field(key[Right]))
+		j.dropFar, err = newDistanceFilter(j.AsOf, raw[Left].Schema().Field(key[Left]), raw[Right].Schema().Field(key[Right]))
 		if err != nil {
 			return err
 		}
@@ -88,7 +88,7 @@ func (j *joiner) run(ctx context.Context, raw [2]flow.Stream, run func(flow.Stre
 		if j.sides[first].Rows == 0 && !j.Unmatched[second] {
 			return run(flow.FromBatches(j.env, j.Schema))
 		}
-		j.offerKeys(first, inputs[second])
+		j.pushFilter(first, inputs[second])
 		if p := j.newProber(first, inputs[second]); p != nil {
 			defer p.release()
 			return run(p.stream())
@@ -105,7 +105,7 @@ func (j *joiner) run(ctx context.Context, raw [2]flow.Stream, run func(flow.Stre
 		return err
 	}
 	defer m.release()
-	if err := j.judge(m.mostPairs(), func() (tally, error) { return m.tally(ctx, j.env.Threads) }); err != nil {
+	if err := j.checkSize(m.mostPairs(), func() (tally, error) { return m.tally(ctx, j.env.Threads) }); err != nil {
 		return err
 	}
 	tasks := m.tasks()

@@ -40,7 +40,7 @@ func (j *joiner) newMerger(ctx context.Context, tables [2]*order.Table, threads 
 	m.firstRight = uint64(len(tables[Left].Chunks)) << column.ChunkShift
 	for side, t := range tables {
 		m.pickers[side] = j.newPicker(side, t)
-		if time := j.sides[side].Keys[len(by)-1].Column; j.ruler != nil {
+		if time := j.sides[side].Keys[len(by)-1].Column; j.dropFar != nil {
 			m.times[side] = column.NewGatherer(t.Schema.Field(time).Type, t.Column(time))
 		}
 	}

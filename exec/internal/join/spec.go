@@ -1,11 +1,11 @@
 // Package join joins two streams on equal keys, or on the nearest time.
 //
 // Sides that are partitioned by a key are joined partition by partition. Otherwise, and within a
-// partition, the smaller side is read first, and its keys are offered to the other as a filter. Then:
+// partition, the smaller side is read first, and its keys become a run-time filter on the other. Then:
 //
 //	probe    nobody sees the order: the larger side streams past a lookup table
 //	merge    both sides' keys are sorted and merged, range by range; rows are fetched last
-//	spilled  both sides are sorted runs on disk, and each window of keys is a merge of its own
+//	spilled  both sides are sorted runs on disk, and each range of keys is a merge of its own
 package join
 
 import (
@@ -50,7 +50,7 @@ type Spec struct {
 
 	// Rows is about how many rows each side has, or -1 if that is unknown.
 	Rows [2]int64
-	// Apart lists the Keys that both sides are stored apart by, each of one type on both.
+	// Apart lists the Keys that both sides are partitioned by, each of one type on both.
 	Apart []int
 	// KeysAlone, which goes with Apart, is the same rows again with only their keys.
 	KeysAlone struct {

@@ -31,8 +31,8 @@ func (j *joiner) runSpilled(ctx context.Context, run func(flow.Stream) error) er
 		return err
 	}
 	var plan spillPlan
-	for _, w := range j.store.Windows(slices.Concat(j.sides[Left].Runs, j.sides[Right].Runs)) {
-		if err := cmp.Or(ctx.Err(), j.planWindow(&plan, w)); err != nil {
+	for _, r := range j.store.KeyRanges(slices.Concat(j.sides[Left].Runs, j.sides[Right].Runs)) {
+		if err := cmp.Or(ctx.Err(), j.planRange(&plan, r)); err != nil {
 			return err
 		}
 	}
@@ -42,7 +42,7 @@ func (j *joiner) runSpilled(ctx context.Context, run func(flow.Stream) error) er
 			norms[side] += run.Norm
 		}
 	}
-	if err := j.judge(norms[Left]*norms[Right], func() (tally, error) { return j.tallyPlan(ctx, &plan) }); err != nil {
+	if err := j.checkSize(norms[Left]*norms[Right], func() (tally, error) { return j.tallyPlan(ctx, &plan) }); err != nil {
 		return err
 	}
 	return run(flow.Tasks(j.env, j.Schema, len(plan.jobs), func(ctx context.Context, _, i int, emit flow.Emit) error {
@@ -57,17 +57,17 @@ func (j *joiner) runSpilled(ctx context.Context, run func(flow.Stream) error) er
 	}))
 }
 
-func (j *joiner) planWindow(plan *spillPlan, w order.Window) error {
-	left, right := w.Of(j.sides[Left].Runs), w.Of(j.sides[Right].Runs)
+func (j *joiner) planRange(plan *spillPlan, r order.KeyRange) error {
+	left, right := r.Of(j.sides[Left].Runs), r.Of(j.sides[Right].Runs)
 	if j.AsOf != nil {
-		right = w.Around(j.sides[Right].Runs)
+		right = r.Around(j.sides[Right].Runs)
 	}
 	switch hasLeft, hasRight := len(left.Blocks) > 0, len(right.Blocks) > 0; {
 	case !hasLeft && !j.Unmatched[Right], !hasRight && !j.Unmatched[Left]:
-	case !w.OneKey:
+	case !r.OneKey:
 		plan.jobs = append(plan.jobs, job{left: left, right: []order.Load{right}})
 	case j.AsOf != nil:
-		plan.add(left.Split(j.store.WindowBytes/2), right)
+		plan.add(left.Split(j.store.RangeBytes/2), right)
 	default:
 		return j.planOneKey(plan, [2]order.Load{left, right})
 	}
@@ -80,7 +80,7 @@ func (p *spillPlan) add(lefts []order.Load, right ...order.Load) {
 	}
 }
 
-// planOneKey streams the product of a key that has too many rows for a window.
+// planOneKey streams the product of a key that has too many rows for a range.
 func (j *joiner) planOneKey(plan *spillPlan, loads [2]order.Load) (err error) {
 	var t tally
 	for side := range loads {
@@ -99,7 +99,7 @@ func (j *joiner) planOneKey(plan *spillPlan, loads [2]order.Load) (err error) {
 		}
 		sample.Release()
 	}
-	half := j.store.WindowBytes / 2
+	half := j.store.RangeBytes / 2
 	lefts, rights := loads[Left].Split(min(half, smallJob)), loads[Right].Split(half)
 	switch {
 	case t.pairs > 0 && j.Pairs:

@@ -54,7 +54,7 @@ func (s *Side) widenBlocks() {
 		}
 	}
 	const keysPerBlock = 128
-	s.store.blockBytes = max(s.store.blockBytes, min(keysPerBlock*bytes/s.Table.Rows, s.store.WindowBytes/16))
+	s.store.blockBytes = max(s.store.blockBytes, min(keysPerBlock*bytes/s.Table.Rows, s.store.RangeBytes/16))
 }
 
 // write sorts a table into a run.
@@ -75,22 +75,22 @@ func (s *Side) write(ctx context.Context, t *Table, threads int, measure bool) (
 	run.Norm = math.Sqrt(run.Norm)
 	picker := s.pickAll(t)
 	result := sortedTable{sorted, picker, t.Schema, mem.Recycler, s.store.blockBytes, picker.rowsIn(s.store.blockBytes)}
-	parts := result.parts(t.Rows)
-	blocks := make([][]Block, len(parts))
-	err = flow.Parallel(ctx, threads, len(parts), func(_ context.Context, _, i int) error {
+	morsels := result.morsels(t.Rows)
+	blocks := make([][]Block, len(morsels))
+	err = flow.Parallel(ctx, threads, len(morsels), func(_ context.Context, _, i int) error {
 		return result.emit(func(batch arrow.RecordBatch) error {
 			ref, err := s.store.file.Write(batch)
 			set := keys.Of(batch, s.Keys)
 			blocks[i] = append(blocks[i], Block{ref, set.Append(nil, 0), set.Append(nil, uint64(batch.NumRows()-1))})
 			s.store.Env.Counters.Spilled(ref.Rows, ref.Bytes)
 			return err
-		}, parts[i])
+		}, morsels[i])
 	})
 	run.Blocks = slices.Concat(blocks...)
 	return run, err
 }
 
-// Finish, once a store has spilled, moves all its rows to runs. A window overlaps a block or more
+// Finish, once a store has spilled, moves all its rows to runs. A range overlaps a block or more
 // of each run, so runs are merged until those blocks leave it room.
 func (s *Store) Finish(ctx context.Context) error {
 	for _, side := range s.sides {
@@ -98,7 +98,7 @@ func (s *Store) Finish(ctx context.Context) error {
 			return err
 		}
 	}
-	most := int(max(s.WindowBytes/s.blockBytes/4, 2))
+	most := int(max(s.RangeBytes/s.blockBytes/4, 2))
 	for _, side := range s.sides {
 		for next := 0; len(side.Runs) > most; next++ {
 			if next >= len(side.Runs)-1 {

@@ -58,9 +58,9 @@ func TopK(env *flow.Env, in flow.Stream, by []flow.SortKey, k int64) flow.Stream
 			return err
 		}
 		defer result.Release()
-		parts := result.parts(k)
-		return run(flow.Tasks(env, schema, len(parts), func(_ context.Context, _, task int, emit flow.Emit) error {
-			return result.emit(emit, parts[task])
+		morsels := result.morsels(k)
+		return run(flow.Tasks(env, schema, len(morsels), func(_ context.Context, _, task int, emit flow.Emit) error {
+			return result.emit(emit, morsels[task])
 		}))
 	})
 }
@@ -93,7 +93,7 @@ func (s *Side) sortedRuns(schema *arrow.Schema) flow.Stream {
 			return err
 		}
 		defer result.Release()
-		return result.emit(emit, result.parts(t.Rows)...)
+		return result.emit(emit, result.morsels(t.Rows)...)
 	})
 }
 
@@ -113,29 +113,29 @@ func (s *Side) sort(ctx context.Context, t *Table, threads int, schema *arrow.Sc
 	return sortedTable{sorted, picker, schema, env.Allocator, s.store.BatchBytes, min(picker.rowsIn(s.store.BatchBytes), env.BatchRows)}, err
 }
 
-// A part is some consecutive words of a range: the share of one task.
-type part struct {
+// A morsel is some consecutive words of a range: the share of one task.
+type morsel struct {
 	from  *keys.Range
 	words []uint64
 }
 
-// parts cuts up the first rows.
-func (t sortedTable) parts(rows int64) (parts []part) {
+// morsels cuts up the first rows.
+func (t sortedTable) morsels(rows int64) (morsels []morsel) {
 	for i := range t.Ranges {
 		r := &t.Ranges[i]
 		words := r.Words[0][:min(rows, int64(len(r.Words[0])))]
 		for words := range slices.Chunk(words, t.batchRows*max(1024/t.batchRows, 2)) {
-			parts = append(parts, part{r, words})
+			morsels = append(morsels, morsel{r, words})
 		}
 		rows -= int64(len(words))
 	}
-	return parts
+	return morsels
 }
 
-func (t sortedTable) emit(emit flow.Emit, parts ...part) error {
+func (t sortedTable) emit(emit flow.Emit, morsels ...morsel) error {
 	buf := mem.Get[uint64](t.batchRows)
 	defer mem.Put(buf)
-	for _, p := range parts {
+	for _, p := range morsels {
 		for words := range slices.Chunk(p.words, t.batchRows) {
 			rows := Rows{t.Places(buf, words), p.from, words}
 			build := func(start, end int) (arrow.RecordBatch, error) {

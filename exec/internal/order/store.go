@@ -2,10 +2,10 @@
 //
 //	stream ─▶ Side: chunks ─▶ sorted keys ─▶ rows picked in order
 //	            │ full                ▲
-//	            ▼                     │ one window at a time, on each worker
-//	          sorted runs on disk ─▶ windows: ranges of keys that fit in memory
+//	            ▼                     │ one range at a time, on each worker
+//	          sorted runs on disk ─▶ ranges of keys that fit in memory
 //
-// Runs are not merged row by row. Their blocks' first keys cut the keys into windows, which are
+// Runs are not merged row by row. Their blocks' first keys cut the keys into ranges, which are
 // loaded and sorted independently, like any table in memory.
 package order
 
@@ -23,8 +23,8 @@ type Store struct {
 	Env *flow.Env
 	// BatchBytes is the size to aim at for a batch of the result.
 	BatchBytes int64
-	// WindowBytes is the most that one worker should load of the runs.
-	WindowBytes int64
+	// RangeBytes is the most that one worker should load of the runs.
+	RangeBytes int64
 
 	blockBytes int64
 	arena      arena
@@ -37,9 +37,9 @@ type Store struct {
 func NewStore(env *flow.Env) *Store {
 	share := env.Budget.Limit() / int64(env.Threads)
 	s := &Store{Env: env, BatchBytes: min(max(share/16, 64<<10), 8<<20)}
-	// Small blocks let a window take in many runs, but each costs a system call.
+	// Small blocks let a range take in many runs, but each costs a system call.
 	s.blockBytes = min(max(share/1024, min(share/256, 32<<10), 512), 512<<10)
-	s.WindowBytes = max(share/4, 16*s.blockBytes)
+	s.RangeBytes = max(share/4, 16*s.blockBytes)
 	s.arena.slabBytes = int(min(env.Budget.Limit()/32, 32<<20))
 	s.openFile = sync.OnceValue(func() (err error) {
 		s.file, err = spill.NewFile(env.TempDir)

@@ -63,7 +63,7 @@ type Picker struct {
 
 // NewPicker prepares to pick from the given columns of one of the side's tables.
 func (s *Side) NewPicker(t *Table, columns []int) *Picker {
-	p := &Picker{table: t, keys: s.Keys, columns: columns, gather: make([]column.Gatherer, t.Schema.NumFields()), slack: s.store.WindowBytes / 2}
+	p := &Picker{table: t, keys: s.Keys, columns: columns, gather: make([]column.Gatherer, t.Schema.NumFields()), slack: s.store.RangeBytes / 2}
 	for _, i := range columns {
 		p.gather[i] = column.NewGatherer(t.Schema.Field(i).Type, t.Column(i))
 		var widest int64

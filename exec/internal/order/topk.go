@@ -85,7 +85,7 @@ func (b *best) trim(ctx context.Context) error {
 	}
 	defer result.Release()
 	result.alloc, result.batchRows = mem.Recycler, result.picker.rowsIn(result.batchBytes)
-	if err := result.emit(s.add, result.parts(b.k)...); err != nil {
+	if err := result.emit(s.add, result.morsels(b.k)...); err != nil {
 		return err
 	}
 	// Workers may be using the bound at any time, so the garbage collector owns it.

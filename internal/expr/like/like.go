@@ -7,11 +7,11 @@ import (
 	"unicode/utf8"
 )
 
-// A Pattern is the parts between its % signs.
-type Pattern struct{ parts []part }
+// A Pattern is the segments between its % signs.
+type Pattern struct{ segments []segment }
 
-// A part is literal texts, with exactly one character between each two.
-type part []string
+// A segment is literal texts, with exactly one character between each two.
+type segment []string
 
 // Compile reads a pattern. escape is empty, or the character that makes the next one literal.
 func Compile(pattern, escape string) (Pattern, error) {
@@ -20,7 +20,7 @@ func Compile(pattern, escape string) (Pattern, error) {
 	}
 	var (
 		p       Pattern
-		current part
+		current segment
 		literal []byte
 	)
 	for pattern != "" {
@@ -33,40 +33,40 @@ func Compile(pattern, escape string) (Pattern, error) {
 		} else {
 			current, literal = append(current, string(literal)), literal[:0]
 			if c == '%' {
-				p.parts, current = append(p.parts, current), nil
+				p.segments, current = append(p.segments, current), nil
 			}
 		}
 		pattern = rest[1:]
 	}
-	p.parts = append(p.parts, append(current, string(literal)))
+	p.segments = append(p.segments, append(current, string(literal)))
 	return p, nil
 }
 
 // Of returns the pattern of literal texts with a % between each two.
 func Of(literals ...string) (p Pattern) {
 	for _, literal := range literals {
-		p.parts = append(p.parts, part{literal})
+		p.segments = append(p.segments, segment{literal})
 	}
 	return p
 }
 
 // Match reports whether all of s fits the pattern.
 func (p Pattern) Match(s string) bool {
-	s, ok := p.parts[0].cutPrefix(s)
-	last := len(p.parts) - 1
+	s, ok := p.segments[0].cutPrefix(s)
+	last := len(p.segments) - 1
 	if !ok || last == 0 {
 		return ok && s == ""
 	}
-	// The earliest place for each part leaves the most room for the rest.
-	for _, middle := range p.parts[1:last] {
+	// The earliest place for each segment leaves the most room for the rest.
+	for _, middle := range p.segments[1:last] {
 		if s, ok = middle.cutThrough(s); !ok {
 			return false
 		}
 	}
-	return p.parts[last].isSuffix(s)
+	return p.segments[last].isSuffix(s)
 }
 
-func (p part) cutPrefix(s string) (rest string, ok bool) {
+func (p segment) cutPrefix(s string) (rest string, ok bool) {
 	s, ok = strings.CutPrefix(s, p[0])
 	for _, literal := range p[1:] {
 		if !ok || s == "" {
@@ -78,7 +78,7 @@ func (p part) cutPrefix(s string) (rest string, ok bool) {
 	return s, ok
 }
 
-func (p part) cutThrough(s string) (rest string, ok bool) {
+func (p segment) cutThrough(s string) (rest string, ok bool) {
 	for {
 		i := strings.Index(s, p[0])
 		if i < 0 {
@@ -92,7 +92,7 @@ func (p part) cutThrough(s string) (rest string, ok bool) {
 	}
 }
 
-func (p part) isSuffix(s string) bool {
+func (p segment) isSuffix(s string) bool {
 	s, ok := strings.CutSuffix(s, p[len(p)-1])
 	for i := len(p) - 2; ok && i >= 0; i-- {
 		if s == "" {
@@ -106,24 +106,24 @@ func (p part) isSuffix(s string) bool {
 
 // Prefix returns the text that every match starts with, and whether all such text matches.
 func (p Pattern) Prefix() (prefix string, sufficient bool) {
-	return p.parts[0][0], len(p.parts) == 2 && len(p.parts[0]) == 1 && p.parts[1].isEmpty()
+	return p.segments[0][0], len(p.segments) == 2 && len(p.segments[0]) == 1 && p.segments[1].isEmpty()
 }
 
 // Needle returns the longest text that every match contains, and whether all such text matches.
 func (p Pattern) Needle() (needle string, sufficient bool) {
-	for _, part := range p.parts {
-		for _, literal := range part {
+	for _, segment := range p.segments {
+		for _, literal := range segment {
 			if len(literal) > len(needle) {
 				needle = literal
 			}
 		}
 	}
-	return needle, len(p.parts) == 3 && p.parts[0].isEmpty() && len(p.parts[1]) == 1 && p.parts[2].isEmpty()
+	return needle, len(p.segments) == 3 && p.segments[0].isEmpty() && len(p.segments[1]) == 1 && p.segments[2].isEmpty()
 }
 
 // Literal returns the only text that matches, if the pattern has no wildcard.
 func (p Pattern) Literal() (string, bool) {
-	return p.parts[0][0], len(p.parts) == 1 && len(p.parts[0]) == 1
+	return p.segments[0][0], len(p.segments) == 1 && len(p.segments[0]) == 1
 }
 
-func (p part) isEmpty() bool { return len(p) == 1 && p[0] == "" }
+func (p segment) isEmpty() bool { return len(p) == 1 && p[0] == "" }

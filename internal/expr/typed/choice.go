@@ -32,19 +32,19 @@ func choices() map[string]function {
 // A picker gathers a result from the rows of several vectors.
 type picker struct {
 	*frame
-	parts  []part
-	picks  []int32 // for each valid row, its part
-	valid  []uint64
-	failed faults
+	branches []branch
+	picks    []int32 // for each valid row, its branch
+	valid    []uint64
+	failed   faults
 }
 
-// A part is a vector, or a constant, which is not worth repeating for every row.
-type part struct {
+// A branch is a vector, or a constant, which is not worth repeating for every row.
+type branch struct {
 	*vector.Vector
 	value vector.Value
 }
 
-func (p part) at(row int) vector.Value {
+func (p branch) at(row int) vector.Value {
 	if p.Vector == nil {
 		return p.value
 	}
@@ -55,53 +55,53 @@ func (f *frame) newPicker() *picker {
 	return &picker{frame: f, picks: vector.Alloc[int32](&f.Scratch, f.rows), valid: f.Zeros(f.rows)}
 }
 
-// offer evaluates n for the given rows, and narrows them to those where it has a value.
-func (p *picker) offer(n *Node, rows []uint64) {
+// addBranch evaluates n for the given rows, and narrows them to those where it has a value.
+func (p *picker) addBranch(n *Node, rows []uint64) {
 	switch {
 	case n.isNull():
 		clear(rows)
 	case n.isConst():
-		p.parts = append(p.parts, part{value: n.value})
+		p.branches = append(p.branches, branch{value: n.value})
 	default:
 		v, failed := p.eval(n, rows)
 		kernel.And(rows, v.Valid)
-		p.parts, p.failed = append(p.parts, part{Vector: v}), append(p.failed, failed...)
+		p.branches, p.failed = append(p.branches, branch{Vector: v}), append(p.failed, failed...)
 	}
 }
 
-// pick takes the last offer for the given rows.
+// pick takes the last branch for the given rows.
 func (p *picker) pick(rows []uint64) {
 	vector.Or(p.valid, rows)
 	for i := range vector.Rows(rows) {
-		p.picks[i] = int32(len(p.parts) - 1)
+		p.picks[i] = int32(len(p.branches) - 1)
 	}
 }
 
 func (p *picker) result(n *Node) (*vector.Vector, faults) {
 	out := &vector.Vector{Len: p.rows, Valid: p.without(p.valid, p.failed)}
-	isWide := func(p part) bool { return !p.value.Exact.IsInt64() || p.Vector != nil && p.Wide != nil }
+	isWide := func(p branch) bool { return !p.value.Exact.IsInt64() || p.Vector != nil && p.Wide != nil }
 	switch {
 	case n.family == vector.Float:
 		out.Floats = gather(p, func(v *vector.Vector) []float64 { return v.Floats }, func(v vector.Value) float64 { return v.Float })
-	case n.family.Is(vector.Exact) && !slices.ContainsFunc(p.parts, isWide):
+	case n.family.Is(vector.Exact) && !slices.ContainsFunc(p.branches, isWide):
 		out.Ints = gather(p, func(v *vector.Vector) []int64 { return v.Ints }, func(v vector.Value) int64 { return v.Exact.Clamp() })
 	case n.family.Is(vector.Bytes):
 		out.FillText(&p.Scratch, 24*p.rows, func(dst []byte, i int) []byte {
-			if from := &p.parts[p.picks[i]]; from.Vector != nil {
+			if from := &p.branches[p.picks[i]]; from.Vector != nil {
 				return append(dst, from.Text(i)...)
 			}
-			return append(dst, p.parts[p.picks[i]].value.Text...)
+			return append(dst, p.branches[p.picks[i]].value.Text...)
 		})
 	default:
-		out = vector.Build(&p.Scratch, n.family, p.rows, out.Valid, func(i int) vector.Value { return p.parts[p.picks[i]].at(i) })
+		out = vector.Build(&p.Scratch, n.family, p.rows, out.Valid, func(i int) vector.Value { return p.branches[p.picks[i]].at(i) })
 	}
 	return out, p.failed
 }
 
 // gather copies the picked numbers. A constant is a slice of one, whose mask turns every row into 0.
 func gather[T any](p *picker, ofVector func(*vector.Vector) []T, ofConstant func(vector.Value) T) []T {
-	sources, masks := make([][]T, len(p.parts)), make([]int, len(p.parts))
-	for i, from := range p.parts {
+	sources, masks := make([][]T, len(p.branches)), make([]int, len(p.branches))
+	for i, from := range p.branches {
 		sources[i] = []T{ofConstant(from.value)}
 		if from.Vector != nil {
 			sources[i], masks[i] = ofVector(from.Vector), -1
@@ -156,7 +156,7 @@ func evalCases(f *frame, n *Node, need []uint64) (*vector.Vector, faults) {
 		vector.AndNot(open, hit)
 		p.failed = append(p.failed, failed...)
 		if vector.Any(hit) {
-			p.offer(arm[1], hit)
+			p.addBranch(arm[1], hit)
 			p.pick(hit)
 		}
 	}
@@ -185,7 +185,7 @@ func evalCoalesce(f *frame, n *Node, need []uint64) (*vector.Vector, faults) {
 		if !vector.Any(open) {
 			break
 		}
-		p.offer(arg, open)
+		p.addBranch(arg, open)
 		p.pick(open)
 	}
 	return p.result(n)
@@ -205,9 +205,9 @@ func (s site) extreme(args []*Node, sign int) *Node {
 			p := f.newPicker()
 			for _, arg := range n.args {
 				better := f.Copy(need)
-				p.offer(arg, better)
+				p.addBranch(arg, better)
 				vector.Keep(better, func(i int) bool {
-					return !vector.Has(p.valid, i) || vector.Compare(p.parts[len(p.parts)-1].at(i), p.parts[p.picks[i]].at(i)) == sign
+					return !vector.Has(p.valid, i) || vector.Compare(p.branches[len(p.branches)-1].at(i), p.branches[p.picks[i]].at(i)) == sign
 				})
 				p.pick(better)
 			}

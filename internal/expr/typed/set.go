@@ -78,25 +78,25 @@ func (s *valueSet) filter(scratch *vector.Scratch, v *vector.Vector, keep []uint
 	}
 }
 
-// A sieve rules most absent keys out with one bit, so that few reach the real lookup.
-type sieve struct {
+// A prefilter rules most absent keys out with one bit, so that few reach the real lookup.
+type prefilter struct {
 	bitmap []uint64
 	shift  int
 }
 
-func newSieve(keys int) sieve {
+func newPrefilter(keys int) prefilter {
 	size := bits.Len(uint(keys)) + 6
-	return sieve{make([]uint64, 1<<(size-6)), 64 - size}
+	return prefilter{make([]uint64, 1<<(size-6)), 64 - size}
 }
 
-func (s sieve) place(key uint64) int { return int(key * 0x9E3779B97F4A7C15 >> (s.shift & 63)) }
+func (s prefilter) place(key uint64) int { return int(key * 0x9E3779B97F4A7C15 >> (s.shift & 63)) }
 
-// An intSet is a bitmap where the members are close together, and otherwise a map behind a sieve.
+// An intSet is a bitmap where the members are close together, and otherwise a map behind a prefilter.
 type intSet struct {
-	first   int64
-	dense   []uint64
-	sieve   sieve
-	members map[int64]bool
+	first     int64
+	dense     []uint64
+	prefilter prefilter
+	members   map[int64]bool
 }
 
 func newIntSet(values []vector.Value) *intSet {
@@ -112,9 +112,9 @@ func newIntSet(values []vector.Value) *intSet {
 		}
 		return s
 	}
-	s.sieve, s.members = newSieve(len(values)), make(map[int64]bool, len(values))
+	s.prefilter, s.members = newPrefilter(len(values)), make(map[int64]bool, len(values))
 	for _, v := range values {
-		vector.Set(s.sieve.bitmap, s.sieve.place(v.Exact[0]))
+		vector.Set(s.prefilter.bitmap, s.prefilter.place(v.Exact[0]))
 		s.members[v.Exact.Clamp()] = true
 	}
 	return s
@@ -125,23 +125,23 @@ func (s *intSet) has(n int64) bool {
 		at := uint64(n - s.first)
 		return at/64 < uint64(len(s.dense)) && s.dense[at/64]>>(at&63)&1 != 0
 	}
-	return vector.Has(s.sieve.bitmap, s.sieve.place(uint64(n))) && s.members[n]
+	return vector.Has(s.prefilter.bitmap, s.prefilter.place(uint64(n))) && s.members[n]
 }
 
 // A textSet sifts by a text's length and last eight bytes, where names and codes differ most.
 type textSet struct {
-	sieve   sieve
-	few     []string
-	members map[string]bool
+	prefilter prefilter
+	few       []string
+	members   map[string]bool
 }
 
 func newTextSet(values []vector.Value) *textSet {
-	s := &textSet{sieve: newSieve(max(len(values), 32))}
+	s := &textSet{prefilter: newPrefilter(max(len(values), 32))}
 	if len(values) > 4 {
 		s.members = make(map[string]bool, len(values))
 	}
 	for _, v := range values {
-		vector.Set(s.sieve.bitmap, s.sieve.place(textKey(v.Text)))
+		vector.Set(s.prefilter.bitmap, s.prefilter.place(textKey(v.Text)))
 		if s.members != nil {
 			s.members[v.Text] = true
 		} else {
@@ -172,11 +172,11 @@ func (s *textSet) sift(offsets *[65]int32, data []byte) (likely uint64) {
 		}
 		return likely
 	}
-	sieve := s.sieve
+	prefilter := s.prefilter
 	for i := 64; i > 0; i-- {
 		end := offsets[i]
-		place := sieve.place(tailKey(data[end-8:end], uint(end-offsets[i-1])))
-		likely = likely<<1 | sieve.bitmap[place>>6]>>(place&63)&1
+		place := prefilter.place(tailKey(data[end-8:end], uint(end-offsets[i-1])))
+		likely = likely<<1 | prefilter.bitmap[place>>6]>>(place&63)&1
 	}
 	return likely
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 )
 
-// A draft is an array under construction. It owns its buffers and children.
-type draft struct {
+// A dataBuilder is an array under construction. It owns its buffers and children.
+type dataBuilder struct {
 	t          arrow.DataType
 	rows       int
 	nulls      int
@@ -18,24 +18,24 @@ type draft struct {
 	coercing   bool // its children are converted as by Coerce
 }
 
-func newDraft(t arrow.DataType, rows int) *draft {
-	return &draft{t: t, rows: rows, buffers: make([]*memory.Buffer, 1, 3)}
+func newDataBuilder(t arrow.DataType, rows int) *dataBuilder {
+	return &dataBuilder{t: t, rows: rows, buffers: make([]*memory.Buffer, 1, 3)}
 }
 
-func addBuffer[T any](d *draft, alloc memory.Allocator, n int) []T {
+func addBuffer[T any](d *dataBuilder, alloc memory.Allocator, n int) []T {
 	buf, elements := NewBuffer[T](alloc, n)
 	d.buffers = append(d.buffers, buf)
 	return elements
 }
 
-func (d *draft) addBitmap(alloc memory.Allocator) []uint64 {
+func (d *dataBuilder) addBitmap(alloc memory.Allocator) []uint64 {
 	buf, words := newBitmap(alloc, d.rows)
 	d.buffers = append(d.buffers, buf)
 	return words
 }
 
 // setValidity has fill set the bits of the valid rows, and keeps the bitmap only if some are not.
-func (d *draft) setValidity(alloc memory.Allocator, fill func(words []uint64)) {
+func (d *dataBuilder) setValidity(alloc memory.Allocator, fill func(words []uint64)) {
 	buf, words := newBitmap(alloc, d.rows)
 	fill(words)
 	d.nulls = d.rows - bitutil.CountSetBits(buf.Bytes(), 0, d.rows)
@@ -47,15 +47,15 @@ func (d *draft) setValidity(alloc memory.Allocator, fill func(words []uint64)) {
 }
 
 // addChild takes over a child, if there was no error in making it.
-func (d *draft) addChild(child arrow.ArrayData, err error) error {
+func (d *dataBuilder) addChild(child arrow.ArrayData, err error) error {
 	if err == nil {
 		d.children = append(d.children, child)
 	}
 	return err
 }
 
-// finish returns the array, unless err is set, and gives up the draft's references either way.
-func (d *draft) finish(err error) (arrow.ArrayData, error) {
+// finish returns the array, unless err is set, and gives up the dataBuilder's references either way.
+func (d *dataBuilder) finish(err error) (arrow.ArrayData, error) {
 	var result arrow.ArrayData
 	if err == nil {
 		data := array.NewData(d.t, d.rows, d.buffers, d.children, d.nulls, 0)

@@ -11,11 +11,11 @@ import (
 	"github.com/dsscan/dsscan/internal/mem"
 )
 
-// mostListed is the most rows whose keys are offered one by one, and not as a range.
+// mostListed is the most rows whose keys are filtered for one by one, and not as a range.
 const mostListed = 1024
 
-// offerKeys tells the other side that it can drop the rows whose keys a small side lacks.
-func (j *joiner) offerKeys(small int, other keyed) {
+// pushFilter tells the other side that it can drop the rows whose keys a small side lacks.
+func (j *joiner) pushFilter(small int, other keyed) {
 	t := &j.sides[small].Table
 	if j.Unmatched[1-small] || t.Rows == 0 || !j.isSmall(small) {
 		return

@@ -20,29 +20,29 @@ func (c *Cut) precedes(key []byte) bool {
 	return order < 0 || order == 0 && !c.After
 }
 
-// A Window is the keys between two cuts. A nil cut leaves that end open.
-type Window struct {
+// A KeyRange is the keys between two cuts. A nil cut leaves that end open.
+type KeyRange struct {
 	From, To *Cut
-	// OneKey marks a window of a single key, which may have any number of rows.
-	// Any other window fits in memory.
+	// OneKey marks a range of a single key, which may have any number of rows.
+	// Any other range fits in memory.
 	OneKey bool
 }
 
-func (w Window) reached(key []byte) bool { return w.From == nil || w.From.precedes(key) }
-func (w Window) passed(key []byte) bool  { return w.To != nil && w.To.precedes(key) }
+func (r KeyRange) reached(key []byte) bool { return r.From == nil || r.From.precedes(key) }
+func (r KeyRange) passed(key []byte) bool  { return r.To != nil && r.To.precedes(key) }
 
-// Holds reports whether all of a block's rows are in the window.
-func (w Window) Holds(b Block) bool { return w.reached(b.First) && !w.passed(b.Last) }
+// Holds reports whether all of a block's rows are in the range.
+func (r KeyRange) Holds(b Block) bool { return r.reached(b.First) && !r.passed(b.Last) }
 
-// Windows cuts all keys, in order, by the blocks of the runs.
-func (s *Store) Windows(runs []Run) (windows []Window) {
+// KeyRanges cuts all keys, in order, by the blocks of the runs.
+func (s *Store) KeyRanges(runs []Run) (ranges []KeyRange) {
 	var blocks []Block
 	for _, run := range runs {
 		blocks = append(blocks, run.Blocks...)
 	}
 	slices.SortFunc(blocks, func(a, b Block) int { return bytes.Compare(a.First, b.First) })
-	// Small windows sort faster, but the blocks that cross a cut are read twice.
-	target := min(s.WindowBytes, max(16<<20, 16*int64(len(runs))*s.blockBytes))
+	// Small ranges sort faster, but the blocks that cross a cut are read twice.
+	target := min(s.RangeBytes, max(16<<20, 16*int64(len(runs))*s.blockBytes))
 	var from *Cut
 	var held int64
 	for len(blocks) > 0 {
@@ -55,50 +55,50 @@ func (s *Store) Windows(runs []Run) (windows []Window) {
 			continue
 		}
 		before := &Cut{Key: key}
-		windows, from, held = append(windows, Window{From: from, To: before}), before, cost
+		ranges, from, held = append(ranges, KeyRange{From: from, To: before}), before, cost
 		if cost > target/2 {
 			from, held = &Cut{Key: key, After: true}, 0
-			windows = append(windows, Window{From: before, To: from, OneKey: true})
+			ranges = append(ranges, KeyRange{From: before, To: from, OneKey: true})
 		}
 	}
-	return append(windows, Window{From: from})
+	return append(ranges, KeyRange{From: from})
 }
 
-// A Load is the rows that some blocks have in a window. Rows with equal keys are in the input's order.
+// A Load is the rows that some blocks have in a range. Rows with equal keys are in the input's order.
 type Load struct {
-	Window
+	KeyRange
 	Blocks []Block
 }
 
-// overlap returns the part of a run's blocks that may have rows in the window.
-func (w Window) overlap(blocks []Block) (start, end int) {
-	start = sort.Search(len(blocks), func(i int) bool { return w.reached(blocks[i].Last) })
-	return start, sort.Search(len(blocks), func(i int) bool { return w.passed(blocks[i].First) })
+// overlap returns the part of a run's blocks that may have rows in the range.
+func (r KeyRange) overlap(blocks []Block) (start, end int) {
+	start = sort.Search(len(blocks), func(i int) bool { return r.reached(blocks[i].Last) })
+	return start, sort.Search(len(blocks), func(i int) bool { return r.passed(blocks[i].First) })
 }
 
-// Of returns the window's rows of the runs.
-func (w Window) Of(runs []Run) Load {
-	load := Load{Window: w}
+// Of returns the range's rows of the runs.
+func (r KeyRange) Of(runs []Run) Load {
+	load := Load{KeyRange: r}
 	for _, run := range runs {
-		start, end := w.overlap(run.Blocks)
+		start, end := r.overlap(run.Blocks)
 		load.Blocks = append(load.Blocks, run.Blocks[start:end]...)
 	}
 	return load
 }
 
-// Around is like Of, but surely also has each run's last row before the window and its first row
-// after it. Of a window of one key, it may lack all but each run's first and last rows.
-func (w Window) Around(runs []Run) (load Load) {
+// Around is like Of, but surely also has each run's last row before the range and its first row
+// after it. Of a range of one key, it may lack all but each run's first and last rows.
+func (r KeyRange) Around(runs []Run) (load Load) {
 	for _, run := range runs {
-		start, end := w.overlap(run.Blocks)
-		if start > 0 && (start == end || w.reached(run.Blocks[start].First)) {
+		start, end := r.overlap(run.Blocks)
+		if start > 0 && (start == end || r.reached(run.Blocks[start].First)) {
 			start--
 		}
-		if end < len(run.Blocks) && (end == 0 || !w.passed(run.Blocks[end-1].Last)) {
+		if end < len(run.Blocks) && (end == 0 || !r.passed(run.Blocks[end-1].Last)) {
 			end++
 		}
 		blocks := run.Blocks[start:end]
-		if w.OneKey && len(blocks) > 4 {
+		if r.OneKey && len(blocks) > 4 {
 			blocks = slices.Concat(blocks[:2], blocks[len(blocks)-2:])
 		}
 		load.Blocks = append(load.Blocks, blocks...)
@@ -112,7 +112,7 @@ func (l Load) Split(bytes int64) (loads []Load) {
 	for _, block := range l.Blocks {
 		held += block.cost()
 		if len(loads) == 0 || held > bytes {
-			loads, held = append(loads, Load{Window: l.Window}), block.cost()
+			loads, held = append(loads, Load{KeyRange: l.KeyRange}), block.cost()
 		}
 		last := &loads[len(loads)-1]
 		last.Blocks = append(last.Blocks, block)
@@ -122,9 +122,9 @@ func (l Load) Split(bytes int64) (loads []Load) {
 
 // loads cuts the runs into loads that fit in memory, and that are in order once each is sorted.
 func (s *Store) loads(runs []Run) (loads []Load) {
-	for _, w := range s.Windows(runs) {
-		if load := w.Of(runs); w.OneKey {
-			loads = append(loads, load.Split(s.WindowBytes/4)...)
+	for _, r := range s.KeyRanges(runs) {
+		if load := r.Of(runs); r.OneKey {
+			loads = append(loads, load.Split(s.RangeBytes/4)...)
 		} else if len(load.Blocks) > 0 {
 			loads = append(loads, load)
 		}
@@ -160,13 +160,13 @@ func (s *Side) Read(load Load) (*Table, error) {
 	return t, nil
 }
 
-// Count returns a load without the blocks that have no row in its window, and its rows.
+// Count returns a load without the blocks that have no row in its range, and its rows.
 func (s *Side) Count(load Load) (exact Load, rows int64, err error) {
-	exact.Window = load.Window
+	exact.KeyRange = load.KeyRange
 	for _, block := range load.Blocks {
 		n := block.Rows
 		if !load.Holds(block) {
-			t, err := s.Read(Load{load.Window, []Block{block}})
+			t, err := s.Read(Load{load.KeyRange, []Block{block}})
 			if err != nil {
 				return exact, 0, err
 			}

@@ -17,10 +17,10 @@ var (
 	errCounted = errors.New("the pairs are counted")
 )
 
-// warnApart gives the notice for the whole of a join that goes partition by partition. No partition
+// warnPartitioned gives the notice for the whole of a join that goes partition by partition. No partition
 // has been read yet, so it takes a look at the keys alone: at each partition's smaller side, and
 // only if a key repeats enough there, at both.
-func warnApart(ctx context.Context, env *flow.Env, spec *Spec, partitions []partition) error {
+func warnPartitioned(ctx context.Context, env *flow.Env, spec *Spec, partitions []partition) error {
 	if !spec.multiplies() || !slices.ContainsFunc(partitions, partition.mayBlowUp) {
 		return nil
 	}
@@ -33,7 +33,7 @@ func warnApart(ctx context.Context, env *flow.Env, spec *Spec, partitions []part
 		if !partitions[i].mayBlowUp() {
 			return nil
 		}
-		return partitions[i].alone(env, ofKeys, func(j *joiner, inputs [2]flow.Stream) error { return j.findRepeats(ctx, inputs) })
+		return partitions[i].withJoiner(env, ofKeys, func(j *joiner, inputs [2]flow.Stream) error { return j.findRepeats(ctx, inputs) })
 	})
 	if !errors.Is(err, errRepeats) {
 		return err
@@ -42,8 +42,8 @@ func warnApart(ctx context.Context, env *flow.Env, spec *Spec, partitions []part
 	plain.Plain = true // so that each partition is merged, and all its rows are counted
 	tallies, sizes := make([]tally, len(partitions)), make([][2]int64, len(partitions))
 	err = flow.Parallel(ctx, env.Threads, len(partitions), func(ctx context.Context, _, i int) error {
-		return partitions[i].alone(&plain, ofKeys, func(j *joiner, inputs [2]flow.Stream) error {
-			j.judge = func(_ float64, count func() (tally, error)) (err error) {
+		return partitions[i].withJoiner(&plain, ofKeys, func(j *joiner, inputs [2]flow.Stream) error {
+			j.checkSize = func(_ float64, count func() (tally, error)) (err error) {
 				sizes[i] = [2]int64{j.sides[Left].Rows, j.sides[Right].Rows}
 				if tallies[i], err = count(); err != nil {
 					return err

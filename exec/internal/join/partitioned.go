@@ -23,9 +23,9 @@ func (s *Spec) MayGoApart() bool {
 	return len(s.Apart) > 0 && !prunes
 }
 
-// joinApart returns the join of one partition after another, each on one worker and in its share
+// joinPartitioned returns the join of one partition after another, each on one worker and in its share
 // of the memory. It returns nil where the join of the whole sides is better.
-func joinApart(ctx context.Context, env *flow.Env, spec *Spec, inputs [2]flow.Stream) (flow.Stream, error) {
+func joinPartitioned(ctx context.Context, env *flow.Env, spec *Spec, inputs [2]flow.Stream) (flow.Stream, error) {
 	if env.Plain || !spec.MayGoApart() {
 		return nil, nil
 	}
@@ -33,22 +33,22 @@ func joinApart(ctx context.Context, env *flow.Env, spec *Spec, inputs [2]flow.St
 	if partitions == nil || !keepsBusy(partitions, env.Threads) {
 		return nil, err
 	}
-	if err := warnApart(ctx, env, spec, partitions); err != nil {
+	if err := warnPartitioned(ctx, env, spec, partitions); err != nil {
 		return nil, err
 	}
 	return flow.Tasks(env, spec.Schema, len(partitions), func(ctx context.Context, _, i int, emit flow.Emit) error {
-		return partitions[i].alone(env, spec, func(j *joiner, inputs [2]flow.Stream) error {
+		return partitions[i].withJoiner(env, spec, func(j *joiner, inputs [2]flow.Stream) error {
 			return j.run(ctx, inputs, func(s flow.Stream) error { return s.InOrder(ctx, nil, emit) })
 		})
 	}), nil
 }
 
-// alone passes the partition's joiner, which has one worker's share of env and gives no notice.
-func (p partition) alone(env *flow.Env, spec *Spec, use func(*joiner, [2]flow.Stream) error) error {
+// withJoiner passes the partition's joiner, which has one worker's share of env and gives no notice.
+func (p partition) withJoiner(env *flow.Env, spec *Spec, use func(*joiner, [2]flow.Stream) error) error {
 	own, ownSpec := *env, *spec
 	own.Threads, own.Budget, own.Counters = 1, mem.NewBudget(env.Budget.Limit()/int64(env.Threads)), flow.NewCounters(1)
 	ownSpec.Rows = [2]int64{p[Left].Rows, p[Right].Rows}
-	j := &joiner{Spec: &ownSpec, env: &own, judge: func(float64, func() (tally, error)) error { return nil }}
+	j := &joiner{Spec: &ownSpec, env: &own, checkSize: func(float64, func() (tally, error)) error { return nil }}
 	err := use(j, [2]flow.Stream{p[Left].Stream, p[Right].Stream})
 	env.Counters.Spilled(own.Counters.IntermediateRows.Load(), own.Counters.SpilledBytes.Load())
 	return err

@@ -17,17 +17,17 @@ import (
 	"github.com/dsscan/dsscan/internal/mem"
 )
 
-// A ruler takes the times of some left rows and of their earlier and later neighbours. It sets to
+// A distanceFilter takes the times of some left rows and of their earlier and later neighbours. It sets to
 // column.Nowhere each neighbour that is too far, and the farther of two.
-type ruler func(times [3]arrow.Array, earlier, later []uint64)
+type distanceFilter func(times [3]arrow.Array, earlier, later []uint64)
 
 // Check says what is wrong with an as-of join on two comparable columns.
 func (a *AsOf) Check(left, right arrow.Field) error {
-	_, err := newRuler(a, left, right)
+	_, err := newDistanceFilter(a, left, right)
 	return err
 }
 
-func newRuler(a *AsOf, leftField, rightField arrow.Field) (ruler, error) {
+func newDistanceFilter(a *AsOf, leftField, rightField arrow.Field) (distanceFilter, error) {
 	left, right := comparedAs(leftField, rightField), comparedAs(rightField, leftField)
 	t := formsOf(left, right, true)[0].t
 	if a.Within == "" && a.Backward != a.Forward || t.ID() == arrow.NULL {
@@ -50,7 +50,7 @@ func newRuler(a *AsOf, leftField, rightField arrow.Field) (ruler, error) {
 		}
 	}
 	if IsFloat(t) {
-		return floatRuler(8*column.Width(t), limit), nil
+		return floatDistances(8*column.Width(t), limit), nil
 	}
 	if d, ok := t.(arrow.DecimalType); ok {
 		limit.Mul(limit, powerOfTen(d.GetScale()))
@@ -58,13 +58,13 @@ func newRuler(a *AsOf, leftField, rightField arrow.Field) (ruler, error) {
 	tick := min(column.TickNanos(cell.Plain(left)), column.TickNanos(cell.Plain(right)))
 	ticks := new(big.Int).Quo(limit.Num(), new(big.Int).Mul(limit.Denom(), big.NewInt(tick)))
 	if column.Width(t) > 8 {
-		return wideRuler(ticks), nil
+		return wideDistances(ticks), nil
 	}
 	most := uint64(math.MaxUint64)
 	if ticks.IsUint64() {
 		most = ticks.Uint64()
 	}
-	return wordRuler(most, func(later, earlier uint64) uint64 { return later - earlier }), nil
+	return wordDistances(most, func(later, earlier uint64) uint64 { return later - earlier }), nil
 }
 
 // parseWithin reads a plain number, or a length of time such as 1h30m as nanoseconds.
@@ -95,7 +95,7 @@ func parseWithin(text string, isTime bool) (*big.Rat, error) {
 	return total, nil
 }
 
-// dropFarther applies a ruler's rule, given the distances of row i's two neighbours.
+// dropFarther applies a distanceFilter, given the distances of row i's two neighbours.
 func dropFarther[D any](earlier, later []uint64, most D, less func(a, b D) bool, distances func(i int) (back, forth D)) {
 	for i := range earlier {
 		back, forth := distances(i)
@@ -111,7 +111,7 @@ func dropFarther[D any](earlier, later []uint64, most D, less func(a, b D) bool,
 	}
 }
 
-func wordRuler(most uint64, distance func(later, earlier uint64) uint64) ruler {
+func wordDistances(most uint64, distance func(later, earlier uint64) uint64) distanceFilter {
 	return func(times [3]arrow.Array, earlier, later []uint64) {
 		var words [3][]uint64
 		for i, arr := range times {
@@ -125,10 +125,10 @@ func wordRuler(most uint64, distance func(later, earlier uint64) uint64) ruler {
 	}
 }
 
-// floatRuler compares distances by their bits, which for floats that are not negative is their order.
-func floatRuler(bits int, limit *big.Rat) ruler {
+// floatDistances compares distances by their bits, which for floats that are not negative is their order.
+func floatDistances(bits int, limit *big.Rat) distanceFilter {
 	most, _ := limit.Float64()
-	return wordRuler(math.Float64bits(most), func(later, earlier uint64) uint64 {
+	return wordDistances(math.Float64bits(most), func(later, earlier uint64) uint64 {
 		if a, b := column.WordFloat(later, bits), column.WordFloat(earlier, bits); a != b {
 			return math.Float64bits(a - b)
 		}
@@ -136,7 +136,7 @@ func floatRuler(bits int, limit *big.Rat) ruler {
 	})
 }
 
-func wideRuler(ticks *big.Int) ruler {
+func wideDistances(ticks *big.Int) distanceFilter {
 	most := decimal256.New(math.MaxInt64, 0, 0, 0)
 	if ticks.BitLen() < 255 {
 		most = decimal256.FromBigInt(ticks)
