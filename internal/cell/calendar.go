@@ -51,6 +51,11 @@ func DaysInMonth(year int64, month int) int {
 	return 28
 }
 
+// IsDate reports whether the calendar has such a day.
+func IsDate(year int64, month, day int) bool {
+	return month >= 1 && month <= 12 && day >= 1 && day <= DaysInMonth(year, month)
+}
+
 func floorDiv(a, b int64) (quotient, remainder int64) {
 	quotient, remainder = a/b, a%b
 	if remainder < 0 {

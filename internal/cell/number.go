@@ -129,7 +129,7 @@ func ParseDecimal(s string, precision, scale int32) (unscaled decimal256.Num, ok
 		s, zeros = s[:e], zeros+int(exponent)
 	}
 	whole, fraction, _ := strings.Cut(s, ".")
-	if len(whole)+len(fraction) == 0 || leadingDigits(whole) < len(whole) || leadingDigits(fraction) < len(fraction) {
+	if len(whole)+len(fraction) == 0 || LeadingDigits(whole) < len(whole) || LeadingDigits(fraction) < len(fraction) {
 		return unscaled, false
 	}
 	var buf [96]byte
@@ -175,7 +175,8 @@ func cutSign(s string) (rest string, negative bool) {
 
 func isDigit(b byte) bool { return b-'0' <= 9 }
 
-func leadingDigits(s string) (n int) {
+// LeadingDigits counts the digits that s starts with.
+func LeadingDigits(s string) (n int) {
 	for n < len(s) && isDigit(s[n]) {
 		n++
 	}

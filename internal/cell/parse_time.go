@@ -44,7 +44,7 @@ func ParseTimestamp(s string) (Instant, bool) {
 	if !t.Zoned || zone == "Z" || zone == "z" || zone == "UTC" {
 		return t, true
 	}
-	offset, ok := parseOffset(zone)
+	offset, ok := ParseOffset(zone)
 	t.Seconds -= offset
 	return t, ok
 }
@@ -121,7 +121,7 @@ func cutDate(s string) (days int64, rest string, ok bool) {
 	if negative {
 		year = -year
 	}
-	if !okYear || !okMonth || !okDay || month < 1 || month > 12 || day < 1 || int(day) > DaysInMonth(year, int(month)) {
+	if !okYear || !okMonth || !okDay || !IsDate(year, int(month), int(day)) {
 		return 0, s, false
 	}
 	return Days(year, int(month), int(day)), s, true
@@ -142,7 +142,7 @@ func cutClock(s string, hourDigits int) (t Instant, rest string, ok bool) {
 	if ok = ok && seconds <= 59; !ok || !strings.HasPrefix(s, ".") {
 		return t, s, ok
 	}
-	digits := leadingDigits(s[1:])
+	digits := LeadingDigits(s[1:])
 	fraction := strings.TrimRight(s[1:1+digits], "0")
 	t.Nanos, _, ok = cutNumber(fraction, 0, 9)
 	for range 9 - len(fraction) {
@@ -151,8 +151,8 @@ func cutClock(s string, hourDigits int) (t Instant, rest string, ok bool) {
 	return t, s[1+digits:], ok && digits > 0
 }
 
-// parseOffset reads +HH, +HHMM or +HH:MM as seconds.
-func parseOffset(s string) (seconds int64, ok bool) {
+// ParseOffset reads +HH, +HHMM or +HH:MM as seconds.
+func ParseOffset(s string) (seconds int64, ok bool) {
 	unsigned, negative := cutSign(s)
 	hours, rest, ok := cutNumber(unsigned, 2, 4)
 	var minutes int64

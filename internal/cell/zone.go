@@ -21,7 +21,7 @@ func Location(zone string) (*time.Location, error) {
 	if known, ok := locations.Load(zone); ok {
 		return known.(*time.Location), nil
 	}
-	if offset, ok := parseOffset(zone); ok {
+	if offset, ok := ParseOffset(zone); ok {
 		return time.FixedZone(zone, int(offset)), nil
 	}
 	loc, err := time.LoadLocation(zone)

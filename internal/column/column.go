@@ -201,3 +201,10 @@ func EmitFitting(start, end int, build func(start, end int) (arrow.RecordBatch, 
 	defer batch.Release()
 	return emit(batch)
 }
+
+// ReleaseAll releases arrays or batches.
+func ReleaseAll[T interface{ Release() }](all []T) {
+	for _, each := range all {
+		each.Release()
+	}
+}

@@ -7,7 +7,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/arrow/decimal256"
-	"github.com/apache/arrow-go/v18/arrow/float16"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/dsscan/dsscan/internal/cell"
@@ -32,7 +31,7 @@ func (d *dataBuilder) convertNumbers(alloc memory.Allocator, data arrow.ArrayDat
 		d.addWords(alloc, words)
 		return nil
 	}
-	if to.ID() == arrow.DECIMAL128 && floatBits(from) == 0 && Width(from) <= Width(to) {
+	if to.ID() == arrow.DECIMAL128 && FloatBits(from) == 0 && Width(from) <= Width(to) {
 		fromWhole, fromScale := Digits(from)
 		if whole, scale := Digits(to); whole >= fromWhole && scale >= fromScale && scale-fromScale < 38 {
 			d.addScaledUp(alloc, data, scale-fromScale)
@@ -78,43 +77,6 @@ func (d *dataBuilder) addScaledUp(alloc memory.Allocator, data arrow.ArrayData, 
 	}
 }
 
-// Words widens each row of an array of up to 8 bytes a row. Integers, times and decimals keep
-// their sign; a float keeps its bits.
-func Words(dst []uint64, data arrow.ArrayData) {
-	t := storage(data.DataType())
-	unsigned := arrow.IsUnsignedInteger(t.ID()) || floatBits(t) != 0
-	switch width := Width(t); {
-	case width == 1 && unsigned:
-		resize(dst, valuesOf[uint8](data))
-	case width == 1:
-		resize(dst, valuesOf[int8](data))
-	case width == 2 && unsigned:
-		resize(dst, valuesOf[uint16](data))
-	case width == 2:
-		resize(dst, valuesOf[int16](data))
-	case width == 4 && unsigned:
-		resize(dst, valuesOf[uint32](data))
-	case width == 4:
-		resize(dst, valuesOf[int32](data))
-	default:
-		copy(dst, valuesOf[uint64](data))
-	}
-}
-
-// FromWords is the inverse of [Words], with no nulls.
-func FromWords(alloc memory.Allocator, t arrow.DataType, words []uint64) arrow.Array {
-	d := newDataBuilder(t, len(words))
-	d.addWords(alloc, words)
-	return must(toArray(d.finish(nil)))
-}
-
-func floatBits(t arrow.DataType) int {
-	if id := t.ID(); id == arrow.FLOAT16 || id == arrow.FLOAT32 || id == arrow.FLOAT64 {
-		return 8 * Width(t)
-	}
-	return 0
-}
-
 // TickNanos returns the nanoseconds in one unit of a date, time, timestamp or duration, or else 1.
 func TickNanos(t arrow.DataType) int64 {
 	switch t := t.(type) {
@@ -132,7 +94,7 @@ const nanosPerDay = 86400e9
 
 // wordConverter converts what Words gives to what addWords takes.
 func wordConverter(from, to arrow.DataType) func(uint64) (word uint64, exact bool) {
-	fromBits, toBits := floatBits(from), floatBits(to)
+	fromBits, toBits := FloatBits(from), FloatBits(to)
 	fromUnsigned, toUnsigned := arrow.IsUnsignedInteger(from.ID()), arrow.IsUnsignedInteger(to.ID())
 	most := largest(to)
 	fits := func(word uint64, negative bool) bool {
@@ -140,7 +102,7 @@ func wordConverter(from, to arrow.DataType) func(uint64) (word uint64, exact boo
 	}
 	switch {
 	case fromBits != 0 && toBits != 0:
-		return func(word uint64) (uint64, bool) { return floatWord(WordFloat(word, fromBits), toBits) }
+		return func(word uint64) (uint64, bool) { return exactFloatWord(WordFloat(word, fromBits), toBits) }
 	case fromBits != 0:
 		return func(word uint64) (uint64, bool) {
 			f := WordFloat(word, fromBits)
@@ -156,7 +118,7 @@ func wordConverter(from, to arrow.DataType) func(uint64) (word uint64, exact boo
 				sign, word = -1, -word
 			}
 			f := float64(word)
-			result, exact := floatWord(sign*f, toBits)
+			result, exact := exactFloatWord(sign*f, toBits)
 			return result, exact && f < 0x1p64 && uint64(f) == word
 		}
 	case FamilyOf(to) == Numbers:
@@ -174,25 +136,8 @@ func wordConverter(from, to arrow.DataType) func(uint64) (word uint64, exact boo
 	}
 }
 
-// WordFloat returns the float of 16, 32 or 64 bits that a word holds.
-func WordFloat(word uint64, bits int) float64 {
-	switch bits {
-	case 16:
-		return cell.HalfValue(float16.FromBits(uint16(word)))
-	case 32:
-		return float64(math.Float32frombits(uint32(word)))
-	}
-	return math.Float64frombits(word)
-}
-
-func floatWord(f float64, bits int) (word uint64, exact bool) {
-	word = math.Float64bits(f)
-	switch bits {
-	case 16:
-		word = uint64(cell.Half(f).Uint16())
-	case 32:
-		word = uint64(math.Float32bits(float32(f)))
-	}
+func exactFloatWord(f float64, bits int) (word uint64, exact bool) {
+	word = FloatWord(f, bits)
 	return word, WordFloat(word, bits) == f || math.IsNaN(f)
 }
 
@@ -208,7 +153,7 @@ func convertBySpelling(value any, from, to arrow.DataType) (result any, exact bo
 		text = string(cell.AppendDecimal(buf[:0], cell.Narrow(whole), 0))
 	}
 	result, err := cell.Parse(text, to)
-	if err != nil || floatBits(to) == 0 {
+	if err != nil || FloatBits(to) == 0 {
 		return result, err == nil
 	}
 	back, err := cell.Parse(string(appendNumber(buf[:0], result, to)), from)
@@ -222,7 +167,7 @@ func appendNumber(dst []byte, value any, t arrow.DataType) []byte {
 	case uint64:
 		return strconv.AppendUint(dst, v, 10)
 	case float64:
-		return cell.AppendFloat(dst, v, floatBits(t))
+		return cell.AppendFloat(dst, v, FloatBits(t))
 	case decimal128.Num:
 		return cell.AppendDecimal(dst, v, t.(arrow.DecimalType).GetScale())
 	}

@@ -61,16 +61,7 @@ func decode(alloc memory.Allocator, data arrow.ArrayData) (arrow.ArrayData, erro
 	if values == nil || values.Len() == 0 {
 		return nulls(alloc, t.ValueType, len(rows))
 	}
-	switch Width(t) {
-	case 1:
-		resize(rows, valuesOf[uint8](data))
-	case 2:
-		resize(rows, valuesOf[uint16](data))
-	case 4:
-		copy(rows, valuesOf[uint32](data))
-	default:
-		resize(rows, valuesOf[uint64](data))
-	}
+	Codes(rows, data)
 	for i := 0; !wanted.Full() && i < len(rows); i++ {
 		rows[i] *= uint32(wanted.Bit(i))
 	}
@@ -238,25 +229,5 @@ func (d *dataBuilder) copyCodes(alloc memory.Allocator, data arrow.ArrayData) {
 
 // addWords adds a buffer of the low bytes of each word.
 func (d *dataBuilder) addWords(alloc memory.Allocator, words []uint64) {
-	switch Width(d.t) {
-	case 1:
-		resize(addBuffer[uint8](d, alloc, len(words)), words)
-	case 2:
-		resize(addBuffer[uint16](d, alloc, len(words)), words)
-	case 4:
-		resize(addBuffer[uint32](d, alloc, len(words)), words)
-	default:
-		copy(addBuffer[uint64](d, alloc, len(words)), words)
-	}
-}
-
-type integer interface {
-	int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64
-}
-
-func resize[To, From integer](dst []To, src []From) {
-	dst = dst[:len(src)]
-	for i, v := range src {
-		dst[i] = To(v)
-	}
+	PutWords(addBuffer[byte](d, alloc, len(words)*Width(d.t)), Width(d.t), words)
 }

@@ -36,7 +36,7 @@ func MixedZones(field arrow.Field) string {
 func NarrowerFloats(field arrow.Field) (widths []int) {
 	mark, _ := field.Metadata.GetValue(driftKey)
 	for _, bits := range []int{16, 32} {
-		if bits < floatBits(cell.Plain(field.Type)) && strings.Contains(mark, strconv.Itoa(bits)) {
+		if bits < FloatBits(cell.Plain(field.Type)) && strings.Contains(mark, strconv.Itoa(bits)) {
 			widths = append(widths, bits)
 		}
 	}

@@ -55,7 +55,7 @@ func FamilyOf(t arrow.DataType) Family {
 	switch {
 	case IsText(t):
 		return Texts
-	case arrow.IsInteger(t.ID()) || arrow.IsDecimal(t.ID()) || floatBits(t) != 0:
+	case arrow.IsInteger(t.ID()) || arrow.IsDecimal(t.ID()) || FloatBits(t) != 0:
 		return Numbers
 	}
 	return Other
@@ -96,7 +96,7 @@ func noCommonType(a, b arrow.DataType) error {
 }
 
 func widenNumbers(a, b arrow.DataType) (arrow.DataType, error) {
-	if floatBits(a) != 0 || floatBits(b) != 0 {
+	if FloatBits(a) != 0 || FloatBits(b) != 0 {
 		if max(floatRoom(a), floatRoom(b)) <= 32 {
 			return arrow.PrimitiveTypes.Float32, nil
 		}
@@ -128,7 +128,7 @@ func floatRoom(t arrow.DataType) int {
 	if arrow.IsInteger(t.ID()) {
 		return 16 * Width(t)
 	}
-	return cmp.Or(floatBits(t), 64)
+	return cmp.Or(FloatBits(t), 64)
 }
 
 func holds(wide, narrow arrow.DataType) bool {

@@ -110,7 +110,7 @@ func appendFlat(dst []byte, t arrow.DataType, value any) []byte {
 	case decimal128.Num:
 		words = decimal256.FromDecimal128(v).Array()
 	case float64:
-		words[0], _ = floatWord(v, floatBits(t))
+		words[0] = FloatWord(v, FloatBits(t))
 	default:
 		words = v.(decimal256.Num).Array()
 	}
@@ -201,7 +201,7 @@ func (d *dataBuilder) addListOffsets(alloc memory.Allocator, offsets []uint64) e
 }
 
 func addListOffsets[O offset](d *dataBuilder, alloc memory.Allocator, offsets []uint64) error {
-	resize(addBuffer[O](d, alloc, len(offsets)), offsets)
+	ConvertSlice(addBuffer[O](d, alloc, len(offsets)), offsets)
 	if id := storage(d.t).ID(); id == arrow.LIST_VIEW || id == arrow.LARGE_LIST_VIEW {
 		for i, sizes := 0, addBuffer[O](d, alloc, d.rows); i < d.rows; i++ {
 			sizes[i] = O(offsets[i+1] - offsets[i])

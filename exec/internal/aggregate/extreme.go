@@ -1,14 +1,12 @@
 package aggregate
 
 import (
-	"math"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/dsscan/dsscan/exec/internal/rowkey"
-	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
 )
 
@@ -89,20 +87,9 @@ func (a *extreme) finish(alloc memory.Allocator, s slots, lo, hi int) (arrow.Arr
 		score := *state[uint64](s, uint32(lo+i))
 		value, null := score^a.flip, score == 0 && (a.narrow() || state[extremeState](s, uint32(lo+i)).seen == 0)
 		if a.in.kind == float {
-			value = floatBits(floatOf(value), a.in.width)
+			value = column.FloatWord(floatOf(value), 8*a.in.width)
 		}
 		a.values[i], a.cells.Start[i], a.cells.Null[i] = value, uint32(8*i), null
 	}
 	return rowkey.Build(alloc, a.typ, &a.cells)
-}
-
-// floatBits returns the bits of a float of that width, which v fits exactly.
-func floatBits(v float64, width int) uint64 {
-	switch width {
-	case 2:
-		return uint64(cell.Half(v).Uint16())
-	case 4:
-		return uint64(math.Float32bits(float32(v)))
-	}
-	return math.Float64bits(v)
 }

@@ -93,7 +93,7 @@ func (g *grouping) export(ctx context.Context, parts int, emit func(part int, st
 // hashesOfSide returns the hashes that the side's current records have without their last column.
 func (w *worker) hashesOfSide(side *worker) ([]uint64, error) {
 	arrs, err := side.decoder.Decode(nil, mem.Recycler, side.records.Words, side.records.Spans)
-	defer releaseAll(arrs)
+	defer column.ReleaseAll(arrs)
 	w.keyOf = rowkey.Sized(w.keyOf, len(w.spec.Keys))
 	for i := 0; i < len(w.keyOf) && err == nil; i++ {
 		w.keyOf[i], err = w.viewers[len(w.types)+i].View(arrs[i])

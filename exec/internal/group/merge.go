@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/dsscan/dsscan/exec/internal/aggregate"
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/exec/internal/rowkey"
+	"github.com/dsscan/dsscan/internal/column"
 )
 
 var errTooLarge = errors.New("the partition does not fit")
@@ -105,17 +105,11 @@ func (w *worker) emit(lo, hi int, emit flow.Emit) error {
 			err = fmt.Errorf("%s: %w", w.spec.Output.Field(len(columns)).Name, err)
 		}
 	}
-	defer releaseAll(columns)
+	defer column.ReleaseAll(columns)
 	if err != nil {
 		return err
 	}
 	batch := array.NewRecordBatch(w.spec.Output, columns, int64(hi-lo))
 	defer batch.Release()
 	return emit(batch)
-}
-
-func releaseAll(arrs []arrow.Array) {
-	for _, arr := range arrs {
-		arr.Release()
-	}
 }

@@ -153,7 +153,7 @@ func (s *Side) add(batch arrow.RecordBatch) error {
 		return s.flush()
 	case len(p.batches) == mostPending: // each may be holding on to buffers far larger than its rows
 		return emitConcat(mem.Recycler, p.batches, func(whole arrow.RecordBatch) error {
-			releaseAll(p.batches)
+			column.ReleaseAll(p.batches)
 			whole.Retain()
 			p.batches = append(p.batches[:0], whole)
 			return nil
@@ -178,7 +178,7 @@ func (s *Side) flush() error {
 }
 
 func (s *Side) dropPending() {
-	releaseAll(s.pending.batches)
+	column.ReleaseAll(s.pending.batches)
 	s.pending.batches, s.pending.rows, s.pending.bytes = nil, 0, 0
 }
 

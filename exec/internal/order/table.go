@@ -23,14 +23,8 @@ func (t *Table) Add(chunk arrow.RecordBatch) {
 
 // Release empties the table.
 func (t *Table) Release() {
-	releaseAll(t.Chunks)
+	column.ReleaseAll(t.Chunks)
 	t.Chunks, t.Rows = nil, 0
-}
-
-func releaseAll(batches []arrow.RecordBatch) {
-	for _, batch := range batches {
-		batch.Release()
-	}
 }
 
 // Column returns one column of each chunk.

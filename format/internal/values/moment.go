@@ -7,7 +7,8 @@ import (
 	"github.com/dsscan/dsscan/internal/cell"
 )
 
-// A moment is a date, a time of day or both, as written.
+// A moment is a date, a time of day or both, as written. Where cell.ParseTimestamp gives the one
+// value of ISO 8601 text, this keeps what a column needs in order to settle an ambiguous spelling.
 type moment struct {
 	year, month, day int
 	// orders, for a date such as 03/04/2031, holds those that give a real date.
@@ -44,7 +45,7 @@ type cursor string
 
 // number reads from least to most digits, and returns -1 if there are fewer or more.
 func (c *cursor) number(least, most int) (value int) {
-	n := countDigits(string(*c))
+	n := cell.LeadingDigits(string(*c))
 	if n < least || n > most {
 		return -1
 	}
@@ -97,7 +98,7 @@ func (c *cursor) monthName() int {
 func (m *moment) scan(s string, strict bool) bool {
 	*m = moment{firstYear: m.firstYear}
 	c := cursor(s)
-	if n := countDigits(s); n < len(s) && s[n] == ':' {
+	if n := cell.LeadingDigits(s); n < len(s) && s[n] == ':' {
 		return m.scanClock(&c, strict) && c == "" && (!strict || len(s) >= len("00:00:00"))
 	}
 	if !m.scanDate(&c, strict) {
@@ -119,12 +120,10 @@ func (m *moment) scan(s string, strict bool) bool {
 	return c == ""
 }
 
-func isDate(year, month, day int) bool {
-	return year >= 0 && month >= 1 && month <= 12 && day >= 1 && day <= cell.DaysInMonth(int64(year), month)
-}
+func isDate(year, month, day int) bool { return year >= 0 && cell.IsDate(int64(year), month, day) }
 
 func (m *moment) scanDate(c *cursor, strict bool) bool {
-	if countDigits(string(*c)) == 4 {
+	if cell.LeadingDigits(string(*c)) == 4 {
 		marks, least := "-/.", 1
 		if strict {
 			marks, least = "-", 2
@@ -198,7 +197,7 @@ func (m *moment) noteOrders(mark byte) {
 }
 
 func (m *moment) scanClock(c *cursor, strict bool) bool {
-	padded := countDigits(string(*c)) == 2
+	padded := cell.LeadingDigits(string(*c)) == 2
 	hour, minute, second := c.number(1, 2), -1, 0
 	if c.mark(":") != 0 {
 		minute = c.number(2, 2)
@@ -208,7 +207,7 @@ func (m *moment) scanClock(c *cursor, strict bool) bool {
 		second = c.number(2, 2)
 	}
 	if hasSeconds && c.mark(".,") != 0 {
-		digits := countDigits(string(*c))
+		digits := cell.LeadingDigits(string(*c))
 		fraction := c.number(1, 9)
 		if fraction < 0 {
 			return false
@@ -240,18 +239,9 @@ func (m *moment) scanZone(c *cursor) bool {
 	if c.word("z") || c.word("utc") || c.word("gmt") {
 		return true
 	}
-	sign := c.mark("+-")
-	hours, minutes := c.number(2, 2), 0
-	if hours < 0 {
-		both := c.number(4, 4)
-		hours, minutes = both/100, both%100
-	} else if c.mark(":") != 0 {
-		minutes = c.number(2, 2)
-	}
-	if m.offset = int64(hours*3600 + minutes*60); sign == '-' {
-		m.offset = -m.offset
-	}
-	return sign != 0 && hours < 24 && minutes >= 0 && minutes < 60
+	offset, ok := cell.ParseOffset(string(*c))
+	m.offset, *c = offset, ""
+	return ok
 }
 
 // days returns the date as days after 1970-01-01.

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"unsafe"
+
+	"github.com/dsscan/dsscan/internal/cell"
 )
 
 // A numeral is a number as it was written.
@@ -23,13 +25,6 @@ type numeral struct {
 func (n *numeral) String() string { return unsafe.String(unsafe.SliceData(n.text), len(n.text)) }
 
 func isDigit(c byte) bool { return c-'0' <= 9 }
-
-func countDigits(s string) (n int) {
-	for n < len(s) && isDigit(s[n]) {
-		n++
-	}
-	return n
-}
 
 const (
 	maxExponent = 9999
@@ -54,14 +49,14 @@ func (n *numeral) scan(s string, point byte, thousands bool) bool {
 		return true
 	}
 
-	n.whole = countDigits(rest)
+	n.whole = cell.LeadingDigits(rest)
 	n.text = append(n.text, rest[:n.whole]...)
 	startsWithZero := n.whole > 0 && rest[0] == '0'
 	if rest = rest[n.whole:]; thousands && n.whole > 0 && n.whole <= 3 && !startsWithZero && rest != "" {
 		rest = n.scanGroups(rest, point)
 	}
 	if rest != "" && rest[0] == point {
-		n.integer, n.scale = false, countDigits(rest[1:])
+		n.integer, n.scale = false, cell.LeadingDigits(rest[1:])
 		n.text = append(append(n.text, '.'), rest[1:1+n.scale]...)
 		rest = rest[1+n.scale:]
 	}
@@ -90,7 +85,7 @@ func (n *numeral) scanGroups(s string, point byte) string {
 		indian := mark == "," && n.whole <= 2
 		for strings.HasPrefix(s, mark) {
 			group := s[len(mark):]
-			size := countDigits(group)
+			size := cell.LeadingDigits(group)
 			if indian = indian && size == 2 && len(group) > 3 && group[2] == ',' && isDigit(group[3]); size != 3 && !indian {
 				break
 			}
@@ -106,7 +101,7 @@ func (n *numeral) scanExponent(s string) bool {
 	if s[0] == '+' || s[0] == '-' {
 		digits = s[1:]
 	}
-	if digits == "" || len(digits) > 4 || countDigits(digits) != len(digits) {
+	if digits == "" || len(digits) > 4 || cell.LeadingDigits(digits) != len(digits) {
 		return false
 	}
 	exponent, _ := strconv.Atoi(s)

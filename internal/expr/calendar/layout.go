@@ -186,8 +186,7 @@ func (l Layout) Parse(s string) (micros int64, ok bool) {
 	if f['p'] == 1 && f['H'] < 12 {
 		f['H'] += 12
 	}
-	if s != "" || month < 1 || month > 12 || f['d'] < 1 || int(f['d']) > cell.DaysInMonth(year, month) ||
-		f['H'] > 23 || f['M'] > 59 || f['S'] > 59 {
+	if s != "" || !cell.IsDate(year, month, int(f['d'])) || f['H'] > 23 || f['M'] > 59 || f['S'] > 59 {
 		return 0, false
 	}
 	day := cell.Days(year, month, int(f['d']))

@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/dsscan/dsscan/internal/cell"
+	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/expr/calendar"
 	"github.com/dsscan/dsscan/internal/expr/syntax"
 	"github.com/dsscan/dsscan/internal/expr/vector"
@@ -130,9 +131,7 @@ func (s site) toFloat(n *Node, to arrow.DataType) *Node {
 		v := c.args[0]
 		if v.Ints != nil && scale == 0 && width == 64 {
 			c.out.Floats = vector.Alloc[float64](c.Scratch, v.Len)
-			for i, n := range v.Ints {
-				c.out.Floats[i] = float64(n)
-			}
+			column.ConvertSlice(c.out.Floats, v.Ints)
 			return
 		}
 		var digits []byte

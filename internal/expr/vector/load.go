@@ -43,31 +43,12 @@ func DropNulls(s *Scratch, keep []uint64, arr arrow.Array) {
 
 // Codes returns the indices of a dictionary array.
 func Codes(s *Scratch, arr *array.Dictionary) []int32 {
-	indices := arr.Indices()
-	switch BitWidth(indices.DataType()) {
-	case 8:
-		return convert[int32](s, Raw[uint8](indices))
-	case 16:
-		return convert[int32](s, Raw[uint16](indices))
-	case 32:
-		return Raw[int32](indices)
+	if column.Width(arr.DataType()) == 4 {
+		return Raw[int32](arr)
 	}
-	return convert[int32](s, Raw[int64](indices))
-}
-
-type numeric interface {
-	int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | float32 | float64
-}
-
-func convert[To, From numeric](s *Scratch, values []From) []To {
-	return convertInto(Alloc[To](s, len(values)), values)
-}
-
-func convertInto[To, From numeric](out []To, values []From) []To {
-	for i, v := range values[:len(out)] {
-		out[i] = To(v)
-	}
-	return out
+	codes := Alloc[int32](s, arr.Len())
+	column.Codes(column.Cast[uint32](codes), arr.Data())
+	return codes
 }
 
 // Load returns the values of an array. Rows outside need may be left out, as if they were null.
@@ -104,7 +85,8 @@ func Load(s *Scratch, arr arrow.Array, need []uint64) *Vector {
 			v.Floats[i] = cell.HalfValue(half)
 		}
 	case *array.Float32:
-		v.Floats = convert[float64](s, Raw[float32](arr))
+		v.Floats = Alloc[float64](s, v.Len)
+		column.ConvertSlice(v.Floats, Raw[float32](arr))
 	case *array.Float64:
 		v.Floats = Raw[float64](arr)
 	default:
@@ -121,18 +103,9 @@ func loadAll(s *Scratch, arr arrow.Array) *Vector { return Load(s, arr, s.Filled
 
 func (v *Vector) loadExact(s *Scratch, arr arrow.Array, unsigned bool) {
 	switch width := BitWidth(arr.DataType()); {
-	case width == 8 && unsigned:
-		v.Ints = convert[int64](s, Raw[uint8](arr))
-	case width == 8:
-		v.Ints = convert[int64](s, Raw[int8](arr))
-	case width == 16 && unsigned:
-		v.Ints = convert[int64](s, Raw[uint16](arr))
-	case width == 16:
-		v.Ints = convert[int64](s, Raw[int16](arr))
-	case width == 32 && unsigned:
-		v.Ints = convert[int64](s, Raw[uint32](arr))
-	case width == 32:
-		v.Ints = convert[int64](s, Raw[int32](arr))
+	case width < 64:
+		v.Ints = Alloc[int64](s, v.Len)
+		column.Words(column.Cast[uint64](v.Ints), arr.Data())
 	case width == 64 && unsigned:
 		v.loadUnsigned(s, Raw[uint64](arr))
 	case width == 64:

@@ -101,7 +101,7 @@ func (v *Vector) storeFixed(out []byte, size int) {
 			halves[i] = cell.Half(f)
 		}
 	case v.Floats != nil && size == 4:
-		convertInto(column.Cast[float32](out), v.Floats)
+		column.ConvertSlice(column.Cast[float32](out), v.Floats)
 	case v.Floats != nil:
 		copy(column.Cast[float64](out), v.Floats)
 	case v.Wide != nil || size == 32:
@@ -109,14 +109,8 @@ func (v *Vector) storeFixed(out []byte, size int) {
 			x := v.Exact(i)
 			copy(out[i*size:][:size], column.Cast[byte](x[:]))
 		}
-	case size == 1:
-		convertInto(column.Cast[int8](out), v.Ints)
-	case size == 2:
-		convertInto(column.Cast[int16](out), v.Ints)
-	case size == 4:
-		convertInto(column.Cast[int32](out), v.Ints)
-	case size == 8:
-		copy(column.Cast[int64](out), v.Ints)
+	case size <= 8:
+		column.PutWords(out, size, column.Cast[uint64](v.Ints))
 	default:
 		kernel.Widen128(column.Cast[[2]uint64](out), v.Ints)
 	}

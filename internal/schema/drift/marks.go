@@ -46,7 +46,7 @@ func (m *Marks) Add(origin string, field arrow.Field) {
 // addFloats notes the narrow floats of a source that a filter could leave alone.
 func (m *Marks) addFloats(field arrow.Field) {
 	visitLeaves(field.Type, "", func(path string, t arrow.DataType) {
-		if bits := floatBits(t); 0 < bits && bits < 64 && !slices.Contains(m.floats[path], bits) {
+		if bits := column.FloatBits(t); 0 < bits && bits < 64 && !slices.Contains(m.floats[path], bits) {
 			put(&m.floats, path, append(m.floats[path], bits))
 		}
 	})
@@ -58,7 +58,7 @@ func (m *Marks) Apply(field arrow.Field) arrow.Field {
 	visitLeaves(field.Type, "", func(path string, t arrow.DataType) {
 		mark := m.marks[path]
 		for _, bits := range m.floats[path] {
-			if bits < floatBits(t) {
+			if bits < column.FloatBits(t) {
 				mark = strings.TrimSpace(mark + " " + strconv.Itoa(bits))
 			}
 		}
@@ -74,13 +74,6 @@ func put[V any](m *map[string]V, key string, value V) {
 		*m = map[string]V{}
 	}
 	(*m)[key] = value
-}
-
-func floatBits(t arrow.DataType) int {
-	if !arrow.IsFloating(t.ID()) {
-		return 0
-	}
-	return 8 * column.Width(t)
 }
 
 // visitLeaves shows the timestamps and floats in a type.
