@@ -11,6 +11,7 @@ import (
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/hive/internal/commit"
+	"github.com/dsscan/dsscan/hive/internal/segment"
 	"github.com/dsscan/dsscan/hive/internal/stage"
 	"github.com/dsscan/dsscan/internal/delegate"
 	"github.com/dsscan/dsscan/internal/lineage"
@@ -49,12 +50,18 @@ func Write(ctx context.Context, dest string, rows array.RecordReader, opts *Writ
 	if !traced {
 		source = &lineage.Rows{RecordReader: rows}
 	}
-	layout, err := layoutFor(source.Schema(), &o)
+	if helper, ok := rows.(*delegate.Helper); ok {
+		return result, stageShare(ctx, helper, &o)
+	}
+	if source.Schema().NumFields() == 0 && (o.Mode == Append || o.Mode == OverwritePartitions) {
+		if _, empty := onlyHeaders(ctx, source.Reads); empty {
+			return result, nil
+		}
+	}
+	outer := (&Dataset{fs: store.New(o.FS)}).keysEnding(dest)
+	layout, err := layoutFor(source.Schema(), outer, &o)
 	if err != nil {
 		return result, err
-	}
-	if helper, ok := rows.(*delegate.Helper); ok {
-		return result, stageShare(ctx, helper, &o, layout)
 	}
 
 	if err := tablelog.CheckWrite(ctx, store.New(o.FS), store.Join(dest, commit.RecordName)); err != nil {
@@ -70,7 +77,7 @@ func Write(ctx context.Context, dest string, rows array.RecordReader, opts *Writ
 			o.Notify(format.Notice{Path: dest, Message: "could not clear up, which the next write will do: " + err.Error()})
 		}
 	}()
-	target, err := surveyForWrite(ctx, dest, txn, &o)
+	target, err := surveyForWrite(ctx, dest, outer, txn, &o)
 	if err != nil {
 		return result, err
 	}
@@ -83,7 +90,7 @@ func Write(ctx context.Context, dest string, rows array.RecordReader, opts *Writ
 			return result, err
 		}
 		defer source.Release()
-		if layout, err = layoutFor(source.Schema(), &o); err == nil {
+		if layout, err = layoutFor(source.Schema(), outer, &o); err == nil {
 			err = target.checkReads(ctx, source.Reads, &o)
 		}
 	}
@@ -94,11 +101,11 @@ func Write(ctx context.Context, dest string, rows array.RecordReader, opts *Writ
 }
 
 // layoutFor also leaves in the options only those that apply to the files.
-func layoutFor(input *arrow.Schema, o *WriteOptions) (*writeLayout, error) {
+func layoutFor(input *arrow.Schema, outer []segment.Segment, o *WriteOptions) (*writeLayout, error) {
 	if len(o.PartitionBy) > 0 || o.FileRows > 0 || o.FileBytes > 0 {
 		input = foreign.Rearranged(input) // readers take the files in an order of their own
 	}
-	layout, err := newWriteLayout(input, o.PartitionBy)
+	layout, err := newWriteLayout(input, o.PartitionBy, outer)
 	if err == nil {
 		o.Parquet, err = layout.fileOptions(o.Parquet)
 	}
@@ -113,23 +120,43 @@ func (t *writeTarget) write(ctx context.Context, rows *lineage.Rows, o *WriteOpt
 		}
 	}
 	joins := o.Mode != Overwrite && len(t.leaves) > 0
+	var misfit error // which does not matter if there are no rows
 	if joins {
-		if err := t.join(ctx, layout, o.Mode); err != nil {
-			return result, err
+		given := *layout
+		if misfit = t.join(ctx, layout, o.Mode); misfit != nil {
+			*layout = given
+		}
+	} else {
+		misfit = t.fitSiblings(ctx, layout, o.Force)
+	}
+	adds := o.Mode == Append || o.Mode == OverwritePartitions
+	if misfit != nil {
+		if !adds || !errors.Is(misfit, ErrMismatch) {
+			return result, misfit
+		}
+		if _, empty := onlyHeaders(ctx, rows.Reads); !empty {
+			return result, misfit
 		}
 	}
-	models, err := t.accessModels(ctx)
-	if err == nil {
-		err = t.txn.Restrict(models.ofStaging(), models.ofDir("."))
+	if o.Mode == Overwrite && (rows.Reads == nil || t.inPlace(rows.Reads)) {
+		t.keepSpelling(layout.keyFields())
 	}
-	if err != nil {
+	models := t.accessModels()
+	if err := t.txn.Restrict(models.ofStaging(), models.ofDir(".")); err != nil {
 		return result, err
 	}
-	files, totals, err := stageAnywhere(ctx, rows.RecordReader, t.txn.Staging(), o, layout, !joins)
-	if errors.Is(err, ErrMismatch) {
+	files, totals, err := stageAnywhere(ctx, rows.RecordReader, t.txn.Staging(), o, layout, !joins && misfit == nil)
+	switch {
+	case errors.Is(err, ErrMismatch):
 		return result, fmt.Errorf("%s: %w", t.root, err)
-	} else if err != nil {
+	case err != nil:
 		return result, err
+	case misfit != nil && totals.Rows > 0:
+		return result, misfit
+	case o.Mode == Overwrite && !o.Force && totals.Rows == 0:
+		if err := t.checkKnownTypes(ctx, rows.Reads); err != nil {
+			return result, err
+		}
 	}
 	plan, err := t.plan(files, o.Mode, models)
 	if err == nil {
@@ -139,7 +166,7 @@ func (t *writeTarget) write(ctx context.Context, rows *lineage.Rows, o *WriteOpt
 		err = t.checkNoneEmptied(ctx, rows.Reads, layout, plan.kept)
 	}
 	if err == nil && o.Mode != Append && !o.Force {
-		err = t.checkNamedFiles(ctx, rows.Reads, plan.replaced)
+		err = t.checkAllRead(ctx, rows.Reads, plan.replaced)
 	}
 	if err == nil && !o.Force {
 		err = t.checkNanoseconds(ctx, rows.Reads, layout, plan.replaced)

@@ -1,15 +1,10 @@
 package hive
 
 import (
-	"context"
 	"path/filepath"
-	"slices"
 
-	"github.com/dsscan/dsscan/hive/internal/segment"
-	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/internal/store/access"
 	"github.com/dsscan/dsscan/internal/store/paths"
-	"github.com/dsscan/dsscan/internal/store/tablelog"
 )
 
 // accessModels says who may use a write's new files and directories: no more people than may use
@@ -21,13 +16,13 @@ type accessModels struct {
 	known  map[*writeDir]access.Model
 }
 
-func (t *writeTarget) accessModels(ctx context.Context) (*accessModels, error) {
+func (t *writeTarget) accessModels() *accessModels {
 	m := &accessModels{known: map[*writeDir]access.Model{}}
-	if len(t.leaves) == 0 {
-		return m, t.modelOnNeighbour(ctx, m)
-	}
 	if paths.IsURL(t.root) {
-		return m, nil
+		return m
+	}
+	if s := t.sibling; len(t.leaves) == 0 && s != nil && s.dirs.Known {
+		m.files, m.levels, m.inner = t.narrow(m.files, s.access, s.Path), []access.Model{s.dirs}, s.dirs.Access
 	}
 	seen := map[string]bool{}
 	for _, d := range t.leaves {
@@ -41,7 +36,7 @@ func (t *writeTarget) accessModels(ctx context.Context) (*accessModels, error) {
 			m.addDir(depthOf(path), t.narrow(access.Model{}, t.dirs[path].access, t.dirs[path].path))
 		}
 	}
-	return m, nil
+	return m
 }
 
 func (t *writeTarget) narrow(m access.Model, a access.Access, path string) access.Model {
@@ -63,48 +58,6 @@ func (m *accessModels) addDir(depth int, dir access.Model) {
 		dir = access.Model{Access: m.levels[depth].Narrow(dir.Access), ACLFrom: m.levels[depth].ACLFrom}
 	}
 	m.levels[depth] = dir
-}
-
-// mostNeighbours bounds the directories that are listed to find a file of the dataset around a new partition.
-const mostNeighbours = 16
-
-// modelOnNeighbour is for a destination that has no data, but may be a partition of a dataset that has.
-func (t *writeTarget) modelOnNeighbour(ctx context.Context, m *accessModels) error {
-	fsys := t.reader.fs
-	self := fsys.Absolute(t.root)
-	root := self
-	for range t.reader.keysEnding(self) {
-		root = paths.Dir(root)
-	}
-	type visit struct {
-		path string
-		dirs access.Model // on the way to it
-	}
-	next := []visit{{path: root}}
-	for n := 0; n < mostNeighbours && len(next) > 0 && root != self; n++ {
-		at := next[len(next)-1]
-		next = next[:len(next)-1]
-		entries, _ := fsys.List(ctx, at.path) // what cannot be seen is no model
-		if at.path != root {
-			// Hive's deltas lie in the other partitions, and nothing above this one shows them.
-			if table, _ := tablelog.Among(ctx, fsys, at.path, entries); table != nil && table.HasPartitionsAbove() {
-				return table.RefuseWrite()
-			}
-			if dir, err := fsys.Stat(ctx, at.path); err == nil && !paths.Within(at.path, self) {
-				at.dirs = t.narrow(at.dirs, dir.Access, at.path)
-			}
-		}
-		for _, entry := range slices.DeleteFunc(entries, isHidden) {
-			path := store.Join(at.path, entry.Name)
-			if _, isKey := segment.Parse(entry.Name); isKey && entry.Kind == store.Directory && path != self {
-				next = append(next, visit{path, at.dirs})
-			} else if at.dirs.Known && entry.Kind == store.Regular && isParquet(t.reader.formats.byName(entry.Name)) {
-				m.files, m.levels, m.inner = t.narrow(m.files, entry.Access, path), []access.Model{at.dirs}, at.dirs.Access
-				return nil
-			}
-		}
-	}
-	return ctx.Err()
 }
 
 func (m *accessModels) ofFileIn(d *writeDir) access.Model {

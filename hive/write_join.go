@@ -24,7 +24,15 @@ func (t *writeTarget) join(ctx context.Context, layout *writeLayout, mode WriteM
 		return err
 	}
 	stored, levels := first.Schema(), namesOf(t.leaves[0].segments())
-	t.placeholder = len(files) == 1 && len(levels) > 0 && !hasRows(first) && stored.Metadata().FindKey(versionEntry) >= 0
+	layout.recordOuter(stored)
+	if len(files) == 1 && !hasRows(first) && stored.Metadata().FindKey(versionEntry) >= 0 {
+		trial := *layout
+		if isAllText(stored) && sameNames(stored, levels, layout) && trial.adopt(stored, levels) != nil {
+			t.placeholder = true // it was made of a header alone, and the first rows bring the types
+			return nil
+		}
+		t.placeholder = len(levels) > 0
+	}
 	if stored, err = t.withTrueKeys(stored); err != nil {
 		return fmt.Errorf("%s: %w", t.root, err)
 	}
@@ -42,6 +50,15 @@ func (t *writeTarget) join(ctx context.Context, layout *writeLayout, mode WriteM
 		return fmt.Errorf("%s: %w", t.root, err)
 	}
 	return nil
+}
+
+func isAllText(schema *arrow.Schema) bool {
+	return !slices.ContainsFunc(schema.Fields(), func(f arrow.Field) bool { return f.Type.ID() != arrow.STRING })
+}
+
+func sameNames(stored *arrow.Schema, levels []string, layout *writeLayout) bool {
+	return slices.EqualFunc(layout.keys, levels, func(key writeColumn, name string) bool { return key.Name == name }) &&
+		slices.EqualFunc(layout.columns, stored.Fields(), func(c writeColumn, f arrow.Field) bool { return c.Name == f.Name })
 }
 
 // withTrueKeys drops the recorded types that queries pass over, because other names contradict them.

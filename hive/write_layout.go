@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/format/parquet"
+	"github.com/dsscan/dsscan/hive/internal/segment"
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/column/variant"
@@ -23,6 +24,10 @@ type writeLayout struct {
 	input         *arrow.Schema
 	keys, columns []writeColumn
 	recorded      []arrow.Field // the keys whose types the files record
+
+	outer         []segment.Segment // the keys that end the destination's own path
+	fixed         []fixedColumn     // the columns of their names
+	outerRecorded []arrow.Field
 }
 
 type writeColumn struct {
@@ -30,8 +35,8 @@ type writeColumn struct {
 	from        int // its place in the input
 }
 
-func newWriteLayout(input *arrow.Schema, partitionBy []string) (*writeLayout, error) {
-	l, fields := &writeLayout{input: input}, input.Fields()
+func newWriteLayout(input *arrow.Schema, partitionBy []string, outer []segment.Segment) (*writeLayout, error) {
+	l, fields := &writeLayout{input: input, outer: outer}, input.Fields()
 	isKey := make([]bool, len(fields))
 	for _, name := range partitionBy {
 		i, err := writeKeyIndex(input, name)
@@ -40,6 +45,9 @@ func newWriteLayout(input *arrow.Schema, partitionBy []string) (*writeLayout, er
 		}
 		if isKey[i] {
 			return nil, fmt.Errorf("key %q is named twice", name)
+		}
+		if keyNamed(outer, fields[i].Name) >= 0 {
+			continue // the path has that level already
 		}
 		t := cell.Plain(fields[i].Type)
 		if arrow.IsNested(t.ID()) || column.FamilyOf(t) == column.Other && t.ID() != arrow.BOOL && t.ID() != arrow.NULL {
@@ -52,11 +60,13 @@ func newWriteLayout(input *arrow.Schema, partitionBy []string) (*writeLayout, er
 		isKey[i], l.keys = true, append(l.keys, writeColumn{key, i})
 	}
 	for i, field := range fields {
-		if !isKey[i] {
+		if k := keyNamed(outer, field.Name); k >= 0 {
+			l.fixed = append(l.fixed, newFixedColumn(field, i, outer[k]))
+		} else if !isKey[i] {
 			l.columns = append(l.columns, writeColumn{field, i})
 		}
 	}
-	if len(l.columns) == 0 && len(l.keys) > 0 {
+	if len(l.columns) == 0 && len(fields) > 0 {
 		return nil, errors.New("every column is a key, which leaves nothing for the files to hold")
 	}
 	l.recorded = l.keyFields()
@@ -75,6 +85,8 @@ func writeKeyIndex(input *arrow.Schema, name string) (int, error) {
 	switch {
 	case name == "":
 		return 0, errors.New("a key needs a name")
+	case len(names) == 0:
+		return 0, fmt.Errorf("the input is empty, and so has no column %q to partition by", name)
 	case len(found) == 0:
 		return 0, fmt.Errorf("there is no column %q to partition by; the columns are %s", name, strings.Join(names, ", "))
 	case len(found) > 1:
@@ -93,8 +105,17 @@ func writeFields(columns []writeColumn) (fields []arrow.Field) {
 func (l *writeLayout) keyFields() []arrow.Field { return writeFields(l.keys) }
 
 func (l *writeLayout) fileSchema() *arrow.Schema {
-	metadata := withOwnEntries(foreign.Fitted(l.input).Metadata(), l.recorded) // readers add the keys as columns
+	metadata := withOwnEntries(foreign.Fitted(l.input).Metadata(), slices.Concat(l.outerRecorded, l.recorded)) // readers add the keys as columns
 	return arrow.NewSchema(writeFields(l.columns), &metadata)
+}
+
+// recordOuter keeps the types that a file of the dataset records for the keys in the destination's path.
+func (l *writeLayout) recordOuter(stored *arrow.Schema) {
+	recorded, _ := recordedKeys(stored)
+	recorded = slices.DeleteFunc(recorded, func(key arrow.Field) bool { return keyNamed(l.outer, key.Name) < 0 })
+	if len(l.outerRecorded) == 0 {
+		l.outerRecorded = recorded
+	}
 }
 
 // fileOptions refuses what no file could be written with, or read back with.
@@ -109,7 +130,9 @@ func (l *writeLayout) fileOptions(opts parquet.WriteOptions) (parquet.WriteOptio
 	}
 	opts.Metadata = maps.Clone(opts.Metadata)
 	// A key's directories do what its bloom filter would.
-	opts.Bloom = slices.DeleteFunc(slices.Clone(opts.Bloom), func(name string) bool { return fieldNamed(l.keyFields(), name) >= 0 })
+	opts.Bloom = slices.DeleteFunc(slices.Clone(opts.Bloom), func(name string) bool {
+		return fieldNamed(l.keyFields(), name) >= 0 || keyNamed(l.outer, name) >= 0
+	})
 	_, err := parquet.NewWriter(io.Discard, l.fileSchema(), &opts)
 	return opts, err
 }
@@ -136,7 +159,9 @@ func (l *writeLayout) adopt(stored *arrow.Schema, levels []string) error {
 		return typeIn(recorded, key.Name) == nil && !arrow.TypeEqual(typeIn(stored.Fields(), key.Name), key.Type)
 	})
 	// Some writers store the keys in the files too.
-	columns := slices.DeleteFunc(stored.Fields(), func(f arrow.Field) bool { return slices.Contains(levels, f.Name) })
+	columns := slices.DeleteFunc(stored.Fields(), func(f arrow.Field) bool {
+		return slices.Contains(levels, f.Name) || keyNamed(l.outer, f.Name) >= 0
+	})
 	l.columns, err = writeColumnsAs(l.columns, columns, "column")
 	l.input = foreign.Joining(l.input, stored)
 	return err
@@ -196,6 +221,11 @@ func writeFits(from, to arrow.DataType) bool {
 func (l *writeLayout) split(batch arrow.RecordBatch, schema *arrow.Schema, write func([]arrow.Array, arrow.RecordBatch) error) error {
 	if int(batch.NumCols()) != l.input.NumFields() {
 		return fmt.Errorf("a batch has %d columns, but its reader's schema has %d", batch.NumCols(), l.input.NumFields())
+	}
+	for _, c := range l.fixed {
+		if err := c.check(batch.Column(c.from)); err != nil {
+			return err
+		}
 	}
 	arrs := make([]arrow.Array, 0, batch.NumCols())
 	defer func() {

@@ -19,12 +19,13 @@ type partitionNames struct {
 	keys   []arrow.Field
 	habits []segment.Habit   // by key
 	known  map[string]string // partitions and the directories above them
+	single map[string]string // names at any level
 }
 
 // index matches leaves to partitions by their keys' values, since other writers spell them otherwise.
 func (t *writeTarget) index(keys []arrow.Field) error {
 	t.partitions = map[string][]*writeDir{}
-	t.names = &partitionNames{keys, make([]segment.Habit, len(keys)), map[string]string{".": "."}}
+	t.names = &partitionNames{keys, make([]segment.Habit, len(keys)), map[string]string{".": "."}, nil}
 	if t.placeholder {
 		return nil
 	}
@@ -58,6 +59,27 @@ func (t *writeTarget) index(keys []arrow.Field) error {
 	return nil
 }
 
+// keepSpelling has a rewrite name its partitions as the dataset does, for each key whose type those names spell.
+func (t *writeTarget) keepSpelling(keys []arrow.Field) {
+	t.names = &partitionNames{keys, make([]segment.Habit, len(keys)), map[string]string{".": "."}, map[string]string{}}
+	seen, learnt := t.keyTexts(), map[string]bool{}
+	for _, d := range t.leaves {
+		for name := range strings.SplitSeq(d.below, string(filepath.Separator)) {
+			have, isKey := segment.Parse(name)
+			level := fieldNamed(keys, have.Key)
+			if !isKey || level < 0 || learnt[name] || !seen[have.Key].spell(keys[level].Type) {
+				continue
+			}
+			learnt[name] = true
+			if usual, err := usualName(keys[level], have); err == nil {
+				t.names.single[usual] = name
+				t.names.habits[level].Learn(name, keys[level].Type)
+			}
+		}
+	}
+	segment.Share(t.names.habits)
+}
+
 // usualName returns the name that a new dataset would have for the same value.
 func usualName(key arrow.Field, have segment.Segment) (string, error) {
 	value, err := parseKey(have, key.Type)
@@ -76,7 +98,11 @@ func (n *partitionNames) of(usual string) string {
 	}
 	if n.known[usual] == "" {
 		level := depthOf(usual) - 1
-		n.known[usual] = filepath.Join(n.of(filepath.Dir(usual)), n.habits[level].Respell(filepath.Base(usual), n.keys[level].Type))
+		name := n.single[filepath.Base(usual)]
+		if name == "" {
+			name = n.habits[level].Respell(filepath.Base(usual), n.keys[level].Type)
+		}
+		n.known[usual] = filepath.Join(n.of(filepath.Dir(usual)), name)
 	}
 	return n.known[usual]
 }

@@ -76,8 +76,8 @@ type WriteOptions struct {
 	PartitionBy []string
 	Mode        WriteMode
 	// Force lets a write replace what it would otherwise refuse to: the files in directories that are
-	// not key=value, rows by an input of no bytes, files that its source does not name, and an INT96
-	// by its microseconds.
+	// not key=value, rows by an input of no bytes or a header alone, files that its source leaves out,
+	// an INT96 by its microseconds, and a partition by one that does not fit its siblings.
 	Force bool
 	// Parquet tunes the files. Keys of its Metadata that start with "dsscan:" are reserved.
 	Parquet parquet.WriteOptions

@@ -9,12 +9,15 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/expr/binding"
 	"github.com/dsscan/dsscan/internal/friend"
 	"github.com/dsscan/dsscan/internal/lineage"
+	"github.com/dsscan/dsscan/internal/mem"
 	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/internal/store/paths"
 )
@@ -165,6 +168,61 @@ func (t *writeTarget) checkSomeInput(ctx context.Context, reads []lineage.Read) 
 	return fmt.Errorf("%s: %w: %s has no bytes; --force replaces the rows by none", t.root, ErrUnsafe, empty)
 }
 
+// checkKnownTypes keeps a header alone from emptying a dataset, and making text of all its columns.
+func (t *writeTarget) checkKnownTypes(ctx context.Context, reads []lineage.Read) error {
+	header, _ := onlyHeaders(ctx, reads)
+	if header == "" {
+		return nil
+	}
+	if some, err := holdRows(ctx, t.dataFiles()); !some {
+		return err
+	}
+	return fmt.Errorf("%s: %w: %s has no rows, and so no types; --force replaces the rows by none", t.root, ErrUnsafe, header)
+}
+
+// onlyHeaders returns the path of a text file that gave names but no types, if the sources have no rows at all.
+// It says whether they have none, whatever their format.
+func onlyHeaders(ctx context.Context, reads []lineage.Read) (header string, empty bool) {
+	for _, read := range reads {
+		if read.Lookup {
+			continue
+		}
+		for _, f := range read.Listing.Fragments {
+			origin := originOf(f)
+			if origin == nil || !isEmpty(ctx, f) { // a stream cannot be read twice
+				return "", false
+			}
+			if infers(origin.Format) && origin.Family.Schema == nil && len(origin.Family.Types) < read.Listing.Schema.NumFields() && read.Listing.Pruned == nil {
+				header = f.Path
+			}
+		}
+	}
+	return header, len(reads) > 0
+}
+
+func isEmpty(ctx context.Context, f *fragment.Fragment) bool {
+	opened, err := f.Open(ctx)
+	if err != nil {
+		return false
+	}
+	request := &format.Request{Schema: arrow.NewSchema(nil, nil), BatchRows: 1, Allocator: mem.Recycler}
+	for i, group := range opened.RowGroups() {
+		if group.Rows > 0 {
+			return false
+		}
+		_, err := opened.Read(ctx, i, request, func(batch arrow.RecordBatch) error {
+			if batch.NumRows() > 0 {
+				return errFoundData
+			}
+			return nil
+		})
+		if err != nil {
+			return false
+		}
+	}
+	return true
+}
+
 // holdRows takes a damaged file to have some.
 func holdRows(ctx context.Context, files []*file) (bool, error) {
 	for _, f := range files {
@@ -178,52 +236,70 @@ func holdRows(ctx context.Context, files []*file) (bool, error) {
 	return false, nil
 }
 
-// checkNamedFiles is for a source that names the destination's files one by one, as a shell's wildcard
-// does. Such a list cannot be made again, so a file that it lacks may have come since.
-func (t *writeTarget) checkNamedFiles(ctx context.Context, reads []lineage.Read, replaced []*writeDir) error {
-	if len(replaced) == 0 {
+// inPlace reports whether any of the rows were read from the destination.
+func (t *writeTarget) inPlace(reads []lineage.Read) bool {
+	return slices.ContainsFunc(reads, func(read lineage.Read) bool { return len(t.locator.concerning(read.Listing)) > 0 })
+}
+
+// checkAllRead is for a source that covers only some of the destination's files, as a glob, a list of
+// files or one partition does. The files that a filter rules out count as read.
+func (t *writeTarget) checkAllRead(ctx context.Context, reads []lineage.Read, replaced []*writeDir) error {
+	var unread []*file
+	for _, d := range replaced {
+		unread = append(unread, d.data...)
+	}
+	covered := map[*file]bool{}
+	cover := func(fragments []*fragment.Fragment) {
+		for _, f := range fragments {
+			if found, ok := t.locator.find(f); ok {
+				covered[found.file] = true
+			}
+		}
+		unread = slices.DeleteFunc(unread, func(f *file) bool { return covered[f] })
+	}
+	for _, read := range reads {
+		if len(unread) > 0 {
+			cover(read.Listing.Fragments)
+		}
+	}
+	if len(covered) == 0 && !slices.ContainsFunc(reads, func(read lineage.Read) bool { return len(read.Listing.Fragments) == 0 }) {
 		return nil
 	}
-	named := map[*file]bool{}
 	for _, read := range reads {
-		before := len(named)
-		for _, f := range read.Listing.Fragments {
-			if found, ok := t.locator.find(f); ok {
-				if origin := originOf(f); origin == nil || !origin.Named {
-					return nil
-				}
-				named[found.file] = true
+		if len(unread) > 0 && read.Listing.Pruned != nil {
+			pruned, err := prunedNow(ctx, read)
+			if err != nil {
+				return err
 			}
-		}
-		if len(named) == before || read.Listing.Pruned == nil {
-			continue
-		}
-		pruned, err := read.Listing.Pruned(ctx)
-		if err != nil {
-			return err
-		}
-		for _, f := range pruned {
-			if found, ok := t.locator.find(f); ok {
-				named[found.file] = true
-			}
+			cover(pruned)
 		}
 	}
-	for _, d := range replaced {
-		if i := slices.IndexFunc(d.data, func(f *file) bool { return !named[f] }); i >= 0 && len(named) > 0 {
-			return unreadError{t.root, d.data[i].Path}
+	if len(covered) == 0 {
+		return nil
+	}
+	for _, f := range unread {
+		if some, err := holdRows(ctx, []*file{f}); err != nil {
+			return err
+		} else if some {
+			return fmt.Errorf("%s: %w: the source has some of its files, but not %s, which would be deleted unread; name the whole directory as the source, or use --force to delete it",
+				t.root, ErrUnsafe, f.Path)
 		}
 	}
 	return nil
 }
 
-type unreadError struct{ dest, path string }
-
-func (e unreadError) Error() string {
-	return fmt.Sprintf("%s: %v: the source names some of its files, but not %s, which would be deleted unread; name the directory or quote the glob, or use --force",
-		e.dest, ErrUnsafe, e.path)
+// prunedNow lists anew, since the filter rules out what has been added to those partitions too.
+func prunedNow(ctx context.Context, read lineage.Read) ([]*fragment.Fragment, error) {
+	draft, err := fragment.DraftOf(ctx, read.Dataset, read.Filter)
+	if err != nil {
+		return nil, err
+	}
+	now, err := draft(ctx, fragment.Need{Fragments: 1})
+	if err != nil || now.Pruned == nil {
+		return nil, err
+	}
+	return now.Pruned(ctx)
 }
-
-func (unreadError) Unwrap() []error { return []error{ErrUnsafe, fragment.ErrChanged} }
 
 // checkNoneEmptied is for a rewrite in place that replaces only the partitions that receive rows.
 // One whose rows were all dropped would keep them, though the user may have meant to delete them.
@@ -250,7 +326,7 @@ func (t *writeTarget) checkNoneEmptied(ctx context.Context, reads []lineage.Read
 				return err
 			} else if some {
 				return fmt.Errorf("%s: %w: no row of %s is left, and overwrite-partitions would keep them all; "+
-					"to delete them use --mode overwrite, and to keep them rule out the partition by its keys", t.root, ErrUnsafe, found.in.path)
+					"to keep them, rule out the partition by its keys; to delete them, first overwrite that directory alone, as both source and DEST", t.root, ErrUnsafe, found.in.path)
 			}
 		}
 	}

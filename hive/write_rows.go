@@ -16,6 +16,9 @@ func WriteRows[T any](ctx context.Context, dest string, rows []T, opts *WriteOpt
 
 // WriteSeq is [WriteRows] for rows that need not fit in memory. It has copied each row before it asks
 // for the next. If the sequence yields an error, WriteSeq returns it, and the dataset is as it was.
+//
+// It cannot tell which rows the sequence left out: under [OverwritePartitions], a partition that gets
+// no row keeps its old ones.
 func WriteSeq[T any](ctx context.Context, dest string, rows iter.Seq2[T, error], opts *WriteOptions) (WriteResult, error) {
 	return writeStructs(ctx, dest, func(yield func(T, error) bool) {
 		for row, err := range rows {

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/dsscan/dsscan/hive/internal/commit"
+	"github.com/dsscan/dsscan/hive/internal/segment"
 	"github.com/dsscan/dsscan/hive/internal/stage"
 	"github.com/dsscan/dsscan/internal/delegate"
 )
@@ -19,6 +20,9 @@ func stageAnywhere(ctx context.Context, rows array.RecordReader, staging commit.
 ) (files []stage.File, totals stage.Totals, err error) {
 	if leader, ok := rows.(*delegate.Leader); ok {
 		order := delegate.Order{Dir: staging.Dir, Keys: arrow.NewSchema(layout.keyFields(), nil), Columns: layout.fileSchema()}
+		for _, key := range layout.outer {
+			order.Outer = append(order.Outer, segment.Format(key.Key, key.Value, key.Null))
+		}
 		shares, err := leader.Stage(ctx, order)
 		if err == nil {
 			files, totals, err = joinShares(shares, o.MaxPartitions)
@@ -49,8 +53,17 @@ func joinShares(shares []delegate.Staged, maxPartitions int) (files []stage.File
 }
 
 // stageShare stages a helper's rows as its leader ordered.
-func stageShare(ctx context.Context, helper *delegate.Helper, o *WriteOptions, layout *writeLayout) (err error) {
+func stageShare(ctx context.Context, helper *delegate.Helper, o *WriteOptions) error {
 	order := helper.Order
+	var outer []segment.Segment
+	for _, name := range order.Outer {
+		key, _ := segment.Parse(name)
+		outer = append(outer, key)
+	}
+	layout, err := layoutFor(helper.Schema(), outer, o)
+	if err != nil {
+		return err
+	}
 	if layout.keys, err = writeColumnsAs(layout.keys, order.Keys.Fields(), "key"); err != nil {
 		return err
 	}

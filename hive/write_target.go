@@ -27,6 +27,9 @@ type writeTarget struct {
 	reader  *Dataset // whose rules say what is data
 	locator *locator // set if the rows say what they were read from
 
+	outer   []segment.Segment // the keys that end its own path
+	sibling *sibling          // may be nil
+
 	dirs    map[string]*writeDir // by path
 	order   []*writeDir          // each before those below it, and by their names
 	leaves  []*writeDir          // those with Parquet files
@@ -50,8 +53,8 @@ type writeDir struct {
 }
 
 // surveyForWrite lists the destination, and checks that the mode allows a write there.
-func surveyForWrite(ctx context.Context, dest string, txn transaction, o *WriteOptions) (*writeTarget, error) {
-	t := &writeTarget{root: dest, txn: txn, dirs: map[string]*writeDir{}, access: map[*file]access.Access{}, listed: map[string][]store.Entry{}}
+func surveyForWrite(ctx context.Context, dest string, outer []segment.Segment, txn transaction, o *WriteOptions) (*writeTarget, error) {
+	t := &writeTarget{root: dest, outer: outer, txn: txn, dirs: map[string]*writeDir{}, access: map[*file]access.Access{}, listed: map[string][]store.Entry{}}
 	t.reader = &Dataset{opts: Options{Threads: o.Threads}, fs: store.New(o.FS), formats: newFormatSet(&Options{}),
 		sources: []*source{{path: dest, dir: dest}}}
 	root := &writeDir{dir: dir{path: dest, source: t.reader.sources[0]}, below: "."}
@@ -60,6 +63,12 @@ func surveyForWrite(ctx context.Context, dest string, txn transaction, o *WriteO
 	}
 	if err := t.classify(ctx); err != nil {
 		return nil, err
+	}
+	if len(t.leaves) == 0 || o.Mode == Overwrite {
+		var err error
+		if t.sibling, err = t.findSibling(ctx); err != nil {
+			return nil, err
+		}
 	}
 	switch {
 	case o.Mode == Overwrite && !o.Force:
@@ -70,8 +79,10 @@ func surveyForWrite(ctx context.Context, dest string, txn transaction, o *WriteO
 		return nil, fmt.Errorf("%s: %w; choose --mode append, overwrite-partitions or overwrite", dest, ErrExists)
 	case len(t.leaves) == 0:
 		return nil, fmt.Errorf("%s: %w: its data, such as %s, is not in *.parquet files", dest, ErrMismatch, t.foreign)
+	case o.Force:
+		return t, nil
 	}
-	return t, nil
+	return t, t.checkOwnPartitions(o.Mode)
 }
 
 var errFoundData = errors.New("the destination holds data")
@@ -226,6 +237,22 @@ func (t *writeTarget) checkOneDataset() error {
 	}
 	return fmt.Errorf("%s: %w: it holds %s, in a directory that is not key=value, and so may be a folder of datasets; --force replaces all the Parquet files below it",
 		t.root, ErrUnsafe, path)
+}
+
+// checkOwnPartitions is checkOneDataset for rows that join a dataset. An append deletes nothing, and is
+// refused only where all the data is in partitioned datasets further down, none of which would get the rows.
+func (t *writeTarget) checkOwnPartitions(mode WriteMode) error {
+	i := slices.IndexFunc(t.leaves, func(d *writeDir) bool { return !d.isPartition() })
+	isOwn := func(d *writeDir) bool {
+		top, _, _ := strings.Cut(d.below, string(filepath.Separator))
+		_, isKey := segment.Parse(top)
+		return isKey || len(d.segments()) == 0
+	}
+	if i < 0 || mode == Append && slices.ContainsFunc(t.leaves, isOwn) {
+		return nil
+	}
+	return fmt.Errorf("%s: %w: it holds %s, in a directory that is not key=value, and so may be a folder of datasets; name one of them, or use --force to take them all for one",
+		t.root, ErrUnsafe, t.leaves[i].data[0].Path)
 }
 
 // segments returns the keys in the directory's path below the root.

@@ -170,7 +170,7 @@ func (q *query) leader(o *hive.WriteOptions) *delegate.Leader {
 			return nil, err
 		}
 		write := &writeOrder{
-			dir, ship.Schema{Arrow: order.Keys}, ship.Schema{Arrow: order.Columns},
+			dir, order.Outer, ship.Schema{Arrow: order.Keys}, ship.Schema{Arrow: order.Columns},
 			o.PartitionBy, o.Parquet, o.FileRows, o.FileBytes, o.MaxPartitions, o.MaxOpenFiles, ship.Settings(o.FS, dir),
 		}
 		err = q.run(ctx, write, func() error {

@@ -103,6 +103,7 @@ type (
 
 	writeOrder struct {
 		Dir                         string
+		Outer                       []string
 		Keys, Columns               ship.Schema
 		PartitionBy                 []string
 		Parquet                     parquet.WriteOptions

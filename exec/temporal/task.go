@@ -82,7 +82,7 @@ func (t *try) stageFiles(ctx context.Context, run func() error, work *tally) err
 	if err != nil {
 		return err
 	}
-	helper := &delegate.Helper{Order: delegate.Order{Dir: order.Dir, Keys: order.Keys.Arrow, Columns: order.Columns.Arrow}}
+	helper := &delegate.Helper{Order: delegate.Order{Dir: order.Dir, Outer: order.Outer, Keys: order.Keys.Arrow, Columns: order.Columns.Arrow}}
 	helper.RecordReader = pipeline.Reader(schema, pipeline.Seq(func(yield func(arrow.RecordBatch) error) error {
 		t.divert = yield
 		return run()

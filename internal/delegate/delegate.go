@@ -26,6 +26,7 @@ type Helper struct {
 // An Order says where to stage files, and what they are to be like.
 type Order struct {
 	Dir           string
+	Outer         []string // the key=value names that end the destination's path
 	Keys, Columns *arrow.Schema
 }
 

@@ -16,6 +16,7 @@ type Habit struct {
 	letterT, space     bool // between a date and a time
 	offset, wallClock  bool // after a time
 	pointed            bool // whole floats end in .0
+	fraction           int  // the digits of a second, where they end in a zero
 	digits             int  // of the numbers that start with a zero
 }
 
@@ -38,6 +39,9 @@ func (h *Habit) Learn(name string, t arrow.DataType) {
 		letterT := strings.Contains(strings.TrimSuffix(key.Value, "UTC"), "T")
 		h.letterT, h.space = h.letterT || letterT, h.space || !letterT
 		h.offset, h.wallClock = h.offset || instant.Zoned, h.wallClock || !instant.Zoned
+		if start, end := fractionIn(key.Value); end > start && key.Value[end-1] == '0' {
+			h.fraction = end - start - 1
+		}
 	}
 }
 
@@ -67,6 +71,10 @@ func (h *Habit) Respell(name string, t arrow.DataType) string {
 		if h.wallClock && !h.offset {
 			text = withoutOffset(text, t)
 		}
+		if start, end := fractionIn(text); h.fraction > max(0, end-start-1) {
+			digits := strings.TrimPrefix(text[start:end], ".")
+			text = text[:start] + "." + digits + strings.Repeat("0", h.fraction-len(digits)) + text[end:]
+		}
 		if h.letterT && !h.space {
 			text = strings.Replace(text, " ", "T", 1)
 		}
@@ -79,6 +87,12 @@ func (h *Habit) Respell(name string, t arrow.DataType) string {
 		name = strings.ReplaceAll(name, "%20", " ")
 	}
 	return name
+}
+
+// fractionIn finds the point and the digits after a timestamp's seconds, or the place where they would be.
+func fractionIn(text string) (start, end int) {
+	start = min(strings.IndexByte(text, ':')+len(":04:05"), len(text))
+	return start, len(text) - len(strings.TrimLeft(text[start:], ".0123456789"))
 }
 
 // withoutOffset leaves the wall clock's time, if that means the same instant in the type's zone.

@@ -50,7 +50,7 @@ func (w *write) declare(flags *pflag.FlagSet) {
 	o := &w.options
 	flags.Var(names("COLUMNS", &o.PartitionBy), "partition-by", "Make a level of key=value directories of each")
 	flags.Var(parsed("MODE", &o.Mode, writeModes.parse), "mode", "What to do if DEST holds data: "+writeModes.String()+" (default: error)")
-	flags.BoolVar(&o.Force, "force", false, "Overwrite even a folder of datasets, or with an input of no bytes")
+	flags.BoolVar(&o.Force, "force", false, "Write even where data might be lost, as to a folder of datasets")
 	flags.Var(parsed("N", &o.FileRows, atLeast[int64](1)), "file-rows", "The most rows in a file")
 	flags.Var(parsed("SIZE", &o.FileBytes, parseSize), "file-bytes", "About the largest size of a file")
 	flags.Var(parsed("N", &o.MaxPartitions, atLeast(1)), "max-partitions", "Refuse to make more (default: 100000)")
