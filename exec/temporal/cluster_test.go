@@ -70,6 +70,9 @@ func TestWriteIsRefusedAsALocalOneIs(t *testing.T) {
 	// No one task has too many.
 	_, err = c.Write(t.Context(), c.open(dir, 4), dir+"2", &hive.WriteOptions{PartitionBy: []string{"part"}, MaxPartitions: 3})
 	wantError(t, err, hive.ErrTooManyPartitions)
+	// Only the workers see that the rows are of other partitions.
+	_, err = c.Write(t.Context(), c.open(dir, 4), filepath.Join(dir, "part=1"), &hive.WriteOptions{Mode: hive.Append})
+	wantError(t, err, hive.ErrMismatch)
 }
 
 func TestSourcesOfEveryKind(t *testing.T) {
