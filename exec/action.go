@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/dsscan/dsscan/exec/internal/flow"
+	"github.com/dsscan/dsscan/exec/internal/run"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/lineage"
 	"github.com/dsscan/dsscan/internal/pipeline"
@@ -17,43 +18,42 @@ import (
 // Schema returns the schema of the result. It checks every step, and reads no rows, except to find
 // the files that a limit needs. A mistake in a step is a [*StepError].
 func (p Plan) Schema(ctx context.Context) (*arrow.Schema, error) {
-	n, err := p.resolve(ctx, true)
+	bound, err := run.Plan(p).Bind(ctx, true)
 	if err != nil {
 		return nil, err
 	}
-	return n.schema, nil
+	return bound.Schema, nil
 }
 
 // Batches yields the result, and ends after the first error. A batch is valid for one iteration;
 // retain it to keep it. Leaving the loop stops the work.
 func (p Plan) Batches(ctx context.Context) iter.Seq2[arrow.RecordBatch, error] {
 	return pipeline.Seq(func(yield func(arrow.RecordBatch) error) error {
-		n, err := p.optimised(ctx)
+		_, batches, err := p.prepare(ctx)
 		if err != nil {
 			return err
 		}
-		return flow.Drain(p.runner.batches(ctx, n, p.runner.available()), yield)
+		return flow.Drain(batches, yield)
 	})
 }
 
 // Reader returns the result as a reader. Releasing it stops the work and frees its files,
 // and so does the end of ctx.
 func (p Plan) Reader(ctx context.Context) (array.RecordReader, error) {
-	n, err := p.optimised(ctx)
+	prepared, batches, err := p.prepare(ctx)
 	if err != nil {
 		return nil, err
 	}
-	reads := readsOf(n)
-	return &lineage.Rows{RecordReader: pipeline.CallersReader(ctx, n.schema, p.runner.batches(ctx, n, p.runner.available())), Reads: reads}, nil
+	return &lineage.Rows{RecordReader: pipeline.CallersReader(ctx, prepared.Schema, batches), Reads: prepared.Reads()}, nil
 }
 
 // Table returns the whole result, which the caller releases. The memory limit does not cover it.
 func (p Plan) Table(ctx context.Context) (arrow.Table, error) {
-	n, err := p.optimised(ctx)
+	prepared, batches, err := p.prepare(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return pipeline.Table(n.schema, p.runner.batches(ctx, n, p.runner.available()))
+	return pipeline.Table(prepared.Schema, batches)
 }
 
 // Head returns the first n rows of the result, which the caller releases.
@@ -61,37 +61,68 @@ func (p Plan) Head(ctx context.Context, n int64) (arrow.Table, error) { return p
 
 // Count returns the number of rows in the result, and computes nothing else.
 func (p Plan) Count(ctx context.Context) (count int64, err error) {
-	n, err := p.Agg(expr.Count()).optimised(ctx)
+	prepared, err := run.Plan(p.Agg(expr.Count())).Prepare(ctx)
 	if err != nil {
 		return 0, err
 	}
-	err = p.runner.run(ctx, n, p.runner.available(), func(batch arrow.RecordBatch) error {
+	r := p.Runner().engine()
+	err = prepared.Run(ctx, r.Available(), func(batch arrow.RecordBatch) error {
 		count = batch.Column(0).(*array.Int64).Value(0)
 		return nil
 	})
 	if err != nil {
 		return 0, err
 	}
-	p.runner.returned.Add(count)
-	p.runner.stages.Add(-1) // adding up the tasks' counts is their stage's collection
+	r.Counters().Returned.Add(count)
+	r.Counters().Stages.Add(-1) // adding up the tasks' counts is their stage's collection
 	return count, nil
 }
 
-// resolve reads every kept footer under a limit, unless it may read rows.
-func (p Plan) resolve(ctx context.Context, readRows bool) (*node, error) {
-	switch {
-	case p.runner == nil:
-		return nil, errNoPlan
-	case p.runner.counters == nil:
-		return nil, errors.New("the runner is empty: make one with exec.NewRunner")
+// Explain describes how the plan would run: its stages and steps, what was pushed into each scan,
+// the fragments kept, and the cost of coordinating its tasks. It reads footers, and no rows.
+func (p Plan) Explain(ctx context.Context) (string, error) { return run.Plan(p).Explain(ctx) }
+
+// Cache runs the plan, and returns the plan of the stored result. A runner's caches take up to half
+// of its memory limit, and go on in a spill file. They last until [Runner.Close].
+//
+// The cached plan remembers what it is sorted by, so sorting it that way again costs nothing.
+func (p Plan) Cache(ctx context.Context) (Plan, error) {
+	cache, err := run.Plan(p).Cache(ctx)
+	if err != nil {
+		return Plan{}, err
 	}
-	return (&resolver{opts: &p.runner.opts, readRows: readRows}).resolve(ctx, p.root)
+	return p.Runner().From(cache), nil
 }
 
-func (p Plan) optimised(ctx context.Context) (*node, error) {
-	n, err := p.resolve(ctx, true)
-	if err != nil {
-		return nil, err
+// Index runs the plan, orders its rows by the named columns, and keeps them as [Plan.Cache] does.
+//
+// A join or a sort of the returned plan, on those columns or the first few of them, finds the rows
+// in order. A filter on them, or a join with a small side, reads only the stretches that can match.
+// For an as-of join, name the keys and then the time.
+func (p Plan) Index(ctx context.Context, columns ...string) (Plan, error) {
+	if len(columns) == 0 {
+		return Plan{}, errors.New("an index needs at least one column")
 	}
-	return optimise(n, &p.runner.opts)
+	keys := make([]SortKey, len(columns))
+	for i, name := range columns {
+		keys[i] = Asc(name)
+	}
+	cache, err := run.Plan(p.Sort(keys...)).Cache(ctx)
+	if err != nil {
+		return Plan{}, err
+	}
+	index, err := cache.Index(ctx)
+	if err != nil {
+		return Plan{}, err
+	}
+	return p.Runner().From(index), nil
+}
+
+// prepare returns the physical plan, and its batches, which have all the memory that the caches leave.
+func (p Plan) prepare(ctx context.Context) (*run.Prepared, iter.Seq2[arrow.RecordBatch, error], error) {
+	prepared, err := run.Plan(p).Prepare(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	return prepared, prepared.Batches(ctx, p.Runner().engine().Available()), nil
 }

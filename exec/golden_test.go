@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/dsscan/dsscan/exec"
+	"github.com/dsscan/dsscan/exec/internal/physical"
+	"github.com/dsscan/dsscan/exec/internal/run"
 	"github.com/dsscan/dsscan/expr"
 )
 
@@ -105,10 +107,9 @@ func TestGoldenPlans(t *testing.T) {
 		var sections []string
 		for _, c := range cases {
 			p := c.plan(t)
-			logical, optimised, err := exec.Trees(t.Context(), p)
-			if err != nil {
-				t.Fatalf("%s: %v", c.title, err)
-			}
+			bound := must(run.Plan(p).Bind(t.Context(), false))
+			logical := must(physical.Lower(bound.Node)).Print("")
+			optimised := must(run.Plan(p).Runner().Prepare(t.Context(), bound, false)).Print("")
 			staged, _, _ := strings.Cut(must(p.Explain(t.Context())), "\nA stage costs")
 			staged = filepath.ToSlash(strings.ReplaceAll(staged, "\n\n", "\n"))
 			plans := fmt.Sprintf("-- logical\n%s-- optimised\n%s-- staged\n%s", logical, optimised, staged)

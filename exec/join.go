@@ -1,11 +1,11 @@
 package exec
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/dsscan/dsscan/exec/internal/join"
+	"github.com/dsscan/dsscan/exec/internal/plan"
 )
 
 // Join matches p's rows, the left side, with those of right.
@@ -16,14 +16,15 @@ import (
 // Rows are ordered by the keys and then the as-of column, nulls last. Rows with equal keys keep the
 // order of the left side, and then of the right. [Plan.Unordered] frees that order.
 func (p Plan) Join(right Plan, opts *JoinOptions) Plan {
-	var s joinStep
-	if opts != nil {
-		s.On, s.How = slices.Clone(opts.On), opts.How
-		if opts.AsOf != nil {
-			s.AsOf = new(*opts.AsOf)
-		}
+	opts = cmp.Or(opts, &JoinOptions{})
+	c := plan.JoinOn{How: string(opts.How)}
+	for _, key := range opts.On {
+		c.On = append(c.On, plan.JoinKey(key))
 	}
-	return p.then(s, right)
+	if a := opts.AsOf; a != nil {
+		c.AsOf = &plan.AsOf{On: plan.JoinKey(a.On), Direction: string(a.Direction), Within: a.Within, Strict: a.Strict}
+	}
+	return p.then("join", c, right)
 }
 
 // JoinOptions says which rows match. It needs On, AsOf, or both.
@@ -46,7 +47,8 @@ func On(keys ...string) []JoinKey {
 	on := make([]JoinKey, len(keys))
 	for i, key := range keys {
 		left, right, paired := strings.Cut(key, "=")
-		if on[i] = (JoinKey{key, key}); paired {
+		on[i] = JoinKey{key, key}
+		if paired {
 			on[i] = JoinKey{strings.TrimSpace(left), strings.TrimSpace(right)}
 		}
 	}
@@ -58,7 +60,8 @@ func ParseJoinKeys(text string) (keys []JoinKey, err error) {
 	for rest, more := text, true; more; rest, more = strings.CutPrefix(rest, ",") {
 		var key JoinKey
 		key.Left, rest = cutColumnName(rest)
-		if key.Right = key.Left; strings.HasPrefix(rest, "=") {
+		key.Right = key.Left
+		if strings.HasPrefix(rest, "=") {
 			key.Right, rest = cutColumnName(strings.TrimPrefix(rest[1:], "="))
 		}
 		if key.Left == "" || key.Right == "" || rest != "" && rest[0] != ',' {
@@ -71,7 +74,8 @@ func ParseJoinKeys(text string) (keys []JoinKey, err error) {
 
 // cutColumnName returns an empty name if there is none, or if its quote is not closed.
 func cutColumnName(text string) (name, rest string) {
-	if text = strings.TrimSpace(text); text == "" || text[0] != '`' && text[0] != '"' {
+	text = strings.TrimSpace(text)
+	if text == "" || text[0] != '`' && text[0] != '"' {
 		end := strings.IndexAny(text+",", ",=<>!")
 		return strings.TrimSpace(text[:end]), text[end:]
 	}
@@ -86,12 +90,7 @@ func cutColumnName(text string) (name, rest string) {
 	return name[1:], strings.TrimSpace(rest)
 }
 
-func (k JoinKey) String() string {
-	if k.Right == "" || k.Right == k.Left {
-		return k.Left
-	}
-	return k.Left + "=" + k.Right
-}
+func (k JoinKey) String() string { return plan.JoinKey(k).String() }
 
 // A JoinKind says which rows a join gives.
 type JoinKind string
@@ -109,18 +108,8 @@ const (
 // UnmarshalText reads a kind in any case.
 func (k *JoinKind) UnmarshalText(text []byte) error {
 	*k = JoinKind(strings.ToLower(string(text)))
-	_, err := k.rows()
+	_, err := plan.JoinKind(string(*k))
 	return err
-}
-
-func (k JoinKind) rows() (rows join.Kind, err error) {
-	switch k {
-	case "", InnerJoin, LeftJoin, RightJoin, FullJoin:
-		return join.Kind{Pairs: true, Unmatched: [2]bool{k == LeftJoin || k == FullJoin, k == RightJoin || k == FullJoin}}, nil
-	case SemiJoin, AntiJoin:
-		return join.Kind{Matched: k == SemiJoin, Unmatched: [2]bool{k == AntiJoin}}, nil
-	}
-	return rows, fmt.Errorf("unknown kind of join %q: use inner, left, right, full, semi or anti", string(k))
 }
 
 // AsOf matches a left row with the right row that is nearest to it in one column, among those with
@@ -148,13 +137,6 @@ const (
 // UnmarshalText reads a direction in any case.
 func (d *Direction) UnmarshalText(text []byte) error {
 	*d = Direction(strings.ToLower(string(text)))
-	_, err := d.ways()
+	_, err := plan.JoinDirection(string(*d))
 	return err
-}
-
-func (d Direction) ways() (ways join.Direction, err error) {
-	if !slices.Contains([]Direction{"", Backward, Forward, Nearest}, d) {
-		return ways, fmt.Errorf("unknown direction %q: use backward, forward or nearest", string(d))
-	}
-	return join.Direction{Backward: d != Forward, Forward: d == Forward || d == Nearest}, nil
 }

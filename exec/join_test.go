@@ -12,14 +12,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/exec"
-	"github.com/dsscan/dsscan/exec/internal/job"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
-	"github.com/dsscan/dsscan/internal/friend"
 	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
@@ -298,8 +296,8 @@ func TestIndex(t *testing.T) {
 			}
 		}
 		for _, p := range []exec.Plan{index, from(c.sides[0]).Join(index, &exec.JoinOptions{On: exec.On("k")})} {
-			j, err := friend.Of(runner).Split(t.Context(), p.Sort(exec.Asc("k")))
-			if err != nil || slices.ContainsFunc(j.Steps, func(s job.Step) bool { return s.Kind == "sort" }) {
+			explained, err := p.Sort(exec.Asc("k")).Explain(t.Context())
+			if err != nil || strings.Contains(explained, " sort ") {
 				t.Error(cmp.Or(err, errors.New("rows in order are sorted again")))
 			}
 		}

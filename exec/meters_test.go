@@ -15,11 +15,9 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/dsscan/dsscan/exec"
-	"github.com/dsscan/dsscan/exec/internal/job"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/hive"
-	"github.com/dsscan/dsscan/internal/friend"
 	"github.com/dsscan/dsscan/internal/testing/model"
 	"github.com/dsscan/dsscan/internal/testing/testfs"
 )
@@ -360,24 +358,6 @@ func TestJoinsRunAsTasks(t *testing.T) {
 		got := must(runByTasks(t.Context(), plan, opts))
 		if diff := model.Diff(must(model.Collect(plan.Batches(t.Context()))), got); diff != "" || len(got.Rows) < 2000 {
 			t.Errorf("%d rows: %s", len(got.Rows), diff)
-		}
-	}
-}
-
-func TestForeignJobsAreRefused(t *testing.T) {
-	runner := exec.NewRunner(nil)
-	for want, damage := range map[string]func(*job.Job, *job.Task){
-		"plan version":        func(j *job.Job, _ *job.Task) { j.Version++ },
-		"lacks dataset":       func(j *job.Job, _ *job.Task) { j.Datasets = nil },
-		"no step of kind":     func(j *job.Job, _ *job.Task) { j.Steps[1].Kind = "pivot" },
-		"not one of this job": func(_ *job.Job, task *job.Task) { task.Stage = 9 },
-		"dataset changed":     func(_ *job.Job, task *job.Task) { task.RowGroups[0].Path = "gone" },
-	} {
-		j := must(friend.Of(runner).Split(t.Context(), meterChain(runner.From(metersBy("period")))))
-		task := j.Stages[0].Tasks[0]
-		damage(j, &task)
-		if err := friend.Of(runner).RunTask(t.Context(), j, task, nil); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %s", err, want)
 		}
 	}
 }

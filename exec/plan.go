@@ -1,10 +1,11 @@
 package exec
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/dsscan/dsscan/exec/internal/plan"
+	"github.com/dsscan/dsscan/exec/internal/run"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/fragment"
 )
@@ -12,10 +13,7 @@ import (
 // A Plan describes a result. It is an immutable value, safe for concurrent use: each transformation
 // returns a new Plan and reads nothing. A mistake in a step is reported by [Plan.Schema], and by
 // any action before it reads data. Each action runs the plan anew; see [Plan.Cache].
-type Plan struct {
-	runner *Runner
-	root   *node
-}
+type Plan run.Plan
 
 // From returns the plan of a dataset's rows, on a new [Runner] with the default options.
 // That runner remembers every action, so a server calls From for each request.
@@ -23,23 +21,26 @@ func From(ds fragment.Dataset) Plan { return NewRunner(nil).From(ds) }
 
 // From returns the plan of a dataset's rows.
 func (r *Runner) From(ds fragment.Dataset) Plan {
-	return Plan{r, &node{step: scanStep{source: &source{dataset: ds}}}}
+	return Plan(r.engine().Plan(&plan.Query{Clause: &plan.From{Dataset: ds}}))
 }
 
 // Runner returns the runner of p's actions. Where plans are combined, it is the first one's.
-func (p Plan) Runner() *Runner { return p.runner }
+func (p Plan) Runner() *Runner { return (*Runner)(run.Plan(p).Runner()) }
 
-// then adds a step whose inputs are p and the others.
-func (p Plan) then(s step, others ...Plan) Plan {
-	n := &node{step: s, inputs: []*node{p.root}}
+// then adds a clause whose inputs are p and the others. Kind names it in a [StepError].
+func (p Plan) then(kind string, clause plan.Clause, others ...Plan) Plan {
+	q := &plan.Query{Clause: clause, Inputs: []*plan.Query{run.Plan(p).Query()}}
 	for _, other := range others {
-		n.inputs = append(n.inputs, other.root)
+		q.Inputs = append(q.Inputs, run.Plan(other).Query())
 	}
-	return Plan{p.runner, n}
-}
-
-func (p Plan) expanding(s shorthand) Plan {
-	return Plan{p.runner, &node{shorthand: s, inputs: []*node{p.root}}}
+	q.Blame = func(err error) error {
+		number := 0
+		for at := q; len(at.Inputs) > 0; at = at.Inputs[0] {
+			number++
+		}
+		return &StepError{number, kind, err}
+	}
+	return Plan(run.Plan(p).Runner().Plan(q))
 }
 
 // Filter keeps the rows where the condition is true. The zero Expr keeps them all.
@@ -47,15 +48,19 @@ func (p Plan) Filter(condition expr.Expr) Plan {
 	if condition.IsZero() {
 		return p
 	}
-	return p.then(filterStep{condition})
+	return p.then("filter", plan.Where{Condition: condition})
 }
 
 // Select keeps only the given columns, which may be computed. [expr.Star] stands for them all.
-func (p Plan) Select(columns ...expr.Expr) Plan { return p.then(selectStep{slices.Clone(columns)}) }
+func (p Plan) Select(columns ...expr.Expr) Plan {
+	return p.then("select", plan.SelectList(slices.Clone(columns)))
+}
 
 // Derive adds columns, or replaces those of the same names.
 // An expression may use a new column that comes before it.
-func (p Plan) Derive(columns ...expr.Expr) Plan { return p.expanding(derive(slices.Clone(columns))) }
+func (p Plan) Derive(columns ...expr.Expr) Plan {
+	return p.then("derive", plan.Derive(slices.Clone(columns)))
+}
 
 // A Grouping is a plan's rows in groups, which [Grouping.Agg] turns into a plan again.
 type Grouping struct {
@@ -90,7 +95,7 @@ func columnOrExpr(key any) expr.Expr {
 // Agg gives one row for each group, in no promised order: its keys, and then the given expressions
 // over aggregates and keys.
 func (g Grouping) Agg(aggregates ...expr.Expr) Plan {
-	return g.input.expanding(aggregation{"group", g.keys, slices.Clone(aggregates)})
+	return g.input.then("group", plan.GroupBy{Keys: g.keys, Aggregates: slices.Clone(aggregates)})
 }
 
 // Agg aggregates all the rows into one, even if there are none.
@@ -98,7 +103,7 @@ func (p Plan) Agg(aggregates ...expr.Expr) Plan { return p.GroupBy().Agg(aggrega
 
 // Distinct keeps one of each set of equal rows, in no promised order.
 func (p Plan) Distinct() Plan {
-	return p.expanding(aggregation{name: "distinct", keys: []expr.Expr{expr.Star()}})
+	return p.then("distinct", plan.GroupBy{Keys: []expr.Expr{expr.Star()}})
 }
 
 // Sort orders the rows, and keeps the order of those whose keys are equal.
@@ -107,28 +112,34 @@ func (p Plan) Sort(keys ...SortKey) Plan {
 	if len(keys) == 0 {
 		return p
 	}
-	return p.expanding(ordering(slices.Clone(keys)))
+	by := make(plan.OrderBy, len(keys))
+	for i, key := range keys {
+		by[i] = key.key
+	}
+	return p.then("sort", by)
 }
 
 // Offset drops the first n rows.
-func (p Plan) Offset(n int64) Plan { return p.then(limitStep{Offset: n, Limit: noLimit}) }
+func (p Plan) Offset(n int64) Plan {
+	return p.then("offset", plan.Limit{Offset: n, Count: plan.NoLimit})
+}
 
 // Limit keeps the first n rows.
-func (p Plan) Limit(n int64) Plan { return p.then(limitStep{Limit: n}) }
+func (p Plan) Limit(n int64) Plan { return p.then("limit", plan.Limit{Count: n}) }
 
 // Union gives p's rows and then the others', repeats included. Columns are matched by name:
 // a missing one is null, and types are widened without loss.
-func (p Plan) Union(others ...Plan) Plan { return p.then(unionStep{}, others...) }
+func (p Plan) Union(others ...Plan) Plan { return p.then("union", plan.UnionAll{}, others...) }
 
 // Repartition deals the rows into n partitions, which the following steps work on in parallel.
 // Rows with equal keys go to one partition and keep their order; with no keys, rows are dealt evenly.
 func (p Plan) Repartition(n int, keys ...string) Plan {
-	return p.then(repartitionStep{n, slices.Clone(keys)})
+	return p.then("repartition", plan.RepartitionBy{Parts: n, Keys: slices.Clone(keys)})
 }
 
 // Unordered frees the order of the rows, and with it which rows a Limit keeps. It can save time
 // and memory. What a Sort has ordered stays in order.
-func (p Plan) Unordered() Plan { return p.then(unorderedStep{}) }
+func (p Plan) Unordered() Plan { return p.then("unordered", plan.Unordered{}) }
 
 // A StepError is a mistake in one step of a plan, such as an unknown column or a wrong type.
 type StepError struct {
@@ -139,9 +150,3 @@ type StepError struct {
 
 func (e *StepError) Error() string { return fmt.Sprintf("step %d (%s): %v", e.Number, e.Kind, e.Err) }
 func (e *StepError) Unwrap() error { return e.Err }
-
-var (
-	errNoPlan       = errors.New("the plan is empty: start one with exec.From")
-	errNoDataset    = errors.New("the dataset is nil")
-	errNoExpression = errors.New("there is no expression")
-)

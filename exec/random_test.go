@@ -17,11 +17,11 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/dsscan/dsscan/exec"
-	"github.com/dsscan/dsscan/exec/internal/job"
+	"github.com/dsscan/dsscan/exec/internal/physical"
+	"github.com/dsscan/dsscan/exec/internal/run"
 	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/hive"
-	"github.com/dsscan/dsscan/internal/friend"
 	"github.com/dsscan/dsscan/internal/mem"
 	"github.com/dsscan/dsscan/internal/testing/model"
 )
@@ -125,7 +125,7 @@ type scratch [][]map[int][]arrow.RecordBatch
 
 type taskShuffle struct {
 	scratch
-	task job.Task
+	task physical.Task
 }
 
 func (s taskShuffle) Write(_ context.Context, part int, batch arrow.RecordBatch) error {
@@ -149,12 +149,16 @@ func (s scratch) Read(_ context.Context, stage, part int) iter.Seq2[arrow.Record
 
 // runByTasks sends the job through JSON, and runs each task on a runner of its own, last first.
 func runByTasks(ctx context.Context, plan exec.Plan, opts *exec.Options) (*model.Table, error) {
-	planned, err := friend.Of(plan.Runner()).Split(ctx, plan)
+	bound, err := run.Plan(plan).Bind(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	planned, err := run.Plan(plan).Runner().Split(ctx, bound)
 	if err != nil {
 		return nil, err
 	}
 	text, err := json.Marshal(planned)
-	j := &job.Job{Datasets: planned.Datasets}
+	j := &physical.Job{Datasets: planned.Datasets}
 	if err == nil {
 		err = json.Unmarshal(text, j)
 	}
@@ -172,12 +176,12 @@ func runByTasks(ctx context.Context, plan exec.Plan, opts *exec.Options) (*model
 					model.Release(batches)
 				}
 			}()
-			if err := friend.Of(exec.NewRunner(opts)).RunTask(ctx, j, task, taskShuffle{written, task}); err != nil {
+			if err := (*run.Runner)(exec.NewRunner(opts)).RunTask(ctx, j, task, taskShuffle{written, task}); err != nil {
 				return nil, err
 			}
 		}
 	}
 	all, err := model.Collect(written.Read(ctx, len(j.Stages)-1, 0))
 	rows := int64(len(all.Rows))
-	return all.Slice(int(min(j.Offset, rows)), int(min(j.Limit, rows))), err
+	return all.Slice(int(min(j.Limit.Offset, rows)), int(min(j.Limit.Count, rows))), err
 }

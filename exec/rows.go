@@ -24,7 +24,7 @@ func Collect[T any](ctx context.Context, p Plan) ([]T, error) {
 
 func (p Plan) query(ctx context.Context) structs.Query {
 	return func(projection []expr.Expr) (*arrow.Schema, iter.Seq2[arrow.RecordBatch, error], error) {
-		n, err := p.Select(projection...).optimised(ctx)
+		prepared, batches, err := p.Select(projection...).prepare(ctx)
 		if fault, ok := errors.AsType[*StepError](err); ok {
 			if _, earlier := p.Schema(ctx); earlier == nil {
 				err = fault.Err // the caller wrote no such step
@@ -33,6 +33,6 @@ func (p Plan) query(ctx context.Context) structs.Query {
 		if err != nil {
 			return nil, nil, err
 		}
-		return n.schema, p.runner.batches(ctx, n, p.runner.available()), nil
+		return prepared.Schema, batches, nil
 	}
 }

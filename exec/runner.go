@@ -1,18 +1,14 @@
 package exec
 
 import (
+	"cmp"
 	"runtime"
-	"sync"
-	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/dsscan/dsscan/exec/internal/flow"
-	"github.com/dsscan/dsscan/exec/internal/shuffle"
+	"github.com/dsscan/dsscan/exec/internal/optimise"
+	"github.com/dsscan/dsscan/exec/internal/run"
 	"github.com/dsscan/dsscan/format"
-	"github.com/dsscan/dsscan/internal/friend"
-	"github.com/dsscan/dsscan/internal/mem"
-	"github.com/dsscan/dsscan/internal/scan"
 )
 
 // Options says how plans run. The zero value, and nil, work.
@@ -43,34 +39,17 @@ type Options struct {
 
 // A Runner runs plans in this process, and counts their work. It is safe for concurrent use.
 // It remembers every scan for its counters, so use one for a job, not for the life of a server.
-type Runner struct {
-	stageable
-	opts     Options
-	counters *flow.Counters
-	cached   *mem.Budget // the part of the limit that caches may take
+type Runner run.Runner
 
-	stages, returned atomic.Int64
-
-	lock     sync.Mutex
-	scanners []*scan.Scanner
-	holds    []*shuffle.Hold
-
-	progressMu sync.Mutex
-}
+func (r *Runner) engine() *run.Runner { return (*run.Runner)(r) }
 
 // NewRunner returns a runner. Start its plans with [Runner.From].
-func NewRunner(opts *Options) *Runner {
-	r := &Runner{}
-	friend.Grant(&r.stageable, staging{r})
-	if opts != nil {
-		r.opts = *opts
-	}
-	o := &r.opts
-	if o.Threads <= 0 {
-		o.Threads = runtime.GOMAXPROCS(0)
-	}
-	if o.BatchRows <= 0 {
-		o.BatchRows = 32 << 10
+func NewRunner(opts *Options) (r *Runner) {
+	given := *cmp.Or(opts, &Options{})
+	o := run.Options{
+		Threads: cmp.Or(max(given.Threads, 0), runtime.GOMAXPROCS(0)), BatchRows: cmp.Or(max(given.BatchRows, 0), 32<<10),
+		Tasks: max(given.Tasks, 0), MemoryLimit: given.MemoryLimit, TempDir: given.TempDir,
+		Allocator: given.Allocator, NoPushdown: given.NoPushdown, Notify: given.Notify,
 	}
 	if o.MemoryLimit <= 0 {
 		o.MemoryLimit = DefaultMemoryLimit()
@@ -81,19 +60,20 @@ func NewRunner(opts *Options) *Runner {
 	if o.Notify == nil {
 		o.Notify = func(format.Notice) {}
 	}
-	o.Tasks = max(o.Tasks, 0)
-	r.counters, r.cached = flow.NewCounters(o.Threads), mem.NewBudget(o.MemoryLimit/2)
-	return r
+	if given.Progress != nil {
+		o.Progress = func() { given.Progress(r.Stats()) }
+	}
+	if given.NoOptimize {
+		o.Level = optimise.AsWritten
+	} else if given.NoPushdown {
+		o.Level = optimise.Plain
+	}
+	return (*Runner)(run.NewRunner(o))
 }
 
 // Close frees what [Plan.Cache] has kept; the plans that use it can no longer run.
 // No action may be running. A runner without caches need not be closed.
 func (r *Runner) Close() error {
-	r.lock.Lock()
-	defer r.lock.Unlock()
-	for _, hold := range r.holds {
-		hold.Close()
-	}
-	r.holds = nil
+	r.engine().Close()
 	return nil
 }

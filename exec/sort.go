@@ -5,39 +5,28 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/dsscan/dsscan/exec/internal/plan"
 	"github.com/dsscan/dsscan/expr"
 )
 
 // A SortKey is one key of a sort. Text sorts by its bytes, and NaN is above every number.
 // Nulls come last in either direction.
-type SortKey struct {
-	by                     expr.Expr
-	descending, nullsFirst bool
-}
+type SortKey struct{ key plan.OrderKey }
 
 // Asc sorts from the least value up. The key is a column's name or an [expr.Expr].
-func Asc(key any) SortKey { return SortKey{by: columnOrExpr(key)} }
+func Asc(key any) SortKey { return SortKey{plan.OrderKey{By: columnOrExpr(key)}} }
 
 // Desc sorts from the greatest value down. The key is a column's name or an [expr.Expr].
-func Desc(key any) SortKey { return SortKey{by: columnOrExpr(key), descending: true} }
+func Desc(key any) SortKey { return SortKey{plan.OrderKey{By: columnOrExpr(key), Descending: true}} }
 
 // NullsFirst returns the key with nulls before every value.
 func (k SortKey) NullsFirst() SortKey {
-	k.nullsFirst = true
+	k.key.NullsFirst = true
 	return k
 }
 
 // String returns the key as [ParseSort] reads it.
-func (k SortKey) String() string {
-	text := k.by.String()
-	if k.descending {
-		text += " DESC"
-	}
-	if k.nullsFirst {
-		text += " NULLS FIRST"
-	}
-	return text
-}
+func (k SortKey) String() string { return k.key.String() }
 
 // ParseSort reads keys as SQL's ORDER BY has them: "a DESC NULLS FIRST, lower(b)".
 func ParseSort(text string) ([]SortKey, error) {
@@ -46,14 +35,14 @@ func ParseSort(text string) ([]SortKey, error) {
 	blanked, start := []byte(text), 0
 	var keys []SortKey
 	for _, end := range itemEnds(text) {
-		var key SortKey
+		var key plan.OrderKey
 		item := text[start:end]
 		if at := suffix.FindStringIndex(item); strings.TrimSpace(item[:at[0]]) != "" && !strings.HasSuffix(item[:at[0]], ".") {
 			words := suffix.FindStringSubmatch(item)
-			key.descending, key.nullsFirst = strings.EqualFold(words[1], "DESC"), strings.EqualFold(words[2], "FIRST")
+			key.Descending, key.NullsFirst = strings.EqualFold(words[1], "DESC"), strings.EqualFold(words[2], "FIRST")
 			copy(blanked[start+at[0]:end], strings.Repeat(" ", len(item)))
 		}
-		keys, start = append(keys, key), end+1
+		keys, start = append(keys, SortKey{key}), end+1
 	}
 	exprs, err := expr.ParseList(string(blanked))
 	if fault, ok := errors.AsType[*expr.Error](err); ok {
@@ -63,7 +52,7 @@ func ParseSort(text string) ([]SortKey, error) {
 		return nil, err
 	}
 	for i, e := range exprs {
-		keys[i].by = e
+		keys[i].key.By = e
 	}
 	return keys[:len(exprs)], nil
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dsscan/dsscan/internal/scan"
 	"github.com/dsscan/dsscan/scanner"
 )
 
@@ -27,40 +26,29 @@ type Stats struct {
 
 // Stats returns the counters of all the actions so far, those that are running included.
 func (r *Runner) Stats() Stats {
+	counters := r.engine().Counters()
 	st := Stats{
-		Stages:           r.stages.Load(),
-		SpilledBytes:     r.counters.SpilledBytes.Load(),
-		IntermediateRows: r.counters.IntermediateRows.Load(),
-		WorkerRows:       r.counters.WorkerRows(),
+		Stages:           counters.Stages.Load(),
+		SpilledBytes:     counters.SpilledBytes.Load(),
+		IntermediateRows: counters.IntermediateRows.Load(),
+		WorkerRows:       counters.WorkerRows(),
 	}
-	for _, s := range r.scans() {
+	for _, s := range r.engine().Scanners() {
 		st.Stats = scanner.SumStats(st.Stats, s.Stats())
 	}
-	st.Rows.Returned, st.Tasks = r.returned.Load(), r.counters.Tasks.Load()+st.RowGroups.Read
+	st.Rows.Returned, st.Tasks = counters.Returned.Load(), counters.Tasks.Load()+st.RowGroups.Read
 	st.BusiestWorker = slices.Index(st.WorkerRows, slices.Max(st.WorkerRows))
 	return st
 }
 
 // Census reads the footers that the actions so far skipped, so that Stats knows the totals.
 func (r *Runner) Census(ctx context.Context) error {
-	for _, s := range r.scans() {
+	for _, s := range r.engine().Scanners() {
 		if err := s.Census(ctx); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (r *Runner) scans() []*scan.Scanner {
-	r.lock.Lock()
-	defer r.lock.Unlock()
-	return slices.Clone(r.scanners)
-}
-
-func (r *Runner) remember(s *scan.Scanner) {
-	r.lock.Lock()
-	defer r.lock.Unlock()
-	r.scanners = append(r.scanners, s)
 }
 
 // String lays the counters out as a table.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/dsscan/dsscan/exec/internal/run"
 	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/lineage"
 	"github.com/dsscan/dsscan/internal/pipeline"
@@ -14,14 +15,15 @@ import (
 //
 // If the plan reads dest, it reads what is there once the write has the lock.
 func (p Plan) Write(ctx context.Context, dest string, opts *hive.WriteOptions) (hive.WriteResult, error) {
+	r := p.Runner().engine()
 	var half int64
 	open := func(ctx context.Context) (*lineage.Rows, error) {
-		n, err := p.optimised(ctx)
+		prepared, err := run.Plan(p).Prepare(ctx)
 		if err != nil {
 			return nil, err
 		}
-		half = max(p.runner.available()/2, 1)
-		return &lineage.Rows{RecordReader: pipeline.Reader(n.schema, p.runner.batches(ctx, n, half)), Reads: readsOf(n)}, nil
+		half = max(r.Available()/2, 1)
+		return &lineage.Rows{RecordReader: pipeline.Reader(prepared.Schema, prepared.Batches(ctx, half)), Reads: prepared.Reads()}, nil
 	}
 	rows, err := open(ctx)
 	if err != nil {
@@ -29,15 +31,12 @@ func (p Plan) Write(ctx context.Context, dest string, opts *hive.WriteOptions) (
 	}
 	defer rows.Release()
 	rows.Again = open
-	r, write := p.runner, hive.WriteOptions{}
-	if opts != nil {
-		write = *opts
-	}
-	write.Threads, write.TempDir = cmp.Or(write.Threads, r.opts.Threads), cmp.Or(write.TempDir, r.opts.TempDir)
-	if write.MemoryLimit = cmp.Or(write.MemoryLimit, half); write.Notify == nil {
-		write.Notify = r.opts.Notify
+	own, write := r.Options(), *cmp.Or(opts, &hive.WriteOptions{})
+	write.Threads, write.TempDir, write.MemoryLimit = cmp.Or(write.Threads, own.Threads), cmp.Or(write.TempDir, own.TempDir), cmp.Or(write.MemoryLimit, half)
+	if write.Notify == nil {
+		write.Notify = own.Notify
 	}
 	result, err := hive.Write(ctx, dest, rows, &write)
-	r.counters.SpilledBytes.Add(result.SpilledBytes)
+	r.Counters().SpilledBytes.Add(result.SpilledBytes)
 	return result, err
 }

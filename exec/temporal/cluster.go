@@ -103,7 +103,7 @@ func (c *Cluster) Table(ctx context.Context, plan exec.Plan) (arrow.Table, error
 	if err != nil {
 		return nil, err
 	}
-	return pipeline.Table(q.job.Schema, q.batches(ctx))
+	return pipeline.Table(q.schema, q.batches(ctx))
 }
 
 // Count is [exec.Plan.Count].
@@ -138,13 +138,13 @@ func (c *Cluster) Write(ctx context.Context, plan exec.Plan, dest string, opts *
 	var q *query
 	open := func(ctx context.Context) (_ *lineage.Rows, err error) {
 		q, err = c.prepare(ctx, plan)
-		if err == nil && q.windowed() { // only a task that sees all the rows can tell which to keep
+		if err == nil && q.limited() { // only a task that sees all the rows can tell which to keep
 			q, err = c.prepare(ctx, plan.Repartition(1))
 		}
 		if err != nil {
 			return nil, err
 		}
-		return &lineage.Rows{RecordReader: q.leader(&o), Reads: q.job.Reads}, nil
+		return &lineage.Rows{RecordReader: q.leader(&o), Reads: q.job.Root.Reads()}, nil
 	}
 	rows, err := open(ctx)
 	if err != nil {
@@ -179,6 +179,6 @@ func (q *query) leader(o *hive.WriteOptions) *delegate.Leader {
 		})
 		return staged, err
 	}
-	none := pipeline.Reader(q.job.Schema, func(func(arrow.RecordBatch, error) bool) {})
+	none := pipeline.Reader(q.schema, func(func(arrow.RecordBatch, error) bool) {})
 	return &delegate.Leader{RecordReader: none, Stage: stage}
 }

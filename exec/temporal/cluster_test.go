@@ -21,7 +21,6 @@ import (
 	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/hive"
-	"github.com/dsscan/dsscan/internal/friend"
 	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/internal/testing/model"
 )
@@ -169,7 +168,7 @@ func TestSortAndJoinSplitEvenly(t *testing.T) {
 	for _, plan := range []exec.Plan{p.Sort(exec.Desc("k")), p.Sort(exec.Asc("id")), p.Join(p, &exec.JoinOptions{On: exec.On("text")})} {
 		var mu sync.Mutex
 		var rows []int64
-		last := len(must(friend.Of(plan.Runner()).Split(t.Context(), plan)).Stages) - 1
+		last := len(must(c.prepare(t.Context(), plan)).job.Stages) - 1
 		c.around = func(ctx context.Context, call taskCall, _ int, run func() error) error {
 			if call.Stage == last {
 				done, _ := c.worker.runTask(ctx, call)

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/dsscan/dsscan/exec/internal/job"
+	"github.com/dsscan/dsscan/exec/internal/plan"
 	"github.com/dsscan/dsscan/exec/temporal/internal/scratch"
 	"github.com/dsscan/dsscan/internal/pipeline"
 )
@@ -36,7 +36,7 @@ func (w *taskWorker) collect(ctx context.Context, call collectCall) (bool, error
 	}
 	stage := j.manifest.Stages[call.Stages[0]]
 	var bounds [][]byte
-	if stage.Exchange.Kind == job.ByRange {
+	if stage.Exchange.Kind == plan.ByRange {
 		bounds = scratch.Bounds(slices.Concat(blocks...), stage.Parts)
 	}
 	return true, pipeline.Each(ctx, j.dir.Requests(1), 2*n, func(ctx context.Context, _, k int) error {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/afero"
 
-	"github.com/dsscan/dsscan/exec/internal/job"
+	"github.com/dsscan/dsscan/exec/internal/physical"
 	"github.com/dsscan/dsscan/exec/temporal/internal/scratch"
 	"github.com/dsscan/dsscan/format"
 )
@@ -22,7 +22,7 @@ type loadedJob struct {
 
 	mu       sync.Mutex
 	manifest *manifest // nil until it is read
-	job      job.Job
+	job      physical.Job
 	routes   map[int]*scratch.Routes
 }
 
@@ -46,7 +46,7 @@ func (w *taskWorker) load(ctx context.Context, t ticket) (*loadedJob, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	j.job = job.Job{Version: m.JobVersion, Steps: m.Steps, Stages: m.Stages}
+	j.job = physical.Job{Version: m.JobVersion, Stages: m.Stages}
 	if j.job.Datasets, err = m.Cargo.Unpack(j.dir, w.Formats, format.OpenOptions{Threads: w.Threads, TempDir: w.TempDir}); err != nil {
 		return nil, err
 	}

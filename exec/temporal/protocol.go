@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/dsscan/dsscan/exec/internal/job"
+	"github.com/dsscan/dsscan/exec/internal/physical"
 	"github.com/dsscan/dsscan/exec/temporal/internal/scratch"
 	"github.com/dsscan/dsscan/exec/temporal/internal/ship"
 	"github.com/dsscan/dsscan/format"
@@ -92,8 +92,7 @@ type (
 	// A manifest is all that workers need to know of a query.
 	manifest struct {
 		JobVersion int
-		Steps      []job.Step
-		Stages     []job.Stage
+		Stages     []physical.Stage
 		Cargo      *ship.Cargo
 		Schema     ship.Schema // of the result
 		BatchRows  int

@@ -15,12 +15,12 @@ import (
 
 	"github.com/dsscan/dsscan/exec"
 	"github.com/dsscan/dsscan/exec/internal/flow"
-	"github.com/dsscan/dsscan/exec/internal/job"
+	"github.com/dsscan/dsscan/exec/internal/physical"
+	"github.com/dsscan/dsscan/exec/internal/run"
 	"github.com/dsscan/dsscan/exec/internal/shuffle"
 	"github.com/dsscan/dsscan/exec/temporal/internal/scratch"
 	"github.com/dsscan/dsscan/exec/temporal/internal/ship"
 	"github.com/dsscan/dsscan/format"
-	"github.com/dsscan/dsscan/internal/friend"
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/store/paths"
 	"github.com/dsscan/dsscan/scanner"
@@ -29,9 +29,10 @@ import (
 // A query is one action on a cluster.
 type query struct {
 	cluster *Cluster
-	local   exec.Options // of the plan's own runner
+	local   run.Options  // of the plan's own runner
 	planner *exec.Runner // counts what was pruned
-	job     *job.Job
+	job     *physical.Job
+	schema  *arrow.Schema // of the result
 	cores   int
 	formats []string // the workers' custom ones
 	id      string
@@ -45,26 +46,28 @@ type query struct {
 
 // prepare prunes the datasets, and splits the plan for the workers that there are.
 func (c *Cluster) prepare(ctx context.Context, plan exec.Plan) (*query, error) {
-	if err := friend.Of(exec.NewRunner(nil)).Check(ctx, plan); err != nil {
+	bound, err := run.Plan(plan).Bind(ctx, false)
+	if err != nil {
 		return nil, err
 	}
 	workers, err := c.dispatcher.pollers(ctx)
 	if err != nil {
 		return nil, err
 	}
-	q := &query{cluster: c, local: friend.Of(plan.Runner()).Options(), id: scratch.NewName()}
+	q := &query{cluster: c, local: run.Plan(plan).Runner().Options(), schema: bound.Schema, id: scratch.NewName()}
 	q.dir = scratch.Dir{Path: paths.Join(c.opts.Scratch, q.id), Find: func(string) (afero.Fs, error) { return c.opts.FS, nil }}
 	for _, w := range workers {
 		q.cores, q.formats = q.cores+w.Cores, append(q.formats, w.Formats...)
 	}
 	opts := q.local
 	opts.Threads = q.cores
-	q.planner = exec.NewRunner(&opts)
-	q.job, err = friend.Of(q.planner).Split(ctx, plan)
+	planner := run.NewRunner(opts)
+	q.planner = (*exec.Runner)(planner)
+	q.job, err = planner.Split(ctx, bound)
 	return q, err
 }
 
-func (q *query) windowed() bool { return q.job.Offset > 0 || q.job.Limit != math.MaxInt64 }
+func (q *query) limited() bool { return q.job.Limit.Offset > 0 || q.job.Limit.Count != math.MaxInt64 }
 
 func (q *query) notify(message string) { q.local.Notify(format.Notice{Message: message}) }
 
@@ -102,7 +105,7 @@ func (q *query) run(ctx context.Context, write *writeOrder, finish func() error)
 	}
 	defer q.clean(ctx, q.dir.Lease(ctx, q.cluster.opts.Scratch))
 	m := manifest{
-		JobVersion: q.job.Version, Steps: q.job.Steps, Stages: q.job.Stages, Schema: ship.Schema{Arrow: q.job.Schema},
+		JobVersion: q.job.Version, Stages: q.job.Stages, Schema: ship.Schema{Arrow: q.schema},
 		BatchRows: q.local.BatchRows, NoPushdown: q.local.NoPushdown, Write: write,
 	}
 	if m.Cargo, err = ship.Pack(ctx, q.job.Datasets, q.dir, q.formats); err != nil {
@@ -188,7 +191,7 @@ func (q *query) readTallies(ctx context.Context) error {
 // batches runs the workflow, and yields the last stage's rows.
 func (q *query) batches(ctx context.Context) iter.Seq2[arrow.RecordBatch, error] {
 	return pipeline.Seq(func(yield func(arrow.RecordBatch) error) error {
-		return q.run(ctx, nil, func() error { return q.result(ctx, shuffle.Conformed(q.local.Allocator, q.job.Schema, yield)) })
+		return q.run(ctx, nil, func() error { return q.result(ctx, shuffle.Conformed(q.local.Allocator, q.schema, yield)) })
 	})
 }
 
@@ -198,7 +201,7 @@ func (q *query) result(ctx context.Context, emit flow.Emit) error {
 		return err
 	}
 	enough := errors.New("enough rows")
-	skip, left := q.job.Offset, q.job.Limit
+	skip, left := q.job.Limit.Offset, q.job.Limit.Count
 	batches := q.dir.Read(ctx, routes.Files, routes.Parts[0], q.local.Allocator, pipeline.Options{Threads: q.local.Threads})
 	err := flow.Drain(batches, func(batch arrow.RecordBatch) error {
 		start := min(skip, batch.NumRows())

@@ -16,5 +16,5 @@ func (c *Cluster) Reader(ctx context.Context, plan exec.Plan) (array.RecordReade
 	if err != nil {
 		return nil, err
 	}
-	return pipeline.CallersReader(ctx, q.job.Schema, q.batches(ctx)), nil
+	return pipeline.CallersReader(ctx, q.schema, q.batches(ctx)), nil
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/dsscan/dsscan/exec"
-	"github.com/dsscan/dsscan/exec/internal/job"
+	"github.com/dsscan/dsscan/exec/internal/physical"
 	"github.com/dsscan/dsscan/exec/temporal/internal/scratch"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/scanner"
@@ -36,7 +36,7 @@ type dispatched struct {
 	groups, fragments, fragmentsReached scanner.Count
 }
 
-func (d *dispatched) add(tasks []job.Task, ran int) {
+func (d *dispatched) add(tasks []physical.Task, ran int) {
 	seen := map[[2]int]bool{}
 	for i, task := range tasks {
 		for _, group := range task.RowGroups {

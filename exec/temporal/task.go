@@ -9,16 +9,16 @@ import (
 	"go.temporal.io/sdk/activity"
 
 	"github.com/dsscan/dsscan/exec"
+	"github.com/dsscan/dsscan/exec/internal/run"
 	"github.com/dsscan/dsscan/exec/internal/shuffle"
 	"github.com/dsscan/dsscan/exec/temporal/internal/scratch"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/delegate"
-	"github.com/dsscan/dsscan/internal/friend"
 	"github.com/dsscan/dsscan/internal/pipeline"
 )
 
-// A try is one run of a task, and the [job.Shuffle] that it has.
+// A try is one run of a task, and the [run.Shuffle] that it has.
 type try struct {
 	*loadedJob
 	opts exec.Options
@@ -58,11 +58,13 @@ func (w *taskWorker) runTask(ctx context.Context, call taskCall) (done accepted,
 		t.opts.MemoryLimit = memory / 2
 	}
 	runner := exec.NewRunner(&t.opts)
-	run := func() error { return friend.Of(runner).RunTask(ctx, &t.job, m.Stages[call.Stage].Tasks[call.Task], t) }
+	compute := func() error {
+		return (*run.Runner)(runner).RunTask(ctx, &t.job, m.Stages[call.Stage].Tasks[call.Task], t)
+	}
 	if writes {
-		err = t.stageFiles(ctx, run, &work)
+		err = t.stageFiles(ctx, compute, &work)
 	} else {
-		err = run()
+		err = compute()
 	}
 	if err != nil {
 		return done, err
@@ -75,8 +77,8 @@ func (w *taskWorker) runTask(ctx context.Context, call taskCall) (done accepted,
 	return accepted{[]byte{byte(number)}, t.rows}, t.out.Commit(output{blocks, work})
 }
 
-// stageFiles turns the rows that run gives into files of the dataset, which the query's own process publishes.
-func (t *try) stageFiles(ctx context.Context, run func() error, work *tally) error {
+// stageFiles turns the rows that compute gives into files of the dataset, which the query's own process publishes.
+func (t *try) stageFiles(ctx context.Context, compute func() error, work *tally) error {
 	order, schema := t.manifest.Write, t.manifest.Schema.Arrow
 	fsys, err := t.dir.Find(order.Dir)
 	if err != nil {
@@ -85,7 +87,7 @@ func (t *try) stageFiles(ctx context.Context, run func() error, work *tally) err
 	helper := &delegate.Helper{Order: delegate.Order{Dir: order.Dir, Outer: order.Outer, Keys: order.Keys.Arrow, Columns: order.Columns.Arrow}}
 	helper.RecordReader = pipeline.Reader(schema, pipeline.Seq(func(yield func(arrow.RecordBatch) error) error {
 		t.divert = yield
-		return run()
+		return compute()
 	}))
 	defer helper.Release()
 	opts := &hive.WriteOptions{

@@ -1,51 +1,26 @@
 package ship
 
 import (
-	"bytes"
-	"context"
-
 	"github.com/apache/arrow-go/v18/arrow"
-	arrowipc "github.com/apache/arrow-go/v18/arrow/ipc"
 
-	"github.com/dsscan/dsscan/format"
-	"github.com/dsscan/dsscan/format/ipc"
+	"github.com/dsscan/dsscan/exec/internal/shuffle"
 )
 
 // A Schema is an Arrow schema that gob can carry. It may be nil.
 type Schema struct{ Arrow *arrow.Schema }
 
-// GobEncode writes an Arrow IPC stream of no rows.
+// GobEncode implements gob.GobEncoder.
 func (s Schema) GobEncode() ([]byte, error) {
 	if s.Arrow == nil {
 		return nil, nil
 	}
-	var stream bytes.Buffer
-	err := arrowipc.NewWriter(&stream, arrowipc.WithSchema(s.Arrow)).Close()
-	return stream.Bytes(), err
+	return shuffle.EncodeSchema(s.Arrow)
 }
 
-// GobDecode gives an extension type as its storage, as the formats do, whatever this program has registered.
-func (s *Schema) GobDecode(stream []byte) error {
-	if len(stream) == 0 {
-		return nil
+// GobDecode implements gob.GobDecoder.
+func (s *Schema) GobDecode(stream []byte) (err error) {
+	if len(stream) > 0 {
+		s.Arrow, err = shuffle.DecodeSchema(stream)
 	}
-	if bytes.Contains(stream, []byte(arrowipc.ExtensionTypeKeyName)) {
-		open := func(context.Context) (format.Handle, error) { return memoryHandle{bytes.NewReader(stream)}, nil }
-		file, err := ipc.Format{}.Open(context.Background(), format.Source{Path: "a schema", Open: open}, format.OpenOptions{})
-		if err == nil {
-			s.Arrow = file.Schema()
-		}
-		return err
-	}
-	reader, err := arrowipc.NewReader(bytes.NewReader(stream))
-	if err != nil {
-		return err
-	}
-	defer reader.Release()
-	s.Arrow = reader.Schema()
-	return nil
+	return err
 }
-
-type memoryHandle struct{ *bytes.Reader }
-
-func (memoryHandle) Close() error { return nil }

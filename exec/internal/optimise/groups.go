@@ -1,0 +1,129 @@
+package optimise
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/dsscan/dsscan/exec/internal/aggregate"
+	"github.com/dsscan/dsscan/exec/internal/group"
+	"github.com/dsscan/dsscan/exec/internal/plan"
+	"github.com/dsscan/dsscan/fragment"
+)
+
+// groupOfScan returns the steps of a grouping that is straight on a scan.
+func groupOfScan(n *plan.Node) (s plan.Group, scan plan.Scan, ok bool) {
+	if s, ok = n.Step.(plan.Group); ok {
+		scan, ok = n.Inputs[0].Step.(plan.Scan)
+	}
+	return s, scan, ok
+}
+
+// answerFromFooters marks a grouping whose answer statistics could hold.
+func answerFromFooters(_ *optimiser, n *plan.Node) *plan.Node {
+	if s, scan, ok := groupOfScan(n); ok && len(s.Keys) == 0 {
+		defined := scan.Outputs.Definitions()
+		s.Footers = !slices.ContainsFunc(s.Calls, func(call plan.Call) bool {
+			return len(call.Of) > 0 && (scan.Limit != plan.AllRows || plan.IDOf(defined[call.Of[0]]) == 0 ||
+				call.Distinct || !slices.Contains([]string{"count", "min", "max"}, call.Func))
+		})
+		n.Step = s
+	}
+	return n
+}
+
+// groupByPartition spares a grouping by all the partition keys its exchange, unless that leaves cores idle.
+func groupByPartition(o *optimiser, n *plan.Node) *plan.Node {
+	if s, scan, ok := groupOfScan(n); ok {
+		s.Apart = partitionedBy(n.Inputs[0], s.Keys)
+		if s.Apart != nil && keepsBusy(scan.Source.Listing, cmp.Or(o.Tasks, o.Threads)) {
+			n.Step = s
+		}
+	}
+	return n
+}
+
+// Baseline returns a copy of a bound plan with each grouping narrow that can be, to compare its stages with.
+func Baseline(n *plan.Node) *plan.Node {
+	own := *n
+	own.Inputs = nil
+	for _, input := range n.Inputs {
+		own.Inputs = append(own.Inputs, Baseline(input))
+	}
+	if s, ok := n.Step.(plan.Group); ok {
+		s.Apart = partitionedBy(n.Inputs[0], s.Keys)
+		own.Step = s
+	}
+	return &own
+}
+
+// partitionedBy returns, for each partition key of the scan that n's rows come from, one of the
+// columns that is a copy of it; or nil if some key has none, or the rows have left their partitions.
+func partitionedBy(n *plan.Node, columns []plan.ID) (by []plan.ID) {
+	origins := slices.Clone(columns)
+	trace := func(p plan.Projection) {
+		defined := p.Definitions()
+		for i, id := range origins {
+			origins[i] = plan.IDOf(defined[id])
+		}
+	}
+	for ; len(n.Inputs) == 1 && n.Step.Needs(0).Partitioning == plan.AnyTask; n = n.Inputs[0] {
+		if s, ok := n.Step.(plan.Select); ok {
+			trace(s.Outputs)
+		}
+	}
+	scan, ok := n.Step.(plan.Scan)
+	if !ok {
+		return nil
+	}
+	trace(scan.Outputs)
+	for _, key := range scan.PartitionKeys() {
+		i := slices.Index(origins, key)
+		if i < 0 {
+			return nil
+		}
+		by = append(by, columns[i])
+	}
+	return by
+}
+
+// keepsBusy reports whether one task to a partition leaves no core idle for long.
+func keepsBusy(listing *fragment.Listing, cores int) bool {
+	loads := make([]int64, cores)
+	var total int64
+	for _, fragments := range plan.Partitions(listing.Fragments, listing.Keys, func(f *fragment.Fragment) map[string]any { return f.Keys }) {
+		idlest := slices.Index(loads, slices.Min(loads))
+		for _, f := range fragments {
+			loads[idlest] += max(f.Bytes, 1)
+			total += max(f.Bytes, 1)
+		}
+	}
+	return slices.Max(loads)*int64(cores) <= total+total/4
+}
+
+// largeSide is the size from which a join sorts its sides whether or not its order is seen.
+const largeSide = 1 << 20
+
+// groupSortedRows lets a grouping rely on an order that costs nothing: that of a cached result, or
+// of a join of large sides.
+func groupSortedRows(_ *optimiser, n *plan.Node) *plan.Node {
+	s, ok := n.Step.(plan.Group)
+	if !ok || len(s.Apart) > 0 || slices.ContainsFunc(s.Calls, func(call plan.Call) bool {
+		return !group.Spec{Calls: []aggregate.Call{call.Call}}.EndsEarly()
+	}) {
+		return n
+	}
+	for _, key := range n.Inputs[0].SortedBy(true) {
+		if !slices.Contains(s.Keys, key.ID) {
+			break
+		}
+		s.Sorted = append(s.Sorted, key.ID)
+	}
+	source := n.Inputs[0]
+	for source.Step.Gives().Order == plan.InputOrder {
+		source = source.Inputs[0]
+	}
+	if len(s.Sorted) > 0 && !slices.ContainsFunc(source.Inputs, func(side *plan.Node) bool { return side.Rows < largeSide }) {
+		n.Step, n.Inputs[0] = s, markOrder(n.Inputs[0], seen)
+	}
+	return n
+}

@@ -1,0 +1,130 @@
+package physical
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/dsscan/dsscan/exec/internal/flow"
+	"github.com/dsscan/dsscan/exec/internal/plan"
+	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/expr/binding"
+	"github.com/dsscan/dsscan/internal/expr/tree"
+	"github.com/dsscan/dsscan/internal/kernel"
+	"github.com/dsscan/dsscan/internal/mem"
+)
+
+// A Filter keeps the rows where its condition is true.
+type Filter struct{ Condition expr.Expr }
+
+func init() {
+	register(func(n *plan.Node, s plan.Filter) Filter { return Filter{inputNames(n, 0).Expr(s.Condition)} })
+	register(func(n *plan.Node, s plan.Select) Select {
+		return Select{s.Outputs.Named(n.Catalog, n.Inputs[0].Columns())}
+	})
+}
+
+func (s Filter) Describe(*Node) (string, string) { return "filter", s.Condition.String() }
+
+func (s Filter) Open(env *flow.Env, n *Node, inputs []flow.Stream) (flow.Stream, error) {
+	bound, err := expr.BindFilter(s.Condition, n.Schema)
+	if err != nil {
+		return nil, err
+	}
+	return flow.Map(inputs[0], n.Schema, func(_ int, batch arrow.RecordBatch, emit flow.Emit) error {
+		rows := int(batch.NumRows())
+		keep := mem.Get[uint64](kernel.Words(rows))
+		defer mem.Put(keep)
+		kernel.Fill(keep, rows)
+		if err := bound.Match(batch, keep); err != nil {
+			return err
+		}
+		switch kernel.Count(keep) {
+		case 0:
+			return nil
+		case rows:
+			return emit(batch)
+		}
+		kept := column.FilterBatch(env.Allocator, batch, keep)
+		defer kept.Release()
+		return emit(kept)
+	}, func(h flow.Hint) flow.Hint { return h }), nil
+}
+
+// A Select computes its columns, each of which has its name.
+type Select struct{ Columns []expr.Expr }
+
+func (s Select) Describe(*Node) (string, string) { return "select", cmp.Or(listOf(s.Columns), "none") }
+
+func (s Select) Open(env *flow.Env, n *Node, inputs []flow.Stream) (flow.Stream, error) {
+	input := n.Inputs[0].Schema
+	bound, _, err := binding.List(s.Columns, input)
+	if err != nil {
+		return nil, err
+	}
+	copied := copiesIn(s.Columns)
+	return flow.Map(inputs[0], n.Schema, func(_ int, batch arrow.RecordBatch, emit flow.Emit) error {
+		out, err := column.MapColumns(n.Schema, int(batch.NumRows()), func(i int) (arrow.Array, error) {
+			if name, ok := tree.Column(tree.Unalias(s.Columns[i])); ok {
+				arr := batch.Column(batch.Schema().FieldIndices(name)[0])
+				arr.Retain()
+				return arr, nil
+			}
+			return bound[i].Eval(env.Allocator, batch)
+		})
+		if err != nil {
+			return err
+		}
+		defer out.Release()
+		return emit(out)
+	}, copied.hintBelow), nil
+}
+
+// copies has, for each column that is a mere copy, the name of its original.
+type copies map[string]string
+
+func copiesIn(columns []expr.Expr) copies {
+	c := make(copies, len(columns))
+	for _, e := range columns {
+		if original, ok := tree.Column(tree.Unalias(e)); ok {
+			c[e.Name()] = original
+		}
+	}
+	return c
+}
+
+// restate returns a condition on the originals, or the zero Expr if it uses any other column.
+func (c copies) restate(condition expr.Expr) expr.Expr {
+	all := true
+	below := tree.Rewrite(condition, func(part expr.Expr) (expr.Expr, bool) {
+		name, isColumn := tree.Column(part)
+		original, ok := c[name]
+		all = all && (ok || !isColumn)
+		return expr.Col(original), isColumn
+	})
+	if !all {
+		return expr.Expr{}
+	}
+	return below
+}
+
+// hintBelow restates a hint for the originals.
+func (c copies) hintBelow(h flow.Hint) flow.Hint {
+	below := flow.Hint{BatchRows: h.BatchRows, Keep: c.restate(h.Keep)}
+	// Every copy of a column would arrive as codes, so every one must be wanted so.
+	unwanted := map[string]int{}
+	for _, original := range c {
+		unwanted[original]++
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(h.Codes))) {
+		if original, ok := c[name]; ok {
+			unwanted[original]--
+			if unwanted[original] == 0 {
+				below.Codes = append(below.Codes, original)
+			}
+		}
+	}
+	return below
+}

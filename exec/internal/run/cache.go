@@ -1,0 +1,99 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/dsscan/dsscan/exec/internal/flow"
+	"github.com/dsscan/dsscan/exec/internal/shuffle"
+	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/internal/lineage"
+)
+
+// Cache runs the plan, and returns the stored result. It lasts until the runner is closed.
+func (p Plan) Cache(ctx context.Context) (*Cache, error) {
+	prepared, err := p.Prepare(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r, logical := p.runner, prepared.logical
+	env := r.newOpener(prepared.Node, 0, 0).env
+	env.Budget = r.cached
+	c := &Cache{schema: prepared.Schema, hold: shuffle.NewHold(&env, prepared.Schema), runner: r, from: prepared.Reads()}
+	c.order = logical.Catalog.Names(logical.Columns()).Keys(logical.SortedBy(false))
+	kept := false
+	defer func() {
+		if !kept {
+			c.hold.Close()
+		}
+	}()
+	err = prepared.Run(ctx, r.opts.MemoryLimit-r.cached.Limit(), func(batch arrow.RecordBatch) error {
+		held, err := c.hold.Keep(batch)
+		c.batches = append(c.batches, held)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	r.holds, kept = append(r.holds, c.hold), true
+	return c, nil
+}
+
+// A Cache is a dataset of one fragment, and that fragment's file, whose row groups are batches.
+type Cache struct {
+	runner  *Runner
+	schema  *arrow.Schema
+	order   []flow.SortKey
+	hold    *shuffle.Hold
+	batches []shuffle.Held
+	from    []lineage.Read
+}
+
+var errCacheClosed = errors.New("the cached result is gone: its runner was closed")
+
+// SortedBy implements [plan.SortedDataset].
+func (c *Cache) SortedBy() []flow.SortKey { return c.order }
+
+// Reads implements [physical.StoredResult].
+func (c *Cache) Reads() []lineage.Read { return c.from }
+
+func (c *Cache) Schema(context.Context) (*arrow.Schema, error) { return c.schema, nil }
+
+func (c *Cache) Fragments(context.Context, expr.Expr) (*fragment.Listing, error) {
+	return &fragment.Listing{Schema: c.schema, Fragments: []*fragment.Fragment{{Path: "cache", Open: c.open}}}, nil
+}
+
+func (c *Cache) open(context.Context) (format.File, error) {
+	c.runner.lock.Lock()
+	defer c.runner.lock.Unlock()
+	if !slices.Contains(c.runner.holds, c.hold) {
+		return nil, errCacheClosed
+	}
+	return cacheFile{c}, nil
+}
+
+type cacheFile struct{ cache *Cache }
+
+func (f cacheFile) Schema() *arrow.Schema { return f.cache.schema }
+
+func (f cacheFile) RowGroups() []format.RowGroup {
+	groups := make([]format.RowGroup, len(f.cache.batches))
+	for i, held := range f.cache.batches {
+		groups[i] = format.RowGroup{Rows: held.Rows, Bytes: held.Bytes}
+	}
+	return groups
+}
+
+func (f cacheFile) Read(ctx context.Context, group int, req *format.Request, emit flow.Emit) (counts format.Counts, err error) {
+	err = f.cache.hold.Get(f.cache.batches[group], func(batch arrow.RecordBatch) error {
+		return format.ReadBatch(ctx, batch, req, &counts, emit)
+	})
+	return counts, err
+}
