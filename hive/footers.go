@@ -9,14 +9,21 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/fragment"
+	engine "github.com/dsscan/dsscan/internal/parquet"
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/store"
 )
 
 // keptFooterBytes bounds the footers that a dataset keeps, so that a scan need not parse again
 // what gave it its schema.
-const keptFooterBytes = 48 << 20
+// The listing counts against it, at listedBytes a file: where only a few footers would fit, they save little.
+const (
+	keptFooterBytes  = 64 << 20
+	leastFooterBytes = 2 << 20
+	listedBytes      = 1 << 10
+)
 
 // A footer is an opened file, as the dataset keeps it.
 type footer struct {
@@ -58,22 +65,48 @@ func (dr *draft) describe(ctx context.Context, p part) (format.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if size := footerBytes(p, opened); dr.footerBytes.Add(size) <= keptFooterBytes {
+	if dr.hasRoom() {
+		dr.footerBytes.Add(dr.sizeOf(p, opened))
 		p.footer.Store(&footer{File: opened, read: meter.Of(p.File)})
-	} else {
-		dr.footerBytes.Add(-size)
 	}
 	return opened, nil
 }
 
-// footerBytes estimates the memory that an opened file holds.
-func footerBytes(p part, opened format.File) int64 {
+func (dr *draft) hasRoom() bool {
+	return dr.footerBytes.Load() < max(leastFooterBytes, keptFooterBytes-listedBytes*int64(len(dr.parts)))
+}
+
+// schemaOf is describe, for a caller that needs no more.
+func (dr *draft) schemaOf(ctx context.Context, p part) (*arrow.Schema, error) {
+	if _, builtin := p.format.(parquet.Format); builtin && p.footer.Load() == nil && !dr.hasRoom() {
+		schema, err := engine.ReadSchema(ctx, p.Source())
+		if err != nil {
+			return nil, err
+		}
+		return schema, checkVersion(p.Path, schema)
+	}
+	opened, err := dr.describe(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	return opened.Schema(), nil
+}
+
+// sizeOf estimates the memory that an opened file holds.
+func (dr *draft) sizeOf(p part, opened format.File) int64 {
 	const tail, perChunk, spooled = 16 << 10, 400, 4 << 20
 	stored, ok := opened.(format.Pushdown)
 	if !ok {
 		return min(4*p.Size, spooled) // it may have kept its content
 	}
-	return min(p.Size, tail) + perChunk*int64(1+stored.Leaves()*len(stored.RowGroups()))
+	size := min(p.Size, tail) + perChunk*int64(1+stored.Leaves()*len(stored.RowGroups()))
+	if schema := stored.Schema(); schema != dr.stored { // files that are alike share one
+		size += 2 * perChunk * int64(stored.Leaves())
+		for _, value := range schema.Metadata().Values() {
+			size += 2 * int64(len(value))
+		}
+	}
+	return size
 }
 
 // checkKept fails if a file that an earlier scan has read from its kept footer has changed since.
@@ -103,10 +136,7 @@ func (dr *draft) eachSchema(ctx context.Context, parts []part, atOnce int, lenie
 		parts = parts[len(some):]
 		schemas, faults := make([]*arrow.Schema, len(some)), make([]error, len(some))
 		err := pipeline.Each(ctx, dr.fs.Requests(dr.opts.Threads), len(some), func(ctx context.Context, _, i int) error {
-			opened, err := dr.describe(ctx, some[i])
-			if faults[i] = err; err == nil {
-				schemas[i] = opened.Schema()
-			}
+			schemas[i], faults[i] = dr.schemaOf(ctx, some[i])
 			return nil // so that the first fault in order is the one reported
 		})
 		if err = cmp.Or(ctx.Err(), err); err != nil {

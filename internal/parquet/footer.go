@@ -2,11 +2,15 @@ package parquet
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"fmt"
 	"sync/atomic"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/internal/mem"
 	"github.com/dsscan/dsscan/internal/parquet/chunk"
 	"github.com/dsscan/dsscan/internal/parquet/meta"
 	"github.com/dsscan/dsscan/internal/parquet/schema"
@@ -76,10 +80,41 @@ type builtSchema struct {
 	*schema.Schema
 }
 
+func knownSchema(footer *meta.Footer) *schema.Schema {
+	last := lastSchema.Load()
+	if last == nil || last.elements != string(footer.Schema) || last.keyValues != string(footer.KeyValues) {
+		return nil
+	}
+	return last.Schema
+}
+
+// ReadSchema returns the schema that Open would give. It leaves little garbage where files are alike.
+func ReadSchema(ctx context.Context, src format.Source) (*arrow.Schema, error) {
+	handle, err := src.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer handle.Close()
+	announceFooter(handle)
+	tail := mem.Get[byte](int(min(handle.Size(), tailBytes)))
+	defer mem.Put(tail)
+	if chunk.ReadFull(handle, tail, handle.Size()-int64(len(tail))) == nil {
+		if encoded, err := readFooter(handle, tail); err == nil {
+			if known := knownSchema(meta.SkimFooter(encoded)); known != nil {
+				return known.Arrow, nil
+			}
+		}
+	}
+	f, err := openFile(src, handle)
+	if err != nil {
+		return nil, &format.Error{Path: src.Path, Err: err}
+	}
+	return f.Schema(), nil
+}
+
 func schemaOf(footer *meta.Footer) (*schema.Schema, error) {
-	if last := lastSchema.Load(); last != nil &&
-		last.elements == string(footer.Schema) && last.keyValues == string(footer.KeyValues) {
-		return last.Schema, nil
+	if known := knownSchema(footer); known != nil {
+		return known, nil
 	}
 	s, err := schema.New(footer)
 	if err == nil {

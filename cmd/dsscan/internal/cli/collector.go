@@ -19,14 +19,15 @@ func tuneCollector(memoryLimit int64) {
 	}
 }
 
-// pace lets the heap double, or grow by a fixed amount if that is more, and runs again after the
-// next collection.
+// pace lets a small heap grow by a fixed amount, a middling one double, and a large one grow by
+// half. It runs again after the next collection.
 func pace(live uint64) {
 	const (
 		leastGrowth  = 32 << 20
 		smallestHeap = 4 << 20 // the runtime takes any smaller heap for this size
 	)
-	debug.SetGCPercent(int(max(100, 100*leastGrowth/max(live, smallestHeap))))
+	growth := max(leastGrowth, min(live, 2*leastGrowth), live/2)
+	debug.SetGCPercent(int(100 * growth / max(live, smallestHeap)))
 	runtime.AddCleanup(new([32]byte), func(struct{}) {
 		sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 		metrics.Read(sample)
