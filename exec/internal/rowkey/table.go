@@ -10,6 +10,7 @@ import (
 )
 
 // A Table gives each distinct key the next group number. The zero value is an empty table.
+// It copies its keys and grows, where a join's keys.Lookup is built once, over rows that stay in place.
 type Table struct {
 	slots  []slot   // open addressing by the hash's low bits, at most half full
 	words  []uint64 // each key's length, then its words

@@ -61,9 +61,7 @@ func bytesOf(bitmap []uint64) []byte { return arrow.GetBytes(bitmap) }
 
 func resize[To, From int8 | int16 | int32 | int64](dst []byte, src decode.Block) error {
 	to := column.Cast[To](dst)
-	for i, v := range column.Cast[From](src.Data)[:len(to)] {
-		to[i] = To(v)
-	}
+	column.ConvertSlice(to, column.Cast[From](src.Data)[:len(to)])
 	return nil
 }
 

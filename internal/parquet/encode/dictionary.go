@@ -24,7 +24,8 @@ const (
 	mixer  = 0xc2b2ae3d27d4eb4f
 )
 
-// A dictionary numbers a chunk's distinct values.
+// A dictionary numbers a chunk's distinct values. The table that groups rows could too, but takes
+// twice as long for numbers.
 type dictionary struct {
 	entries values
 	codes   []uint32 // one for each value of the chunk
