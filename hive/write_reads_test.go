@@ -112,6 +112,26 @@ func TestAReaderOfTheFirstRowsIsNotTakenForStale(t *testing.T) {
 	expectWritten(t, disk, "[[1 1]]", "k=1/part-1.parquet")
 }
 
+func TestARewriteOfOnePartitionLeavesItsKeyInItsName(t *testing.T) {
+	disk, part := testfs.NewDisk(), writeDest+"/y=1"
+	mustWriteRows(t, disk, hive.Append, writeInput("v:int64, y:int16, m:int8", 1, 1, 1, 2, 1, 1, 3, 2, 1), "y", "m")
+	for _, mode := range []hive.WriteMode{hive.OverwritePartitions, hive.Overwrite} {
+		plan := exec.From(openOn(t, disk, part)).Filter(expr.MustParse("v > 1"))
+		_, err := plan.Write(t.Context(), part, &hive.WriteOptions{FS: disk, Mode: mode, PartitionBy: []string{"m"}})
+		noError(t, err)
+		got, err := readWritten(disk, writeDest)
+		if noError(t, err); fmt.Sprint(got.Rows, got.Schema.Field(1).Type) != "[[2 1 1] [3 2 1]] int16" {
+			t.Errorf("%s left %v, of %s", mode, got.Rows, got.Schema)
+		}
+		files, _ := afero.Glob(disk, part+"/*/*")
+		content, _ := afero.ReadFile(disk, files[0])
+		putFile(t, disk, "/alone.parquet", string(content))
+		if stored := writtenRows(disk, "/alone.parquet"); stored != "[[2]]" {
+			t.Errorf("%s stored %s", mode, stored)
+		}
+	}
+}
+
 func TestACacheFromBeforeAnotherWriteReplacesNothing(t *testing.T) {
 	disk := testfs.NewDisk()
 	mustWriteRows(t, disk, hive.Append, writeInput(pairFields, 1, 1), "k")
