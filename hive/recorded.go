@@ -10,7 +10,6 @@ import (
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/internal/cell"
-	"github.com/dsscan/dsscan/internal/storing"
 )
 
 // What Write records in each file's metadata. Every later release must read it: see testdata/v1.
@@ -28,9 +27,9 @@ func isOwnEntry(name string) bool { return strings.HasPrefix(name, ownPrefix) }
 // withOwnEntries returns the metadata of a new file, which drops what was recorded of its source.
 func withOwnEntries(source arrow.Metadata, keys []arrow.Field) arrow.Metadata {
 	entries := source.ToMap()
-	// What a struct's tags chose is on its way to the Parquet writer, which does not store it.
-	maps.DeleteFunc(entries, func(name, _ string) bool { return isOwnEntry(name) && name != storing.MetadataKey })
-	if entries[versionEntry] = storedVersion; len(keys) > 0 {
+	maps.DeleteFunc(entries, func(name, _ string) bool { return isOwnEntry(name) })
+	entries[versionEntry] = storedVersion
+	if len(keys) > 0 {
 		entries[keysEntry] = cell.FieldsText(keys)
 	}
 	return arrow.MetadataFrom(entries)

@@ -21,6 +21,7 @@ import (
 	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/internal/store/paths"
 	"github.com/dsscan/dsscan/internal/store/tablelog"
+	"github.com/dsscan/dsscan/internal/structs"
 )
 
 // Write stores rows under dest, as key=value/part-N.parquet. The options may be nil.
@@ -33,7 +34,11 @@ import (
 // dest, Write fails with [fragment.ErrChanged]. Of any other reader it cannot tell.
 //
 // Write retains the batches that it needs, and does not release the reader.
-func Write(ctx context.Context, dest string, rows array.RecordReader, opts *WriteOptions) (result WriteResult, err error) {
+func Write(ctx context.Context, dest string, rows array.RecordReader, opts *WriteOptions) (WriteResult, error) {
+	return writeBatches(ctx, dest, rows, nil, opts)
+}
+
+func writeBatches(ctx context.Context, dest string, rows array.RecordReader, storage map[string]structs.Storage, opts *WriteOptions) (result WriteResult, err error) {
 	defer func() { err = pipeline.Ended(ctx, err) }()
 	o, err := opts.withDefaults()
 	if err != nil {
@@ -59,7 +64,7 @@ func Write(ctx context.Context, dest string, rows array.RecordReader, opts *Writ
 		}
 	}
 	outer := (&Dataset{fs: store.New(o.FS)}).keysEnding(dest)
-	layout, err := layoutFor(source.Schema(), outer, &o)
+	layout, err := layoutFor(source.Schema(), outer, storage, &o)
 	if err != nil {
 		return result, err
 	}
@@ -90,7 +95,7 @@ func Write(ctx context.Context, dest string, rows array.RecordReader, opts *Writ
 			return result, err
 		}
 		defer source.Release()
-		if layout, err = layoutFor(source.Schema(), outer, &o); err == nil {
+		if layout, err = layoutFor(source.Schema(), outer, storage, &o); err == nil {
 			err = target.checkReads(ctx, source.Reads, &o)
 		}
 	}
@@ -101,12 +106,13 @@ func Write(ctx context.Context, dest string, rows array.RecordReader, opts *Writ
 }
 
 // layoutFor also leaves in the options only those that apply to the files.
-func layoutFor(input *arrow.Schema, outer []segment.Segment, o *WriteOptions) (*writeLayout, error) {
+func layoutFor(input *arrow.Schema, outer []segment.Segment, storage map[string]structs.Storage, o *WriteOptions) (*writeLayout, error) {
 	if len(o.PartitionBy) > 0 || o.FileRows > 0 || o.FileBytes > 0 {
 		input = foreign.Rearranged(input) // readers take the files in an order of their own
 	}
 	layout, err := newWriteLayout(input, o.PartitionBy, outer)
 	if err == nil {
+		layout.storage = storage
 		o.Parquet, err = layout.fileOptions(o.Parquet)
 	}
 	return layout, err
@@ -192,7 +198,7 @@ func stageRows(ctx context.Context, rows array.RecordReader, staging commit.Stag
 		return nil, stage.Totals{}, err
 	}
 	config := stage.Config{
-		Keys: layout.keyFields(), Schema: layout.fileSchema(), Parquet: parquet.WriteOptions(o.Parquet),
+		Keys: layout.keyFields(), Schema: layout.fileSchema(), Parquet: parquet.WriteOptions(o.Parquet), Storage: layout.storage,
 		NewOutput: func() stage.Output { return newStagedOutput(ctx, staging) },
 		FileRows:  o.FileRows, FileBytes: o.FileBytes,
 		MaxPartitions: o.MaxPartitions, MaxOpenFiles: o.MaxOpenFiles, Threads: o.Threads,

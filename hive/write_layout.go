@@ -16,14 +16,17 @@ import (
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/column/variant"
 	"github.com/dsscan/dsscan/internal/mem"
+	engine "github.com/dsscan/dsscan/internal/parquet"
 	"github.com/dsscan/dsscan/internal/schema/foreign"
+	"github.com/dsscan/dsscan/internal/structs"
 )
 
 // A writeLayout says what each column of the input becomes: a key, or a column of the files.
 type writeLayout struct {
 	input         *arrow.Schema
 	keys, columns []writeColumn
-	recorded      []arrow.Field // the keys whose types the files record
+	recorded      []arrow.Field              // the keys whose types the files record
+	storage       map[string]structs.Storage // what the tags of structs ask of each column
 
 	outer         []segment.Segment // the keys that end the destination's own path
 	fixed         []fixedColumn     // the columns of their names
@@ -133,7 +136,7 @@ func (l *writeLayout) fileOptions(opts parquet.WriteOptions) (parquet.WriteOptio
 	opts.Bloom = slices.DeleteFunc(slices.Clone(opts.Bloom), func(name string) bool {
 		return fieldNamed(l.keyFields(), name) >= 0 || keyNamed(l.outer, name) >= 0
 	})
-	_, err := parquet.NewWriter(io.Discard, l.fileSchema(), &opts)
+	_, err := engine.NewWriter(io.Discard, l.fileSchema(), (*engine.WriteOptions)(&opts), l.storage)
 	return opts, err
 }
 

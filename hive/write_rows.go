@@ -33,11 +33,15 @@ func WriteSeq[T any](ctx context.Context, dest string, rows iter.Seq2[T, error],
 }
 
 func writeStructs[T any](ctx context.Context, dest string, rows iter.Seq2[T, error], opts *WriteOptions) (WriteResult, error) {
-	schema, batches, err := structs.FileBatches(rows)
+	storage, err := structs.StorageOf[T]()
+	if err != nil {
+		return WriteResult{}, err
+	}
+	schema, batches, err := structs.Batches(rows)
 	if err != nil {
 		return WriteResult{}, err
 	}
 	reader := pipeline.Reader(schema, batches)
 	defer reader.Release()
-	return Write(ctx, dest, reader, opts)
+	return writeBatches(ctx, dest, reader, storage, opts)
 }

@@ -60,7 +60,7 @@ func stageShare(ctx context.Context, helper *delegate.Helper, o *WriteOptions) e
 		key, _ := segment.Parse(name)
 		outer = append(outer, key)
 	}
-	layout, err := layoutFor(helper.Schema(), outer, o)
+	layout, err := layoutFor(helper.Schema(), outer, nil, o)
 	if err != nil {
 		return err
 	}

@@ -53,7 +53,7 @@ type Writer struct{ engine *parquet.Writer }
 
 // NewWriter checks the schema and the options, which may be nil. It writes nothing yet.
 func NewWriter(out io.Writer, schema *arrow.Schema, opts *WriteOptions) (*Writer, error) {
-	engine, err := parquet.NewWriter(out, schema, (*parquet.WriteOptions)(opts))
+	engine, err := parquet.NewWriter(out, schema, (*parquet.WriteOptions)(opts), nil)
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/parquet/encode"
+	"github.com/dsscan/dsscan/internal/structs"
 )
 
 const (
@@ -39,7 +40,8 @@ type Writer struct {
 }
 
 // NewWriter checks the schema and the options, which may be nil. It writes nothing yet.
-func NewWriter(out io.Writer, schema *arrow.Schema, opts *WriteOptions) (*Writer, error) {
+// The storage, by column, goes before the options.
+func NewWriter(out io.Writer, schema *arrow.Schema, opts *WriteOptions, storage map[string]structs.Storage) (*Writer, error) {
 	w := &Writer{schema: schema}
 	if opts != nil {
 		w.opts = *opts
@@ -58,7 +60,7 @@ func NewWriter(out io.Writer, schema *arrow.Schema, opts *WriteOptions) (*Writer
 	if err != nil {
 		return nil, err
 	}
-	stored, err := encode.NewSchema(schema)
+	stored, err := encode.NewSchema(schema, storage)
 	if err != nil {
 		return nil, err
 	}

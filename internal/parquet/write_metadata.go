@@ -14,17 +14,14 @@ import (
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/schema/foreign"
 	"github.com/dsscan/dsscan/internal/schema/ipcmeta"
-	"github.com/dsscan/dsscan/internal/storing"
 )
 
 const arrowSchemaKey = "ARROW:schema"
 
 // footerSchema returns the schema with the caller's metadata added, and other tools' made true.
 func footerSchema(schema *arrow.Schema, extra map[string]string) (*arrow.Schema, error) {
-	for _, own := range []string{arrowSchemaKey, storing.MetadataKey} {
-		if _, ok := extra[own]; ok {
-			return nil, fmt.Errorf("the metadata key %q is the writer's own", own)
-		}
+	if _, ok := extra[arrowSchemaKey]; ok {
+		return nil, fmt.Errorf("the metadata key %q is the writer's own", arrowSchemaKey)
 	}
 	schema = foreign.Fitted(schema)
 	all := schema.Metadata().ToMap()
@@ -38,7 +35,6 @@ func footerSchema(schema *arrow.Schema, extra map[string]string) (*arrow.Schema,
 func footerMetadata(schema *arrow.Schema) ([]pq.KeyValue, error) {
 	all := schema.Metadata().ToMap()
 	delete(all, arrowSchemaKey)
-	delete(all, storing.MetadataKey)
 	var pairs []pq.KeyValue
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		pairs = append(pairs, pq.KeyValue{Key: key, Value: all[key]})

@@ -15,7 +15,6 @@ import (
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/hive"
-	"github.com/dsscan/dsscan/internal/storing"
 	"github.com/dsscan/dsscan/internal/testing/model"
 	"github.com/dsscan/dsscan/scanner"
 )
@@ -223,9 +222,6 @@ func TestTagsChooseCodecsAndEncodings(t *testing.T) {
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %q", got)
-	}
-	if _, kept := file.Lookup(storing.MetadataKey); kept {
-		t.Error("the choices are in the footer, so they would outlive a rewrite with other options")
 	}
 
 	type unsuited struct {

@@ -4,14 +4,12 @@ import (
 	"fmt"
 	"iter"
 	"reflect"
-	"slices"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/dsscan/dsscan/internal/pipeline"
-	"github.com/dsscan/dsscan/internal/storing"
 )
 
 // A batch ends at either of these.
@@ -23,24 +21,11 @@ const (
 // Batches returns the schema of T, and the rows as batches that are each valid for one iteration.
 // A row is copied before the next is asked for, so its slices and maps may be reused.
 func Batches[T any](rows iter.Seq2[T, error]) (*arrow.Schema, iter.Seq2[arrow.RecordBatch, error], error) {
-	return batches(rows, false)
-}
-
-// FileBatches is Batches for the Parquet writer: the schema also says how the tags want it stored.
-func FileBatches[T any](rows iter.Seq2[T, error]) (*arrow.Schema, iter.Seq2[arrow.RecordBatch, error], error) {
-	return batches(rows, true)
-}
-
-func batches[T any](rows iter.Seq2[T, error], forFile bool) (*arrow.Schema, iter.Seq2[arrow.RecordBatch, error], error) {
 	root, err := shapeOf(reflect.TypeFor[T]())
 	if err != nil {
 		return nil, nil, err
 	}
-	var metadata arrow.Metadata
-	if forFile {
-		metadata = root.choices().Metadata()
-	}
-	schema := arrow.NewSchema(root.fields(), &metadata)
+	schema := arrow.NewSchema(root.fields(), nil)
 	return schema, pipeline.Seq(func(yield func(arrow.RecordBatch) error) error {
 		var size int
 		b := newBuilder(root, &size)
@@ -91,22 +76,6 @@ func Each[T any](rows []T) iter.Seq2[T, error] {
 			}
 		}
 	}
-}
-
-func (s *shape) choices() storing.Choices {
-	if s.kind == pointer || s.kind == sqlNull {
-		return s.children[0].choices()
-	}
-	c := storing.Choices{
-		Codec: s.codec, Encoding: s.encoding, Enum: s.logical == "enum", Repeated: s.repeated,
-		FixedBytes: s.kind == decimal && (s.goType.Kind() == reflect.Slice || s.goType.Kind() == reflect.Array),
-		UTC:        s.logical == "time" && !slices.Contains(s.args, "local"),
-		Parts:      map[string]storing.Choices{},
-	}
-	for _, child := range s.children {
-		c.Parts[child.name] = child.choices()
-	}
-	return c
 }
 
 func (b *builder) finishBatch(schema *arrow.Schema) (arrow.RecordBatch, error) {

@@ -164,7 +164,7 @@ func (s *Stager) openFile(p *partition) (err error) {
 		return nil
 	}
 	file := s.NewOutput()
-	if p.writer, err = parquet.NewWriter(file, s.Schema, &s.Parquet); err == nil {
+	if p.writer, err = parquet.NewWriter(file, s.Schema, &s.Parquet, s.Storage); err == nil {
 		p.file, p.fileRows = file, 0
 	}
 	return err

@@ -29,6 +29,7 @@ import (
 	"github.com/dsscan/dsscan/internal/parquet"
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/spill"
+	"github.com/dsscan/dsscan/internal/structs"
 )
 
 const (
@@ -66,6 +67,7 @@ type Config struct {
 	Keys      []arrow.Field
 	Schema    *arrow.Schema // of the files
 	Parquet   parquet.WriteOptions
+	Storage   map[string]structs.Storage
 	NewOutput func() Output
 	// Split passes take a batch's keys, in the order of Keys, and its other columns. It is called concurrently.
 	Split func(batch arrow.RecordBatch, take func(keys []arrow.Array, rest arrow.RecordBatch) error) error
@@ -130,7 +132,7 @@ type Stager struct {
 // New returns a Stager, which must be closed.
 func New(ctx context.Context, config Config) (*Stager, error) {
 	config.Parquet.Threads = cmp.Or(config.Parquet.Threads, config.Threads)
-	encoder, err := parquet.NewWriter(io.Discard, config.Schema, &config.Parquet)
+	encoder, err := parquet.NewWriter(io.Discard, config.Schema, &config.Parquet, config.Storage)
 	if err != nil {
 		return nil, err
 	}

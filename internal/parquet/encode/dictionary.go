@@ -46,7 +46,7 @@ func (d *dictionary) build(leaf *Leaf, v *values, low, high []byte) bool {
 	if leaf.physical == pq.Boolean || v.n == 0 {
 		return false
 	}
-	fits, always := false, leaf.chosen.Encoding == "dict"
+	fits, always := false, leaf.storage.Encoding == "dict"
 	switch isInteger := leaf.physical == pq.Int32 || leaf.physical == pq.Int64; {
 	case isInteger && v.width == 4 && numberDense[uint32](d, v, low, high),
 		isInteger && v.width == 8 && numberDense[uint64](d, v, low, high):

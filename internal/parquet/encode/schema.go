@@ -21,7 +21,7 @@ import (
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/internal/schema/foreign"
-	"github.com/dsscan/dsscan/internal/storing"
+	"github.com/dsscan/dsscan/internal/structs"
 )
 
 // maxDepth keeps levels within a byte.
@@ -45,7 +45,7 @@ type Leaf struct {
 	physical       pq.Type
 	width          int // bytes of a value, one for a boolean, none if they vary
 	order          order
-	chosen         storing.Choices
+	storage        structs.Storage
 	categorical    bool            // to Polars, which can then read only dictionary pages
 	enum           map[string]bool // the only values that Polars can read, or nil
 	encoding       pq.Encoding
@@ -71,7 +71,7 @@ const (
 )
 
 // NewSchema fails for a type that Parquet cannot hold.
-func NewSchema(schema *arrow.Schema) (*Schema, error) {
+func NewSchema(schema *arrow.Schema, storage map[string]structs.Storage) (*Schema, error) {
 	if schema.NumFields() == 0 {
 		return nil, fmt.Errorf("%w: a Parquet file of no columns", format.ErrUnsupported)
 	}
@@ -79,12 +79,8 @@ func NewSchema(schema *arrow.Schema) (*Schema, error) {
 	if err := distinctNames(schema.Fields()); err != nil {
 		return nil, err
 	}
-	chosen, err := storing.Of(schema)
-	if err != nil {
-		return nil, err
-	}
 	for i, field := range schema.Fields() {
-		if err := s.add(field, Leaf{Column: i, Name: field.Name, chosen: chosen.Parts[field.Name]}); err != nil {
+		if err := s.add(field, Leaf{Column: i, Name: field.Name, storage: storage[field.Name]}); err != nil {
 			return nil, fmt.Errorf("column %q: %w", field.Name, err)
 		}
 	}
@@ -171,8 +167,8 @@ func (s *Schema) add(field arrow.Field, at Leaf) error {
 		at.steps = append(at.steps, step{}) // Arrow has a struct of the key and the value
 		return s.addFields([]arrow.Field{key, value}, at)
 	case arrow.ListLikeType:
-		item, bare := t.ElemField(), at.chosen.Repeated && !optional
-		item.Name, at.chosen = "element", at.chosen.Parts["element"]
+		item, bare := t.ElemField(), at.storage.Repeated && !optional
+		item.Name, at.storage = "element", at.storage.Fields["element"]
 		if bare && canRepeat(item) {
 			item.Name, at.path, at.repeats = field.Name, at.path[:len(at.path)-1], true
 			return s.add(item, at)
@@ -206,7 +202,7 @@ func canRepeat(item arrow.Field) bool {
 func (s *Schema) addFields(fields []arrow.Field, at Leaf) error {
 	for i, field := range fields {
 		below := at
-		below.Name, below.chosen = at.Name+"."+field.Name, at.chosen.Parts[field.Name]
+		below.Name, below.storage = at.Name+"."+field.Name, at.storage.Fields[field.Name]
 		below.steps = slices.Clone(at.steps)
 		below.steps[len(at.steps)-1].child = i
 		if err := s.add(field, below); err != nil {
@@ -285,7 +281,7 @@ func (l *Leaf) describe(e *pq.SchemaElement, t arrow.DataType, extension string)
 		store(pq.ByteArray, 0, utf8Bytewise)
 		if annotate(e, &pq.StringType{}, deprecated.UTF8); extension == "arrow.json" {
 			annotate(e, &pq.JsonType{}, deprecated.Json)
-		} else if l.chosen.Enum {
+		} else if l.storage.Enum {
 			annotate(e, &pq.EnumType{}, deprecated.Enum)
 		}
 	case *arrow.BinaryType, *arrow.LargeBinaryType, *arrow.BinaryViewType:
@@ -302,14 +298,14 @@ func (l *Leaf) describe(e *pq.SchemaElement, t arrow.DataType, extension string)
 		annotate(e, &pq.DateType{}, deprecated.Date)
 	case *arrow.Time32Type:
 		store(pq.Int32, 4, signed)
-		annotate(e, &pq.TimeType{IsAdjustedToUTC: l.chosen.UTC, Unit: timeUnit(t.Unit)}, deprecated.TimeMillis)
+		annotate(e, &pq.TimeType{IsAdjustedToUTC: l.storage.UTC, Unit: timeUnit(t.Unit)}, deprecated.TimeMillis)
 	case *arrow.Time64Type:
 		store(pq.Int64, 8, signed)
 		converted := deprecated.TimeMicros
 		if t.Unit == arrow.Nanosecond {
 			converted = noConvertedType
 		}
-		annotate(e, &pq.TimeType{IsAdjustedToUTC: l.chosen.UTC, Unit: timeUnit(t.Unit)}, converted)
+		annotate(e, &pq.TimeType{IsAdjustedToUTC: l.storage.UTC, Unit: timeUnit(t.Unit)}, converted)
 	case *arrow.TimestampType:
 		store(pq.Int64, 8, signed)
 		converted := [...]deprecated.ConvertedType{
@@ -322,9 +318,9 @@ func (l *Leaf) describe(e *pq.SchemaElement, t arrow.DataType, extension string)
 		switch {
 		case precision < 1 || scale < 0 || scale > precision || decimalBytes(precision) > t.BitWidth()/8:
 			return fmt.Errorf("%w: Parquet cannot hold %s", format.ErrUnsupported, t)
-		case precision <= 9 && !l.chosen.FixedBytes:
+		case precision <= 9 && !l.storage.FixedBytes:
 			store(pq.Int32, 4, signed)
-		case precision <= 18 && !l.chosen.FixedBytes:
+		case precision <= 18 && !l.storage.FixedBytes:
 			store(pq.Int64, 8, signed)
 		default:
 			store(pq.FixedLenByteArray, decimalBytes(precision), twosComplement)

@@ -13,7 +13,7 @@ import (
 // chooseEncoding sets the encoding of the leaf's pages, where they are not dictionary codes.
 func (l *Leaf) chooseEncoding() error {
 	isInteger, isBytes := l.physical == pq.Int32 || l.physical == pq.Int64, l.physical == pq.ByteArray || l.physical == pq.FixedLenByteArray
-	switch name := l.chosen.Encoding; {
+	switch name := l.storage.Encoding; {
 	case name == "" || name == "plain" || name == "dict" && l.physical != pq.Boolean:
 		l.encoding = pq.Plain
 	case name == "delta" && isInteger:
@@ -30,10 +30,10 @@ func (l *Leaf) chooseEncoding() error {
 
 // options returns the file's options, but for what was chosen for this leaf.
 func (l *Leaf) options(opts Options) Options {
-	if l.chosen.Encoding != "" {
-		opts.Dictionary = l.chosen.Encoding == "dict"
+	if l.storage.Encoding != "" {
+		opts.Dictionary = l.storage.Encoding == "dict"
 	}
-	if id, ok := codecNamed(l.chosen.Codec); ok && id != opts.Codec.ID {
+	if id, ok := codecNamed(l.storage.Codec); ok && id != opts.Codec.ID {
 		opts.Codec = Codec{ID: id}
 	}
 	return opts
