@@ -41,7 +41,8 @@ type Leaf struct {
 	path           []string
 	steps          []step
 	maxDef, maxRep uint8
-	repeats        bool // the next field on the way stands for its list too
+	repeats        bool  // the next field on the way stands for its list too
+	id             int32 // of that list
 	physical       pq.Type
 	width          int // bytes of a value, one for a boolean, none if they vary
 	order          order
@@ -137,6 +138,7 @@ func (s *Schema) add(field arrow.Field, at Leaf) error {
 	switch {
 	case at.repeats:
 		element.RepetitionType.Set(pq.Repeated)
+		element.FieldID = at.id
 		at.maxDef, at.maxRep, at.repeats = at.maxDef+1, at.maxRep+1, false
 	case optional:
 		element.RepetitionType.Set(pq.Optional)
@@ -171,6 +173,7 @@ func (s *Schema) add(field arrow.Field, at Leaf) error {
 		item.Name, at.storage = "element", at.storage.Fields["element"]
 		if bare && canRepeat(item) {
 			item.Name, at.path, at.repeats = field.Name, at.path[:len(at.path)-1], true
+			at.id = element.FieldID
 			return s.add(item, at)
 		}
 		annotate(&element, &pq.ListType{}, deprecated.List)
