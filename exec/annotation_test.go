@@ -224,3 +224,16 @@ func TestARewriteLosesNoNanoseconds(t *testing.T) {
 		}
 	}
 }
+
+func TestACopyLosesNoNanoseconds(t *testing.T) {
+	int96 := foreign.Annotation{Kind: foreign.Int96}
+	fields, source := emptyTable(t, "whole: timestamp[ns], finer: timestamp[ns]").Schema.Fields(), t.TempDir()
+	saveForeign(t, filepath.Join(source, "a.parquet"), arrow.NewSchema([]arrow.Field{int96.On(fields[0]), int96.On(fields[1])}, nil), int64(1000), int64(1001))
+	for columns, refused := range map[string]bool{"whole, finer": true, "finer AS whole": true, "whole": false, "year(finer) AS y": false} {
+		plan := openForeign(t, source, false).Select(must(expr.ParseList(columns))...)
+		if _, err := plan.Write(t.Context(), t.TempDir(), nil); errors.Is(err, hive.ErrUnsafe) != refused || !refused && err != nil {
+			t.Errorf("%s: got the error %v", columns, err)
+		}
+		must(plan.Write(t.Context(), t.TempDir(), &hive.WriteOptions{Force: true}))
+	}
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/dsscan/dsscan/hive/internal/commit"
 	"github.com/dsscan/dsscan/hive/internal/segment"
 	"github.com/dsscan/dsscan/hive/internal/stage"
+	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/delegate"
 	"github.com/dsscan/dsscan/internal/lineage"
 	"github.com/dsscan/dsscan/internal/parquet"
@@ -125,6 +126,13 @@ func (t *writeTarget) write(ctx context.Context, rows *lineage.Rows, o *WriteOpt
 			return result, err
 		}
 	}
+	if !o.Force {
+		if err := rows.CheckNanoseconds(ctx); errors.Is(err, column.ErrLossy) {
+			return result, fmt.Errorf(`%w: %w; keep them with --type "COLUMN:timestamp[ns]", or drop them with --force`, ErrUnsafe, err)
+		} else if err != nil {
+			return result, err
+		}
+	}
 	joins := o.Mode != Overwrite && len(t.leaves) > 0
 	var misfit error // which does not matter if there are no rows
 	if joins {
@@ -173,9 +181,6 @@ func (t *writeTarget) write(ctx context.Context, rows *lineage.Rows, o *WriteOpt
 	}
 	if err == nil && o.Mode != Append && !o.Force {
 		err = t.checkAllRead(ctx, rows.Reads, plan.replaced)
-	}
-	if err == nil && !o.Force {
-		err = t.checkNanoseconds(ctx, rows.Reads, layout, plan.replaced)
 	}
 	if err != nil || len(files) == 0 {
 		return result, err

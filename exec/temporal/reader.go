@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/dsscan/dsscan/exec"
+	"github.com/dsscan/dsscan/internal/lineage"
 	"github.com/dsscan/dsscan/internal/pipeline"
 )
 
@@ -16,5 +17,5 @@ func (c *Cluster) Reader(ctx context.Context, plan exec.Plan) (array.RecordReade
 	if err != nil {
 		return nil, err
 	}
-	return pipeline.CallersReader(ctx, q.schema, q.batches(ctx)), nil
+	return &lineage.Rows{RecordReader: pipeline.CallersReader(ctx, q.schema, q.batches(ctx)), Reads: q.job.Root.Reads()}, nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/mem"
 	"github.com/dsscan/dsscan/internal/parquet/meta"
 	"github.com/dsscan/dsscan/internal/parquet/schema"
@@ -41,7 +42,11 @@ func (f *File) CheckExact(ctx context.Context, dataset *arrow.Schema) error {
 	exact := *f
 	exact.schema = own.Adapt(dataset)
 	var fields []arrow.Field
+	spellings := column.SpellingsIn(dataset, own.Arrow)
 	for _, column := range exact.schema.Columns {
+		if !dataset.HasField(spellings.Of(column.Field.Name)) {
+			continue
+		}
 		var leaves []*schema.Leaf
 		eachLeaf(column, "", func(node *schema.Node, _ string) { leaves = append(leaves, node.Leaf) })
 		for _, leaf := range leaves {

@@ -1,0 +1,52 @@
+package lineage
+
+import (
+	"context"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/internal/schema/drift"
+	"github.com/dsscan/dsscan/internal/schema/foreign"
+)
+
+// CheckNanoseconds fails with column.ErrLossy if the rows have a column that is read from INT96
+// without its last digits. No footer tells whether there are any, so it decodes those columns.
+func (r *Rows) CheckNanoseconds(ctx context.Context) error {
+	kept := int96Fields(r.Schema())
+	if len(kept) == 0 {
+		return nil
+	}
+	// A column that has been renamed may be any of its sources'.
+	renamed := slices.ContainsFunc(kept, func(field arrow.Field) bool {
+		return !slices.ContainsFunc(r.Reads, func(read Read) bool { return read.passes(field.Name) })
+	})
+	for _, read := range r.Reads {
+		fields := slices.DeleteFunc(int96Fields(read.Listing.Schema), func(field arrow.Field) bool {
+			return !renamed && !(read.passes(field.Name) && r.Schema().HasField(field.Name))
+		})
+		if len(fields) == 0 {
+			continue
+		}
+		columns := arrow.NewSchema(fields, nil)
+		for _, f := range read.Listing.Fragments {
+			opened, err := f.Open(ctx)
+			if adapter, ok := opened.(drift.Adapter[format.File]); ok && err == nil {
+				err = adapter.CheckExact(ctx, columns)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r Read) passes(column string) bool {
+	return r.Listing.Schema.HasField(column) && slices.Contains(r.Unchanged, column)
+}
+
+func int96Fields(schema *arrow.Schema) []arrow.Field {
+	return slices.DeleteFunc(schema.Fields(), func(field arrow.Field) bool { return !foreign.HasInt96(field) })
+}
