@@ -94,9 +94,9 @@ func (d *deferred) InOrder(ctx context.Context, transform Transform, emit Emit) 
 	return d.work(ctx, func(s Stream) error { return s.InOrder(ctx, transform, emit) })
 }
 
-// A Part is the rows of a stream that have one value in each of some columns.
+// A Partition is the rows of a stream that have one value in each of some columns.
 // Its Stream runs on the calling goroutine alone, as worker 0.
-type Part struct {
+type Partition struct {
 	Stream
 	Keys []any // those values, in the Go types of expr.Facts
 	Rows int64 // at most; -1 if unknown
@@ -104,12 +104,12 @@ type Part struct {
 
 // A Splitter is a stream whose rows are partitioned by some of its columns.
 type Splitter interface {
-	Split(ctx context.Context, columns []string) ([]Part, error)
+	Split(ctx context.Context, columns []string) ([]Partition, error)
 }
 
-// Parts splits a stream by those columns, without reading a row, or returns nil if it cannot.
+// Partitions splits a stream by those columns, without reading a row, or returns nil if it cannot.
 // The parts are in no promised order. Either they are run, or the stream is.
-func Parts(ctx context.Context, s Stream, columns []string) ([]Part, error) {
+func Partitions(ctx context.Context, s Stream, columns []string) ([]Partition, error) {
 	if splitter, ok := s.(Splitter); ok {
 		return splitter.Split(ctx, columns)
 	}

@@ -55,12 +55,12 @@ func run(env *flow.Env, spec Spec, fill func(context.Context, *grouping) error) 
 	})
 }
 
-// RunApart is Run for an input that is partitioned by some of the keys. One task groups each part
+// RunPartitioned is Run for an input that is partitioned by some of the keys. One task groups each part
 // from start to end, so nothing is exchanged.
-func RunApart(env *flow.Env, in flow.Stream, spec Spec, by []string) flow.Stream {
+func RunPartitioned(env *flow.Env, in flow.Stream, spec Spec, by []string) flow.Stream {
 	return flow.Deferred(spec.Output, func(ctx context.Context, run func(flow.Stream) error) error {
 		in.Hint(spec.Hint(env))
-		parts, err := flow.Parts(ctx, in, by)
+		parts, err := flow.Partitions(ctx, in, by)
 		if err != nil {
 			return err
 		}

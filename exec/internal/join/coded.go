@@ -13,7 +13,7 @@ import (
 	"github.com/dsscan/dsscan/internal/mem"
 )
 
-// A codedColumn is a column of the held side with one dictionary, so that a consumer that groups
+// A codedColumn is a column of the build side with one dictionary, so that a consumer that groups
 // by it never sees its text row by row.
 type codedColumn struct {
 	whole  arrow.Array
@@ -24,7 +24,7 @@ type codedColumn struct {
 
 // encode returns nil if the column is too large.
 func (p *prober) encode(i int) *codedColumn {
-	t := &p.sides[p.held].Table
+	t := &p.sides[p.build].Table
 	chunks, bytes := make([]arrow.Array, len(t.Chunks)), int64(0)
 	for c, chunk := range t.Chunks {
 		chunks[c] = chunk.Column(i)
@@ -83,12 +83,12 @@ func (c *codedColumn) withCodes(rows int, buffers []*memory.Buffer, nulls int) a
 // errUnmatched sends a batch the long way, through its rows' places.
 var errUnmatched = errors.New("a row has no code")
 
-// translate joins a batch whose rows all match, when the held side gives nothing but codes.
+// translate joins a batch whose rows all match, when the build side gives nothing but codes.
 func (p *prober) translate(batch arrow.RecordBatch, set *keys.Set) (arrow.RecordBatch, error) {
 	return column.MapColumns(p.Schema, int(batch.NumRows()), func(i int) (arrow.Array, error) {
 		c := p.coded[i]
 		if c == nil {
-			arr := batch.Column(p.Sources[i][1-p.held])
+			arr := batch.Column(p.Sources[i][1-p.build])
 			arr.Retain()
 			return p.restore(arr, nil, i)
 		}
@@ -104,7 +104,7 @@ func (p *prober) translate(batch arrow.RecordBatch, set *keys.Set) (arrow.Record
 // translates reports whether translate suits the join.
 func (p *prober) translates() (some bool) {
 	for i, c := range p.coded {
-		if c == nil && p.Sources[i][1-p.held] == None || c != nil && c.byKey == nil {
+		if c == nil && p.Sources[i][1-p.build] == None || c != nil && c.byKey == nil {
 			return false
 		}
 		some = some || c != nil

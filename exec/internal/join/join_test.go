@@ -81,14 +81,14 @@ func (s *source) Hint(h flow.Hint) {
 	}
 }
 
-func (s *source) Split(context.Context, []string) (parts []flow.Part, _ error) {
+func (s *source) Split(context.Context, []string) (parts []flow.Partition, _ error) {
 	s.split = true
 	byKey := map[int64][]row{}
 	for _, r := range s.rows {
 		byKey[r.key] = append(byKey[r.key], r)
 	}
 	for key, rows := range byKey {
-		parts = append(parts, flow.Part{Stream: newSource(rows), Keys: []any{nullable(key)}, Rows: int64(len(rows))})
+		parts = append(parts, flow.Partition{Stream: newSource(rows), Keys: []any{nullable(key)}, Rows: int64(len(rows))})
 	}
 	return parts, nil
 }
@@ -96,7 +96,7 @@ func (s *source) Split(context.Context, []string) (parts []flow.Part, _ error) {
 func specOf(kind Kind, left, right *source) *Spec {
 	spec := &Spec{Kind: kind, Keys: [][2]int{{0, 0}}, Schema: resultSchema, Sources: [][2]int{{2, None}, {None, 2}}}
 	spec.Rows = [2]int64{int64(len(left.rows)), int64(len(right.rows))}
-	spec.KeysAlone.Keys, spec.KeysAlone.Inputs = spec.Keys, [2]flow.Stream{newSource(left.rows), newSource(right.rows)}
+	spec.KeysOnly.Keys, spec.KeysOnly.Inputs = spec.Keys, [2]flow.Stream{newSource(left.rows), newSource(right.rows)}
 	if !kind.Pairs {
 		spec.Schema, spec.Sources = schemaOf("left"), spec.Sources[:1]
 	}
@@ -186,7 +186,7 @@ func TestEveryStrategyAgreesWithNestedLoops(t *testing.T) {
 				case "spilled":
 					env = flow.NewEnv(2, scarce)
 				case "partitioned":
-					spec.Apart = []int{0}
+					spec.PartitionedBy = []int{0}
 				}
 				got, want := run(t, env, spec, left, right), nestedLoops(kind, left.rows, right.rows)
 				if env.Unordered {

@@ -13,20 +13,20 @@ import (
 	"github.com/dsscan/dsscan/internal/mem"
 )
 
-// A partition is the rows of both sides that have one value in each key of Spec.Apart.
-type partition [2]flow.Part
+// A partition is the rows of both sides that have one value in each key of Spec.PartitionedBy.
+type partition [2]flow.Partition
 
-// MayGoApart reports whether the join goes partition by partition, given partitions that are even enough.
-func (s *Spec) MayGoApart() bool {
+// MayGoByPartition reports whether the join goes partition by partition, given partitions that are even enough.
+func (s *Spec) MayGoByPartition() bool {
 	small, large := min(s.Rows[Left], s.Rows[Right]), max(s.Rows[Left], s.Rows[Right])
 	prunes := small >= 0 && small <= fewRows && small < large/4 // its keys can skip more than whole partitions
-	return len(s.Apart) > 0 && !prunes
+	return len(s.PartitionedBy) > 0 && !prunes
 }
 
 // joinPartitioned returns the join of one partition after another, each on one worker and in its share
 // of the memory. It returns nil where the join of the whole sides is better.
 func joinPartitioned(ctx context.Context, env *flow.Env, spec *Spec, inputs [2]flow.Stream) (flow.Stream, error) {
-	if env.Plain || !spec.MayGoApart() {
+	if env.Plain || !spec.MayGoByPartition() {
 		return nil, nil
 	}
 	partitions, _, err := pairPartitions(ctx, spec, inputs)
@@ -59,12 +59,12 @@ func (p partition) withJoiner(env *flow.Env, spec *Spec, use func(*joiner, [2]fl
 func pairPartitions(ctx context.Context, spec *Spec, inputs [2]flow.Stream) (_ []partition, skipped [2]int64, _ error) {
 	byKey := map[string]partition{}
 	for side, in := range inputs {
-		fields, names := make([]arrow.Field, len(spec.Apart)), make([]string, len(spec.Apart))
-		for i, k := range spec.Apart {
+		fields, names := make([]arrow.Field, len(spec.PartitionedBy)), make([]string, len(spec.PartitionedBy))
+		for i, k := range spec.PartitionedBy {
 			fields[i] = in.Schema().Field(spec.Keys[k][side])
 			names[i] = fields[i].Name
 		}
-		parts, err := flow.Parts(ctx, in, names)
+		parts, err := flow.Partitions(ctx, in, names)
 		if parts == nil {
 			return nil, skipped, err
 		}

@@ -24,8 +24,8 @@ func warnPartitioned(ctx context.Context, env *flow.Env, spec *Spec, partitions 
 	if !spec.multiplies() || !slices.ContainsFunc(partitions, partition.mayBlowUp) {
 		return nil
 	}
-	ofKeys := &Spec{Kind: spec.Kind, Keys: spec.KeysAlone.Keys, Apart: spec.Apart, Schema: arrow.NewSchema(nil, nil)}
-	partitions, rows, err := pairPartitions(ctx, ofKeys, spec.KeysAlone.Inputs)
+	ofKeys := &Spec{Kind: spec.Kind, Keys: spec.KeysOnly.Keys, PartitionedBy: spec.PartitionedBy, Schema: arrow.NewSchema(nil, nil)}
+	partitions, rows, err := pairPartitions(ctx, ofKeys, spec.KeysOnly.Inputs)
 	if err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func warnPartitioned(ctx context.Context, env *flow.Env, spec *Spec, partitions 
 }
 
 func (p partition) mayBlowUp() bool {
-	few := func(part flow.Part) bool { return part.Rows >= 0 && part.Rows <= blowUp }
+	few := func(part flow.Partition) bool { return part.Rows >= 0 && part.Rows <= blowUp }
 	return !few(p[Left]) && !few(p[Right])
 }
 

@@ -16,7 +16,7 @@ import (
 // A prober looks up each row of a stream in the side that is in memory.
 type prober struct {
 	*joiner
-	held   int // the side in memory
+	build  int // the build side, which is in memory
 	in     keyed
 	lookup *keys.Lookup
 	picker *order.Picker
@@ -25,12 +25,12 @@ type prober struct {
 }
 
 // newProber returns nil where the keys must be merged.
-func (j *joiner) newProber(held int, in keyed) *prober {
-	side := j.sides[held]
-	if !j.env.Unordered || j.AsOf != nil || j.Unmatched[held] || !j.Pairs && held == Left || side.Rows == 0 || !j.isSmall(held) {
+func (j *joiner) newProber(build int, in keyed) *prober {
+	side := j.sides[build]
+	if !j.env.Unordered || j.AsOf != nil || j.Unmatched[build] || !j.Pairs && build == Left || side.Rows == 0 || !j.isSmall(build) {
 		return nil
 	}
-	p := &prober{joiner: j, held: held, in: in, taken: side.Rows * keys.LookupBytesPerRow, coded: make([]*codedColumn, len(j.Sources))}
+	p := &prober{joiner: j, build: build, in: in, taken: side.Rows * keys.LookupBytesPerRow, coded: make([]*codedColumn, len(j.Sources))}
 	if !j.env.Budget.TryTake(p.taken) {
 		return nil
 	}
@@ -40,15 +40,15 @@ func (j *joiner) newProber(held int, in keyed) *prober {
 		p.release()
 		return nil
 	}
-	p.picker = j.newPicker(held, &side.Table)
+	p.picker = j.newPicker(build, &side.Table)
 	var passed []string
 	for i, source := range j.Sources {
-		field, own := j.Schema.Field(i), source[1-held]
+		field, own := j.Schema.Field(i), source[1-build]
 		switch {
 		case !slices.Contains(j.codes, field.Name) || column.Decoded(field.Type) != field.Type:
 		case own == None && column.IsText(field.Type):
-			p.coded[i] = p.encode(source[held])
-		case own != None && !slices.ContainsFunc(j.Keys, func(key [2]int) bool { return key[1-held] == own }):
+			p.coded[i] = p.encode(source[build])
+		case own != None && !slices.ContainsFunc(j.Keys, func(key [2]int) bool { return key[1-build] == own }):
 			passed = append(passed, in.Schema().Field(own).Name)
 		}
 	}
@@ -82,7 +82,7 @@ func (p *prober) probe(batch arrow.RecordBatch, emit flow.Emit) error {
 	found := mem.Get[uint64](n)
 	defer mem.Put(found)
 	all := p.lookup.Find(found, set)
-	keepMatched, keepUnmatched := p.Pairs || p.Matched, p.Unmatched[1-p.held]
+	keepMatched, keepUnmatched := p.Pairs || p.Matched, p.Unmatched[1-p.build]
 	repeats := p.Pairs && p.lookup.MostRepeats() > 1
 	if keepMatched && (all || keepUnmatched) && !repeats {
 		return p.emitRows(batch, nil, found, emit)
@@ -125,16 +125,16 @@ func (p *prober) restore(arr arrow.Array, err error, i int) (arrow.Array, error)
 	return arr, err
 }
 
-// emitRows pairs rows of the batch with places of the held side. Nil rows are all of them, uncopied.
+// emitRows pairs rows of the batch with places of the build side. Nil rows are all of them, uncopied.
 func (p *prober) emitRows(batch arrow.RecordBatch, rows []uint32, places []uint64, emit flow.Emit) error {
 	build := func(start, end int) (arrow.RecordBatch, error) {
 		return column.MapColumns(p.Schema, end-start, func(i int) (arr arrow.Array, err error) {
-			own := p.Sources[i][1-p.held]
+			own := p.Sources[i][1-p.build]
 			switch {
 			case p.coded[i] != nil:
 				return p.coded[i].gather(p.env, places[start:end])
 			case own == None:
-				arr, err = p.picker.Column(p.env.Allocator, p.Sources[i][p.held], order.Rows{Places: places[start:end]})
+				arr, err = p.picker.Column(p.env.Allocator, p.Sources[i][p.build], order.Rows{Places: places[start:end]})
 			case rows == nil:
 				arr = array.NewSlice(batch.Column(own), int64(start), int64(end))
 			default:

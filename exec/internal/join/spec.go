@@ -50,10 +50,10 @@ type Spec struct {
 
 	// Rows is about how many rows each side has, or -1 if that is unknown.
 	Rows [2]int64
-	// Apart lists the Keys that both sides are partitioned by, each of one type on both.
-	Apart []int
-	// KeysAlone, which goes with Apart, is the same rows again with only their keys.
-	KeysAlone struct {
+	// PartitionedBy lists the Keys that both sides are partitioned by, each of one type on both.
+	PartitionedBy []int
+	// KeysOnly, which goes with PartitionedBy, is the same rows again with only their keys.
+	KeysOnly struct {
 		Inputs [2]flow.Stream
 		Keys   [][2]int
 	}

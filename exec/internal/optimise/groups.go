@@ -34,8 +34,8 @@ func answerFromFooters(_ *optimiser, n *plan.Node) *plan.Node {
 // groupByPartition spares a grouping by all the partition keys its exchange, unless that leaves cores idle.
 func groupByPartition(o *optimiser, n *plan.Node) *plan.Node {
 	if s, scan, ok := groupOfScan(n); ok {
-		s.Apart = partitionedBy(n.Inputs[0], s.Keys)
-		if s.Apart != nil && keepsBusy(scan.Source.Listing, cmp.Or(o.Tasks, o.Threads)) {
+		s.PartitionedBy = partitionedBy(n.Inputs[0], s.Keys)
+		if s.PartitionedBy != nil && keepsBusy(scan.Source.Listing, cmp.Or(o.Tasks, o.Threads)) {
 			n.Step = s
 		}
 	}
@@ -50,7 +50,7 @@ func Baseline(n *plan.Node) *plan.Node {
 		own.Inputs = append(own.Inputs, Baseline(input))
 	}
 	if s, ok := n.Step.(plan.Group); ok {
-		s.Apart = partitionedBy(n.Inputs[0], s.Keys)
+		s.PartitionedBy = partitionedBy(n.Inputs[0], s.Keys)
 		own.Step = s
 	}
 	return &own
@@ -107,7 +107,7 @@ const largeSide = 1 << 20
 // of a join of large sides.
 func groupSortedRows(_ *optimiser, n *plan.Node) *plan.Node {
 	s, ok := n.Step.(plan.Group)
-	if !ok || len(s.Apart) > 0 || slices.ContainsFunc(s.Calls, func(call plan.Call) bool {
+	if !ok || len(s.PartitionedBy) > 0 || slices.ContainsFunc(s.Calls, func(call plan.Call) bool {
 		return !group.Spec{Calls: []aggregate.Call{call.Call}}.EndsEarly()
 	}) {
 		return n

@@ -17,10 +17,10 @@ type Group struct {
 	Keys  []int
 	Calls []aggregate.Call
 
-	Apart   []string `json:",omitempty"`
-	Sorted  []int    `json:",omitempty"`
-	Footers bool     `json:",omitempty"`
-	Enough  int64    `json:",omitempty"`
+	PartitionedBy []string `json:",omitempty"`
+	Sorted        []int    `json:",omitempty"`
+	Footers       bool     `json:",omitempty"`
+	Enough        int64    `json:",omitempty"`
 }
 
 func init() {
@@ -32,7 +32,7 @@ func init() {
 			}
 			return indices
 		}
-		g := Group{Keys: places(s.Keys), Apart: inputNames(n, 0).Of(s.Apart), Sorted: places(s.Sorted), Footers: s.Footers, Enough: s.Enough}
+		g := Group{Keys: places(s.Keys), PartitionedBy: inputNames(n, 0).Of(s.PartitionedBy), Sorted: places(s.Sorted), Footers: s.Footers, Enough: s.Enough}
 		for _, call := range s.Calls {
 			call.Args = places(call.Of)
 			g.Calls = append(g.Calls, call.Call)
@@ -67,8 +67,8 @@ func (s Group) Describe(n *Node) (string, string) {
 
 func (s Group) notes(n *Node) []string {
 	switch {
-	case len(s.Apart) > 0:
-		return []string{"one task takes all of a partition of " + strings.Join(s.Apart, ", ")}
+	case len(s.PartitionedBy) > 0:
+		return []string{"one task takes all of a partition of " + strings.Join(s.PartitionedBy, ", ")}
 	case s.Footers:
 		return []string{"answered from footers where their statistics decide it"}
 	case len(s.Sorted) > 0:
@@ -85,8 +85,8 @@ func (s Group) Open(env *flow.Env, n *Node, inputs []flow.Stream) (flow.Stream, 
 	switch {
 	case s.Enough > 0 && len(s.Calls) == 0:
 		return group.RunUntil(env, inputs[0], s.spec(n), s.Enough), nil
-	case len(s.Apart) > 0:
-		return group.RunApart(env, inputs[0], s.spec(n), s.Apart), nil
+	case len(s.PartitionedBy) > 0:
+		return group.RunPartitioned(env, inputs[0], s.spec(n), s.PartitionedBy), nil
 	case len(s.Sorted) > 0:
 		return group.RunClustered(env, inputs[0], s.spec(n), s.Sorted), nil
 	}

@@ -20,12 +20,12 @@ type Join struct {
 	AsOf          *join.AsOf `json:",omitempty"`
 	Keys, Sources [][2]int
 
-	apart []int // only in one process
+	partitionedBy []int // only in one process
 }
 
 func init() {
 	register(func(n *plan.Node, s plan.Join) Join {
-		j := Join{How: s.How, Kind: s.Kind, AsOf: s.AsOf, apart: sharedPartitions(n, s)}
+		j := Join{How: s.How, Kind: s.Kind, AsOf: s.AsOf, partitionedBy: sharedPartitions(n, s)}
 		left, right := inputIndices(n, join.Left), inputIndices(n, join.Right)
 		for _, key := range s.Keys {
 			j.Keys = append(j.Keys, [2]int{left(key[join.Left]), right(key[join.Right])})
@@ -39,7 +39,7 @@ func init() {
 
 // sharedPartitions returns the keys that both sides are stored apart by. If the order of the result
 // can be seen, only leading keys will do.
-func sharedPartitions(n *plan.Node, s plan.Join) (apart []int) {
+func sharedPartitions(n *plan.Node, s plan.Join) (partitionedBy []int) {
 	partitions := plan.Set{} // the sides' columns that are copies of partition keys
 	for _, input := range n.Inputs {
 		if scan, ok := input.Step.(plan.Scan); ok {
@@ -51,12 +51,12 @@ func sharedPartitions(n *plan.Node, s plan.Join) (apart []int) {
 	}
 	for k, key := range s.EqualKeys() {
 		if partitions[key[join.Left]] && partitions[key[join.Right]] && s.TwinKey(n.Catalog, key[join.Left]) == key && slices.Index(s.Keys, key) == k {
-			apart = append(apart, k)
+			partitionedBy = append(partitionedBy, k)
 		} else if !n.Unordered {
 			break
 		}
 	}
-	return apart
+	return partitionedBy
 }
 
 func (s Join) keyNames(n *Node) (keys []plan.JoinKey) {
@@ -87,35 +87,35 @@ func (s Join) Describe(n *Node) (string, string) {
 }
 
 func (s Join) notes(n *Node) []string {
-	if !s.spec(n).MayGoApart() {
+	if !s.spec(n).MayGoByPartition() {
 		return nil
 	}
 	var names []string
-	for _, k := range s.apart {
+	for _, k := range s.partitionedBy {
 		names = append(names, s.keyNames(n)[k].Left)
 	}
 	return []string{"in one process, goes partition by partition of " + strings.Join(names, ", ") + " if they keep the threads busy"}
 }
 
 func (s Join) spec(n *Node) *join.Spec {
-	return &join.Spec{Kind: s.Kind, Keys: s.Keys, AsOf: s.AsOf, Schema: n.Schema, Sources: s.Sources, Apart: s.apart,
+	return &join.Spec{Kind: s.Kind, Keys: s.Keys, AsOf: s.AsOf, Schema: n.Schema, Sources: s.Sources, PartitionedBy: s.partitionedBy,
 		Rows: [2]int64{n.Inputs[join.Left].Rows, n.Inputs[join.Right].Rows}}
 }
 
 func (s Join) Open(env *flow.Env, n *Node, inputs []flow.Stream) (flow.Stream, error) {
 	spec := s.spec(n)
-	if len(s.apart) > 0 {
-		spec.KeysAlone.Keys = make([][2]int, len(s.Keys))
+	if len(s.partitionedBy) > 0 {
+		spec.KeysOnly.Keys = make([][2]int, len(s.Keys))
 		for side, input := range n.Inputs {
-			spec.KeysAlone.Inputs[side] = s.keysAlone(env, input, side, spec.KeysAlone.Keys)
+			spec.KeysOnly.Inputs[side] = s.keysOnly(env, input, side, spec.KeysOnly.Keys)
 		}
 	}
 	return join.Join(env, spec, inputs[join.Left], inputs[join.Right]), nil
 }
 
-// keysAlone returns a second scan of one side, of only its keys, and sets their places there.
+// keysOnly returns a second scan of one side, of only its keys, and sets their places there.
 // The counters leave it out, since the join reads the same values again.
-func (s Join) keysAlone(env *flow.Env, input *Node, side int, places [][2]int) flow.Stream {
+func (s Join) keysOnly(env *flow.Env, input *Node, side int, places [][2]int) flow.Stream {
 	scan, read := input.Step.(Scan), []int{}
 	var columns []expr.Expr
 	var fields []arrow.Field

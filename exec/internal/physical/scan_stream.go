@@ -129,7 +129,7 @@ func (s *ScanStream) count(ctx context.Context) (int64, error) {
 }
 
 // Split implements flow.Splitter.
-func (s *ScanStream) Split(ctx context.Context, columns []string) ([]flow.Part, error) {
+func (s *ScanStream) Split(ctx context.Context, columns []string) ([]flow.Partition, error) {
 	keys, stored := make([]string, len(columns)), copiesIn(s.step.Columns)
 	for i, name := range columns {
 		key, ok := stored[name]
@@ -142,10 +142,10 @@ func (s *ScanStream) Split(ctx context.Context, columns []string) ([]flow.Part, 
 	if err != nil {
 		return nil, err
 	}
-	parts := []flow.Part{}
+	parts := []flow.Partition{}
 	for _, tasks := range plan.Partitions(kept.Tasks, keys, keysOfTask) {
 		read := func(ctx context.Context, emit flow.Emit) error { return readTasks(ctx, kept, tasks, emit) }
-		part := flow.Part{Stream: flow.Serial(s.schema, read), Rows: scan.Rows(tasks)}
+		part := flow.Partition{Stream: flow.Serial(s.schema, read), Rows: scan.Rows(tasks)}
 		for _, key := range keys {
 			part.Keys = append(part.Keys, tasks[0].Keys[key])
 		}

@@ -18,10 +18,10 @@ type Group struct {
 	Calls []Call
 
 	// The optimiser sets the rest.
-	Apart   []ID  // keys that the input is partitioned by
-	Sorted  []ID  // keys that it is sorted by
-	Footers bool  // the statistics of the scan below may hold the answer
-	Enough  int64 // if not 0, any that many groups will do
+	PartitionedBy []ID  // keys that the input is partitioned by
+	Sorted        []ID  // keys that it is sorted by
+	Footers       bool  // the statistics of the scan below may hold the answer
+	Enough        int64 // if not 0, any that many groups will do
 }
 
 // A Call is one aggregate, and its column in the result. Its own Args are unset.
@@ -64,7 +64,7 @@ func (s Group) Needs(int) Needs {
 	needs := Needs{Partitioning: ByHash, Keys: ascending(s.Keys), Order: IgnoresOrder, Stores: true}
 	if len(s.Keys) == 0 {
 		needs.Partitioning = OneTask
-	} else if len(s.Apart) > 0 {
+	} else if len(s.PartitionedBy) > 0 {
 		needs.Partitioning = ByPartition
 	}
 	if slices.ContainsFunc(s.Calls, Call.UsesOrder) {

@@ -24,17 +24,17 @@ func (p Plan) Cache(ctx context.Context) (*Cache, error) {
 	r, logical := p.runner, prepared.logical
 	env := r.newOpener(prepared.Node, 0, 0).env
 	env.Budget = r.cached
-	c := &Cache{schema: prepared.Schema, hold: shuffle.NewHold(&env, prepared.Schema), runner: r, from: prepared.Reads()}
+	c := &Cache{schema: prepared.Schema, buffer: shuffle.NewBuffer(&env, prepared.Schema), runner: r, from: prepared.Reads()}
 	c.order = logical.Catalog.Names(logical.Columns()).Keys(logical.SortedBy(false))
 	kept := false
 	defer func() {
 		if !kept {
-			c.hold.Close()
+			c.buffer.Close()
 		}
 	}()
 	err = prepared.Run(ctx, r.opts.MemoryLimit-r.cached.Limit(), func(batch arrow.RecordBatch) error {
-		held, err := c.hold.Keep(batch)
-		c.batches = append(c.batches, held)
+		buffered, err := c.buffer.Keep(batch)
+		c.batches = append(c.batches, buffered)
 		return err
 	})
 	if err != nil {
@@ -42,7 +42,7 @@ func (p Plan) Cache(ctx context.Context) (*Cache, error) {
 	}
 	r.lock.Lock()
 	defer r.lock.Unlock()
-	r.holds, kept = append(r.holds, c.hold), true
+	r.buffers, kept = append(r.buffers, c.buffer), true
 	return c, nil
 }
 
@@ -51,8 +51,8 @@ type Cache struct {
 	runner  *Runner
 	schema  *arrow.Schema
 	order   []flow.SortKey
-	hold    *shuffle.Hold
-	batches []shuffle.Held
+	buffer  *shuffle.Buffer
+	batches []shuffle.Buffered
 	from    []lineage.Read
 }
 
@@ -73,7 +73,7 @@ func (c *Cache) Fragments(context.Context, expr.Expr) (*fragment.Listing, error)
 func (c *Cache) open(context.Context) (format.File, error) {
 	c.runner.lock.Lock()
 	defer c.runner.lock.Unlock()
-	if !slices.Contains(c.runner.holds, c.hold) {
+	if !slices.Contains(c.runner.buffers, c.buffer) {
 		return nil, errCacheClosed
 	}
 	return cacheFile{c}, nil
@@ -85,14 +85,14 @@ func (f cacheFile) Schema() *arrow.Schema { return f.cache.schema }
 
 func (f cacheFile) RowGroups() []format.RowGroup {
 	groups := make([]format.RowGroup, len(f.cache.batches))
-	for i, held := range f.cache.batches {
-		groups[i] = format.RowGroup{Rows: held.Rows, Bytes: held.Bytes}
+	for i, buffered := range f.cache.batches {
+		groups[i] = format.RowGroup{Rows: buffered.Rows, Bytes: buffered.Bytes}
 	}
 	return groups
 }
 
 func (f cacheFile) Read(ctx context.Context, group int, req *format.Request, emit flow.Emit) (counts format.Counts, err error) {
-	err = f.cache.hold.Get(f.cache.batches[group], func(batch arrow.RecordBatch) error {
+	err = f.cache.buffer.Get(f.cache.batches[group], func(batch arrow.RecordBatch) error {
 		return format.ReadBatch(ctx, batch, req, &counts, emit)
 	})
 	return counts, err

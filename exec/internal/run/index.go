@@ -25,8 +25,8 @@ func (c *Cache) Index(ctx context.Context) (fragment.Dataset, error) {
 			x.discard()
 		}
 	}()
-	for _, held := range x.batches {
-		if err := cmp.Or(ctx.Err(), x.hold.Get(held, x.addBounds)); err != nil {
+	for _, buffered := range x.batches {
+		if err := cmp.Or(ctx.Err(), x.buffer.Get(buffered, x.addBounds)); err != nil {
 			return nil, err
 		}
 	}
@@ -39,8 +39,8 @@ func (x *index) discard() {
 	r := x.runner
 	r.lock.Lock()
 	defer r.lock.Unlock()
-	r.holds = slices.DeleteFunc(r.holds, func(hold *shuffle.Hold) bool { return hold == x.hold })
-	x.hold.Close()
+	r.buffers = slices.DeleteFunc(r.buffers, func(buffer *shuffle.Buffer) bool { return buffer == x.buffer })
+	x.buffer.Close()
 }
 
 // An index is a cache in ascending order, whose row groups know the bounds of their keys.

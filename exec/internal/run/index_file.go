@@ -37,7 +37,7 @@ func (f indexFile) Scan(ctx context.Context, group int, req *format.ScanRequest,
 		fields = append(fields, arrow.Field{Name: req.RowNumber, Type: arrow.PrimitiveTypes.Int64})
 	}
 	schema := arrow.NewSchema(fields, new(req.Schema.Metadata()))
-	err = f.index.hold.Get(f.index.batches[group], func(whole arrow.RecordBatch) error {
+	err = f.index.buffer.Get(f.index.batches[group], func(whole arrow.RecordBatch) error {
 		batch := whole.NewSlice(req.Start, cmp.Or(req.End, whole.NumRows()))
 		defer batch.Release()
 		n := int(batch.NumRows())

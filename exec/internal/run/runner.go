@@ -39,7 +39,7 @@ type Runner struct {
 
 	lock     sync.Mutex
 	scanners []*scan.Scanner
-	holds    []*shuffle.Hold
+	buffers  []*shuffle.Buffer
 
 	progressLock sync.Mutex
 }
@@ -81,8 +81,8 @@ func (r *Runner) remember(s *scan.Scanner) {
 func (r *Runner) Close() {
 	r.lock.Lock()
 	defer r.lock.Unlock()
-	for _, hold := range r.holds {
-		hold.Close()
+	for _, buffer := range r.buffers {
+		buffer.Close()
 	}
-	r.holds = nil
+	r.buffers = nil
 }

@@ -114,9 +114,9 @@ func (t *taskRun) send(ctx context.Context, root *physical.Node, rows flow.Strea
 	if exchange.Kind != plan.ByHash {
 		return rows.InOrder(ctx, nil, func(batch arrow.RecordBatch) error { return write(0, batch) })
 	}
-	dealer := shuffle.NewDealer(rows.Schema(), exchange.KeyNames(), t.stage.Parts)
-	defer dealer.Close()
-	return rows.InOrder(ctx, nil, func(batch arrow.RecordBatch) error { return dealer.Deal(t.env.Allocator, batch, write) })
+	partitioner := shuffle.NewPartitioner(rows.Schema(), exchange.KeyNames(), t.stage.Parts)
+	defer partitioner.Close()
+	return rows.InOrder(ctx, nil, func(batch arrow.RecordBatch) error { return partitioner.Split(t.env.Allocator, batch, write) })
 }
 
 func (t *taskRun) writer(ctx context.Context) func(part int, batch arrow.RecordBatch) error {

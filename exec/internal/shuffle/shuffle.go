@@ -1,4 +1,4 @@
-// Package shuffle deals rows into partitions, and holds batches within a memory budget.
+// Package shuffle splits rows into partitions, and holds batches within a memory budget.
 package shuffle
 
 import (
@@ -15,8 +15,8 @@ import (
 	"github.com/dsscan/dsscan/internal/column"
 )
 
-// A Dealer splits one goroutine's batches into parts. The same keys get the same part in any process.
-type Dealer struct {
+// A Partitioner splits one goroutine's batches into parts. The same keys get the same part in any process.
+type Partitioner struct {
 	keys    []int
 	viewers []rowkey.Viewer
 	encoder rowkey.Encoder
@@ -24,27 +24,27 @@ type Dealer struct {
 	next    int // with no keys, the part that gets the next rows
 }
 
-// NewDealer returns a Dealer by the hash of the keys, or evenly if there are none. It must be closed.
-func NewDealer(schema *arrow.Schema, keys []string, parts int) *Dealer {
-	d := &Dealer{viewers: make([]rowkey.Viewer, len(keys)), rows: make([][]uint32, parts)}
+// NewPartitioner returns a Partitioner by the hash of the keys, or evenly if there are none. It must be closed.
+func NewPartitioner(schema *arrow.Schema, keys []string, parts int) *Partitioner {
+	p := &Partitioner{viewers: make([]rowkey.Viewer, len(keys)), rows: make([][]uint32, parts)}
 	types := make([]arrow.DataType, len(keys))
 	for i, name := range keys {
-		d.keys = append(d.keys, schema.FieldIndices(name)[0])
-		types[i], d.viewers[i].Canonical = schema.Field(d.keys[i]).Type, true
+		p.keys = append(p.keys, schema.FieldIndices(name)[0])
+		types[i], p.viewers[i].Canonical = schema.Field(p.keys[i]).Type, true
 	}
-	d.encoder.Format = rowkey.NewFormat(types)
-	return d
+	p.encoder.Format = rowkey.NewFormat(types)
+	return p
 }
 
-// Deal emits each part's rows of a batch, in their order.
-func (d *Dealer) Deal(alloc memory.Allocator, batch arrow.RecordBatch, emit func(part int, rows arrow.RecordBatch) error) error {
-	if len(d.rows) == 1 {
+// Split emits each part's rows of a batch, in their order.
+func (p *Partitioner) Split(alloc memory.Allocator, batch arrow.RecordBatch, emit func(part int, rows arrow.RecordBatch) error) error {
+	if len(p.rows) == 1 {
 		return emit(0, batch)
 	}
-	if err := d.assign(batch); err != nil {
+	if err := p.assign(batch); err != nil {
 		return err
 	}
-	for part, rows := range d.rows {
+	for part, rows := range p.rows {
 		if len(rows) > 0 {
 			taken := column.TakeBatch(alloc, batch, rows)
 			err := emit(part, taken)
@@ -57,31 +57,31 @@ func (d *Dealer) Deal(alloc memory.Allocator, batch arrow.RecordBatch, emit func
 	return nil
 }
 
-func (d *Dealer) assign(batch arrow.RecordBatch) (err error) {
+func (p *Partitioner) assign(batch arrow.RecordBatch) (err error) {
 	n := int(batch.NumRows())
-	for part := range d.rows {
-		d.rows[part] = d.rows[part][:0]
+	for part := range p.rows {
+		p.rows[part] = p.rows[part][:0]
 	}
-	if len(d.keys) == 0 {
+	if len(p.keys) == 0 {
 		for row := range n {
-			d.rows[d.next] = append(d.rows[d.next], uint32(row))
-			d.next = (d.next + 1) % len(d.rows)
+			p.rows[p.next] = append(p.rows[p.next], uint32(row))
+			p.next = (p.next + 1) % len(p.rows)
 		}
 		return nil
 	}
-	columns := make([]rowkey.Column, len(d.keys))
-	for i, key := range d.keys {
-		if columns[i], err = d.viewers[i].View(batch.Column(key)); err != nil {
+	columns := make([]rowkey.Column, len(p.keys))
+	for i, key := range p.keys {
+		if columns[i], err = p.viewers[i].View(batch.Column(key)); err != nil {
 			return err
 		}
 	}
-	keys, err := d.encoder.Encode(columns, n)
+	keys, err := p.encoder.Encode(columns, n)
 	if err != nil {
 		return err
 	}
 	for row, hash := range keys.Hashes {
-		part := PartOf(hash, len(d.rows))
-		d.rows[part] = append(d.rows[part], uint32(row))
+		part := PartOf(hash, len(p.rows))
+		p.rows[part] = append(p.rows[part], uint32(row))
 	}
 	return nil
 }
@@ -92,35 +92,35 @@ func PartOf(hash uint64, parts int) int {
 	return int(part)
 }
 
-// Close releases what the Dealer has retained.
-func (d *Dealer) Close() {
-	for i := range d.viewers {
-		d.viewers[i].Close()
+// Close releases what the Partitioner has retained.
+func (p *Partitioner) Close() {
+	for i := range p.viewers {
+		p.viewers[i].Close()
 	}
 }
 
-// Repartition gives the rows of in as n tasks, dealt by the keys.
+// Repartition gives the rows of in as n tasks, split by the keys.
 func Repartition(env *flow.Env, in flow.Stream, n int, keys []string) flow.Stream {
 	type piece struct {
 		at flow.Position
-		Held
+		Buffered
 	}
 	return flow.Deferred(in.Schema(), func(ctx context.Context, run func(flow.Stream) error) error {
-		hold := NewHold(env, in.Schema())
-		defer hold.Close()
-		dealers := make([]*Dealer, env.Threads)
-		for i := range dealers {
-			dealers[i] = NewDealer(in.Schema(), keys, n)
-			defer dealers[i].Close()
+		buffer := NewBuffer(env, in.Schema())
+		defer buffer.Close()
+		partitioners := make([]*Partitioner, env.Threads)
+		for i := range partitioners {
+			partitioners[i] = NewPartitioner(in.Schema(), keys, n)
+			defer partitioners[i].Close()
 		}
 		var lock sync.Mutex
 		parts := make([][]piece, n)
 		err := in.Each(ctx, func(worker int, at flow.Position, batch arrow.RecordBatch) error {
-			return dealers[worker].Deal(env.Allocator, batch, func(part int, rows arrow.RecordBatch) error {
-				held, err := hold.Keep(rows)
+			return partitioners[worker].Split(env.Allocator, batch, func(part int, rows arrow.RecordBatch) error {
+				buffered, err := buffer.Keep(rows)
 				lock.Lock()
 				defer lock.Unlock()
-				parts[part] = append(parts[part], piece{at, held})
+				parts[part] = append(parts[part], piece{at, buffered})
 				return err
 			})
 		})
@@ -130,7 +130,7 @@ func Repartition(env *flow.Env, in flow.Stream, n int, keys []string) flow.Strea
 		return run(flow.Tasks(env, in.Schema(), n, func(_ context.Context, _, part int, emit flow.Emit) error {
 			slices.SortFunc(parts[part], func(a, b piece) int { return a.at.Compare(b.at) })
 			for _, piece := range parts[part] {
-				if err := hold.Get(piece.Held, emit); err != nil {
+				if err := buffer.Get(piece.Buffered, emit); err != nil {
 					return err
 				}
 			}
