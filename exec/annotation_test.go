@@ -172,6 +172,8 @@ func TestInt96BesideOtherTimestamps(t *testing.T) {
 	int96 := marked{column: "timestamp", value: hour, annotation: foreign.Annotation{Kind: foreign.Int96}}
 	spark, utc, wall := int96, marked{column: "timestamp[us, UTC]", value: hour}, marked{column: "timestamp", value: hour}
 	spark.metadata = fromSpark("timestamp", "timestamp").metadata
+	ours := wall
+	ours.metadata = map[string]string{"dsscan:version": "1"}
 	for i, c := range []struct {
 		files       []marked
 		given, want string
@@ -181,6 +183,10 @@ func TestInt96BesideOtherTimestamps(t *testing.T) {
 		{[]marked{int96, wall}, "", "2 rows"},
 		{[]marked{int96, wall, utc}, "", "no type holds both"},
 		{[]marked{spark, wall}, "", "no type holds both"},
+		{[]marked{ours, int96, spark, ours}, "", "4 rows"},
+		{[]marked{ours, wall, spark}, "", "no type holds both"},
+		{[]marked{spark, ours, wall}, "", "no type holds both"},
+		{[]marked{ours, utc}, "", "no type holds both"},
 		{[]marked{spark, wall}, "c: timestamptz", "2 rows"},
 		{[]marked{spark, wall}, "c: timestamp", "2 rows"},
 		{[]marked{int96}, "c: timestamp[us, Asia/Tokyo]", "1 rows"},
@@ -194,6 +200,25 @@ func TestInt96BesideOtherTimestamps(t *testing.T) {
 		count, err := plan.Count(t.Context())
 		if got := fmt.Sprintf("%d rows, %v", count, err); !strings.Contains(got, c.want) {
 			t.Errorf("case %d: got %s, want %s", i, got, c.want)
+		}
+	}
+}
+
+func TestUUIDsBesideBytesAreUUIDsInAnyOrder(t *testing.T) {
+	const value, want = "0123456789abcdef", "[[30313233-3435-3637-3839-616263646566]]"
+	for _, c := range []struct {
+		column, path string
+		value        any
+	}{{"%s", "c", value}, {"struct<u: %s>", "c.u", []any{value}}} {
+		ids := marked{column: fmt.Sprintf(c.column, "uuid"), value: c.value}
+		plain := marked{column: fmt.Sprintf(c.column, "fixed_size_binary[16]"), value: c.value}
+		for _, dir := range []string{saveMarked(t, ids, plain), saveMarked(t, plain, ids)} {
+			for _, filter := range []string{"id = 0", "id = 1"} {
+				plan := openForeign(t, dir, false).Filter(expr.MustParse(filter)).Select(expr.MustParse(c.path + "::VARCHAR"))
+				if got := rowsOf(t, plan); got != want {
+					t.Errorf("%s where %s: got %s", c.path, filter, got)
+				}
+			}
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/internal/cell"
+	"github.com/dsscan/dsscan/internal/schema/drift"
 )
 
 // What Write records in each file's metadata. Every later release must read it: see testdata/v1.
@@ -17,7 +18,7 @@ const (
 	// ownPrefix is reserved, so that a later release can add entries. Unknown ones are ignored.
 	ownPrefix = "dsscan:"
 	// versionEntry changes only for a file that an earlier release would misread.
-	versionEntry  = ownPrefix + "version"
+	versionEntry  = drift.VersionEntry
 	storedVersion = "1"
 	keysEntry     = ownPrefix + "keys"
 )

@@ -212,6 +212,36 @@ func TestStoredKeysReadWholeAndTakeMoreRows(t *testing.T) {
 	}
 }
 
+func TestStoredSparkDatasetsReadWholeAndTakeMoreRows(t *testing.T) {
+	const start = 1_930_089_600_000_000
+	for name, c := range map[string]struct {
+		zone string
+		rows int
+	}{"appended": {"UTC", 3}, "partly": {"UTC", 2}, "whole": {"", 2}, "flat": {"", 1}} {
+		path := oldCopy(t, firstRelease+"/spark/"+name)
+		for copies := 1; copies <= 2; copies++ {
+			got, err := readWritten(nil, path)
+			if err != nil {
+				t.Fatal(name, err)
+			}
+			stamp := &arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: c.zone}
+			inner := got.Schema.Field(2).Type.(*arrow.StructType).Field(0).Type.(*arrow.ListType).Elem()
+			if !arrow.TypeEqual(got.Schema.Field(1).Type, stamp) || !arrow.TypeEqual(inner, stamp) || len(got.Rows) != copies*c.rows {
+				t.Fatalf("%s has %d rows of %s", name, len(got.Rows), got.Schema)
+			}
+			for _, row := range got.Rows {
+				at := start + row[0].(int64)
+				if fmt.Sprint(row[1:3]) != fmt.Sprintf("[%d [[%d]]]", at, at) {
+					t.Errorf("%s has the row %v", name, row)
+				}
+			}
+			if _, err := writeRows(t.Context(), path, got, hive.WriteOptions{Mode: hive.Append, PartitionBy: got.Names()[3:]}); err != nil {
+				t.Fatal(name, err)
+			}
+		}
+	}
+}
+
 func TestAUUIDKeyIsSpelledAsOne(t *testing.T) {
 	const id = "123e4567-e89b-12d3-a456-426614174000"
 	fsys := afero.NewMemMapFs()

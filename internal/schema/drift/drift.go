@@ -98,21 +98,23 @@ type Unifier struct {
 	index       map[string]int
 	marks       marksByColumn
 	meanings    Meanings
-	given       *arrow.Schema // what last was made from
+	wallClocks  map[string]bool // the columns in which another writer has stored one
+	given       *arrow.Schema   // what last was made from
 }
 
 // Add widens the schema to fit one more, which origin names in messages.
 // The columns that keys replace are not widened, since they are never read.
 func (u *Unifier) Add(origin string, schema *arrow.Schema, keys []arrow.Field) error {
 	if u.first == nil {
-		u.first, u.index, u.marks = schema, map[string]int{}, marksByColumn{}
+		u.first, u.index, u.marks, u.wallClocks = schema, map[string]int{}, marksByColumn{}, map[string]bool{}
 	}
 	if schema == u.given {
 		return nil
 	}
 	given := schema
 	schema = u.respelled(foreign.Described(schema), keys)
-	if u.last != nil && sameFields(u.last, schema) {
+	byDsscan := given.Metadata().FindKey(VersionEntry) >= 0
+	if u.last != nil && sameFields(u.last, schema) && byDsscan == (u.given.Metadata().FindKey(VersionEntry) >= 0) {
 		u.given = given
 		return nil
 	}
@@ -125,6 +127,10 @@ func (u *Unifier) Add(origin string, schema *arrow.Schema, keys []arrow.Field) e
 	}
 	for _, field := range schema.Fields() {
 		i, known := u.index[field.Name]
+		hadWallClock := u.wallClocks[field.Name]
+		if !byDsscan && foreign.HasWallClock(field) {
+			u.wallClocks[field.Name] = true
+		}
 		if !known {
 			field.Nullable = field.Nullable || u.last != nil
 			u.index[field.Name] = len(u.fields)
@@ -135,7 +141,7 @@ func (u *Unifier) Add(origin string, schema *arrow.Schema, keys []arrow.Field) e
 			continue
 		}
 		own := &u.fields[i]
-		*own, field = u.zoned(u.origins[i], *own, field), u.zoned(origin, field, *own)
+		*own, field = u.zoned(u.origins[i], *own, field, !hadWallClock), u.zoned(origin, field, *own, byDsscan)
 		*own, field = foreign.Shared(*own, field), foreign.Shared(field, *own)
 		wide, err := column.Widen(own.Type, field.Type)
 		if err != nil {

@@ -65,9 +65,12 @@ func sameFields(a, b *arrow.Schema) bool {
 	return true
 }
 
-// zoned returns a source's field with each INT96 in UTC that is an instant in another source.
-func (u *Unifier) zoned(origin string, field, other arrow.Field) arrow.Field {
-	zoned := foreign.Instants(field, other)
+// VersionEntry is in the metadata of each file that dsscan has written to a dataset.
+const VersionEntry = "dsscan:version"
+
+// zoned returns a source's field with each timestamp in UTC that another source shows to be an instant.
+func (u *Unifier) zoned(origin string, field, other arrow.Field, byDsscan bool) arrow.Field {
+	zoned := foreign.Instants(field, other, byDsscan)
 	if zoned.Type != field.Type {
 		u.marks.add(origin, arrow.NewSchema([]arrow.Field{zoned}, nil))
 	}

@@ -77,13 +77,29 @@ func isEvident(field arrow.Field) bool {
 }
 
 // Instants returns a with the zone UTC for each INT96 that has none, where b has a timestamp with a zone.
-func Instants(a, b arrow.Field) arrow.Field {
+//
+// The first release read Spark's INT96 as a wall clock in UTC, and stored it so. If a is a dataset
+// writer's, its wall clocks beside such an INT96 are therefore in UTC too.
+func Instants(a, b arrow.Field, byDsscan bool) arrow.Field {
 	return rewrite(a, b, func(a, b arrow.Field) arrow.Field {
 		own, _ := a.Type.(*arrow.TimestampType)
 		other, _ := b.Type.(*arrow.TimestampType)
-		if own != nil && other != nil && own.TimeZone == "" && other.TimeZone != "" && AnnotationOf(a).Kind == Int96 {
+		if own == nil || other == nil || own.TimeZone != "" || other.TimeZone == "" {
+			return a
+		}
+		sparks := Annotation{Kind: Int96} // no Arrow schema records its zone
+		if byDsscan && other.TimeZone == "UTC" && AnnotationOf(b) == sparks {
+			a = sparks.On(a)
+		}
+		if AnnotationOf(a).Kind == Int96 {
 			a.Type = &arrow.TimestampType{Unit: own.Unit, TimeZone: "UTC"}
 		}
 		return a
 	})
+}
+
+// HasWallClock reports whether a field, or one within it, is a timestamp that is said to have no zone.
+func HasWallClock(field arrow.Field) bool {
+	stamp, ok := field.Type.(*arrow.TimestampType)
+	return ok && stamp.TimeZone == "" && AnnotationOf(field).Kind != Int96 || slices.ContainsFunc(childrenOf(field.Type), HasWallClock)
 }

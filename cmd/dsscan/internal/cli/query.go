@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -10,6 +11,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/dsscan/dsscan/exec"
+	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/lineage"
 )
 
 const aboutSources = `A SOURCE is a directory, a file, a glob, an s3:// URL, or - for standard
@@ -96,6 +99,13 @@ func (q *query) printRows(ctx context.Context, plan exec.Plan, w io.Writer) erro
 		return err
 	}
 	defer rows.Release()
+	if traced, ok := rows.(*lineage.Rows); ok && (q.output.path != "" || isBinary(q.output.format)) {
+		if err := traced.CheckNanoseconds(ctx); errors.Is(err, column.ErrLossy) {
+			return fmt.Errorf(`%w; keep them with --type "COLUMN:timestamp[ns]", or drop them with --type "COLUMN:timestamp[us]"`, err)
+		} else if err != nil {
+			return err
+		}
+	}
 	// After a failure nothing closes the writer: its ending would make a part look like the whole.
 	writer, err := q.output.newWriter(w, rows.Schema())
 	if err != nil {
