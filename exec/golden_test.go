@@ -43,9 +43,9 @@ func goldenFiles(t *testing.T) map[string][]goldenCase {
 }
 
 // plan builds the query. Each "from" starts a plan, and a join or a union combines the last two.
-func (c goldenCase) plan(t *testing.T) exec.Plan {
+func (c goldenCase) plan(t *testing.T, rulesOff ...string) exec.Plan {
 	opts := &exec.Options{Threads: 2, Tasks: 2, NoOptimize: strings.HasPrefix(c.query, "no-optimize")}
-	runner := exec.NewRunner(opts)
+	runner := runnerWithout(opts, rulesOff)
 	t.Cleanup(func() { runner.Close() })
 	var p exec.Plan
 	var earlier []exec.Plan
@@ -102,17 +102,20 @@ func (c goldenCase) plan(t *testing.T) exec.Plan {
 	return p
 }
 
+func plansOf(t *testing.T, p exec.Plan) string {
+	bound := must(run.Plan(p).Bind(t.Context(), false))
+	logical := must(physical.Lower(bound.Node)).Print("")
+	optimised := must(run.Plan(p).Runner().Prepare(t.Context(), bound, false)).Print("")
+	staged, _, _ := strings.Cut(must(p.Explain(t.Context())), "\nA stage costs")
+	staged = filepath.ToSlash(strings.ReplaceAll(staged, "\n\n", "\n"))
+	return fmt.Sprintf("-- logical\n%s-- optimised\n%s-- staged\n%s", logical, optimised, staged)
+}
+
 func TestGoldenPlans(t *testing.T) {
 	for path, cases := range goldenFiles(t) {
 		var sections []string
 		for _, c := range cases {
-			p := c.plan(t)
-			bound := must(run.Plan(p).Bind(t.Context(), false))
-			logical := must(physical.Lower(bound.Node)).Print("")
-			optimised := must(run.Plan(p).Runner().Prepare(t.Context(), bound, false)).Print("")
-			staged, _, _ := strings.Cut(must(p.Explain(t.Context())), "\nA stage costs")
-			staged = filepath.ToSlash(strings.ReplaceAll(staged, "\n\n", "\n"))
-			plans := fmt.Sprintf("-- logical\n%s-- optimised\n%s-- staged\n%s", logical, optimised, staged)
+			plans := plansOf(t, c.plan(t))
 			if plans != c.plans && !*update {
 				t.Errorf("%s: %s\ngot\n%s\nwant\n%s\nIf that is right, run: go test ./exec -run Golden -update", path, c.title, plans, c.plans)
 			}

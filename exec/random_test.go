@@ -77,6 +77,8 @@ func TestRandomPlansAgreeWithTheModel(t *testing.T) {
 			} {
 				spilled += s.check(t, ds, opts).SpilledBytes
 			}
+			s.check(t, ds, exec.Options{Threads: 2, Tasks: int(seed % 2 * 3)}, ruleNames()...)
+			s.check(t, ds, exec.Options{Threads: 2}, model.Pick(r, ruleNames()...))
 		})
 	}
 	if spilled == 0 {
@@ -85,16 +87,16 @@ func TestRandomPlansAgreeWithTheModel(t *testing.T) {
 }
 
 // check runs the script whole, or task by task if the options give a number of tasks.
-func (s *script) check(t *testing.T, ds fragment.Dataset, opts exec.Options) exec.Stats {
+func (s *script) check(t *testing.T, ds fragment.Dataset, opts exec.Options, rulesOff ...string) exec.Stats {
 	alloc := memory.NewCheckedAllocator(mem.Recycler)
 	opts.Allocator, opts.TempDir = alloc, t.TempDir()
-	runner := exec.NewRunner(&opts)
+	runner := runnerWithout(&opts, rulesOff)
 	plan := s.apply(runner.From(ds))
 	fail := func(problem any) {
 		t.Helper()
 		explained, _ := plan.Explain(t.Context())
 		opts.Allocator = nil
-		t.Fatalf("%v\n%+v\n%s\n%s", problem, opts, strings.Join(s.text, "\n"), explained)
+		t.Fatalf("%v\n%+v, without %v\n%s\n%s", problem, opts, rulesOff, strings.Join(s.text, "\n"), explained)
 	}
 	got, err := model.Collect(plan.Batches(t.Context()))
 	if opts.Tasks > 0 {
