@@ -29,11 +29,11 @@ const (
 	module     = "github.com/dsscan/dsscan/"
 )
 
-// TestAPI holds the exported names and the flags to their listing, since they are promised for good.
+// TestAPI holds the exported names and the flags to their listing, since programs depend on them.
 func TestAPI(t *testing.T) {
 	lines := append(exportedLines(t), flagLines()...)
 	if *updateAPI {
-		header := "# Every exported name and flag. A line may be added, but never removed or changed.\n# Refresh with: " + refreshAPI + "\n"
+		header := "# Every exported name and flag. A line changes or goes only where users gain, with its upgrade step in CHANGELOG.md.\n# Refresh with: " + refreshAPI + "\n"
 		must(t, os.WriteFile(apiFile, []byte(header+strings.Join(lines, "\n")+"\n"), 0o644))
 	}
 	text, err := os.ReadFile(apiFile)
