@@ -19,7 +19,11 @@ type Error struct {
 	Message string
 	// Unknown is the name of a column or field, if the fault is that there is no such thing.
 	Unknown string
+	// Err is what Message wraps, such as a remedy. It is nil for most faults.
+	Err error
 }
+
+func (e *Error) Unwrap() error { return e.Err }
 
 // Error returns one line with the cause and its place.
 func (e *Error) Error() string {

@@ -6,14 +6,17 @@ import (
 	"maps"
 	"slices"
 	"sync"
+
+	"github.com/dsscan/dsscan/format/remedy"
 )
 
 // A BadRow is a malformed record of a text file.
 type BadRow struct {
-	Path   string
-	Line   int64 // on which it starts, counted from 1
-	Reason string
-	Text   string // without its last line end; it need not be valid UTF-8
+	Path     string
+	Line     int64 // on which it starts, counted from 1
+	Reason   string
+	Remedies remedy.List // those that Reason names
+	Text     string      // without its last line end; it need not be valid UTF-8
 }
 
 // BadRows keeps the records that a format sets aside. A file may be opened many times, and each of
@@ -51,9 +54,9 @@ func (b *BadRows) Set(path string, rows []BadRow) error {
 }
 
 func sizeOfRows(rows []BadRow) (bytes int) {
-	const header = 56
+	const header = 72
 	for _, row := range rows {
-		bytes += header + len(row.Reason) + len(row.Text)
+		bytes += header + len(row.Reason) + len(row.Remedies) + len(row.Text)
 	}
 	return bytes
 }

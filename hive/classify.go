@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/format/remedy"
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/store"
 )
@@ -211,8 +212,8 @@ func chooseFormat(src *source, files []*file) (format.Format, error) {
 	}
 	switch {
 	case other != nil:
-		return nil, fmt.Errorf("%s: %w: %s is %s but %s is %s; choose one with --input-format",
-			src.path, ErrLayout, named.Path, named.byName.Name(), other.Path, other.byName.Name())
+		return nil, fmt.Errorf("%s: %w: %s is %s but %s is %s; choose one with %w",
+			src.path, ErrLayout, named.Path, named.byName.Name(), other.Path, other.byName.Name(), remedy.New("hive.Options.Format", "", ""))
 	case named != nil:
 		return named.byName, nil
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/format/remedy"
 	"github.com/dsscan/dsscan/hive/internal/segment"
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/expr/binding"
@@ -64,7 +65,8 @@ func checkStoredKeys(ctx context.Context, p part, opened format.File) error {
 		err := checkStoredKey(ctx, opened, opened.Schema().Field(found[0]), key)
 		if errors.Is(err, ErrKeyClash) {
 			return &format.Error{Path: p.Path, Column: key.Key, Err: fmt.Errorf(
-				"%w; --key-clash file reads the file's values, and --key-clash path the directory's", err)}
+				"%w; %w, and %w the directory's", err,
+				remedy.New("hive.Options.KeyClash", "hive.FileWins", "reads the file's values"), remedy.New("hive.Options.KeyClash", "hive.PathWins", ""))}
 		} else if err != nil {
 			return err
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/format/remedy"
 	"github.com/dsscan/dsscan/hive/internal/segment"
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
@@ -211,7 +212,8 @@ func (dr *draft) keyFields(ctx context.Context, names []string) (keys []arrow.Fi
 	var recorded []arrow.Field
 	if len(open) > 0 {
 		if recorded, err = recordedKeys(dr.stored); err != nil {
-			return nil, &format.Error{Path: dr.first.Path, Err: fmt.Errorf("%w; --partitioning declares them", err)}
+			return nil, &format.Error{Path: dr.first.Path, Err: fmt.Errorf("%w; %w", err,
+				remedy.New("hive.Options.Partitioning", "", "declares them"))}
 		}
 	}
 	recorded = slices.DeleteFunc(recorded, func(key arrow.Field) bool {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/dsscan/dsscan/format/remedy"
 	"github.com/dsscan/dsscan/hive/internal/segment"
 	"github.com/dsscan/dsscan/internal/cell"
 )
@@ -96,7 +97,8 @@ func arrange(parts []part, keys []arrow.Field) error {
 			key := p.leaf.keys[keyNamed(p.leaf.keys, field.Name)]
 			value, err := parseKey(key, field.Type)
 			if err != nil {
-				return fmt.Errorf("%w: %s: key %q: %w; --partitioning can give it another type", ErrLayout, p.leaf.path, key.Key, err)
+				return fmt.Errorf("%w: %s: key %q: %w; %w", ErrLayout, p.leaf.path, key.Key, err,
+					remedy.New("hive.Options.Partitioning", "", "can give it another type"))
 			}
 			p.leaf.values[k] = value
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/csv"
+	"github.com/dsscan/dsscan/format/remedy"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/schema/drift"
@@ -88,7 +89,8 @@ func (dr *draft) unify(ctx context.Context, covered int) error {
 		}
 		last = schema
 		if err := all.Add(p.Path, dr.withGivenTypes(schema), replaced); err != nil && (!lenient || dr.opts.UnifySchemas) {
-			return fmt.Errorf("%w; --type gives a column one type for all the files", err)
+			return fmt.Errorf("%w; %w", err,
+				remedy.New("hive.Options.Types", "", "gives a column one type for all the files"))
 		}
 		return nil
 	})
@@ -123,7 +125,7 @@ func (dr *draft) storedSchema(ctx context.Context, names []string) (*arrow.Schem
 	schema := dr.unified.schema
 	if given := dr.opts.Schema; given != nil {
 		if sameFormat(dr.first.format, csv.Format{}) && dr.first.Size > 0 {
-			if err := dr.checkGiven(ctx, given.Fields(), "--schema"); err != nil {
+			if err := dr.checkGiven(ctx, given.Fields(), remedy.New("hive.Options.Schema", "", "")); err != nil {
 				return nil, err
 			}
 		}
@@ -133,7 +135,7 @@ func (dr *draft) storedSchema(ctx context.Context, names []string) (*arrow.Schem
 		}
 		return dr.withGivenTypes(arrow.NewSchema(given.Fields(), &metadata)), nil
 	}
-	if err := dr.checkGiven(ctx, dr.opts.Types, "--type"); err != nil {
+	if err := dr.checkGiven(ctx, dr.opts.Types, remedy.New("hive.Options.Types", "", "")); err != nil {
 		return nil, err
 	}
 	for _, given := range dr.opts.Types {
@@ -166,7 +168,7 @@ func (dr *draft) lacking(names []string) []string {
 }
 
 // checkGiven fails for a column that no file has, which is most likely a slip.
-func (dr *draft) checkGiven(ctx context.Context, given []arrow.Field, flag string) error {
+func (dr *draft) checkGiven(ctx context.Context, given []arrow.Field, option remedy.Remedy) error {
 	names := make([]string, len(given))
 	for i, field := range given {
 		names[i] = field.Name
@@ -177,8 +179,8 @@ func (dr *draft) checkGiven(ctx context.Context, given []arrow.Field, flag strin
 	}
 	for _, name := range names {
 		if dr.found[name] == nil {
-			return &format.Error{Path: dr.first.Path, Err: fmt.Errorf("%s names the column %q, which no file has; this one has %s",
-				flag, name, someNames(dr.stored))}
+			return &format.Error{Path: dr.first.Path, Err: fmt.Errorf("%w names the column %q, which no file has; this one has %s",
+				option, name, someNames(dr.stored))}
 		}
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/dsscan/dsscan/format/json"
+	"github.com/dsscan/dsscan/format/remedy"
 	"github.com/dsscan/dsscan/hive/internal/segment"
 	"github.com/dsscan/dsscan/internal/store"
 )
@@ -70,7 +71,8 @@ func (dr *draft) firstReadable(ctx context.Context) ([]part, error) {
 		paths = append(paths, src.path)
 	}
 	if len(dr.strays) == 1 && len(paths) == 1 && dr.strays[0].Path == paths[0] && dr.strays[0].Message == emptyFile {
-		return nil, fmt.Errorf("%s is empty: %w; with --schema, empty text is a table of no rows", paths[0], ErrNoFiles)
+		return nil, fmt.Errorf("%s is empty: %w; with %w, empty text is a table of no rows", paths[0], ErrNoFiles,
+			remedy.New("hive.Options.Schema", "", ""))
 	}
 	if len(dr.strays) > 0 {
 		return nil, fmt.Errorf("%s: %w (%s)", strings.Join(paths, ", "), ErrNoFiles, dr.strays[0])

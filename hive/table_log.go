@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/dsscan/dsscan/format/remedy"
 	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/internal/store/tablelog"
 )
@@ -28,5 +29,6 @@ func refuseRead(table *tablelog.Table, err error) error {
 	if table == nil {
 		return err
 	}
-	return fmt.Errorf("%s: %w; --ignore-table-log reads them anyway", table, ErrTableLog)
+	return fmt.Errorf("%s: %w; %w", table, ErrTableLog,
+		remedy.New("hive.Options.IgnoreTableLog", "true", "reads them anyway"))
 }

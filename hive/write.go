@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/format/remedy"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/hive/internal/commit"
 	"github.com/dsscan/dsscan/hive/internal/segment"
@@ -128,7 +129,8 @@ func (t *writeTarget) write(ctx context.Context, rows *lineage.Rows, o *WriteOpt
 	}
 	if !o.Force {
 		if err := rows.CheckNanoseconds(ctx); errors.Is(err, column.ErrLossy) {
-			return result, fmt.Errorf(`%w: %w; keep them with --type "COLUMN:timestamp[ns]", or drop them with --force`, ErrUnsafe, err)
+			return result, fmt.Errorf("%w: %w; keep them with %w, or drop them with %w", ErrUnsafe, err,
+				remedy.New("hive.Options.Types", "{COLUMN timestamp[ns]}", ""), remedy.New("hive.WriteOptions.Force", "true", ""))
 		} else if err != nil {
 			return result, err
 		}

@@ -91,7 +91,7 @@ func writeKeyIndex(input *arrow.Schema, name string) (int, error) {
 	case len(names) == 0:
 		return 0, fmt.Errorf("the input is empty, and so has no column %q to partition by", name)
 	case len(found) == 0:
-		return 0, fmt.Errorf("there is no column %q to partition by; the columns are %s", name, strings.Join(names, ", "))
+		return 0, fmt.Errorf("%w %q to partition by; the columns are %s", ErrNoKeyColumn, name, strings.Join(names, ", "))
 	case len(found) > 1:
 		return 0, fmt.Errorf("key %q could be any of %d columns", name, len(found))
 	}

@@ -21,6 +21,8 @@ var (
 	ErrExists = errors.New("it already holds data")
 	// ErrMismatch says that the rows' columns or keys are not those of the dataset that they would join.
 	ErrMismatch = errors.New("the rows do not fit the dataset")
+	// ErrNoKeyColumn says that the rows lack a column of [WriteOptions.PartitionBy].
+	ErrNoKeyColumn = errors.New("there is no column")
 	// ErrUnsafe says that the write might destroy what was not meant to go.
 	ErrUnsafe = errors.New("refused, since data might be lost")
 	// ErrBusy says that another write to the destination is in progress.

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/format/remedy"
 	"github.com/dsscan/dsscan/hive/internal/segment"
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
@@ -149,7 +150,8 @@ func (t *writeTarget) fitSiblings(ctx context.Context, layout *writeLayout, forc
 	if own != nil && t.sibling.fits(namesOf(slices.Concat(t.outer, t.leaves[0].segments())), own, other) != nil {
 		return nil // they never were one dataset
 	}
-	return fmt.Errorf("%s: %w around it: %w; --force writes them all the same", t.root, ErrMismatch, err)
+	return fmt.Errorf("%s: %w around it: %w; %w", t.root, ErrMismatch, err,
+		remedy.New("hive.WriteOptions.Force", "true", "writes them all the same"))
 }
 
 func (s *sibling) fits(levels []string, columns, stored *arrow.Schema) error {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/format/remedy"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/expr/binding"
 	"github.com/dsscan/dsscan/internal/friend"
@@ -165,7 +166,8 @@ func (t *writeTarget) checkSomeInput(ctx context.Context, reads []lineage.Read) 
 	if some, err := holdRows(ctx, t.dataFiles()); !some {
 		return err
 	}
-	return fmt.Errorf("%s: %w: %s has no bytes; --force replaces the rows by none", t.root, ErrUnsafe, empty)
+	return fmt.Errorf("%s: %w: %s has no bytes; %w", t.root, ErrUnsafe, empty,
+		remedy.New("hive.WriteOptions.Force", "true", "replaces the rows by none"))
 }
 
 // checkKnownTypes keeps a header alone from emptying a dataset, and making text of all its columns.
@@ -177,7 +179,8 @@ func (t *writeTarget) checkKnownTypes(ctx context.Context, reads []lineage.Read)
 	if some, err := holdRows(ctx, t.dataFiles()); !some {
 		return err
 	}
-	return fmt.Errorf("%s: %w: %s has no rows, and so no types; --force replaces the rows by none", t.root, ErrUnsafe, header)
+	return fmt.Errorf("%s: %w: %s has no rows, and so no types; %w", t.root, ErrUnsafe, header,
+		remedy.New("hive.WriteOptions.Force", "true", "replaces the rows by none"))
 }
 
 // onlyHeaders returns the path of a text file that gave names but no types, if the sources have no rows at all.
@@ -281,8 +284,8 @@ func (t *writeTarget) checkAllRead(ctx context.Context, reads []lineage.Read, re
 		if some, err := holdRows(ctx, []*file{f}); err != nil {
 			return err
 		} else if some {
-			return fmt.Errorf("%s: %w: the source has some of its files, but not %s, which would be deleted unread; name the whole directory as the source, or use --force to delete it",
-				t.root, ErrUnsafe, f.Path)
+			return fmt.Errorf("%s: %w: the source has some of its files, but not %s, which would be deleted unread; name the whole directory as the source, or use %w to delete it",
+				t.root, ErrUnsafe, f.Path, remedy.New("hive.WriteOptions.Force", "true", ""))
 		}
 	}
 	return nil

@@ -278,7 +278,7 @@ func TestOverwriteTakesWhatAQueryReadsAndNoOtherDataset(t *testing.T) {
 	mustWriteRows(t, fsys, hive.Overwrite, row, "k")
 	expectWritten(t, fsys, "[[9 1]]", "k=1/part-0.parquet")
 
-	if err := writeTo(t, fsys, "/data", hive.Overwrite, row); !errors.Is(err, hive.ErrUnsafe) || !strings.Contains(err.Error(), "--force") {
+	if err := writeTo(t, fsys, "/data", hive.Overwrite, row); !errors.Is(err, hive.ErrUnsafe) || !strings.Contains(err.Error(), "WriteOptions.Force") {
 		t.Errorf("an overwrite of the folder above gave %v", err)
 	}
 	expectWritten(t, fsys, "[[9 1]]", "k=1/part-0.parquet")

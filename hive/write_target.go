@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dsscan/dsscan/format/remedy"
 	"github.com/dsscan/dsscan/hive/internal/commit"
 	"github.com/dsscan/dsscan/hive/internal/segment"
 	"github.com/dsscan/dsscan/internal/pipeline"
@@ -76,7 +77,8 @@ func surveyForWrite(ctx context.Context, dest string, outer []segment.Segment, t
 	case o.Mode == Overwrite || len(t.leaves) == 0 && t.foreign == "":
 		return t, nil
 	case o.Mode == ErrorIfExists:
-		return nil, fmt.Errorf("%s: %w; choose --mode append, overwrite-partitions or overwrite", dest, ErrExists)
+		return nil, fmt.Errorf("%s: %w; choose %w", dest, ErrExists,
+			remedy.New("hive.WriteOptions.Mode", "hive.Append, OverwritePartitions or Overwrite", ""))
 	case len(t.leaves) == 0:
 		return nil, fmt.Errorf("%s: %w: its data, such as %s, is not in *.parquet files", dest, ErrMismatch, t.foreign)
 	case o.Force:
@@ -235,8 +237,8 @@ func (t *writeTarget) checkOneDataset() error {
 	if path == "" {
 		return nil
 	}
-	return fmt.Errorf("%s: %w: it holds %s, in a directory that is not key=value, and so may be a folder of datasets; --force replaces all the Parquet files below it",
-		t.root, ErrUnsafe, path)
+	return fmt.Errorf("%s: %w: it holds %s, in a directory that is not key=value, and so may be a folder of datasets; %w",
+		t.root, ErrUnsafe, path, remedy.New("hive.WriteOptions.Force", "true", "replaces all the Parquet files below it"))
 }
 
 // checkOwnPartitions is checkOneDataset for rows that join a dataset. An append deletes nothing, and is
@@ -251,8 +253,8 @@ func (t *writeTarget) checkOwnPartitions(mode WriteMode) error {
 	if i < 0 || mode == Append && slices.ContainsFunc(t.leaves, isOwn) {
 		return nil
 	}
-	return fmt.Errorf("%s: %w: it holds %s, in a directory that is not key=value, and so may be a folder of datasets; name one of them, or use --force to take them all for one",
-		t.root, ErrUnsafe, t.leaves[i].data[0].Path)
+	return fmt.Errorf("%s: %w: it holds %s, in a directory that is not key=value, and so may be a folder of datasets; name one of them, or use %w to take them all for one",
+		t.root, ErrUnsafe, t.leaves[i].data[0].Path, remedy.New("hive.WriteOptions.Force", "true", ""))
 }
 
 // segments returns the keys in the directory's path below the root.

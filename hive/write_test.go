@@ -144,7 +144,7 @@ func TestWriteModes(t *testing.T) {
 				t.Fatal(err)
 			}
 			_, err := writeRows(t.Context(), writeDest, writeInput(fields, 9, "a"), hive.WriteOptions{FS: fsys, PartitionBy: []string{"k"}})
-			if !errors.Is(err, hive.ErrExists) || !strings.Contains(err.Error(), "overwrite-partitions") {
+			if !errors.Is(err, hive.ErrExists) || !strings.Contains(err.Error(), "OverwritePartitions") {
 				t.Fatalf("a second write gave %v", err)
 			}
 			mustWriteRows(t, fsys, hive.Append, writeInput(fields, 5, "a"), "k")

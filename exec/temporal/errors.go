@@ -17,13 +17,14 @@ import (
 	"github.com/dsscan/dsscan/exec/temporal/internal/ship"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/format/remedy"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/hive"
 )
 
 // Kinds of failure, for [errors.Is]. It also finds those of the other packages, such as
-// [fragment.ErrChanged], in an error that comes from a worker. Such an error keeps its text and its
-// kind, but not its type, so [errors.As] finds no [format.Error] in it.
+// [fragment.ErrChanged], in an error that comes from a worker. Such an error keeps its text, its
+// kind and its remedies, but not its type, so [errors.As] finds no [format.Error] in it.
 var (
 	// ErrNoServer says that the server did not answer in time.
 	ErrNoServer = errors.New("cannot reach a Temporal server")
@@ -39,18 +40,18 @@ var (
 
 // kinds cross the wire as their texts. No other try would mend any of them.
 var kinds = []error{
-	ErrVersion, ErrNotAllowed, ErrUnreachable, fragment.ErrChanged, hive.ErrMismatch, hive.ErrTooManyPartitions,
+	ErrVersion, ErrNotAllowed, ErrUnreachable, fragment.ErrChanged, hive.ErrMismatch, hive.ErrNoKeyColumn, hive.ErrTooManyPartitions,
 	format.ErrCorrupt, format.ErrUnsupported, format.ErrLimit, format.ErrEncrypted, expr.ErrOverflow, expr.ErrInvalidValue,
 }
 
 // A remoteError is an error of a worker's.
 type remoteError struct {
 	message string
-	kind    error
+	causes  []error // its kind and its remedies
 }
 
-func (e *remoteError) Error() string { return e.message }
-func (e *remoteError) Unwrap() error { return e.kind }
+func (e *remoteError) Error() string   { return e.message }
+func (e *remoteError) Unwrap() []error { return e.causes }
 
 // A passing error is one that another try, or another worker, may not meet.
 type passing struct{ error }
@@ -76,7 +77,7 @@ func toWire(err error) error {
 		kind = kinds[i].Error()
 	}
 	return sdk.NewApplicationErrorWithOptions(strings.ToValidUTF8(message, "\uFFFD"), kind,
-		sdk.ApplicationErrorOptions{NonRetryable: kind != "" || !mayPass(err)})
+		sdk.ApplicationErrorOptions{NonRetryable: kind != "" || !mayPass(err), Details: []any{remedy.Of(err)}})
 }
 
 // fromWire is the inverse of toWire, for an error that holds one of its results.
@@ -87,7 +88,12 @@ func fromWire(err error) error {
 	}
 	out := &remoteError{message: sent.Message()}
 	if i := slices.IndexFunc(kinds, func(kind error) bool { return kind.Error() == sent.Type() }); i >= 0 {
-		out.kind = kinds[i]
+		out.causes = append(out.causes, kinds[i])
+	}
+	var remedies remedy.List
+	_ = sent.Details(&remedies) // the SDK's own errors have none
+	for _, r := range remedies.All() {
+		out.causes = append(out.causes, r)
 	}
 	return out
 }

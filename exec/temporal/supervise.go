@@ -45,7 +45,7 @@ func supervised[Call, Result any](w *taskWorker, run step[Call, Result]) step[Ca
 		case running.Err() != nil: // the worker is stopping, or a heartbeat did not get through
 			err = errInterrupted
 		}
-		w.Notify(format.Notice{Message: fmt.Sprintf("%s, try %d: %v", info.WorkflowExecution.ID, info.Attempt, err)})
+		w.Notify(format.NoticeOf("", fmt.Errorf("%s, try %d: %w", info.WorkflowExecution.ID, info.Attempt, err)))
 		if errors.Is(err, errInterrupted) {
 			return result, interruptedToWire(int(info.Attempt))
 		}

@@ -2,15 +2,20 @@ package csv
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/internal/input"
 	"github.com/dsscan/dsscan/format/internal/values"
+	"github.com/dsscan/dsscan/format/remedy"
 )
 
-const headerAdvice = "--header reads it as names, and --no-header as data"
+var (
+	asNames      = remedy.New("csv.Format.Header", "csv.HeaderPresent", "reads it as names")
+	headerAdvice = fmt.Errorf("%w, and %w as data", asNames, setNoHeader)
+)
 
 type preparer func(Format, *input.Text, format.Handle) (*surveyor, error)
 
@@ -33,7 +38,7 @@ func (f Format) agree(ctx context.Context, files []*surveyor, opts input.Options
 			return s.text.Place(ctx, err)
 		}
 		if !hasHeader && s == files[0] && s.width != c.schemaWidth {
-			s.notice("the first row is read as data, as it looks like data; --header reads it as names")
+			s.notice("the first row is read as data, as it looks like data; %w", asNames)
 		}
 	}
 	return nil
@@ -117,22 +122,23 @@ func (c *council) decide(l *layout) (bool, error) {
 	case l.verdict == surelyNames || l.width == 0:
 		return true, nil
 	case l.verdict == surelyData && c.headed != nil:
-		return false, doubt(l.topAt, "this file has no header, but %s has one; --header or --no-header holds for all", c.headed.text.Path)
+		return false, doubt(l.topAt, "this file has no header, but %s has one; %w or %w holds for all", c.headed.text.Path, setHeader, setNoHeader)
 	case l.verdict == surelyData, l.verdict == unclear && l.width == c.schemaWidth:
 		return false, nil
 	case c.headless != nil && c.headed == nil:
 		if l.fitsAsDataOf(c.headless) {
 			return false, nil
 		}
-		return false, doubt(l.topAt, "this file seems to have a header, but %s has none; --header or --no-header holds for all", c.headless.text.Path)
+		return false, doubt(l.topAt, "this file seems to have a header, but %s has none; %w or %w holds for all", c.headless.text.Path, setHeader, setNoHeader)
 	case l.width == c.schemaWidth:
-		return false, doubt(l.topAt, "the first row has none of the names that --schema gives; if it is no header, use --no-header")
+		return false, doubt(l.topAt, "the first row has none of the names that %w gives; if it is no header, use %w",
+			remedy.New("hive.Options.Schema", "", ""), setNoHeader)
 	case slices.ContainsFunc(names, func(name string) bool { return c.sure[name] }), shared == len(names) && c.widths[l.width] > 1:
 		return true, nil
 	case l.verdict == unclear:
-		return false, doubt(l.topAt, "the first row could be a header or data; %s", headerAdvice)
+		return false, doubt(l.topAt, "the first row could be a header or data; %w", headerAdvice)
 	case shared == 0 && c.widths[l.width] > 1:
-		return false, doubt(l.topAt, "the first row has no name in common with that of any other file; %s", headerAdvice)
+		return false, doubt(l.topAt, "the first row has no name in common with that of any other file; %w", headerAdvice)
 	}
 	return true, nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/internal/input"
 	"github.com/dsscan/dsscan/format/internal/values"
+	"github.com/dsscan/dsscan/format/remedy"
 	"github.com/dsscan/dsscan/internal/mem"
 )
 
@@ -137,7 +138,7 @@ func (b *block) split(text []byte, limit int, last bool) error {
 		record, offset := text[start:next], b.offset+int64(start)
 		switch count := len(fields) - before; {
 		case count == 0 && b.guessedComment && b.isDoubtfulComment(record):
-			return doubt(offset, "%q could be a comment or a row; %s", excerpt(record), commentAdvice)
+			return doubt(offset, "%q could be a comment or a row; %w", excerpt(record), commentAdvice)
 		case count == 0: // a comment
 			continue
 		case b.isBlank(record):
@@ -148,7 +149,8 @@ func (b *block) split(text []byte, limit int, last bool) error {
 				continue
 			}
 		case b.repeatsHeader(record) && !b.sureHeader:
-			return doubt(offset, "this row repeats the first; --header or --no-header reads it as data, and --bad-rows sets it aside")
+			return doubt(offset, "this row repeats the first; %w or %w reads it as data, and %w", setHeader, setNoHeader,
+				remedy.New("csv.Format.BadRows", "", "sets it aside"))
 		case b.repeatsHeader(record):
 			b.headers++
 			continue
@@ -165,12 +167,19 @@ func (b *block) split(text []byte, limit int, last bool) error {
 	return nil
 }
 
+var (
+	longRowAdvice = fmt.Errorf("a delimiter in a value needs quotes, and a header a name for each column; or else see %w, %w, %w and %w",
+		setDelimiter, setSkipLines, setSkipFooter, remedy.New("csv.Format.BadRows", "", ""))
+	shortRowAdvice = fmt.Errorf("%w, %w and %w drop lines around the table, and %w",
+		remedy.New("csv.Format.PadRows", "true", "fills short rows with nulls"), setSkipLines, setSkipFooter, remedy.New("csv.Format.BadRows", "", "sets rows aside"))
+)
+
 func (d *dialect) ragged(offset int64, count int, record []byte) error {
-	advice := "a delimiter in a value needs quotes, and a header a name for each column; or else see --delimiter, --skip-lines, --skip-footer and --bad-rows"
+	advice := longRowAdvice
 	if record[0] == '#' {
-		advice = "--comment '#' skips such lines"
+		advice = skipComments
 	} else if count < d.width {
-		advice = "--pad-rows fills short rows with nulls, --skip-lines and --skip-footer drop lines around the table, and --bad-rows sets rows aside"
+		advice = shortRowAdvice
 	}
 	err := fmt.Errorf("%w: %q has %s, but the table has %d", ErrRagged, excerpt(record), input.Count(int64(count), "field", "fields"), d.width)
 	return &input.Fault{Offset: offset, Err: err, Advice: advice}

@@ -16,6 +16,7 @@ import (
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/internal/input"
 	"github.com/dsscan/dsscan/format/internal/values"
+	"github.com/dsscan/dsscan/format/remedy"
 )
 
 // Format reads delimited text, plain or compressed with gzip or Zstandard. Its zero value detects everything.
@@ -95,6 +96,16 @@ var ErrRagged = errors.New("ragged row")
 // ErrAmbiguous is the cause of the error for a file that could be read in two ways, which give
 // different rows. The message names the setting that decides.
 var ErrAmbiguous = errors.New("unclear layout")
+
+// The remedies that are advised in several places, whose messages tell their effects.
+var (
+	setDelimiter  = remedy.New("csv.Format.Delimiter", "", "")
+	setNoQuote    = remedy.New("csv.Format.NoQuote", "true", "")
+	setSkipLines  = remedy.New("csv.Format.SkipLines", "", "")
+	setSkipFooter = remedy.New("csv.Format.SkipFooter", "", "")
+	setHeader     = remedy.New("csv.Format.Header", "csv.HeaderPresent", "")
+	setNoHeader   = remedy.New("csv.Format.Header", "csv.HeaderAbsent", "")
+)
 
 var _ format.Inferrer = Format{}
 

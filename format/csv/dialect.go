@@ -3,11 +3,13 @@ package csv
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/dsscan/dsscan/format/internal/values"
+	"github.com/dsscan/dsscan/format/remedy"
 )
 
 // likelyDelimiters start with the tab, which is the least likely to be part of a value.
@@ -35,7 +37,7 @@ func (f Format) chooseReading(l *layout, sample []byte, whole bool) (*reading, e
 		return f.detectDialect(sample, whole), nil
 	}
 	if r.rival != 0 {
-		return nil, doubt(l.records.Start, "both %q and %q divide every line alike; --delimiter says which is meant", r.delimiter, r.rival)
+		return nil, doubt(l.records.Start, "both %q and %q divide every line alike; %w says which is meant", r.delimiter, r.rival, setDelimiter)
 	}
 	return r, nil
 }
@@ -54,7 +56,7 @@ func (f Format) readComments(l *layout, sample []byte, whole bool) (*reading, er
 	if r.isDoubtfulComment(last) && (!r.records[0].afterBlank || r.width == 1) {
 		switch verdict := r.judge(0); {
 		case verdict == likelyNames && bytes.HasPrefix(last, []byte("# ")):
-			return nil, doubt(l.records.Start, "%q could be a comment or the header; %s", values.Excerpt(string(last)), commentAdvice)
+			return nil, doubt(l.records.Start, "%q could be a comment or the header; %w", values.Excerpt(string(last)), commentAdvice)
 		case verdict != surelyNames:
 			return nil, nil
 		}
@@ -63,7 +65,10 @@ func (f Format) readComments(l *layout, sample []byte, whole bool) (*reading, er
 	return r, nil
 }
 
-const commentAdvice = "--comment '#' skips such lines, and with --skip-lines none is a comment"
+var (
+	skipComments  = remedy.New("csv.Format.Comment", "'#'", "skips such lines")
+	commentAdvice = fmt.Errorf("%w, and with %w none is a comment", skipComments, setSkipLines)
+)
 
 // isColumnOfCommaNumbers reports whether there is one name, and below it numbers such as 1,5 and 2.
 // If all have a comma, they could as well be two columns below a title.

@@ -41,7 +41,7 @@ func Example() {
 		}
 	}
 	// Output:
-	// export.csv: skipped 2 lines above the table, starting with "Readings"; --skip-lines sets how many
+	// export.csv: skipped 2 lines above the table, starting with "Readings"; csv.Format.SkipLines sets how many
 	// site,day,m3
 	// Köln,2031-03-31,1234.5
 	// Oslo,2031-03-01,

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/internal/input"
 	"github.com/dsscan/dsscan/format/internal/values"
+	"github.com/dsscan/dsscan/format/remedy"
 )
 
 // A layout is what the start and the end of a file tell of the table in it.
@@ -17,7 +19,7 @@ type layout struct {
 	dialect
 	text    *input.Text
 	records input.Span
-	notices []string
+	notices []error
 
 	top          []string // the table's first row
 	topAt        int64
@@ -38,7 +40,7 @@ const (
 
 // doubt returns the error for a layout that could be read in two ways.
 func doubt(offset int64, message string, args ...any) error {
-	return &input.Fault{Offset: offset, Err: fmt.Errorf("%w: %s", ErrAmbiguous, fmt.Sprintf(message, args...))}
+	return &input.Fault{Offset: offset, Err: fmt.Errorf("%w: %w", ErrAmbiguous, fmt.Errorf(message, args...))}
 }
 
 // detectLayout takes a first row for a header unless it is surely data. A council has the last word on that.
@@ -52,7 +54,7 @@ func (f Format) detectLayout(text *input.Text, h format.Handle) (*layout, error)
 		return nil, err
 	}
 	if f.Delimiter == 0 && looksLikeJSON(sample) {
-		return nil, errors.New("this looks like JSON: use --input-format json, or --delimiter if it is CSV")
+		return nil, fmt.Errorf("this looks like JSON: use %w, or %w if it is CSV", remedy.New("hive.Options.Format", "json.Format{}", ""), setDelimiter)
 	}
 	if delimiter, size := separatorLine(sample); size > 0 {
 		sample, l.records.Start = sample[size:], l.records.Start+int64(size)
@@ -88,7 +90,7 @@ func (l *layout) noTable(r *reading, whole bool) error {
 		return (&block{dialect: &r.dialect, offset: l.records.Start}).split(r.text, len(r.text), true)
 	}
 	if !whole {
-		return fmt.Errorf("%w: there is no whole record in the first %d KiB; --skip-lines or --quote none may help", format.ErrLimit, len(r.text)>>10)
+		return fmt.Errorf("%w: there is no whole record in the first %d KiB; %w or %w may help", format.ErrLimit, len(r.text)>>10, setSkipLines, setNoQuote)
 	}
 	l.width, l.records.Start = 0, l.records.End
 	l.notice("holds no table")
@@ -108,7 +110,8 @@ func (f *Format) readTop(l *layout, r *reading) error {
 		if !sure {
 			return l.doubtTitles(r, title, lines)
 		}
-		l.notice("skipped %s above the table, starting with %q; --skip-lines sets how many", input.Count(int64(lines), "line", "lines"), title)
+		l.notice("skipped %s above the table, starting with %q; %w", input.Count(int64(lines), "line", "lines"), title,
+			remedy.New("csv.Format.SkipLines", "", "sets how many"))
 	}
 	r.records = slices.Delete(r.records, first+1, min(len(r.records), first+1+f.SkipRows))
 	rowNames := f.Header != HeaderAbsent && r.hasRowNames(first)
@@ -140,12 +143,12 @@ func (f *Format) readTop(l *layout, r *reading) error {
 }
 
 func (l *layout) doubtTitles(r *reading, title string, lines int) error {
-	otherwise := "--skip-lines 0 reads from the top"
+	otherwise := remedy.New("csv.Format.SkipLines", "-1", "reads from the top")
 	if len(r.records[0].fields) == 1 && r.width > 1 {
-		otherwise = "--delimiter tab reads one column"
+		otherwise = remedy.New("csv.Format.Delimiter", `'\t'`, "reads one column")
 	}
-	return doubt(l.records.Start+int64(r.records[0].start), "%q could be a title, or part of a table; --skip-lines %d starts below it at line %d, and %s",
-		title, lines, lines+1, otherwise)
+	return doubt(l.records.Start+int64(r.records[0].start), "%q could be a title, or part of a table; %w at line %d, and %w",
+		title, remedy.New("csv.Format.SkipLines", strconv.Itoa(lines), "starts below it"), lines+1, otherwise)
 }
 
 // readEnd moves the end of the records before a row of totals, or the blank lines after one column.
@@ -168,7 +171,7 @@ func (f *Format) readEnd(l *layout, h format.Handle) error {
 }
 
 func (l *layout) notice(message string, args ...any) {
-	l.notices = append(l.notices, fmt.Sprintf(message, args...))
+	l.notices = append(l.notices, fmt.Errorf(message, args...))
 }
 
 // sample returns the first lines from an offset, and whether they are all.

@@ -2,10 +2,10 @@ package csv
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 
 	"github.com/dsscan/dsscan/format/internal/values"
+	"github.com/dsscan/dsscan/format/remedy"
 )
 
 // A dialect says how text divides into records and fields.
@@ -24,9 +24,11 @@ type dialect struct {
 }
 
 var (
-	errIncomplete = errors.New("a quote is opened and never closed; if quotes are plain text here, use --quote none")
-	errAfterQuote = errors.New(`text follows a closing quote; if quotes are plain text here, use --quote none, and if they are written \", use --escape '\'`)
-	errQuotedRows = fmt.Errorf("%w: two quotes enclose what look like whole rows; use --quote none if they are plain text, or else --quote '\"'", ErrAmbiguous)
+	errIncomplete = fmt.Errorf("a quote is opened and never closed; if quotes are plain text here, use %w", setNoQuote)
+	errAfterQuote = fmt.Errorf(`text follows a closing quote; if quotes are plain text here, use %w, and if they are written \", use %w`,
+		setNoQuote, remedy.New("csv.Format.Escape", `'\\'`, ""))
+	errQuotedRows = fmt.Errorf("%w: two quotes enclose what look like whole rows; use %w if they are plain text, or else %w",
+		ErrAmbiguous, setNoQuote, remedy.New("csv.Format.Quote", `'"'`, ""))
 )
 
 func isLineEnd(c byte) bool { return c == '\n' || c == '\r' }

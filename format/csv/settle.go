@@ -11,6 +11,7 @@ import (
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/internal/input"
 	"github.com/dsscan/dsscan/format/internal/values"
+	"github.com/dsscan/dsscan/format/remedy"
 )
 
 // A sharedColumn is a column of one name in all the files.
@@ -115,15 +116,16 @@ func (s *surveyor) checkUnits() error {
 	if spoiled == "" || !s.hasHeader {
 		return nil
 	}
-	return doubt(s.found.firstAt, "the first row has text where column %q has only numbers, as a row of units would; "+
-		"--skip-rows 1 leaves it out, and --all-text or --type reads it as data", spoiled)
+	return doubt(s.found.firstAt, "the first row has text where column %q has only numbers, as a row of units would; %w, and %w or %w", spoiled,
+		remedy.New("csv.Format.SkipRows", "1", "leaves it out"),
+		remedy.New("csv.Format.AllText", "true", ""), remedy.New("hive.Options.Types", "", "reads it as data"))
 }
 
 // resolve gives a column its type, if no earlier file has.
 func (s *surveyor) resolve(c int, hints *values.Hints, opts input.Options) (err error) {
 	shared := s.shared[c]
 	if shared.column == nil {
-		var notice format.Notice
+		var notice error
 		shared.column = new(values.Column)
 		if s.declared[c] != nil {
 			*shared.column, err = shared.evidence.Declare(s.declared[c], s.spellings, hints)
@@ -141,15 +143,15 @@ func (s *surveyor) resolve(c int, hints *values.Hints, opts input.Options) (err 
 
 func (s *surveyor) noteTrimmed(c int, trimmed int64, t arrow.DataType) {
 	if trimmed > 0 && values.IsText(t) {
-		s.notice("column %q has %s with spaces around, which are removed; --keep-spaces keeps them",
-			s.names[c], input.Count(trimmed, "value", "values"))
+		s.notice("column %q has %s with spaces around, which are removed; %w",
+			s.names[c], input.Count(trimmed, "value", "values"), remedy.New("csv.Format.KeepSpaces", "true", "keeps them"))
 	}
 }
 
 func (s *surveyor) report(opts input.Options) {
 	empty := s.found.empty + s.blankAtEnd
 	if empty > 0 {
-		s.notice("dropped %s; --keep-empty-rows keeps such rows", input.Count(empty, "empty row", "empty rows"))
+		s.notice("dropped %s; %w", input.Count(empty, "empty row", "empty rows"), remedy.New("csv.Format.KeepEmptyRows", "true", "keeps such rows"))
 	}
 	if s.found.headers > 0 {
 		s.notice("dropped %s of the header", input.Count(s.found.headers, "repeat", "repeats"))

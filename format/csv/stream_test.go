@@ -44,7 +44,7 @@ func TestTheEndOfAStream(t *testing.T) {
 	got.Expect(t, "n:int8"+strings.Repeat(" | 1 | null", 20)+" | 2", "2 empty rows")
 
 	text = "s,n\n" + strings.Repeat("x,1\n", 30) + "Total,30\n\n"
-	formattest.ReadStream(t, small.stream, formattest.Given(t, "s:string, n:int8"), text, 90).Expect(t, "!line 32,--skip-footer", "")
+	formattest.ReadStream(t, small.stream, formattest.Given(t, "s:string, n:int8"), text, 90).Expect(t, "!line 32,SkipFooter", "")
 }
 
 func TestStreamsThatNeedACopy(t *testing.T) {
@@ -60,11 +60,11 @@ func TestStreamsThatNeedACopy(t *testing.T) {
 func TestAValueAfterTheSample(t *testing.T) {
 	for _, c := range []struct{ name, schema, early, late, want string }{
 		{"a point", "a:double, b:int8", "1,1", "1.5,1", "1.5 1"},
-		{"thousands or a decimal", "a:double, b:int8", "1,1", `"1,234",1`, "!line 42,--decimal"},
-		{"a point between semicolons", "a:double, b:int8", "1;1", "1.234;1", "!line 42,--decimal"},
+		{"thousands or a decimal", "a:double, b:int8", "1,1", `"1,234",1`, "!line 42,Decimal"},
+		{"a point between semicolons", "a:double, b:int8", "1;1", "1.234;1", "!line 42,Decimal"},
 		{"another column vouches", "a:double, b:double", "1;2,5", "1.234;2,5", "1234 2.5"},
 		{"a doubt that is settled late", "a:double, b:int8", "1.234;1", "1,5;1", "1234 1 | 1.5 1"},
-		{"an order that nothing showed", "a:date, b:int8", ",1", "03/04/2031,1", "!line 42,--date-order"},
+		{"an order that nothing showed", "a:date, b:int8", ",1", "03/04/2031,1", "!line 42,DateOrder"},
 		{"an order that is settled late", "a:date, b:int8", "01/01/2031,1", "03/14/2031,1", "2031-03-14 1"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/internal/values"
+	"github.com/dsscan/dsscan/format/remedy"
 )
 
 // maxTitles is the most records that are skipped above a table.
@@ -111,6 +112,6 @@ func (l *layout) checkGap(h format.Handle, gap int64) error {
 	if !found {
 		return nil
 	}
-	return doubt(gap+int64(r.records[0].start), "%q follows an empty row, and seems to start another table or a note; "+
-		"--skip-lines and --skip-footer choose one table, and --keep-empty-rows reads all as rows", values.Excerpt(r.line(r.records[0])))
+	return doubt(gap+int64(r.records[0].start), "%q follows an empty row, and seems to start another table or a note; %w and %w choose one table, and %w",
+		values.Excerpt(r.line(r.records[0])), setSkipLines, setSkipFooter, remedy.New("csv.Format.KeepEmptyRows", "true", "reads all as rows"))
 }

@@ -5,11 +5,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/internal/input"
 	"github.com/dsscan/dsscan/format/internal/values"
+	"github.com/dsscan/dsscan/format/remedy"
 )
 
 // Labels, in lower case.
@@ -112,7 +114,7 @@ func (s *surveyor) settleTotals(ctx context.Context, h format.Handle) error {
 	case err != nil:
 		return err
 	case row.lines == 1 && (row.explicit && terms >= 0 || row.plain && terms > 1):
-		s.notice("left out the last row, %q, which holds the totals of the others; --skip-footer 0 reads it", row.label)
+		s.notice("left out the last row, %q, which holds the totals of the others; %w", row.label, remedy.New("csv.Format.SkipFooter", "-1", "reads it"))
 		return nil
 	case row.label != "" && terms > 1:
 		return row.doubt(fmt.Sprintf("%q is the sum of the rows above it", row.label))
@@ -127,11 +129,12 @@ func (s *surveyor) settleTotals(ctx context.Context, h format.Handle) error {
 }
 
 func (f *footer) doubt(finding string) error {
-	what := "it out"
+	effect := "leaves it out"
 	if f.lines > 1 {
-		what = "out all from there"
+		effect = "leaves out all from there"
 	}
-	return doubt(f.Start, "%s; --skip-footer %d leaves %s, and --skip-footer 0 reads it as data", finding, f.lines, what)
+	return doubt(f.Start, "%s; %w, and %w", finding,
+		remedy.New("csv.Format.SkipFooter", strconv.Itoa(f.lines), effect), remedy.New("csv.Format.SkipFooter", "-1", "reads it as data"))
 }
 
 func (s *surveyor) putBackFooter(ctx context.Context, h format.Handle) error {

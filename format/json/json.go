@@ -75,7 +75,7 @@ func (f Format) openAll(ctx context.Context, srcs []format.Source, open format.O
 	if err != nil || len(srcs) == 0 {
 		return nil, err
 	}
-	planner := planner{Format: f, explain: func(column string, notice format.Notice) { opts.Explain(srcs[0].Path, column, notice) }}
+	planner := planner{Format: f, explain: func(column string, notice error) { opts.Explain(srcs[0].Path, column, notice) }}
 	plan, schema, err := planner.planRecords(surveyors, opts)
 	if err != nil {
 		return nil, input.At(srcs[0].Path, err)
@@ -86,7 +86,7 @@ func (f Format) openAll(ctx context.Context, srcs []format.Source, open format.O
 	for i, s := range surveyors {
 		s.file.plan, s.file.Fields = plan, schema
 		if files[i] = s.file; empty {
-			opts.Say(srcs[i].Path, "holds no records")
+			opts.Say(srcs[i].Path, errors.New("holds no records"))
 		}
 	}
 	return files, nil

@@ -54,7 +54,7 @@ var readCases = []struct{ name, text, schema, want, notice string }{
 	{name: "given dictionary", text: `{"a":"x"}{}{"a":"x"}`, schema: "a:dictionary<string, int8>", want: "a:dictionary<text, int8> | x | null | x"},
 	{name: "given type too small", text: "{\"a\":1}\n{\"a\":300}", schema: "a:int8", want: `!line 2,"a","300"`},
 	{name: "given type not nested", text: `{"a":1}`, schema: "a:list<int8>", want: "!list<int8>"},
-	{name: "windows-1252", text: "{\"a\":\"K\xF6ln\"}", want: "!line 1,--encoding windows-1252"},
+	{name: "windows-1252", text: "{\"a\":\"K\xF6ln\"}", want: "!line 1,Encoding,windows-1252"},
 	{name: "cut short", text: "{\"a\":1}\n{\"a\":tr", want: "!line 2,ends inside"},
 	{name: "array cut short", text: `[{"a":1},`, want: "!']'"},
 	{name: "bad value", text: "{\"a\":1}\n{\"a\":01}\n", want: "!line 2,expected ','"},

@@ -46,7 +46,7 @@ func (l *lexer) fail(err error) {
 	l.at = l.end
 }
 
-func (l *lexer) expected(what string) {
+func (l *lexer) expected(what string, args ...any) {
 	if l.err != nil {
 		return
 	}
@@ -61,7 +61,7 @@ func (l *lexer) expected(what string) {
 			break
 		}
 	}
-	l.fail(fmt.Errorf("%w: expected %s, found %q", ErrSyntax, what, found))
+	l.fail(fmt.Errorf("%w: expected %w, found %q", ErrSyntax, fmt.Errorf(what, args...), found))
 }
 
 func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\r' || c == '\t' }
@@ -93,7 +93,7 @@ func (l *lexer) more(first bool, closing byte) bool {
 			l.at++
 			return true
 		} else if c != closing {
-			l.expected("',' or '" + string(closing) + "'")
+			l.expected("',' or '%c'", closing)
 			return false
 		}
 	} else if l.at++; l.peek() != closing {

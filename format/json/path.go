@@ -5,10 +5,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/internal/input"
+	"github.com/dsscan/dsscan/format/remedy"
 )
 
 // findRows finds the arrays that Format.Path leads to, and makes all else in the text read as
@@ -86,9 +88,11 @@ func (w *walker) walk(rest string, depth int) {
 	case first == 'n':
 		w.skip()
 	default:
-		w.expected(fmt.Sprintf("an array of rows at --json-path %s", w.path))
+		w.expected("an array of rows at %w", w.option())
 	}
 }
+
+func (w *walker) option() error { return remedy.New("json.Format.Path", strconv.Quote(w.path), "") }
 
 func (w *walker) walkObject(rest string, depth int) {
 	const mostKeys = 8
@@ -109,7 +113,7 @@ func (w *walker) walkObject(rest string, depth int) {
 		}
 	})
 	if !found && w.err == nil {
-		w.err = &input.Fault{Offset: start, Err: fmt.Errorf("--json-path %s leads nowhere: this object has no %q, but has %q", w.path, rest, others)}
+		w.err = &input.Fault{Offset: start, Err: fmt.Errorf("%w leads nowhere: this object has no %q, but has %q", w.option(), rest, others)}
 	}
 }
 

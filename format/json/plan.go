@@ -2,6 +2,7 @@ package json
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math/bits"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/internal/input"
 	"github.com/dsscan/dsscan/format/internal/values"
+	"github.com/dsscan/dsscan/format/remedy"
 	"github.com/dsscan/dsscan/internal/cell"
 )
 
@@ -37,7 +39,7 @@ func (p *plan) fields() []arrow.Field {
 
 type planner struct {
 	Format
-	explain func(column string, notice format.Notice)
+	explain func(column string, notice error)
 }
 
 // planRecords returns a plan with a child for each column of the files. Those of a given schema are
@@ -163,7 +165,8 @@ func newPlan(t arrow.DataType, path string) *plan {
 }
 
 func (p *planner) infer(s *shape, path string) *plan {
-	result, notice := newPlan(arrow.BinaryTypes.String, path), format.Notice{}
+	var notice error
+	result := newPlan(arrow.BinaryTypes.String, path)
 	switch seen := s.kinds; {
 	case seen == isBoolean:
 		result.Type = arrow.FixedWidthTypes.Boolean
@@ -176,18 +179,19 @@ func (p *planner) infer(s *shape, path string) *plan {
 		result.children = []*plan{p.infer(s.elementShape(), path)}
 		result.Type = arrow.ListOf(result.children[0].Type)
 	case s.crowded:
-		notice.Message = fmt.Sprintf("is JSON text, because its objects have more than %d different keys; --type can make it a map", maxKeys)
+		notice = fmt.Errorf("is JSON text, because its objects have more than %d different keys; %w",
+			maxKeys, remedy.New("hive.Options.Types", "", "can make it a map"))
 	case seen == isObject && len(s.keys.list) > 0:
 		for _, key := range s.keys.list {
 			result.addField(key.name, p.infer(key.value, path+"."+key.name))
 		}
 		result.Type = arrow.StructOf(result.fields()...)
 	case s.depth >= maxTypeDepth && seen&isObject != 0:
-		notice.Message = "is JSON text, because it is nested so deep"
+		notice = errors.New("is JSON text, because it is nested so deep")
 	case bits.OnesCount8(uint8(seen&^isFloatWord)) > 1 || seen&isFloatWord != 0 && seen&^(isFloatWord|isString) != 0:
-		notice.Message = "is text, because it has values of several kinds"
+		notice = errors.New("is text, because it has values of several kinds")
 	}
-	if notice.Message != "" {
+	if notice != nil {
 		p.explain(path, notice)
 	}
 	return result

@@ -144,7 +144,7 @@ func (s *shredder) collect(c *collector) {
 		}
 		s.add(c, values.Cell{Len: length})
 	default:
-		s.expected(fmt.Sprintf("a value of type %s for column %q", cell.TypeName(c.Type), c.path))
+		s.expected("a value of type %s for column %q", cell.TypeName(c.Type), c.path)
 	}
 }
 

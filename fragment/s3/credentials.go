@@ -9,6 +9,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
+
+	"github.com/dsscan/dsscan/format/remedy"
 )
 
 // A keyring is a source of credentials that can be loaded afresh. Emptying the SDK's cache would
@@ -29,7 +31,7 @@ func (k *keyring) Retrieve(ctx context.Context) (aws.Credentials, error) {
 		return found, errors.New("the profile's credential_process failed, or printed something other than credentials")
 	}
 	return found, fmt.Errorf("found no AWS credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY or AWS_PROFILE, "+
-		"or for a public bucket use --s3-anonymous (%s)", oneLine(err.Error()))
+		"or for a public bucket use %w (%s)", remedy.New("s3.Options.Anonymous", "true", ""), oneLine(err.Error()))
 }
 
 // current returns the credentials, and what to call if they prove to have expired. Of the many

@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/format/remedy"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/pipeline"
 )
@@ -64,7 +65,8 @@ func (u *upload) Write(p []byte) (n int, err error) {
 		room := u.partBytes() - u.part.size
 		if room == 0 && u.parts+1 == mostParts {
 			u.fail(fmt.Errorf("write %s: %w: an upload has at most %d parts, which here hold %.1f GiB; "+
-				"write smaller files with --file-bytes, or raise --s3-part-bytes", u.at, format.ErrLimit, mostParts, float64(u.size+u.part.size)/(1<<30)))
+				"write smaller files with %w, or raise %w", u.at, format.ErrLimit, mostParts, float64(u.size+u.part.size)/(1<<30),
+				remedy.New("hive.WriteOptions.FileBytes", "", ""), remedy.New("s3.Options.PartBytes", "", "")))
 			break
 		}
 		if room == 0 {

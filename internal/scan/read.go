@@ -13,6 +13,7 @@ import (
 
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/format/remedy"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/kernel"
 	"github.com/dsscan/dsscan/internal/mem"
@@ -182,7 +183,7 @@ func (r *reader) conform(stored arrow.RecordBatch) (arrow.RecordBatch, error) {
 			field := r.route.target.Field(i)
 			arr, err := column.Coerce(r.Allocator, stored.Column(from.index), field.Type)
 			if errors.Is(err, column.ErrLossy) {
-				err = fmt.Errorf("%w; --type gives the column another type", err)
+				err = fmt.Errorf("%w; %w", err, remedy.New("hive.Options.Types", "", "gives the column another type"))
 			}
 			if err != nil {
 				misfit = &format.Error{Path: r.Path, Column: field.Name, Err: err}

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+
+	"github.com/dsscan/dsscan/format/remedy"
 )
 
 // A Temp is a private temporary file. It has no name where the system allows, so that it goes away
@@ -24,10 +26,12 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	return fmt.Sprintf("cannot %s a spill file in %s: %v", e.Op, e.Dir, e.Err)
+	return fmt.Sprintf("cannot %s a spill file in %s: %v (see %v and %v)", e.Op, e.Dir, e.Err, setTempDir, setMemoryLimit)
 }
 
-func (e *Error) Unwrap() error { return e.Err }
+func (e *Error) Unwrap() []error { return []error{e.Err, setTempDir, setMemoryLimit} }
+
+var setTempDir, setMemoryLimit = remedy.New("Options.TempDir", "", ""), remedy.New("Options.MemoryLimit", "", "")
 
 // NewTemp creates a file in dir, or in the system's temporary directory if dir is empty.
 func NewTemp(dir string) (_ *Temp, err error) {

@@ -15,7 +15,7 @@ type Fault struct {
 	Offset int64
 	Column string
 	Err    error
-	Advice string // for when it ends the read
+	Advice error // for when it ends the read
 }
 
 func (f *Fault) Error() string { return f.Err.Error() }
@@ -28,8 +28,8 @@ func (t *Text) Place(ctx context.Context, err error) error {
 		return At(t.Path, err)
 	}
 	placed := &format.Error{Path: t.Path, Column: fault.Column, Err: fault.Err}
-	if fault.Advice != "" {
-		placed.Err = fmt.Errorf("%w; %s", fault.Err, fault.Advice)
+	if fault.Advice != nil {
+		placed.Err = fmt.Errorf("%w; %w", fault.Err, fault.Advice)
 	}
 	if h, err := t.Open(ctx); err == nil {
 		defer h.Close()

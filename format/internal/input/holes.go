@@ -15,7 +15,7 @@ import (
 // A hole is a malformed record, which the reading of a file goes around.
 type hole struct {
 	Span
-	reason string
+	reason format.Notice
 }
 
 func isFault(err error) bool {
@@ -66,15 +66,15 @@ func (s *survey[T, S]) setAside(f *surveyed[S], h format.Handle, fault *Fault) e
 	if err != nil || end <= f.accepted {
 		return cmp.Or(err, error(fault))
 	}
-	reason := fault.Error()
+	reason := fault.Err
 	if fault.Column != "" {
-		reason = fmt.Sprintf("column %q: %s", fault.Column, reason)
+		reason = fmt.Errorf("column %q: %w", fault.Column, reason)
 	}
 	t := f.text
-	t.holes = append(t.holes, hole{Span{f.accepted, end}, reason})
-	t.holeBytes += int(end-f.accepted) + len(reason)
+	t.holes = append(t.holes, hole{Span{f.accepted, end}, format.NoticeOf(t.Path, reason)})
+	t.holeBytes += int(end-f.accepted) + len(reason.Error())
 	if err := s.opts.BadRows.CheckSize(t.holeBytes); err != nil {
-		return &Fault{Offset: fault.Offset, Err: fmt.Errorf("%w; the last: %s", err, reason)}
+		return &Fault{Offset: fault.Offset, Err: fmt.Errorf("%w; the last: %w", err, reason)}
 	}
 	f.accepted = end
 	return nil
@@ -96,7 +96,8 @@ func (t *Text) reportHoles(ctx context.Context, to *format.BadRows) error {
 		if err := cmp.Or(lines.advance(ctx, h, hole.Start), ReadAt(h, text, hole.Start)); err != nil {
 			return err
 		}
-		rows[i] = format.BadRow{Path: t.Path, Line: lines.line, Reason: hole.reason, Text: string(bytes.TrimRight(text, "\r\n"))}
+		rows[i] = format.BadRow{Path: t.Path, Line: lines.line, Reason: hole.reason.Message, Remedies: hole.reason.Remedies,
+			Text: string(bytes.TrimRight(text, "\r\n"))}
 	}
 	return to.Set(t.Path, rows)
 }

@@ -2,6 +2,7 @@ package input
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,17 +21,20 @@ type Options struct {
 	BadRows *format.BadRows
 }
 
-// Say passes a notice on to the user.
-func (o Options) Say(path, message string) {
-	if o.Notify != nil && message != "" {
-		o.Notify(format.Notice{Path: path, Message: message})
+// Say passes a notice on to the user. It is made as an error is, so that it can have remedies.
+func (o Options) Say(path string, notice error) {
+	if o.Notify != nil {
+		o.Notify(format.NoticeOf(path, notice))
 	}
 }
 
-// Explain passes on a notice about a column, which is about the file at path unless it names another.
-func (o Options) Explain(path, column string, notice format.Notice) {
-	if notice.Message != "" {
-		o.Say(cmp.Or(notice.Path, path), fmt.Sprintf("column %q %s", column, notice.Message))
+// Explain says why a column is text, if it is. That is about the file at path, unless it names another.
+func (o Options) Explain(path, column string, why error) {
+	if placed, ok := errors.AsType[*format.Error](why); ok {
+		path, why = cmp.Or(placed.Path, path), placed.Err
+	}
+	if why != nil {
+		o.Say(path, fmt.Errorf("column %q %w", column, why))
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -18,6 +17,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/format/remedy"
 )
 
 // Text is a source's content as UTF-8, in the bytes [Start, End).
@@ -51,22 +51,29 @@ func PeekText(head []byte) []byte {
 	return head
 }
 
-var binaryFormats = [...]struct{ magic, advice string }{
-	{"PK\x03\x04", "a ZIP archive or an Excel workbook: unpack it, or save the sheet as CSV"},
-	{"\xD0\xCF\x11\xE0", "an old Excel workbook: save the sheet as CSV"},
-	{"PAR1\x15", "a Parquet file: use --input-format parquet"},
-	{"ARROW1\x00", "an Arrow file: use --input-format arrow"},
-	{"\xFF\xFF\xFF\xFF", "an Arrow stream: use --input-format arrow"},
-	{"\xFD7zXZ", "compressed with xz: only gzip and Zstandard are read"},
-	{"\x04\x22\x4D\x18", "compressed with LZ4: only gzip and Zstandard are read"},
-	{"BZh91AY", "compressed with bzip2: only gzip and Zstandard are read"},
-	{"%PDF-", "a PDF document"},
+var binaryFormats = [...]struct {
+	magic, what string
+	format      remedy.Remedy // that reads it, if any
+}{
+	{magic: "PK\x03\x04", what: "a ZIP archive or an Excel workbook: unpack it, or save the sheet as CSV"},
+	{magic: "\xD0\xCF\x11\xE0", what: "an old Excel workbook: save the sheet as CSV"},
+	{"PAR1\x15", "a Parquet file", remedy.New("hive.Options.Format", "parquet.Format{}", "")},
+	{"ARROW1\x00", "an Arrow file", remedy.New("hive.Options.Format", "ipc.Format{}", "")},
+	{"\xFF\xFF\xFF\xFF", "an Arrow stream", remedy.New("hive.Options.Format", "ipc.Format{}", "")},
+	{magic: "\xFD7zXZ", what: "compressed with xz: only gzip and Zstandard are read"},
+	{magic: "\x04\x22\x4D\x18", what: "compressed with LZ4: only gzip and Zstandard are read"},
+	{magic: "BZh91AY", what: "compressed with bzip2: only gzip and Zstandard are read"},
+	{magic: "%PDF-", what: "a PDF document"},
 }
 
 func checkIsText(head []byte) error {
 	for _, known := range binaryFormats {
 		if bytes.HasPrefix(head, []byte(known.magic)) {
-			return fmt.Errorf("%w: this is not text but %s", format.ErrUnsupported, known.advice)
+			err := fmt.Errorf("%w: this is not text but %s", format.ErrUnsupported, known.what)
+			if known.format.Option != "" {
+				err = fmt.Errorf("%w: use %w", err, known.format)
+			}
+			return err
 		}
 	}
 	controls := 0
@@ -76,8 +83,8 @@ func checkIsText(head []byte) error {
 		}
 	}
 	if controls > len(head)/5 || controls > 4 && controls > len(head)/20 {
-		return &Fault{Err: fmt.Errorf("%w: this is not UTF-8 text; if it is text, name its encoding, as in --encoding utf-16le or --encoding windows-1252",
-			format.ErrUnsupported)}
+		return &Fault{Err: fmt.Errorf("%w: this is not UTF-8 text; if it is text, name its encoding, as in %w or %w",
+			format.ErrUnsupported, remedy.New("Format.Encoding", `"utf-16le"`, ""), western)}
 	}
 	return nil
 }
@@ -187,8 +194,9 @@ func (f *replacementFinder) Write(p []byte) (int, error) {
 }
 
 var (
-	errNotUTF8   = errors.New("the text is not UTF-8; name its encoding, as in --encoding windows-1252")
-	errUndecoded = errors.New("the text has bytes that its encoding lacks; --encoding names another")
+	western      = remedy.New("Format.Encoding", `"windows-1252"`, "")
+	errNotUTF8   = fmt.Errorf("the text is not UTF-8; name its encoding, as in %w", western)
+	errUndecoded = fmt.Errorf("the text has bytes that its encoding lacks; %w", remedy.New("Format.Encoding", "", "names another"))
 )
 
 // Check returns a Fault at the first character that is not valid in a part of the text, which starts at an offset.

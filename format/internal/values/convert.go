@@ -23,16 +23,18 @@ type Misfit struct {
 	Index  int
 	Text   string
 	Type   arrow.DataType
-	advice string
+	advice error
 }
 
 func (m *Misfit) Error() string {
 	message := fmt.Sprintf("cannot read %q as %s", m.Text, cell.TypeName(m.Type))
-	if m.advice != "" && strings.ContainsAny(m.Text, ".,/-' ") {
-		message += "; " + m.advice
+	if m.advice != nil {
+		message += "; " + m.advice.Error()
 	}
 	return message
 }
+
+func (m *Misfit) Unwrap() error { return m.advice }
 
 // IsText reports whether an empty cell is a value of the type, and not a null.
 func IsText(t arrow.DataType) bool {
@@ -77,6 +79,9 @@ func (v *conversion) misfit(i int) *Misfit {
 	m := moment{firstYear: v.FirstYear}
 	if isMoment(v.Type) && m.scan(s, false) && m.lacksCentury() {
 		advice = centuryAdvice
+	}
+	if !strings.ContainsAny(s, ".,/-' ") {
+		advice = nil
 	}
 	return &Misfit{Index: i, Text: Excerpt(s), Type: v.Type, advice: advice}
 }

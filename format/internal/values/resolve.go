@@ -9,13 +9,14 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/format/remedy"
 )
 
 // A Column says how to convert cells.
 type Column struct {
 	Type arrow.DataType
 	Dialect
-	advice string // for a cell that does not fit
+	advice error // for a cell that does not fit
 }
 
 // Hints settle what a column's own values leave open.
@@ -118,7 +119,7 @@ func (e *Evidence) orders() (orders Order) {
 
 // Resolve chooses the type that holds all the values. The notice, if any, tells why a column that
 // looks typed is text.
-func (e *Evidence) Resolve(dialect Dialect, hints *Hints) (c Column, notice format.Notice) {
+func (e *Evidence) Resolve(dialect Dialect, hints *Hints) (c Column, notice error) {
 	c = Column{Type: arrow.BinaryTypes.String, Dialect: dialect}
 	switch e.kind() {
 	case numberKind:
@@ -147,19 +148,19 @@ func (e *Evidence) Declare(t arrow.DataType, dialect Dialect, hints *Hints) (Col
 		c.expectAnyNumber(hints)
 	case isMoment(t) && e.Partial && c.Order == 0 && e.moments&orderMatters == 0 && e.moments&withDots == 0:
 		if c.Order = hints.orders; c.Order != DayFirst && c.Order != MonthFirst {
-			c.Order, c.advice = 0, "the first rows do not show the order of day and month: "+orderAdvice
+			c.Order, c.advice = 0, fmt.Errorf("the first rows do not show the order of day and month: %w", orderAdvice)
 		}
 	case isNumber(t):
 		if c.Point = e.point(&c, hints); c.Point == 0 && e.numbers[0].has(unreadable) && !e.presumed {
-			c.Point, c.advice = '.', "it mixes decimal points and decimal commas: "+decimalAdvice // converting finds the line at fault
+			c.Point, c.advice = '.', fmt.Errorf("it mixes decimal points and decimal commas: %w", decimalAdvice) // converting finds the line
 		} else if c.Point == 0 {
-			return c, fmt.Errorf("cannot tell decimals from thousands in its numbers; %s", decimalAdvice)
+			return c, fmt.Errorf("cannot tell decimals from thousands in its numbers; %w", decimalAdvice)
 		}
 	case isMoment(t) && e.moments&shortYear != 0 && c.FirstYear == 0:
-		return c, fmt.Errorf("its dates have years of two digits; %s", centuryAdvice)
+		return c, fmt.Errorf("its dates have years of two digits; %w", centuryAdvice)
 	case isMoment(t):
 		if c.Order = e.order(&c, hints); c.Order == 0 {
-			return c, fmt.Errorf("cannot tell the day from the month in its dates; %s", orderAdvice)
+			return c, fmt.Errorf("cannot tell the day from the month in its dates; %w", orderAdvice)
 		}
 	}
 	return c, nil
@@ -191,7 +192,7 @@ func (e *Evidence) InDoubt(t arrow.DataType, dialect Dialect) bool {
 // one, a number that could be misread does not fit.
 func (c *Column) expectAnyNumber(hints *Hints) {
 	const noMark = 0xFF // never in UTF-8
-	c.advice = "the first rows do not show its decimal mark: " + decimalAdvice
+	c.advice = fmt.Errorf("the first rows do not show its decimal mark: %w", decimalAdvice)
 	switch {
 	case hints.point() != 0:
 		c.Point = hints.point()
@@ -202,28 +203,26 @@ func (c *Column) expectAnyNumber(hints *Hints) {
 	}
 }
 
-const (
-	decimalAdvice = "--decimal . or --decimal , settles it"
-	orderAdvice   = "--date-order dmy or --date-order mdy settles it"
-	centuryAdvice = "--first-year 1950 reads them as 1950 to 2049"
+var (
+	decimalAdvice = fmt.Errorf("%w or %w", remedy.New("csv.Format.Decimal", "'.'", ""), remedy.New("csv.Format.Decimal", "','", "settles it"))
+	orderAdvice   = fmt.Errorf("%w or %w",
+		remedy.New("csv.Format.DateOrder", "csv.DayFirst", ""), remedy.New("csv.Format.DateOrder", "csv.MonthFirst", "settles it"))
+	centuryAdvice = remedy.New("Format.FirstYear", "1950", "reads them as 1950 to 2049")
+	doubleAdvice  = remedy.New("hive.Options.Types", "", "can make it a double")
 )
 
 // isText returns the notice for a column that stays text.
-func isText(because string, args ...any) format.Notice {
-	return format.Notice{Message: "is text, because " + fmt.Sprintf(because, args...)}
+func isText(because string, args ...any) error {
+	return fmt.Errorf("is text, because "+because, args...)
 }
 
-// isText is for a reason that quotes the example first.
-func (x example) isText(because string, args ...any) format.Notice {
-	notice := isText(because, append([]any{x.text}, args...)...)
-	notice.Path = x.path
-	return notice
-}
+// in places a notice that quotes the example.
+func (x example) in(notice error) error { return &format.Error{Path: x.path, Err: notice} }
 
-func (e *Evidence) explainText() (notice format.Notice) {
+func (e *Evidence) explainText() error {
 	commonest, others := e.commonest()
 	if commonest == textKind || others == 0 || e.counts[commonest] < others || e.codes || commonest == booleanKind && !e.clearlyBoolean() {
-		return notice
+		return nil
 	}
 	var odd example
 	for k := range kinds {
@@ -231,16 +230,17 @@ func (e *Evidence) explainText() (notice format.Notice) {
 			odd = cmp.Or(e.examples[k], odd)
 		}
 	}
-	return odd.isText("it has %q among its %s; --null can make that a null", [...]string{"numbers", "dates", "times", "booleans"}[commonest])
+	return odd.in(isText("it has %q among its %s; %w", odd.text, [...]string{"numbers", "dates", "times", "booleans"}[commonest],
+		remedy.New("csv.Format.Nulls", "", "can make that a null")))
 }
 
 // OtherDates returns a notice if the first text is a date that a strict dialect has not accepted.
-func (e *Evidence) OtherDates() (notice format.Notice) {
+func (e *Evidence) OtherDates() error {
 	var m moment
 	if !m.scan(e.examples[textKind].text, false) || m.traits&hasDate == 0 {
-		return notice
+		return nil
 	}
-	return e.examples[textKind].isText("dates such as %q are not ISO 8601")
+	return e.examples[textKind].in(isText("dates such as %q are not ISO 8601", e.examples[textKind].text))
 }
 
 // point returns the decimal mark, or 0 if both or neither will do.
@@ -264,26 +264,26 @@ func (e *Evidence) point(c *Column, hints *Hints) byte {
 	return hints.point()
 }
 
-func (e *Evidence) resolveNumber(c *Column, hints *Hints) (notice format.Notice) {
+func (e *Evidence) resolveNumber(c *Column, hints *Hints) error {
 	facts := &e.numbers[0]
 	switch c.Point = e.point(c, hints); {
 	case e.oddExponent.text != "":
-		return e.oddExponent.isText("%q could be a code or a number; --type can make it a double")
+		return e.oddExponent.in(isText("%q could be a code or a number; %w", e.oddExponent.text, doubleAdvice))
 	case c.Point == ',' && e.lists:
-		return isText("other columns have decimal points, so its commas could part lists; --type can make it a double")
+		return isText("other columns have decimal points, so its commas could part lists; %w", doubleAdvice)
 	case c.Point == ',':
 		facts = &e.numbers[1]
 	case c.Point == 0 && facts.has(unreadable) && !e.presumed:
 		return isText("it mixes decimal points and decimal commas")
 	case c.Point == 0:
-		return isText("1,234 and 1.234 could be decimals or thousands; %s", decimalAdvice)
+		return isText("1,234 and 1.234 could be decimals or thousands; %w", decimalAdvice)
 	}
 	precision := facts.whole + facts.scale
 	switch integers := !facts.has(fractional); {
 	case integers && !facts.has(beyondInt64):
 		c.Type = arrow.PrimitiveTypes.Int64
 	case integers && !hints.BigIntegers:
-		return notice
+		return nil
 	case integers && !facts.has(negative|beyondUint64):
 		c.Type = arrow.PrimitiveTypes.Uint64
 	case !integers && !facts.has(beyondFloat):
@@ -291,9 +291,9 @@ func (e *Evidence) resolveNumber(c *Column, hints *Hints) (notice format.Notice)
 	case !facts.has(special) && precision <= decimal128.MaxPrecision:
 		c.Type = &arrow.Decimal128Type{Precision: decimal128.MaxPrecision, Scale: facts.scale}
 	default:
-		return isText("neither a float nor a decimal holds all its numbers exactly; --type can give it one")
+		return isText("neither a float nor a decimal holds all its numbers exactly; %w", remedy.New("hive.Options.Types", "", "can give it one"))
 	}
-	return notice
+	return nil
 }
 
 // order returns the order of day and month, or 0 if both or neither will do.
@@ -323,19 +323,19 @@ func (e *Evidence) unit() arrow.TimeUnit {
 	return arrow.Microsecond
 }
 
-func (e *Evidence) resolveMoment(c *Column, hints *Hints) (notice format.Notice) {
+func (e *Evidence) resolveMoment(c *Column, hints *Hints) error {
 	all := func(wanted traits) bool { return e.moments&wanted == wanted }
 	switch c.Order = e.order(c, hints); {
 	case e.orders() == 0:
 		return isText("some of its dates have the day first and others the month")
 	case all(shortYear) && c.FirstYear == 0:
-		return isText("its dates have years of two digits; %s", centuryAdvice)
+		return isText("its dates have years of two digits; %w", centuryAdvice)
 	case c.Order == 0:
-		return e.examples[momentKind].isText("dates such as %q could have the day or the month first; %s", orderAdvice)
+		return e.examples[momentKind].in(isText("dates such as %q could have the day or the month first; %w", e.examples[momentKind].text, orderAdvice))
 	case c.Order&e.orders() == 0:
-		return isText("some of its dates are not in the order that --date-order gives")
+		return isText("some of its dates are not in the order that %w gives", remedy.New("csv.Format.DateOrder", "", ""))
 	case all(zoned | unzoned):
-		return isText("only some of its times have an offset from UTC; --type can give it a time zone")
+		return isText("only some of its times have an offset from UTC; %w", remedy.New("hive.Options.Types", "", "can give it a time zone"))
 	case all(needsNanos | beyondNanos):
 		return isText("it has nanoseconds, and years too distant to count in them")
 	case all(zoned):
@@ -345,5 +345,5 @@ func (e *Evidence) resolveMoment(c *Column, hints *Hints) (notice format.Notice)
 	default:
 		c.Type = arrow.FixedWidthTypes.Date32
 	}
-	return notice
+	return nil
 }

@@ -34,7 +34,9 @@ func read(t testing.TB, words []string, plain bool) (result, notice string) {
 		}
 	}
 	c, said := e.Resolve(Dialect{}, &Hints{})
-	notice = said.Message
+	if said != nil {
+		notice = said.Error()
+	}
 	if IsText(c.Type) {
 		return "text", notice
 	}
@@ -77,7 +79,7 @@ var columns = []struct{ words, want, notice string }{
 	{"1 234,5|1\u00A0000", "float64 1234.5 1000", ""},
 	{"1'234.5|12,34,567", "float64 1234.5 1234567", ""},
 	{"1.234|2.345", "float64 1.234 2.345", ""},
-	{"1,234|2,345", "text", "--decimal"},
+	{"1,234|2,345", "text", "Decimal"},
 	{"1.5|2,5", "text", "mixes"},
 	{"1|2|about 3", "text", `"about 3"`},
 	{"1|2|-", "text", `"-"`},
@@ -93,11 +95,11 @@ var columns = []struct{ words, want, notice string }{
 	{"03.04.2031", "date 2031-04-03", ""},
 	{"3/4/2031|3/14/2031|2031-01-02", "date 2031-03-04 2031-03-14 2031-01-02", ""},
 	{"13/4/2031|4/13/2031", "text", "others the month"},
-	{"13.04.2031|03/04/2031", "text", "--date-order"},
-	{"31/12/99|01-Jan-05", "text", "--first-year"},
+	{"13.04.2031|03/04/2031", "text", "DateOrder"},
+	{"31/12/99|01-Jan-05", "text", "FirstYear"},
 	{"3/14/2031  5:06 PM|Mar  4 2031  5:06AM|2031-03-04  05:06:07", "timestamp[us] 2031-03-14T17:06:00 2031-03-04T05:06:00 2031-03-04T05:06:07", ""},
-	{"4711|12E3", "text", "--type"},
-	{"1E5|2E3", "text", "--type"},
+	{"4711|12E3", "text", "Options.Types"},
+	{"1E5|2E3", "text", "Options.Types"},
 	{"1.2E3|1E+03|12e-3", "float64 1200 1000 0.012", ""},
 	{"2031-03-04|3/14/2031 12:05 AM|2031-03-04T05:06:07.5", "timestamp[us] 2031-03-04T00:00:00 2031-03-14T00:05:00 2031-03-04T05:06:07.5", ""},
 	{"2031-03-04 05:06:07Z|2031-03-04 05:06:07.123456789+0530", "timestamp[ns, tz=UTC] 2031-03-04T05:06:07Z 2031-03-03T23:36:07.123456789Z", ""},

@@ -3,6 +3,7 @@
 package syntax
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -221,9 +222,11 @@ type Error struct {
 	Pos     int
 	Message string
 	Unknown string
+	Err     error
 }
 
 func (e *Error) Error() string { return e.Message }
+func (e *Error) Unwrap() error { return e.Err }
 
 // Unknownf is Errorf, for the name of a column or field that does not exist.
 func (n *Node) Unknownf(name, format string, args ...any) error {
@@ -232,9 +235,12 @@ func (n *Node) Unknownf(name, format string, args ...any) error {
 	return e
 }
 
-// Errorf returns an error that points at n.
+// Errorf returns an error that points at n. It may wrap one other.
 func (n *Node) Errorf(format string, args ...any) error {
-	return n.fault(fmt.Sprintf(format, args...))
+	cause := fmt.Errorf(format, args...)
+	e := n.fault(cause.Error())
+	e.Err = errors.Unwrap(cause)
+	return e
 }
 
 func (n *Node) fault(message string) *Error {

@@ -1,6 +1,7 @@
 package typed
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -65,7 +66,7 @@ func (s site) function() function {
 	case s.at.Kind == syntax.Cast:
 		return function{params: takes(anything), bind: site.cast}
 	case s.at.IsAggregate():
-		refuse(s.at, "%s is an aggregate, and can only be used where rows are aggregated, outside any other aggregate", s.at.Text)
+		refuse(s.at, "%s is an aggregate, and %w", s.at.Text, ErrMisplacedAggregate)
 	case !known:
 		refuse(s.at, "unknown function %q%s", s.at.Text, suggest(s.at.Text, append(Names(), syntax.Aggregates...)))
 	case s.at.Distinct:
@@ -163,3 +164,6 @@ func (s site) fixed(args []*Node, i int) vector.Value {
 }
 
 func always([]span) bool { return true }
+
+// ErrMisplacedAggregate is the cause of the error for an aggregate where one row is computed at a time.
+var ErrMisplacedAggregate = errors.New("can only be used where rows are aggregated, outside any other aggregate")

@@ -1,6 +1,9 @@
 package typed
 
-import "github.com/dsscan/dsscan/internal/expr/syntax"
+import (
+	"github.com/dsscan/dsscan/format/remedy"
+	"github.com/dsscan/dsscan/internal/expr/syntax"
+)
 
 // A timestamp whose sources differ in zone is in UTC, but that is nobody's wall clock. Each
 // operation that would read a wall clock beside such an operand calls needWallClock.
@@ -16,8 +19,8 @@ func mixedAmong(nodes ...*Node) *Node {
 
 func (s site) needWallClock() {
 	if s.mixed != nil {
-		refuse(s.at, "%s has no one wall clock, since its zone is %s; choose a zone with AT TIME ZONE or --type",
-			abridged(s.mixed.Syntax()), s.mixed.mixedZones)
+		refuse(s.at, "%s has no one wall clock, since its zone is %s; choose a zone with AT TIME ZONE or %w",
+			abridged(s.mixed.Syntax()), s.mixed.mixedZones, remedy.New("hive.Options.Types", "", ""))
 	}
 }
 

@@ -83,7 +83,7 @@ func writeBadRows(w io.Writer, output *outputFlags, rows []format.BadRow) error 
 		for _, row := range some {
 			builder.Field(0).(*array.StringBuilder).Append(spellInvalid(row.Path))
 			builder.Field(1).(*array.Int64Builder).Append(row.Line)
-			builder.Field(2).(*array.StringBuilder).Append(spellInvalid(row.Reason))
+			builder.Field(2).(*array.StringBuilder).Append(spellInvalid(withFlags(row.Reason, row.Remedies)))
 			builder.Field(3).(*array.StringBuilder).Append(spellInvalid(row.Text))
 		}
 		batch := builder.NewRecordBatch()

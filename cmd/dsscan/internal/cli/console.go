@@ -63,7 +63,10 @@ func (c *console) say(message string) {
 	c.print(display.Fold("dsscan: "+display.Escape(message), len("dsscan: "), c.width))
 }
 
-func (c *console) notify(notice format.Notice) { c.say(notice.String()) }
+func (c *console) notify(notice format.Notice) {
+	notice.Message = withFlags(notice.Message, notice.Remedies)
+	c.say(notice.String())
+}
 
 // startProgress keeps a line up to date on a terminal, once the work has proved to be long.
 func (c *console) startProgress(line func(elapsed time.Duration) string) {

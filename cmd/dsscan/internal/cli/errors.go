@@ -14,7 +14,7 @@ import (
 
 	"github.com/dsscan/dsscan/cmd/dsscan/internal/display"
 	"github.com/dsscan/dsscan/expr"
-	"github.com/dsscan/dsscan/internal/spill"
+	"github.com/dsscan/dsscan/format/remedy"
 )
 
 // A wrongCall is a fault in the command line itself, whatever the data.
@@ -23,15 +23,6 @@ type wrongCall struct{ error }
 func (w wrongCall) Unwrap() error { return w.error }
 
 func wrongCallf(format string, args ...any) error { return wrongCall{fmt.Errorf(format, args...)} }
-
-// A reworded error keeps its causes.
-type reworded struct {
-	message string
-	cause   error
-}
-
-func (r reworded) Error() string { return r.message }
-func (r reworded) Unwrap() error { return r.cause }
 
 // report prints an error, draws its place if it is in an expression, and returns the exit status.
 func report(con *console, command string, err error) int {
@@ -43,10 +34,8 @@ func report(con *console, command string, err error) int {
 		drawing = display.Caret(fault.Caret(), con.width)
 	} else if isWrongCall {
 		message += " (see " + command + " --help)"
-	} else if _, ok := errors.AsType[*spill.Error](err); ok {
-		message += " (see --temp-dir and --memory-limit)"
 	}
-	con.say(strings.ReplaceAll(message, "\n", "; "))
+	con.say(strings.ReplaceAll(withFlags(message, remedy.Of(err)), "\n", "; "))
 	con.print(drawing)
 	if isWrongCall {
 		return exitWrongCall

@@ -6,11 +6,13 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/dsscan/dsscan/exec"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/expr/tree"
+	"github.com/dsscan/dsscan/internal/expr/typed"
 )
 
 // flagsOfSteps names a plan's steps as the user typed them. The plan's own numbers would mislead,
@@ -21,7 +23,6 @@ var flagsOfSteps = map[string]string{
 
 // inTermsOfFlags names the flag that an error comes from, and adds a hint, if there is one.
 func (s *stepFlags) inTermsOfFlags(err error, hint string) error {
-	message := err.Error()
 	if failed, ok := errors.AsType[*exec.StepError](err); ok && flagsOfSteps[failed.Kind] != "" {
 		flag, fault := flagsOfSteps[failed.Kind], expressionFault(err)
 		// A right side's steps are numbered on their own, and its filter is the first.
@@ -29,30 +30,30 @@ func (s *stepFlags) inTermsOfFlags(err error, hint string) error {
 			slices.ContainsFunc(s.steps, func(flags step) bool { return slices.Contains(flags["join-filter"], fault.Text) }) {
 			flag = "--join-filter"
 		}
-		message = strings.Replace(message, failed.Error(), flag+": "+failed.Err.Error(), 1)
+		err = fmt.Errorf("%s: %w", flag, failed.Err)
 	}
 	if hint != "" {
-		message += "; " + hint
+		return fmt.Errorf("%w; %s", err, hint)
 	}
-	return reworded{message, err}
+	return err
 }
 
 // hint says what to type instead, for a mistake that comes of taking a step for an SQL statement.
 // It is empty for any other error.
 func (s *stepFlags) hint(err error) string {
-	if strings.Contains(err.Error(), "to partition by; the columns are") {
+	if errors.Is(err, hive.ErrNoKeyColumn) {
 		return `to compute a key, add --derive "EXPR AS name"`
 	}
 	fault := expressionFault(err)
 	if fault == nil {
 		return ""
 	}
-	if strings.Contains(err.Error(), " side: unknown column") {
+	if failed, ok := errors.AsType[*exec.StepError](err); ok && failed.Kind == "join" && fault.Unknown != "" {
 		return "where the two sides' names differ, write left=right"
 	}
 	for _, flags := range s.steps {
 		typedIn := func(name string) bool { return slices.Contains(flags[name], fault.Text) }
-		if strings.Contains(fault.Message, "is an aggregate") {
+		if errors.Is(fault, typed.ErrMisplacedAggregate) {
 			switch {
 			case typedIn("select") || typedIn("derive"):
 				return "aggregates go in --agg"
@@ -73,10 +74,8 @@ func (s *stepFlags) hint(err error) string {
 
 // syntaxHint says what to type in place of SQL that an expression does not have, after a semicolon.
 func syntaxHint(fault *expr.Error) string {
-	var found string
-	if _, err := fmt.Sscanf(fault.Message, "expected an operator or the end, found %q", &found); err != nil {
-		return ""
-	}
+	rest := fault.Text[min(fault.Pos, len(fault.Text)):]
+	found := strings.TrimSuffix(rest, strings.TrimLeftFunc(rest, func(r rune) bool { return unicode.IsLetter(r) || r == '_' }))
 	switch strings.ToUpper(found) {
 	case "FILTER":
 		return "; in place of FILTER, use count_if(condition) or sum(CASE WHEN condition THEN x END)"

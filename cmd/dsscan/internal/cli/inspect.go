@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"path"
@@ -18,6 +19,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/dsscan/dsscan/cmd/dsscan/internal/display"
+	"github.com/dsscan/dsscan/format/remedy"
 	"github.com/dsscan/dsscan/scanner/inspect"
 )
 
@@ -105,6 +107,9 @@ func (in *inspection) execute(ctx context.Context, sources []string) error {
 	rewrite := shellescape.QuoteCommand(append(paths, in.sourceWords...))
 	for i, advice := range report.Advice {
 		report.Advice[i].Command = strings.Replace(advice.Command, "SOURCE DEST", rewrite, 1)
+	}
+	for i, problem := range report.Problems {
+		report.Problems[i].Err = errors.New(withFlags(problem.Err.Error(), remedy.Of(problem.Err)))
 	}
 	out := in.con.out
 	if in.json {

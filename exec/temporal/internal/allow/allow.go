@@ -12,12 +12,13 @@ import (
 
 	"github.com/spf13/afero"
 
+	"github.com/dsscan/dsscan/format/remedy"
 	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/internal/store/paths"
 )
 
 // ErrOutside says that a path is under no root.
-var ErrOutside = errors.New("it is outside the worker's --allow roots")
+var ErrOutside = fmt.Errorf("it is outside the worker's %w roots", remedy.New("temporal.WorkerOptions.Allow", "", ""))
 
 // Roots is the places that may be read and written.
 type Roots struct {
