@@ -5,17 +5,11 @@ import (
 	"sync"
 
 	"github.com/klauspost/compress/gzip"
-
-	"github.com/dsscan/dsscan/internal/parquet/inflate"
 )
 
 var gzipReaders sync.Pool
 
 func gunzip(dst, src []byte) error {
-	if inflate.Gunzip(dst, src) {
-		return nil
-	}
-	// The library reads the rare forms, such as several members, and names what is wrong with the rest.
 	r, _ := gzipReaders.Get().(*gzip.Reader)
 	if r == nil {
 		r = new(gzip.Reader)
