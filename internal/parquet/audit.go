@@ -49,7 +49,8 @@ func (a *audit) begin(g *chunk.Group, found *Findings) bool {
 		a.report(err)
 		return false
 	}
-	if a.rows = g.Rows; a.rows == 0 {
+	a.rows = g.Rows
+	if a.rows == 0 {
 		return true
 	}
 	if err := a.readPageIndex(g, pages); err != nil {
@@ -95,15 +96,15 @@ func (a *audit) add(values arrow.Array, start, end int, absent bool) {
 			page = chunk.PageRows(a.locations, a.page, a.rows)
 			n = min(n, page.End-a.row)
 		}
-		part := Summary{Nulls: n}
+		summary := Summary{Nulls: n}
 		if !absent {
 			slice := array.NewSlice(values, int64(start), int64(start)+n)
-			part = Summarize(slice)
+			summary = Summarize(slice)
 			a.probeBloom(slice)
 			slice.Release()
 		}
-		a.seen.Add(part)
-		a.inPage.Add(part)
+		a.seen.Add(summary)
+		a.inPage.Add(summary)
 		start, a.row = start+int(n), a.row+n
 		if a.claims != nil && a.row == page.End {
 			a.endPage(page.End - page.Start)
@@ -113,7 +114,8 @@ func (a *audit) add(values arrow.Array, start, end int, absent bool) {
 
 func (a *audit) probeBloom(values arrow.Array) {
 	for i := 0; a.admits != nil && i < values.Len(); i++ {
-		if v := column.Value(values, i); v != nil && !a.admits(v) {
+		v := column.Value(values, i)
+		if v != nil && !a.admits(v) {
 			a.report(meta.Corruptf("the bloom filter lacks the value %s", a.spell(v)))
 			a.admits = nil
 		}
@@ -128,11 +130,13 @@ func (a *audit) endPage(rows int64) {
 	if a.claims.NaNs != nil {
 		counts.NaNs = a.claims.NaNs[a.page]
 	}
-	if fault := a.contradiction(a.judge.Page(a.claims, a.page, rows), counts, a.inPage); fault != "" {
+	fault := a.contradiction(a.judge.Page(a.claims, a.page, rows), counts, a.inPage)
+	if fault != "" {
 		a.report(meta.Corruptf("the index of page %d gives %s", a.page+1, fault))
 		a.claims = nil
 	}
-	if a.page, a.inPage = a.page+1, (Summary{}); a.page == len(a.locations) {
+	a.page, a.inPage = a.page+1, (Summary{})
+	if a.page == len(a.locations) {
 		a.claims = nil
 	}
 }

@@ -111,7 +111,8 @@ func (f *File) locate(err error, group int) error {
 	if err == nil {
 		return nil
 	}
-	if p := (passedError{}); errors.As(err, &p) {
+	p := (passedError{})
+	if errors.As(err, &p) {
 		return p.error
 	}
 	located := &format.Error{Err: err}

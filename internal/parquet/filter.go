@@ -16,7 +16,7 @@ import (
 	"github.com/dsscan/dsscan/internal/parquet/schema"
 )
 
-// A rowFilter finds the surviving rows, a window at a time. The conditions on a single flat column
+// A rowFilter finds the surviving rows, a vector at a time. The conditions on a single flat column
 // come first, and work on its pages; the rest then see the survivors as arrays.
 type rowFilter struct {
 	scan    *scan
@@ -33,7 +33,7 @@ type rowFilter struct {
 // A columnFilter is all the conditions on one column alone, and their record.
 type columnFilter struct {
 	*chunk.Matcher
-	proven           bool    // for the current window
+	proven           bool    // for the current vector
 	cost             float64 // bytes to decode for each row
 	tested, rejected int
 }
@@ -67,7 +67,8 @@ func (s *scan) newFilter(filter *expr.Bound) (*rowFilter, error) {
 		bytes := s.group.Chunks[node.Leaf.Index].UncompressedBytes
 		f.columns = append(f.columns, &columnFilter{Matcher: matcher, cost: 1 + float64(bytes)/float64(s.group.Rows+1)})
 	}
-	if f.rest = binding.AllOf(rest...); f.rest != nil {
+	f.rest = binding.AllOf(rest...)
+	if f.rest != nil {
 		return f, f.prepareRest()
 	}
 	return f, nil
@@ -75,8 +76,10 @@ func (s *scan) newFilter(filter *expr.Bound) (*rowFilter, error) {
 
 // soleColumn returns the flat column that a condition may be tested on by itself, or nil.
 func (s *scan) soleColumn(condition *expr.Bound) *schema.Node {
-	if paths := condition.Columns(); len(paths) == 1 && !binding.CanFail(condition) {
-		if node := s.file.schema.Find(paths[0][0]); node != nil && node.Leaf != nil {
+	paths := condition.Columns()
+	if len(paths) == 1 && !binding.CanFail(condition) {
+		node := s.file.schema.Find(paths[0][0])
+		if node != nil && node.Leaf != nil {
 			return node
 		}
 	}
@@ -95,9 +98,11 @@ func (f *rowFilter) prepareRest() (err error) {
 	wanted := column.Prune(s.file.schema.Arrow, paths)
 	var texts []string // as codes, so that a condition on one is tested once for each entry
 	for _, field := range wanted.Fields() {
-		if leaf := s.file.schema.Find(field.Name).Leaf; leaf != nil {
+		leaf := s.file.schema.Find(field.Name).Leaf
+		if leaf != nil {
 			f.restCursors = append(f.restCursors, s.group.Cursor(leaf))
-			if id := field.Type.ID(); arrow.IsBinaryLike(id) || arrow.IsLargeBinaryLike(id) {
+			id := field.Type.ID()
+			if arrow.IsBinaryLike(id) || arrow.IsLargeBinaryLike(id) {
 				texts = append(texts, field.Name)
 			}
 		}
@@ -114,11 +119,11 @@ func (f *rowFilter) release() {
 // next filters the first of the rows, and returns the survivors and where it stopped.
 // The selection lasts until the next call.
 func (f *rowFilter) next(rows chunk.Range) (survivors chunk.Selection, end int64, err error) {
-	window, ruledOut, err := f.nextWindow(rows)
+	vector, ruledOut, err := f.nextVector(rows)
 	if err != nil || ruledOut {
-		return survivors, window.End, err
+		return survivors, vector.End, err
 	}
-	n := int(window.End - window.Start)
+	n := int(vector.End - vector.Start)
 	f.keep = mem.Reuse(f.keep, kernel.Words(n))
 	kernel.Fill(f.keep, n)
 	kept := n
@@ -126,57 +131,57 @@ func (f *rowFilter) next(rows chunk.Range) (survivors chunk.Selection, end int64
 		if kept == 0 || c.proven {
 			continue
 		}
-		if err := c.Match(window, f.keep); err != nil {
+		if err := c.Match(vector, f.keep); err != nil {
 			return survivors, 0, err
 		}
 		before := kept
 		kept = kernel.Count(f.keep)
 		c.tested, c.rejected = c.tested+before, c.rejected+before-kept
 	}
-	survivors = f.selection(window, kept)
+	survivors = f.selection(vector, kept)
 	if f.rest != nil && kept > 0 {
-		return f.applyRest(window, survivors)
+		return f.applyRest(vector, survivors)
 	}
-	return survivors, window.End, nil
+	return survivors, vector.End, nil
 }
 
-// nextWindow returns the first rows that lie in one page of each flat column of the filter,
+// nextVector returns the first rows that lie in one page of each flat column of the filter,
 // or else rows that one of them rules out without decoding.
-func (f *rowFilter) nextWindow(rows chunk.Range) (window chunk.Range, ruledOut bool, err error) {
+func (f *rowFilter) nextVector(rows chunk.Range) (vector chunk.Range, ruledOut bool, err error) {
 	slices.SortStableFunc(f.columns, func(a, b *columnFilter) int { return cmp.Compare(a.price(), b.price()) })
-	window = chunk.Range{Start: rows.Start, End: min(rows.End, rows.Start+int64(f.scan.group.Window()))}
+	vector = chunk.Range{Start: rows.Start, End: min(rows.End, rows.Start+int64(f.scan.group.VectorRows()))}
 	for _, c := range f.columns {
 		end, known, err := c.Peek(rows.Start)
 		if err != nil {
-			return window, false, err
+			return vector, false, err
 		}
 		if known == expr.Never {
-			window.End = min(end, rows.End)
+			vector.End = min(end, rows.End)
 			if c.OnDictionaryPage() {
-				f.scan.byDictionary = f.scan.byDictionary.Add(window)
+				f.scan.byDictionary = f.scan.byDictionary.Add(vector)
 			}
-			return window, true, nil
+			return vector, true, nil
 		}
-		window.End, c.proven = min(window.End, end), known == expr.Always
+		vector.End, c.proven = min(vector.End, end), known == expr.Always
 	}
 	for _, cursor := range f.restCursors {
 		end, err := cursor.PageEnd(rows.Start)
 		if err != nil {
-			return window, false, err
+			return vector, false, err
 		}
-		window.End = min(window.End, end)
+		vector.End = min(vector.End, end)
 	}
 	if f.rest != nil {
-		n, err := f.restColumns.fitFlat(chunk.Selection{Base: window.Start, N: int(window.End - window.Start)})
-		window.End = window.Start + int64(n)
-		return window, false, err
+		n, err := f.restColumns.fitFlat(chunk.Selection{Base: vector.Start, N: int(vector.End - vector.Start)})
+		vector.End = vector.Start + int64(n)
+		return vector, false, err
 	}
-	return window, false, nil
+	return vector, false, nil
 }
 
-func (f *rowFilter) selection(window chunk.Range, kept int) chunk.Selection {
-	sel := chunk.Selection{Base: window.Start, N: kept}
-	if kept > 0 && int64(kept) < window.End-window.Start {
+func (f *rowFilter) selection(vector chunk.Range, kept int) chunk.Selection {
+	sel := chunk.Selection{Base: vector.Start, N: kept}
+	if kept > 0 && int64(kept) < vector.End-vector.Start {
 		f.survivors = mem.Reuse(f.survivors, 64*len(f.keep))
 		sel.Rows = kernel.Positions(f.survivors, f.keep)
 	}
@@ -184,9 +189,9 @@ func (f *rowFilter) selection(window chunk.Range, kept int) chunk.Selection {
 }
 
 // applyRest tests the other conditions on the candidates, in pieces if their rows are large.
-func (f *rowFilter) applyRest(window chunk.Range, candidates chunk.Selection) (chunk.Selection, int64, error) {
+func (f *rowFilter) applyRest(vector chunk.Range, candidates chunk.Selection) (chunk.Selection, int64, error) {
 	for _, cursor := range f.restCursors {
-		if err := cursor.Load(window); err != nil {
+		if err := cursor.Load(vector); err != nil {
 			return candidates, 0, err
 		}
 	}
@@ -205,7 +210,7 @@ func (f *rowFilter) applyRest(window chunk.Range, candidates chunk.Selection) (c
 		}
 		return nil
 	})
-	return f.selection(window, kernel.Count(f.keep)), window.End, err
+	return f.selection(vector, kernel.Count(f.keep)), vector.End, err
 }
 
 // testPiece tests the n rows that the rest's columns hold, and records the result from bit at on.

@@ -100,7 +100,8 @@ func ReadSchema(ctx context.Context, src format.Source) (*arrow.Schema, error) {
 	defer mem.Put(tail)
 	if chunk.ReadFull(handle, tail, handle.Size()-int64(len(tail))) == nil {
 		if encoded, err := readFooter(handle, tail); err == nil {
-			if known := knownSchema(meta.SkimFooter(encoded)); known != nil {
+			known := knownSchema(meta.SkimFooter(encoded))
+			if known != nil {
 				return known.Arrow, nil
 			}
 		}
@@ -113,7 +114,8 @@ func ReadSchema(ctx context.Context, src format.Source) (*arrow.Schema, error) {
 }
 
 func schemaOf(footer *meta.Footer) (*schema.Schema, error) {
-	if known := knownSchema(footer); known != nil {
+	known := knownSchema(footer)
+	if known != nil {
 		return known, nil
 	}
 	s, err := schema.New(footer)
@@ -131,7 +133,8 @@ func (f *File) describeRowGroups() error {
 		if len(group.Chunks) != len(f.schema.Leaves) {
 			return meta.Corruptf("row group %d has %d columns, and the schema %d", i+1, len(group.Chunks), len(f.schema.Leaves))
 		}
-		if rows += group.Rows; rows > meta.MaxRows {
+		rows += group.Rows
+		if rows > meta.MaxRows {
 			return meta.Limitf("the file has over %d rows", int64(meta.MaxRows))
 		}
 		f.groups[i].Rows = group.Rows

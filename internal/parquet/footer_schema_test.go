@@ -20,7 +20,7 @@ func TestReadSchemaIsOpens(t *testing.T) {
 	for seed := range model.Seeds(50) {
 		r := rand.New(rand.NewPCG(uint64(seed), 1))
 		table, file := model.RandomTable(r, 5, nil), new(bytes.Buffer)
-		w, err := NewWriter(file, table.Schema, nil)
+		w, err := NewWriter(file, table.Schema, nil, nil)
 		if err != nil || w.Write(table.Batch(nil)) != nil || w.Close() != nil {
 			continue // Parquet lacks one of its types
 		}

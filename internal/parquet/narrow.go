@@ -15,7 +15,8 @@ func hasNarrowCodes(t arrow.DataType) bool { return t.ID() == arrow.DICTIONARY &
 func withWideCodes(wanted *arrow.Schema) *arrow.Schema {
 	var fields []arrow.Field
 	for i := range wanted.NumFields() {
-		if t := wanted.Field(i).Type; hasNarrowCodes(t) {
+		t := wanted.Field(i).Type
+		if hasNarrowCodes(t) {
 			if fields == nil {
 				fields = wanted.Fields()
 			}
@@ -33,14 +34,14 @@ func withWideCodes(wanted *arrow.Schema) *arrow.Schema {
 func withNarrowCodes(alloc memory.Allocator, wanted *arrow.Schema, emit func(arrow.RecordBatch) error) func(arrow.RecordBatch) error {
 	return func(batch arrow.RecordBatch) error {
 		return column.EmitFitting(0, int(batch.NumRows()), func(start, end int) (arrow.RecordBatch, error) {
-			part := batch.NewSlice(int64(start), int64(end))
-			defer part.Release()
-			return column.MapColumns(part.Schema(), end-start, func(i int) (arrow.Array, error) {
-				t := part.Column(i).DataType()
+			slice := batch.NewSlice(int64(start), int64(end))
+			defer slice.Release()
+			return column.MapColumns(slice.Schema(), end-start, func(i int) (arrow.Array, error) {
+				t := slice.Column(i).DataType()
 				if i < wanted.NumFields() && hasNarrowCodes(wanted.Field(i).Type) {
 					t = wanted.Field(i).Type
 				}
-				return column.Convert(alloc, part.Column(i), t)
+				return column.Convert(alloc, slice.Column(i), t)
 			})
 		}, emit)
 	}

@@ -166,18 +166,18 @@ func (s *scan) newOutput(req *format.ScanRequest, emit func(arrow.RecordBatch) e
 	return out, nil
 }
 
-// room returns how many rows the next window should have if all will survive.
+// room returns how many rows the next vector should have if all will survive.
 func (o *output) room() int {
 	if len(o.columns) == 0 {
 		return o.mostRows - o.rows
 	}
-	return min(o.group.Window(), o.mostRows-o.rows)
+	return min(o.group.VectorRows(), o.mostRows-o.rows)
 }
 
-// add takes the survivors of a window that ends at the given row.
+// add takes the survivors of a vector that ends at the given row.
 func (o *output) add(sel chunk.Selection, end int64) error {
 	o.survivors += sel.N
-	// A window is cheaper to take whole, and a filtered batch need not be full.
+	// A vector is cheaper to take whole, and a filtered batch need not be full.
 	if sel.Rows != nil && o.rows+sel.N > o.mostRows && 2*o.rows > o.mostRows {
 		if err := o.flush(); err != nil {
 			return err
@@ -214,7 +214,7 @@ func (o *output) add(sel chunk.Selection, end int64) error {
 func (o *output) expect(waiting int, row int64) {
 	share := float64(o.survivors) / float64(row-o.scanned.Start)
 	toCome := min(1, 1.1*share) * float64(o.scanned.End-row)
-	rows := min(waiting+int(toCome), o.mostRows, o.lastRows+chunk.Window)
+	rows := min(waiting+int(toCome), o.mostRows, o.lastRows+chunk.VectorRows)
 	for _, column := range o.columns {
 		column.Expect(rows)
 	}

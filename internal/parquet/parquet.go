@@ -6,7 +6,7 @@
 //	page index      rules out ranges of rows, or proves them      prune.go
 //	dictionaries    rule out pages; a condition is tested once    filter.go
 //	                for each entry, and then looked up by code
-//	filter columns  are decoded a window at a time, into a mask   filter.go
+//	filter columns  are decoded a vector at a time, into a mask   filter.go
 //	output columns  are copied for the surviving rows only        output.go
 //
 // The packages below it are its layers: meta (Thrift), schema (types and nesting),

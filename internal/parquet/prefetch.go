@@ -51,69 +51,69 @@ func (f *File) Locate(ctx context.Context, group int, req *format.ScanRequest) (
 	if req.End > 0 {
 		s.rows.End = min(req.End, g.Rows)
 	}
-	s.newHerald(req).announceIndexes(g.Rows > leastDivided)
-	stretches, err := s.prune(req.Filter)
+	s.newPrefetcher(req).announceIndexes(g.Rows > leastDivided)
+	ranges, err := s.prune(req.Filter)
 	if err != nil {
 		return nil, f.locate(err, group)
 	}
-	return s.runsOf(union(s.filterLeaves(req.Filter), s.outputLeaves(req.Schema)), stretches), nil
+	return s.runsOf(union(s.filterLeaves(req.Filter), s.outputLeaves(req.Schema)), ranges), nil
 }
 
-// A herald announces a scan's reads to a handle that wants to hear of them. Nil announces nothing.
-type herald struct {
+// A prefetcher announces a scan's reads to a handle that wants to hear of them. Nil announces nothing.
+type prefetcher struct {
 	scan           *scan
 	handle         store.Prefetcher
 	filter         *expr.Bound
 	tested, output []*schema.Leaf
 }
 
-func (s *scan) newHerald(req *format.ScanRequest) *herald {
+func (s *scan) newPrefetcher(req *format.ScanRequest) *prefetcher {
 	handle, ok := s.group.File.(store.Prefetcher)
 	if !ok {
 		return nil
 	}
-	return &herald{s, handle, req.Filter, s.filterLeaves(req.Filter), s.outputLeaves(req.Schema)}
+	return &prefetcher{s, handle, req.Filter, s.filterLeaves(req.Filter), s.outputLeaves(req.Schema)}
 }
 
 // announceIndexes does nothing for a scan of every row, unless it may be divided.
-func (h *herald) announceIndexes(mayDivide bool) {
-	if h == nil || h.filter == nil && h.scan.rows == (chunk.Range{End: h.scan.group.Rows}) && !mayDivide {
+func (p *prefetcher) announceIndexes(mayDivide bool) {
+	if p == nil || p.filter == nil && p.scan.rows == (chunk.Range{End: p.scan.group.Rows}) && !mayDivide {
 		return
 	}
 	var runs [][]store.Range
-	add := func(part meta.Extent, most int64) {
-		if part.Offset > 0 && part.Length > 0 && part.Length <= min(most, h.scan.group.DataEnd-part.Offset) {
-			runs = append(runs, []store.Range{{Start: part.Offset, End: part.Offset + part.Length}})
+	add := func(extent meta.Extent, most int64) {
+		if extent.Offset > 0 && extent.Length > 0 && extent.Length <= min(most, p.scan.group.DataEnd-extent.Offset) {
+			runs = append(runs, []store.Range{{Start: extent.Offset, End: extent.Offset + extent.Length}})
 		}
 	}
-	chunks := h.scan.group.Chunks
-	for _, condition := range binding.Conjuncts(h.filter) {
+	chunks := p.scan.group.Chunks
+	for _, condition := range binding.Conjuncts(p.filter) {
 		if path, _, ok := binding.Candidates(condition); ok {
-			if judge, ok := h.scan.file.statsOf(h.scan.index, path); ok {
+			if judge, ok := p.scan.file.statsOf(p.scan.index, path); ok {
 				add(judge.Stored.Bloom, wholeBloom)
 			}
 		}
 	}
-	for _, leaf := range h.tested {
+	for _, leaf := range p.tested {
 		add(chunks[leaf.Index].ColumnIndex, meta.MaxIndexBytes)
 	}
-	for _, leaf := range union(h.tested, h.output) {
+	for _, leaf := range union(p.tested, p.output) {
 		add(chunks[leaf.Index].OffsetIndex, meta.MaxIndexBytes)
 	}
-	h.handle.Prefetch(runs...)
+	p.handle.Prefetch(runs...)
 }
 
-func (h *herald) announceFilter(stretches []stretch) {
-	if h != nil {
-		h.handle.Prefetch(h.scan.runsOf(h.tested, stretches)...)
+func (p *prefetcher) announceFilter(ranges []candidateRange) {
+	if p != nil {
+		p.handle.Prefetch(p.scan.runsOf(p.tested, ranges)...)
 	}
 }
 
 // announceOutput waits for the first survivor, since a filter may leave none.
-func (h *herald) announceOutput(stretches []stretch, survivors chunk.Selection) {
-	if h != nil && h.output != nil && survivors.N > 0 {
-		h.handle.Prefetch(h.scan.runsOf(h.output, stretches)...)
-		h.output = nil
+func (p *prefetcher) announceOutput(ranges []candidateRange, survivors chunk.Selection) {
+	if p != nil && p.output != nil && survivors.N > 0 {
+		p.handle.Prefetch(p.scan.runsOf(p.output, ranges)...)
+		p.output = nil
 	}
 }
 
@@ -157,8 +157,8 @@ func union(sets ...[]*schema.Leaf) []*schema.Leaf {
 
 // runsOf returns where the pages are that hold some rows of some leaves.
 // A dictionary is a run of its own, because it is read only once a page needs it.
-func (s *scan) runsOf(leaves []*schema.Leaf, stretches []stretch) (runs [][]store.Range) {
-	if len(stretches) == 0 {
+func (s *scan) runsOf(leaves []*schema.Leaf, ranges []candidateRange) (runs [][]store.Range) {
+	if len(ranges) == 0 {
 		return nil
 	}
 	for _, leaf := range leaves {
@@ -167,32 +167,32 @@ func (s *scan) runsOf(leaves []*schema.Leaf, stretches []stretch) (runs [][]stor
 			continue
 		}
 		whole := store.Range{Start: c.Start(), End: min(c.Start()+min(c.Bytes, dataEnd)+s.group.Overrun, dataEnd)}
-		firstPage, pages := s.pagesOf(leaf, whole, stretches)
+		firstPage, pages := s.pagesOf(leaf, whole, ranges)
 		head := store.Range{Start: whole.Start, End: min(firstPage+pageOvershoot, whole.End)}
 		runs = append(runs, []store.Range{head}, pages)
 	}
 	return runs
 }
 
-func (s *scan) pagesOf(leaf *schema.Leaf, whole store.Range, stretches []stretch) (firstPage int64, run []store.Range) {
+func (s *scan) pagesOf(leaf *schema.Leaf, whole store.Range, ranges []candidateRange) (firstPage int64, run []store.Range) {
 	rows := s.group.Rows
 	var pages []meta.PageLocation
-	if leaf.TopLevel && (len(stretches) > 1 || stretches[0].Range != chunk.Range{End: rows}) {
+	if leaf.TopLevel && (len(ranges) > 1 || ranges[0].Range != chunk.Range{End: rows}) {
 		pages, _ = s.group.Locations(leaf.Index) // the scan meets the error again, if it needs the index
 	}
 	if len(pages) == 0 {
 		// The pages must be walked from the first, and where the last wanted one ends is a guess.
 		firstPage = min(max(s.group.Chunks[leaf.Index].DataOffset, whole.Start), whole.End)
-		share := float64(stretches[len(stretches)-1].End) / float64(max(rows, 1))
+		share := float64(ranges[len(ranges)-1].End) / float64(max(rows, 1))
 		end := firstPage + int64(share*float64(whole.End-firstPage)) + usualPage
 		return firstPage, []store.Range{{Start: firstPage, End: min(end, whole.End)}}
 	}
 	for i, page := range pages {
 		held := chunk.PageRows(pages, i, rows)
-		for len(stretches) > 0 && stretches[0].End <= held.Start {
-			stretches = stretches[1:]
+		for len(ranges) > 0 && ranges[0].End <= held.Start {
+			ranges = ranges[1:]
 		}
-		if len(stretches) > 0 && stretches[0].Start < held.End {
+		if len(ranges) > 0 && ranges[0].Start < held.End {
 			end := whole.End
 			if i+1 < len(pages) {
 				end = min(end, pages[i+1].Offset+pageOvershoot)

@@ -11,16 +11,16 @@ import (
 	"github.com/dsscan/dsscan/internal/parquet/stats"
 )
 
-// A stretch is a range of rows that the indexes do not rule out.
-type stretch struct {
+// A candidateRange is a range of rows that the indexes do not rule out.
+type candidateRange struct {
 	chunk.Range
 	allMatch bool
 }
 
 // prune consults the bloom filters and the page index.
-func (s *scan) prune(filter *expr.Bound) (stretches []stretch, err error) {
+func (s *scan) prune(filter *expr.Bound) (ranges []candidateRange, err error) {
 	if filter == nil {
-		return []stretch{{s.rows, true}}, nil
+		return []candidateRange{{s.rows, true}}, nil
 	}
 	if s.byBloom, err = s.bloomRulesOut(filter); err != nil || s.byBloom {
 		return nil, err
@@ -36,7 +36,7 @@ func (s *scan) prune(filter *expr.Bound) (stretches []stretch, err error) {
 		}
 	}
 	if indexes == nil {
-		return []stretch{{s.rows, false}}, nil
+		return []candidateRange{{s.rows, false}}, nil
 	}
 	return s.judgePages(filter, indexes), nil
 }
@@ -97,14 +97,15 @@ func (s *scan) readPageIndex(path expr.Path) (*pageIndex, error) {
 
 func (x *pageIndex) seek(row, groupRows int64) {
 	for ; row >= x.rows.End; x.page++ {
-		if x.rows = chunk.PageRows(x.locations, x.page, groupRows); row < x.rows.End {
+		x.rows = chunk.PageRows(x.locations, x.page, groupRows)
+		if row < x.rows.End {
 			x.facts = x.judge.Page(x.claims, x.page, x.rows.End-x.rows.Start)
 		}
 	}
 }
 
 // judgePages simplifies the filter for each range of rows in which no column changes page.
-func (s *scan) judgePages(filter *expr.Bound, indexes []*pageIndex) (stretches []stretch) {
+func (s *scan) judgePages(filter *expr.Bound, indexes []*pageIndex) (ranges []candidateRange) {
 	factsOf := func(path expr.Path) expr.Facts {
 		for _, index := range indexes {
 			if slices.Equal(index.path, path) {
@@ -120,16 +121,16 @@ func (s *scan) judgePages(filter *expr.Bound, indexes []*pageIndex) (stretches [
 			rows.End = min(rows.End, index.rows.End)
 		}
 		verdict, _ := filter.Simplify(factsOf)
-		allMatch, last := verdict == expr.Always, len(stretches)-1
+		allMatch, last := verdict == expr.Always, len(ranges)-1
 		switch {
 		case verdict == expr.Never:
 			s.byIndex = s.byIndex.Add(rows)
-		case last >= 0 && stretches[last].End == row && stretches[last].allMatch == allMatch:
-			stretches[last].End = rows.End
+		case last >= 0 && ranges[last].End == row && ranges[last].allMatch == allMatch:
+			ranges[last].End = rows.End
 		default:
-			stretches = append(stretches, stretch{rows, allMatch})
+			ranges = append(ranges, candidateRange{rows, allMatch})
 		}
 		row = rows.End
 	}
-	return stretches
+	return ranges
 }

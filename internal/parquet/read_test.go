@@ -65,7 +65,8 @@ func scanInto(t testing.TB, table *model.Table, f format.Pushdown, group int, re
 	t.Helper()
 	alloc := memory.NewCheckedAllocator(mem.Recycler)
 	defer alloc.AssertSize(t, 0)
-	if req.Allocator = alloc; req.Schema == nil {
+	req.Allocator = alloc
+	if req.Schema == nil {
 		req.Schema = f.Schema()
 	}
 	if req.BatchRows == 0 {

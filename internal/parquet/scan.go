@@ -27,31 +27,31 @@ func (s *scan) run(ctx context.Context, req *format.ScanRequest, emit func(arrow
 	if err != nil {
 		return err
 	}
-	herald := s.newHerald(req)
-	herald.announceIndexes(false)
-	stretches, err := s.prune(req.Filter)
+	prefetcher := s.newPrefetcher(req)
+	prefetcher.announceIndexes(false)
+	ranges, err := s.prune(req.Filter)
 	if err != nil || s.byBloom {
 		return err
 	}
-	herald.announceFilter(stretches)
+	prefetcher.announceFilter(ranges)
 	filter, err := s.newFilter(req.Filter)
 	if err != nil {
 		return err
 	}
 	defer filter.release()
-	for _, stretch := range stretches {
-		for rows := stretch.Range; rows.Start < rows.End; {
+	for _, candidate := range ranges {
+		for rows := candidate.Range; rows.Start < rows.End; {
 			if err := ctx.Err(); err != nil {
 				return passed(err)
 			}
 			var survivors chunk.Selection
-			if stretch.allMatch {
+			if candidate.allMatch {
 				survivors = chunk.Selection{Base: rows.Start, N: int(min(rows.End-rows.Start, int64(out.room())))}
 				rows.Start += int64(survivors.N)
 			} else if survivors, rows.Start, err = filter.next(rows); err != nil {
 				return err
 			}
-			herald.announceOutput(stretches, survivors)
+			prefetcher.announceOutput(ranges, survivors)
 			if err := out.add(survivors, rows.Start); err != nil {
 				return err
 			}

@@ -32,7 +32,7 @@ func TestScanAgreesWithTheModel(t *testing.T) {
 			r := model.Rand(seed)
 			rows := model.Pick(r, 30, 200, 900)
 			if seed%40 == 0 {
-				rows = 20_000 // several windows
+				rows = 20_000 // several vectors
 			}
 			table, data := randomFile(t, r, rows)
 			f := mustOpen(t, data)
@@ -64,7 +64,8 @@ func checkScan(t *testing.T, r *rand.Rand, table *model.Table, f format.Pushdown
 	for group, info := range f.RowGroups() {
 		verdict, rest := bound.Simplify(func(path expr.Path) expr.Facts { return f.Facts(group, path) })
 		before := len(got.Rows)
-		if req.Filter = rest; r.IntN(2) == 0 {
+		req.Filter = rest
+		if r.IntN(2) == 0 {
 			verdict, req.Filter = expr.Maybe, bound
 		}
 		for req.Start = 0; req.Start < info.Rows && verdict != expr.Never; req.Start = req.End {
@@ -151,7 +152,8 @@ func TestScanCutsBatchesOfLongText(t *testing.T) {
 		f := mustOpen(t, writeWithArrow(t, table, arrowparquet.WithDictionaryPageSizeLimit(8<<20), arrowparquet.WithStats(false)))
 		req, rows := &format.Request{Schema: f.Schema(), BatchRows: 1000, Allocator: memory.DefaultAllocator}, int64(0)
 		_, err := f.Read(context.Background(), 0, req, func(batch arrow.RecordBatch) error {
-			if rows += batch.NumRows(); batch.NumRows() > 40 {
+			rows += batch.NumRows()
+			if batch.NumRows() > 40 {
 				t.Errorf("a batch of %s has %d MiB", dataType, batch.NumRows())
 			}
 			return nil
@@ -169,7 +171,8 @@ func TestScanSharesADictionaryAndReturnsTheConsumersError(t *testing.T) {
 	var dictionaries []arrow.ArrayData
 	stop := errors.New("enough")
 	_, err := f.Scan(context.Background(), 0, req, func(batch arrow.RecordBatch) error {
-		if dictionaries = append(dictionaries, batch.Column(2).(*array.Dictionary).Data().Dictionary()); len(dictionaries) == 2 {
+		dictionaries = append(dictionaries, batch.Column(2).(*array.Dictionary).Data().Dictionary())
+		if len(dictionaries) == 2 {
 			return stop
 		}
 		return nil

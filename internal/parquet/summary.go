@@ -37,7 +37,8 @@ func (s *Summary) Add(other Summary) {
 // Summarize describes an array that is neither nested nor encoded.
 func Summarize(arr arrow.Array) (s Summary) {
 	t, valid := arr.DataType(), column.Validity(arr.Data())
-	if s.Nulls = int64(arr.NullN()); s.Nulls == int64(arr.Len()) {
+	s.Nulls = int64(arr.NullN())
+	if s.Nulls == int64(arr.Len()) {
 		return s
 	}
 	width := column.Width(t)
@@ -50,7 +51,8 @@ func Summarize(arr arrow.Array) (s Summary) {
 			if !valid.Has(i) {
 				continue
 			}
-			if v := text(i); !seen {
+			v := text(i)
+			if !seen {
 				low, high, seen = v, v, true
 			} else if bytes.Compare(v, low) < 0 {
 				low = v

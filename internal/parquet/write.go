@@ -111,7 +111,8 @@ func (w *Writer) check(batch arrow.RecordBatch) error {
 		return fmt.Errorf("a batch has %d columns, but the file has %d", batch.NumCols(), w.schema.NumFields())
 	}
 	for i, arr := range batch.Columns() {
-		if field := w.schema.Field(i); field.Name != batch.ColumnName(i) || !encode.Holds(field.Type, arr.DataType()) {
+		field := w.schema.Field(i)
+		if field.Name != batch.ColumnName(i) || !encode.Holds(field.Type, arr.DataType()) {
 			return fmt.Errorf("a batch has the column %q of type %s, where the file has %q of type %s",
 				batch.ColumnName(i), arr.DataType(), field.Name, field.Type)
 		}

@@ -63,7 +63,8 @@ func asRecorded(field arrow.Field) arrow.DataType {
 		return arrow.ListOfField(t.(arrow.ListLikeType).ElemField())
 	case *arrow.DictionaryType:
 		values := asRecorded(arrow.Field{Type: column.Decoded(t)})
-		if id := values.ID(); !arrow.IsBaseBinary(id) && id != arrow.STRING_VIEW && id != arrow.BINARY_VIEW {
+		id := values.ID()
+		if !arrow.IsBaseBinary(id) && id != arrow.STRING_VIEW && id != arrow.BINARY_VIEW {
 			return values
 		}
 		// A row group's dictionary has the values of many batches, in the order of their rows.

@@ -157,7 +157,8 @@ func TestARowGroupMayHaveMoreValuesThanCodes(t *testing.T) {
 	want := &model.Table{Schema: arrow.NewSchema([]arrow.Field{{Name: "c", Type: coded, Metadata: keepsCodes}}, nil)}
 	var batches []arrow.RecordBatch
 	for i := range 600 {
-		if want.Rows = append(want.Rows, model.Row{fmt.Sprint(i / 2)}); i%200 == 199 {
+		want.Rows = append(want.Rows, model.Row{fmt.Sprint(i / 2)})
+		if i%200 == 199 {
 			batches = append(batches, want.Slice(i-199, -1).Batch(nil))
 		}
 	}

@@ -37,12 +37,14 @@ func (t *tally) advise() {
 		return
 	}
 	t.adviseOnFiles()
-	if largest := t.largestGroup; t.largeGroups > 0 {
+	largest := t.largestGroup
+	if t.largeGroups > 0 {
 		rows := max(1, min(1<<19, int64(float64(largest.Rows)*(mostGroupBytes/4)/float64(max(largest.Bytes, 1)))))
 		t.suggest("large_row_groups", keys, []string{"--row-group-rows", strconv.FormatInt(rows, 10)},
 			"Row groups of up to %v rows are too large to skip: a filter seldom rules out a whole one.", largest.Rows)
 	}
-	if bare := t.columnsWhere(func(c *columnTally) bool { return 2*c.Statistics < c.RowGroups && c.canHaveRange() }); len(bare) > 0 {
+	bare := t.columnsWhere(func(c *columnTally) bool { return 2*c.Statistics < c.RowGroups && c.canHaveRange() })
+	if len(bare) > 0 {
 		t.suggest("no_statistics", keys, nil,
 			"Most row groups have no range for %s that can be trusted, so a filter cannot skip by it.", listOf(bare))
 	}
@@ -52,7 +54,8 @@ func (t *tally) advise() {
 	if len(mixed) > 0 {
 		slices.SortStableFunc(mixed, func(a, b *columnTally) int { return cmp.Compare(a.sortRank(), b.sortRank()) })
 		message := "The row groups' ranges of %s overlap, so a filter skips few of them. Sort by the column that you filter by most."
-		if sorted := t.columnsWhere(func(c *columnTally) bool { return c.pairs > 0 && c.overlaps == 0 && c.bounds.Min != c.bounds.Max }); len(sorted) > 0 {
+		sorted := t.columnsWhere(func(c *columnTally) bool { return c.pairs > 0 && c.overlaps == 0 && c.bounds.Min != c.bounds.Max })
+		if len(sorted) > 0 {
 			message += " That gives up the order by " + strings.ReplaceAll(listOf(sorted), "%", "%%") + "."
 		}
 		t.suggest("overlap", keys, []string{"--sort", expr.Col(mixed[0].Name).String()}, message, listOf(mixed))

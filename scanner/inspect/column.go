@@ -31,7 +31,8 @@ type columnTally struct {
 
 func newColumnTally(first parquet.Chunk, listing *fragment.Listing) *columnTally {
 	c := &columnTally{Column: Column{Name: first.Name, Encodings: []string{}}, of: first.Type, metadata: first.Metadata, topLevel: first.TopLevel}
-	if f := fieldNamed(listing.Schema, c.Name); f.Type != nil && c.topLevel && column.FamilyOf(f.Type) == column.FamilyOf(c.of) {
+	f := fieldNamed(listing.Schema, c.Name)
+	if f.Type != nil && c.topLevel && column.FamilyOf(f.Type) == column.FamilyOf(c.of) {
 		c.of, c.metadata = cell.Plain(f.Type), f.Metadata
 	}
 	return c

@@ -131,7 +131,8 @@ func TestDriftAndProblems(t *testing.T) {
 	if len(r.Problems) != 1 || r.Problems[0].Path != "/ds/b/torn.parquet" || !errors.Is(r.Problems[0].Err, format.ErrCorrupt) {
 		t.Errorf("the problems are %v", r.Problems)
 	}
-	if slices.Reverse(progress); !slices.IsSorted(progress) || progress[0] != 0 {
+	slices.Reverse(progress)
+	if !slices.IsSorted(progress) || progress[0] != 0 {
 		t.Errorf("the bytes left were %v", progress)
 	}
 }

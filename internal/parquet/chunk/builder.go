@@ -63,7 +63,8 @@ func (b *builder) reserve(buf **memory.Buffer, need, likely int) []byte {
 	if *buf == nil {
 		*buf = memory.NewResizableBuffer(b.alloc)
 	}
-	if have := (*buf).Cap(); need > have || have == 0 {
+	have := (*buf).Cap()
+	if need > have || have == 0 {
 		(*buf).Reserve(max(need, likely, have+have/2, 1))
 	}
 	return (*buf).Buf()
@@ -149,7 +150,8 @@ func (b *builder) appendText(from decode.Block, picks []uint32, n int) error {
 		if b.text != nil {
 			text := b.text.Buf()
 			done, used := kernel.CopySpans(text[:min(len(text), maxTextBytes)], b.used, ends, from.Data, spans, picks)
-			if ends, b.used = ends[done:], used; len(ends) == 0 {
+			ends, b.used = ends[done:], used
+			if len(ends) == 0 {
 				return nil
 			}
 			if picks != nil {
@@ -193,7 +195,8 @@ func (b *builder) finish(valid []uint64, n int, want arrow.DataType, nullable bo
 		data = array.NewData(data.DataType(), n, buffers, nil, 0, 0)
 		defer data.Release()
 	}
-	if id := want.ID(); (id == arrow.LARGE_STRING || id == arrow.LARGE_BINARY) && data.DataType() == b.storage {
+	id := want.ID()
+	if (id == arrow.LARGE_STRING || id == arrow.LARGE_BINARY) && data.DataType() == b.storage {
 		return b.withLargeOffsets(data, want), nil
 	}
 	arr := array.MakeFromData(data)

@@ -1,7 +1,7 @@
 // Package chunk reads the column chunks of a row group into Arrow arrays.
 //
 //	pager ──▶ page ──▶ Cursor ──┬─▶ Matcher    clears the bits of rows that fail a condition
-//	 bytes    levels,  a window └─▶ Column ──▶ builder ──▶ array
+//	 bytes    levels,  a vector └─▶ Column ──▶ builder ──▶ array
 //	          values   of rows       copies the selected rows
 //
 // Everything moves forward only, and lazily: a page is read and decompressed when one of its rows
@@ -22,11 +22,11 @@ import (
 	"github.com/dsscan/dsscan/internal/parquet/schema"
 )
 
-// Window is the most rows that are decoded at once, so that they stay in the processor's cache.
-const Window = 8192
+// VectorRows is the most rows in a vector, which is decoded at once and stays in the processor's cache.
+const VectorRows = 8192
 
-// windowBytes makes the window shorter for a column of long values.
-const windowBytes = 512 << 10
+// vectorBytes makes the vector shorter for a column of long values.
+const vectorBytes = 512 << 10
 
 // pieceBytes bounds what one Append can add from a dictionary or of wide values.
 const pieceBytes = 32 << 20
@@ -48,8 +48,8 @@ type Group struct {
 	owners    []interface{ release() }
 }
 
-// Window returns how many rows to decode at once, given the cursors so far.
-func (g *Group) Window() int { return int(min(max(windowBytes/(g.widest+1)&^63, 64), Window)) }
+// VectorRows returns how many rows to decode at once, given the cursors so far.
+func (g *Group) VectorRows() int { return int(min(max(vectorBytes/(g.widest+1)&^63, 64), VectorRows)) }
 
 // Release frees everything that was made from the group but finished arrays.
 func (g *Group) Release() {
@@ -78,7 +78,7 @@ type Column interface {
 // With codes, a flat column comes as a dictionary array while its pages hold codes.
 func (g *Group) Column(node *schema.Node, want arrow.DataType, codes bool) (Column, error) {
 	if node.FirstLeaf() == nil {
-		return &hollow{node: node, want: want, alloc: g.Allocator}, nil
+		return &emptyGroup{node: node, want: want, alloc: g.Allocator}, nil
 	}
 	if node.Leaf == nil {
 		return g.newNested(node, want)
@@ -88,12 +88,12 @@ func (g *Group) Column(node *schema.Node, want arrow.DataType, codes bool) (Colu
 
 // Index returns the bytes of a page index or bloom filter. These are only shortcuts, so for one
 // that is absent, outside the file or past the limit it returns nil and no error.
-func (g *Group) Index(part meta.Extent) ([]byte, error) {
-	if part.Offset <= 0 || part.Length <= 0 || part.Length > min(g.DataEnd-part.Offset, meta.MaxIndexBytes) {
+func (g *Group) Index(extent meta.Extent) ([]byte, error) {
+	if extent.Offset <= 0 || extent.Length <= 0 || extent.Length > min(g.DataEnd-extent.Offset, meta.MaxIndexBytes) {
 		return nil, nil
 	}
-	data := make([]byte, part.Length)
-	if err := ReadFull(g.File, data, part.Offset); err != nil {
+	data := make([]byte, extent.Length)
+	if err := ReadFull(g.File, data, extent.Offset); err != nil {
 		return nil, err
 	}
 	return data, nil
@@ -137,7 +137,7 @@ func inColumn(leaf *schema.Leaf, err error) error {
 	return &format.Error{Column: leaf.Name, Err: err}
 }
 
-// A Selection is N rows, in order and within one window: Base plus each of Rows or,
+// A Selection is N rows, in order and within one vector: Base plus each of Rows or,
 // if Rows is nil, those from Base on.
 type Selection struct {
 	Base int64

@@ -6,7 +6,7 @@ import (
 	"github.com/dsscan/dsscan/internal/parquet/schema"
 )
 
-// A Cursor decodes a flat column a window at a time. The conditions on a column and its output
+// A Cursor decodes a flat column a vector at a time. The conditions on a column and its output
 // share one, so that no row is decoded twice.
 type Cursor struct {
 	pager
@@ -29,7 +29,7 @@ func (g *Group) Cursor(leaf *schema.Leaf) *Cursor {
 	if c == nil {
 		c = new(Cursor)
 		c.init(g, leaf)
-		g.widest = max(g.widest, min(c.chunk.UncompressedBytes/max(g.Rows, 1), windowBytes))
+		g.widest = max(g.widest, min(c.chunk.UncompressedBytes/max(g.Rows, 1), vectorBytes))
 		if g.cursors == nil {
 			g.cursors = make(map[int]*Cursor)
 		}
@@ -85,8 +85,8 @@ func (c *Cursor) load(rows Range) error {
 	if err := c.ensureOpen(); err != nil {
 		return err
 	}
-	for at, window := c.view.End, int64(c.group.Window()); at < rows.Start; at += window {
-		values, err := c.readValidity(int(min(rows.Start-at, window)))
+	for at, step := c.view.End, int64(c.group.VectorRows()); at < rows.Start; at += step {
+		values, err := c.readValidity(int(min(rows.Start-at, step)))
 		if err == nil {
 			err = c.page.skip(values)
 		}

@@ -64,9 +64,9 @@ func (f *flat) Append(sel Selection) error {
 		if err := c.seek(sel.At(0)); err != nil {
 			return inColumn(c.leaf, err)
 		}
-		var part Selection
-		part, sel = sel.Split(sel.before(c.rows.End))
-		if err := f.appendFromPage(part); err != nil {
+		var inPage Selection
+		inPage, sel = sel.Split(sel.before(c.rows.End))
+		if err := f.appendFromPage(inPage); err != nil {
 			return inColumn(c.leaf, err)
 		}
 	}
@@ -75,7 +75,8 @@ func (f *flat) Append(sel Selection) error {
 
 func (f *flat) appendFromPage(sel Selection) error {
 	c := f.cursor
-	if end := sel.At(sel.N-1) + 1; end > c.view.End {
+	end := sel.At(sel.N-1) + 1
+	if end > c.view.End {
 		if err := c.load(Range{max(sel.Base, c.view.End), end}); err != nil {
 			return err
 		}
@@ -123,7 +124,7 @@ func (f *flat) positions(sel Selection, v *view) []uint32 {
 // dropNulls turns positions among rows into positions among values,
 // and records from the given slot on which of the rows have one.
 func (f *flat) dropNulls(rows []uint32, valid []uint64, slot int) []uint32 {
-	var before [Window / 64]uint32
+	var before [VectorRows / 64]uint32
 	for i := 1; i < len(valid); i++ {
 		before[i] = before[i-1] + uint32(bits.OnesCount64(valid[i-1]))
 	}

@@ -37,7 +37,7 @@ type levelCursor struct {
 }
 
 func (g *Group) newLevelCursor(leaf *schema.Leaf) *levelCursor {
-	c := &levelCursor{out: newBuilder(leaf, g.Allocator), picks: mem.Get[uint32](Window)[:0]}
+	c := &levelCursor{out: newBuilder(leaf, g.Allocator), picks: mem.Get[uint32](VectorRows)[:0]}
 	c.init(g, leaf)
 	g.owners = append(g.owners, c)
 	return c
@@ -76,7 +76,7 @@ func (c *levelCursor) fill(row int64) error {
 			return err
 		}
 	}
-	n := min(c.left, Window)
+	n := min(c.left, VectorRows)
 	c.def, c.rep = codeBuffer(c.def, n), codeBuffer(c.rep, n)
 	c.left, c.at = c.left-n, 0
 	if err := readLevels(c.def, &c.page.def, c.leaf.Max.Def); err != nil {
@@ -122,7 +122,8 @@ func (c *levelCursor) index() {
 // moveTo passes the entries up to the start of a row, or all of them if it does not start there.
 func (c *levelCursor) moveTo(row int64) {
 	c.at, c.started = len(c.def), min(row, c.firstRow+int64(len(c.starts)))
-	if k := c.started - c.firstRow; k < int64(len(c.starts)) {
+	k := c.started - c.firstRow
+	if k < int64(len(c.starts)) {
 		c.at = int(c.starts[k])
 	}
 }
@@ -135,7 +136,8 @@ func readLevels(dst []uint32, runs *decode.Hybrid, largest uint8) error {
 	if err := runs.Read(dst); err != nil {
 		return err
 	}
-	if level := kernel.LargestCode(dst); level > uint32(largest) {
+	level := kernel.LargestCode(dst)
+	if level > uint32(largest) {
 		return meta.Corruptf("a level is %d, and the schema allows %d", level, largest)
 	}
 	return nil
@@ -179,7 +181,8 @@ func (c *levelCursor) rowMayGoOn() bool {
 	case c.left > 0:
 		return true
 	}
-	if pages := c.group.locations[c.leaf.Index]; pages != nil {
+	pages := c.group.locations[c.leaf.Index]
+	if pages != nil {
 		return c.next <= pages[len(pages)-1].Offset
 	}
 	return c.entries+c.current.Values < c.chunk.Values
@@ -249,7 +252,8 @@ func (c *levelCursor) fit(sel Selection) (int, error) {
 func (c *levelCursor) append(sel Selection) error {
 	for i := 0; i < sel.N; {
 		if sel.Rows != nil {
-			if i += c.keepWhole(sel.Base, sel.Rows[i:sel.N]); i == sel.N {
+			i += c.keepWhole(sel.Base, sel.Rows[i:sel.N])
+			if i == sel.N {
 				break
 			}
 		}
@@ -286,7 +290,8 @@ func (c *levelCursor) keepWhole(base int64, rows []uint32) (n int) {
 			used, picked = used+1, picked+int(c.before[e+1]-c.before[e])
 		}
 	}
-	if c.kept, c.picks = kept[:used], picks[:picked]; n > 0 {
+	c.kept, c.picks = kept[:used], picks[:picked]
+	if n > 0 {
 		c.moveTo(base + int64(rows[n-1]) + 1)
 	}
 	return n

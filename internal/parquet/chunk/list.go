@@ -10,7 +10,7 @@ import (
 )
 
 // buildList completes, and releases, a list or map that has its nulls and its items.
-func (n *nested) buildList(p *part, bare *array.Data, valid []uint64) (arrow.ArrayData, error) {
+func (n *nested) buildList(p *fieldReader, bare *array.Data, valid []uint64) (arrow.ArrayData, error) {
 	defer bare.Release()
 	if p.want.ID() == arrow.MAP {
 		if err := checkKeys(p.children[0].children[0]); err != nil {
@@ -38,7 +38,7 @@ func (n *nested) buildList(p *part, bare *array.Data, valid []uint64) (arrow.Arr
 }
 
 // fillOffsets reports whether every item belongs to a list that is neither null nor empty.
-func fillOffsets[T int32 | int64](offsets []T, p *part) bool {
+func fillOffsets[T int32 | int64](offsets []T, p *fieldReader) bool {
 	item := p.children[0].Slot
 	lists, items, isOpen := 0, T(0), false
 	for _, entry := range p.leaf.kept {
@@ -61,7 +61,7 @@ func fillOffsets[T int32 | int64](offsets []T, p *part) bool {
 }
 
 // checkKeys refuses a null key, which Arrow's maps cannot hold. Some writers declare keys optional.
-func checkKeys(key *part) error {
+func checkKeys(key *fieldReader) error {
 	if key.leaf == nil {
 		return meta.Unsupportedf("a map's keys are structs of no fields")
 	}

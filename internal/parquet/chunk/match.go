@@ -197,7 +197,8 @@ func (m *Matcher) testBlock(values *block, wanted, matches []uint64) error {
 		kernel.Fill(matches, values.n)
 	}
 	var data arrow.ArrayData
-	if id := m.trial.storage.ID(); m.trial.convert == nil && id != arrow.BOOL && id != arrow.NULL {
+	id := m.trial.storage.ID()
+	if m.trial.convert == nil && id != arrow.BOOL && id != arrow.NULL {
 		buffers := []*memory.Buffer{nil, memory.NewBufferBytes(values.Data)}
 		data = array.NewData(m.trial.storage, values.n, buffers, nil, 0, 0)
 	} else if err := m.trial.append(values, nil); err != nil {
@@ -268,7 +269,8 @@ func markContaining(marks []uint64, values *block, needle *kernel.Needle) {
 		}
 		i += sort.Search(min(step, len(spans)-1-i), func(k int) bool { return end(i+k) > at })
 		marks[i>>6] |= 1 << (i & 63)
-		if found++; found > 64 && found > i/4 { // so common that searching costs more than testing all
+		found++
+		if found > 64 && found > i/4 { // so common that searching costs more than testing all
 			kernel.SetRange(marks, i, len(spans))
 			return
 		}

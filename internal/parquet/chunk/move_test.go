@@ -23,7 +23,8 @@ func TestSpreadMatchesItsTwin(t *testing.T) {
 		}
 		want := bytes.Clone(got)
 		spread(got, width, valid, count)
-		if spreadRuns(want, width, valid, count); !bytes.Equal(got, want) {
+		spreadRuns(want, width, valid, count)
+		if !bytes.Equal(got, want) {
 			t.Fatalf("%d values of %d bytes in %d slots differ", count, width, n)
 		}
 	}

@@ -17,30 +17,30 @@ import (
 // nested is the Column of a struct, list or map. It builds each array from the levels of any one
 // leaf below it.
 type nested struct {
-	root   *part
+	root   *fieldReader
 	leaves []*levelCursor
 	alloc  memory.Allocator
 }
 
-// A part is a node that is wanted.
-type part struct {
+// A fieldReader reads a node that is wanted.
+type fieldReader struct {
 	*schema.Node
 	want     arrow.DataType
-	children []*part
+	children []*fieldReader
 	leaf     *levelCursor // its own, or the first below it; nil if it holds only empty groups
 }
 
 func (g *Group) newNested(node *schema.Node, want arrow.DataType) (n *nested, err error) {
 	n = &nested{alloc: g.Allocator}
-	n.root, err = n.newPart(g, node, want)
+	n.root, err = n.newFieldReader(g, node, want)
 	return n, err
 }
 
-func (n *nested) newPart(g *Group, node *schema.Node, want arrow.DataType) (*part, error) {
+func (n *nested) newFieldReader(g *Group, node *schema.Node, want arrow.DataType) (*fieldReader, error) {
 	if node == nil || node.Field.Type.ID() != want.ID() {
 		return nil, fmt.Errorf("a column has no field of type %s", want)
 	}
-	p := &part{Node: node, want: want}
+	p := &fieldReader{Node: node, want: want}
 	if node.Leaf != nil {
 		p.leaf = g.newLevelCursor(node.Leaf)
 		n.leaves = append(n.leaves, p.leaf)
@@ -51,13 +51,14 @@ func (n *nested) newPart(g *Group, node *schema.Node, want arrow.DataType) (*par
 		if node.IsStruct() {
 			child = node.Child(field.Name)
 		}
-		sub, err := n.newPart(g, child, field.Type)
+		sub, err := n.newFieldReader(g, child, field.Type)
 		if err != nil {
 			return nil, err
 		}
 		p.children, p.leaf = append(p.children, sub), cmp.Or(p.leaf, sub.leaf)
 	}
-	if leaf := node.FirstLeaf(); p.leaf == nil && leaf != nil { // read only for its levels
+	leaf := node.FirstLeaf()
+	if p.leaf == nil && leaf != nil { // read only for its levels
 		p.leaf = g.newLevelCursor(leaf)
 		n.leaves = append(n.leaves, p.leaf)
 	}
@@ -112,8 +113,8 @@ func (n *nested) Finish() (arrow.Array, error) {
 
 var errLevels = meta.Corruptf("the levels of its leaves do not fit together")
 
-// slots returns the number of the part's slots, and which of them are not null.
-func (p *part) slots() (n int, valid []uint64) {
+// slots returns the number of the field's slots, and which of them are not null.
+func (p *fieldReader) slots() (n int, valid []uint64) {
 	valid = make([]uint64, kernel.Words(len(p.leaf.kept)))
 	for _, entry := range p.leaf.kept {
 		if entry.Def >= p.Slot.Def && entry.Rep <= p.Slot.Rep {
@@ -127,14 +128,14 @@ func (p *part) slots() (n int, valid []uint64) {
 }
 
 // buildChild takes the length of the parent, for a struct's field that has no levels of its own.
-func (n *nested) buildChild(p *part, length int) (arrow.ArrayData, error) {
+func (n *nested) buildChild(p *fieldReader, length int) (arrow.ArrayData, error) {
 	if p.leaf == nil {
 		return hollowData(n.alloc, p.Node, p.want, length)
 	}
 	return n.build(p)
 }
 
-func (n *nested) build(p *part) (arrow.ArrayData, error) {
+func (n *nested) build(p *fieldReader) (arrow.ArrayData, error) {
 	length, valid := p.slots()
 	if p.Leaf != nil {
 		p.leaf.out.expected = length
@@ -153,7 +154,8 @@ func (n *nested) build(p *part) (arrow.ArrayData, error) {
 			return nil, err
 		}
 		defer data.Release()
-		if children[i] = data; p.IsStruct() && data.Len() != length {
+		children[i] = data
+		if p.IsStruct() && data.Len() != length {
 			return nil, errLevels
 		}
 	}

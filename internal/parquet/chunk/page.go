@@ -139,13 +139,14 @@ func (p *page) read(n int) (b block, err error) {
 	if err := p.codes.Read(b.codes); err != nil {
 		return b, err
 	}
-	if largest := kernel.LargestCode(b.codes); n > 0 && int64(largest) >= int64(p.dict.n) {
+	largest := kernel.LargestCode(b.codes)
+	if n > 0 && int64(largest) >= int64(p.dict.n) {
 		return b, meta.Corruptf("code %d is not in a dictionary of %d entries", largest, p.dict.n)
 	}
 	return b, nil
 }
 
-// skip passes over n values, a window's worth at most.
+// skip passes over n values, a vector's worth at most.
 func (p *page) skip(n int) error {
 	if p.dict != nil {
 		return p.codes.Skip(n)

@@ -64,7 +64,8 @@ func (s *stream) begin() ([]byte, error) {
 		return nil, err
 	}
 	size, n := binary.Uvarint(data)
-	if s.next += int64(n); n <= 0 || size != uint64(s.size) || int64(s.size/32) > s.end-s.start {
+	s.next += int64(n)
+	if n <= 0 || size != uint64(s.size) || int64(s.size/32) > s.end-s.start {
 		return s.inflateWhole(0)
 	}
 	return nil, nil
@@ -89,7 +90,8 @@ func (s *stream) input(n int64) ([]byte, error) {
 
 // More implements [decode.Source].
 func (s *stream) More(unread, need int) ([]byte, error) {
-	if need = min(need, unread+s.size-s.done); unread >= need {
+	need = min(need, unread+s.size-s.done)
+	if unread >= need {
 		return s.out[len(s.out)-unread:], nil
 	}
 	kept := copy(s.out, s.out[len(s.out)-min(len(s.out), max(unread, snappyReach)):])

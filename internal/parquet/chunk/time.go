@@ -43,7 +43,8 @@ func int96ToMicros(dst []byte, src decode.Block) error {
 
 func int96ToExactMicros(dst []byte, src decode.Block) error {
 	for i := range len(dst) / 8 {
-		if _, nanos := int96At(src.Data, i); nanos%1000 != 0 {
+		_, nanos := int96At(src.Data, i)
+		if nanos%1000 != 0 {
 			return fmt.Errorf("an INT96 timestamp has nanoseconds, and cannot be read as timestamp[us] %w", column.ErrLossy)
 		}
 	}
@@ -56,7 +57,8 @@ func int96ToNanos(dst []byte, src decode.Block) error {
 		day, nanos := int96At(src.Data, i)
 		to[i] = (day-epochJulianDay)*nanosPerDay + nanos
 		// A sum that has wrapped is far from its estimate.
-		if estimate := float64(day-epochJulianDay)*nanosPerDay + float64(nanos); math.Abs(estimate-float64(to[i])) > nanosPerDay {
+		estimate := float64(day-epochJulianDay)*nanosPerDay + float64(nanos)
+		if math.Abs(estimate-float64(to[i])) > nanosPerDay {
 			return meta.Limitf("an INT96 timestamp is outside the years 1677 to 2262, which timestamp[ns] holds")
 		}
 	}

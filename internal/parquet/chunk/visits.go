@@ -15,7 +15,8 @@ type Ranges []Range
 
 // Add adds a range that starts no earlier than the last one does.
 func (s Ranges) Add(r Range) Ranges {
-	if n := len(s); n > 0 && r.Start <= s[n-1].End {
+	n := len(s)
+	if n > 0 && r.Start <= s[n-1].End {
 		s[n-1].End = max(s[n-1].End, r.End)
 		return s
 	}
@@ -67,7 +68,8 @@ func (g *Group) Visits(yield func([]Visit) bool) {
 		for rest = rest[1:]; len(rest) > 0 && rest[0].leaf == p.leaf; rest = rest[1:] {
 			visits = merge(visits, rest[0].visit)
 		}
-		if pages := g.locations[p.leaf.Index]; pages != nil {
+		pages := g.locations[p.leaf.Index]
+		if pages != nil {
 			listed := make([]Visit, len(pages))
 			for i := range pages {
 				listed[i].Range = PageRows(pages, i, g.Rows)
@@ -101,7 +103,8 @@ func merge(a, b []Visit) []Visit {
 	slices.SortStableFunc(all, func(a, b Visit) int { return cmp.Compare(a.Start, b.Start) })
 	merged := all[:0]
 	for _, v := range all {
-		if n := len(merged); n > 0 && merged[n-1].Start == v.Start {
+		n := len(merged)
+		if n > 0 && merged[n-1].Start == v.Start {
 			merged[n-1].End = max(merged[n-1].End, v.End)
 			merged[n-1].Decoded = merged[n-1].Decoded || v.Decoded
 		} else {

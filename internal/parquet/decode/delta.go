@@ -106,9 +106,9 @@ func (d *deltas[T]) refill() error {
 
 // wideBits returns width bits of src, up to 64, from the given one on.
 func wideBits(src []byte, bit, width int) uint64 {
-	var window [9]byte
-	copy(window[:], src[bit/8:])
-	word := binary.LittleEndian.Uint64(window[:])>>(bit%8) | uint64(window[8])<<(64-bit%8)
+	var padded [9]byte
+	copy(padded[:], src[bit/8:])
+	word := binary.LittleEndian.Uint64(padded[:])>>(bit%8) | uint64(padded[8])<<(64-bit%8)
 	return word & (1<<width - 1)
 }
 
@@ -204,7 +204,8 @@ func (d *prefixed) Read(n int, scratch *Scratch) (Block, error) {
 			return Block{}, errDelta
 		}
 		length = int(prefix) + int(spans[i].Len)
-		if total += length; d.width > 0 && length != d.width {
+		total += length
+		if d.width > 0 && length != d.width {
 			return Block{}, errDelta
 		}
 	}

@@ -46,7 +46,8 @@ func (l *Leaf) restore(e *pq.SchemaElement, a foreign.Annotation) {
 func annotateVariant(e *pq.SchemaElement, field arrow.Field) {
 	t := valueType(field.Type)
 	version, ok := variant.Version(t)
-	if name := extensionName(field); !ok && (name == "arrow.parquet.variant" || name == "parquet.variant") {
+	name := extensionName(field)
+	if !ok && (name == "arrow.parquet.variant" || name == "parquet.variant") {
 		version, ok = 1, variant.Fits(t)
 	}
 	if ok && version != variant.Unannotated {

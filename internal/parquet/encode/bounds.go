@@ -139,7 +139,8 @@ func byteBounds(leaf *Leaf, v *values, from, to int) (b bounds) {
 		return textBounds(v, from, to)
 	}
 	for i := from; i < to; i++ {
-		if value := v.at(i); leaf.order == floating && max(halfRank(value), -halfRank(value)) > halfInfinity {
+		value := v.at(i)
+		if leaf.order == floating && max(halfRank(value), -halfRank(value)) > halfInfinity {
 			b.nans++
 		} else {
 			b.widen(leaf, value, value)

@@ -101,7 +101,8 @@ func (e *encoder) encode(chunk *Chunk, leaf *Leaf, batches []arrow.RecordBatch, 
 	coded := (opts.Dictionary || leaf.categorical) && e.dictionary.build(leaf, &e.values, whole.low, whole.high)
 	if coded && leaf.categorical && leaf.enum != nil {
 		for i := range e.dictionary.entries.n {
-			if value := e.dictionary.entries.at(i); !leaf.enum[string(value)] {
+			value := e.dictionary.entries.at(i)
+			if !leaf.enum[string(value)] {
 				return fmt.Errorf("%.40q is not among the values of its Polars Enum", value)
 			}
 		}
@@ -138,7 +139,8 @@ func (e *encoder) reserve(leaf *Leaf, batches []arrow.RecordBatch) {
 	rows, bytes := 0, 0
 	for _, batch := range batches {
 		rows += int(batch.NumRows())
-		if arr := batch.Column(leaf.Column); leaf.width == 0 && isPlain(arr.DataType()) {
+		arr := batch.Column(leaf.Column)
+		if leaf.width == 0 && isPlain(arr.DataType()) {
 			bytes += int(arrays.ArrayBytes(arr))
 		}
 	}
@@ -180,7 +182,8 @@ func (e *encoder) cutRepeated(leaf *Leaf, pageRows int) {
 			}
 			row++
 		}
-		if p.slotEnd = slot + 1; e.def[slot] == leaf.maxDef {
+		p.slotEnd = slot + 1
+		if e.def[slot] == leaf.maxDef {
 			p.valueEnd++
 		}
 	}

@@ -42,7 +42,8 @@ type compressor struct {
 }
 
 func (c *compressor) reset(codec Codec) {
-	if c.rest = 0; codec != c.codec {
+	c.rest = 0
+	if codec != c.codec {
 		*c = compressor{codec: codec, out: c.out}
 	}
 }
@@ -71,12 +72,14 @@ func (c *compressor) compress(page []byte) (_ []byte, err error) {
 		} else if err := c.compressZstd(page); err != nil {
 			return nil, err
 		}
-		if c.rest = 0; len(c.out) < len(page)-len(page)/16 || c.codec.Level > 0 {
+		c.rest = 0
+		if len(c.out) < len(page)-len(page)/16 || c.codec.Level > 0 {
 			return c.out, nil
 		}
 		c.rest = len(page)*(restPages+1) + len(page)/2 // the pages' sizes vary a little
 	}
-	if c.rest -= len(page); c.codec.ID == pq.Snappy {
+	c.rest -= len(page)
+	if c.codec.ID == pq.Snappy {
 		c.out = storeSnappy(c.out[:0], page)
 	} else {
 		c.out = storeZstd(c.out[:0], page)

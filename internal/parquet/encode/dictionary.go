@@ -39,7 +39,8 @@ type dictionary struct {
 
 // build reports false if the values are better stored plain. low and high bound integers.
 func (d *dictionary) build(leaf *Leaf, v *values, low, high []byte) bool {
-	if d.limit = dictionaryBytes; leaf.categorical {
+	d.limit = dictionaryBytes
+	if leaf.categorical {
 		d.limit = categoryBytes
 		return d.number(v)
 	}
@@ -139,7 +140,8 @@ func (d *dictionary) rehash(n int, hash func(code int) uint64) {
 // added notes a new entry at a slot, and reports whether the dictionary still fits.
 func (d *dictionary) added(slot uint64, hash func(code int) uint64) bool {
 	d.entries.n++
-	if d.table[slot] = uint32(d.entries.n); d.entries.n*3 > len(d.table) {
+	d.table[slot] = uint32(d.entries.n)
+	if d.entries.n*3 > len(d.table) {
 		d.rehash(d.entries.n, hash)
 	}
 	return d.entries.plainBytes(0, d.entries.n) <= d.limit
@@ -160,9 +162,11 @@ func numberWords[T uint32 | uint64](d *dictionary, words []T) bool {
 		for table[slot] != 0 && entries[table[slot]-1] != word {
 			slot = (slot + 1) & uint64(len(table)-1)
 		}
-		if codes[i] = table[slot] - 1; table[slot] == 0 {
+		codes[i] = table[slot] - 1
+		if table[slot] == 0 {
 			codes[i] = uint32(len(entries))
-			if room[T](&d.entries, 1)[0] = word; !d.added(slot, hash) {
+			room[T](&d.entries, 1)[0] = word
+			if !d.added(slot, hash) {
 				return false
 			}
 			entries, table, shift = unsafecast.Slice[T](d.entries.data), d.table, d.shift&63
@@ -211,7 +215,8 @@ func (d *dictionary) numberBytes(v *values) bool {
 			code := table[slot]
 			if code == 0 {
 				codes[i], d.keys = uint32(len(keys)), append(keys, k)
-				if d.entries.appendBytes(data[start:end]); !d.added(slot, hash) {
+				d.entries.appendBytes(data[start:end])
+				if !d.added(slot, hash) {
 					return false
 				}
 				keys, table, shift = d.keys, d.table, d.shift&63

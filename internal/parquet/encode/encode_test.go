@@ -85,7 +85,8 @@ func TestDictionariesAndBoundsMatchPlainLoops(t *testing.T) {
 				t.Fatalf("seed %d: bounds %v, want %v", seed, got, want)
 			}
 		}
-		if check(byteBounds(leaf, v, 0, v.n)); leaf.isNumber() {
+		check(byteBounds(leaf, v, 0, v.n))
+		if leaf.isNumber() {
 			check(numberBounds(leaf, v.data))
 		}
 		if !d.build(leaf, v, want.low, want.high) {
@@ -94,7 +95,8 @@ func TestDictionariesAndBoundsMatchPlainLoops(t *testing.T) {
 			}
 			continue
 		}
-		if built++; d.entries.n != len(distinct) {
+		built++
+		if d.entries.n != len(distinct) {
 			t.Fatalf("seed %d: %d entries for %d distinct values", seed, d.entries.n, len(distinct))
 		}
 		for i, code := range d.codes {

@@ -88,7 +88,8 @@ func (f *File) WriteRowGroup(rows int64, chunks []*Chunk) error {
 		f.offsetIndexes = append(f.offsetIndexes, f.marshal(&pq.OffsetIndex{PageLocations: chunk.locations}))
 	}
 	for i, chunk := range chunks {
-		if m := &group.Columns[i].Metadata; chunk.bloom != nil {
+		m := &group.Columns[i].Metadata
+		if chunk.bloom != nil {
 			m.BloomOffset, m.BloomLength = f.write(chunk.bloom)
 		}
 	}
@@ -101,7 +102,8 @@ func (f *File) WriteRowGroup(rows int64, chunks []*Chunk) error {
 func (f *File) Finish(metadata []pq.KeyValue) error {
 	leaves := len(f.schema.Leaves)
 	for i, index := range f.columnIndexes {
-		if chunk := &f.groups[i/leaves].Columns[i%leaves]; index != nil {
+		chunk := &f.groups[i/leaves].Columns[i%leaves]
+		if index != nil {
 			chunk.ColumnIndexOffset, chunk.ColumnIndexLength = f.write(index)
 		}
 	}

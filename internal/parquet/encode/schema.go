@@ -237,7 +237,8 @@ const noConvertedType deprecated.ConvertedType = -1
 
 // annotate gives an element its logical type, and the older name of that type for old readers.
 func annotate(e *pq.SchemaElement, logical pq.LogicalTypeValue, converted deprecated.ConvertedType) {
-	if e.LogicalType.Value = logical; converted != noConvertedType {
+	e.LogicalType.Value = logical
+	if converted != noConvertedType {
 		e.ConvertedType.Set(converted)
 	}
 }
@@ -246,7 +247,8 @@ func annotate(e *pq.SchemaElement, logical pq.LogicalTypeValue, converted deprec
 func (l *Leaf) describe(e *pq.SchemaElement, t arrow.DataType, extension string) error {
 	store := func(physical pq.Type, width int, o order) { l.physical, l.width, l.order = physical, width, o }
 	integer := func(bits int, o order, converted deprecated.ConvertedType) {
-		if store(pq.Int32, 4, o); bits == 64 {
+		store(pq.Int32, 4, o)
+		if bits == 64 {
 			store(pq.Int64, 8, o)
 		}
 		annotate(e, &pq.IntType{BitWidth: int8(bits), IsSigned: o == signed}, converted)
@@ -282,7 +284,8 @@ func (l *Leaf) describe(e *pq.SchemaElement, t arrow.DataType, extension string)
 		store(pq.Double, 8, floating)
 	case *arrow.StringType, *arrow.LargeStringType, *arrow.StringViewType:
 		store(pq.ByteArray, 0, utf8Bytewise)
-		if annotate(e, &pq.StringType{}, deprecated.UTF8); extension == "arrow.json" {
+		annotate(e, &pq.StringType{}, deprecated.UTF8)
+		if extension == "arrow.json" {
 			annotate(e, &pq.JsonType{}, deprecated.Json)
 		} else if l.storage.Enum {
 			annotate(e, &pq.EnumType{}, deprecated.Enum)
@@ -293,7 +296,8 @@ func (l *Leaf) describe(e *pq.SchemaElement, t arrow.DataType, extension string)
 		if t.ByteWidth == 0 {
 			return fmt.Errorf("%w: Parquet cannot hold %s", format.ErrUnsupported, t)
 		}
-		if store(pq.FixedLenByteArray, t.ByteWidth, bytewise); extension == "arrow.uuid" && t.ByteWidth == 16 {
+		store(pq.FixedLenByteArray, t.ByteWidth, bytewise)
+		if extension == "arrow.uuid" && t.ByteWidth == 16 {
 			annotate(e, &pq.UUIDType{}, noConvertedType)
 		}
 	case *arrow.Date32Type, *arrow.Date64Type:

@@ -66,12 +66,14 @@ func (c *column) shred(leaf *Leaf, data arrow.ArrayData) error {
 		}
 		data = data.Children()[step.child]
 	}
-	if c.def = append(c.def, s.def...); leaf.maxRep > 0 {
+	c.def = append(c.def, s.def...)
+	if leaf.maxRep > 0 {
 		c.rep = append(c.rep, s.rep...)
 	}
 	live := 0
 	for _, at := range s.at {
-		if s.at[live] = at; at >= 0 {
+		s.at[live] = at
+		if at >= 0 {
 			live++
 		}
 	}
@@ -228,7 +230,8 @@ func buffer[T any](data arrow.ArrayData, i int) []T {
 }
 
 func rawBuffer(data arrow.ArrayData, i int) []byte {
-	if buffers := data.Buffers(); i < len(buffers) && buffers[i] != nil && buffers[i].Len() > 0 {
+	buffers := data.Buffers()
+	if i < len(buffers) && buffers[i] != nil && buffers[i].Len() > 0 {
 		return buffers[i].Bytes()
 	}
 	return nil

@@ -54,7 +54,8 @@ func (v *values) plainBytes(from, to int) int {
 func (v *values) appendBytes(value []byte) {
 	var added []byte
 	v.data, added = extend(v.data, len(value))
-	if copy(added, value); v.width == 0 {
+	copy(added, value)
+	if v.width == 0 {
 		v.starts = append(v.starts, len(v.data))
 	}
 }
@@ -110,14 +111,16 @@ func (v *values) append(leaf *Leaf, data arrow.ArrayData, rows []int) error {
 	case *arrow.Date64Type:
 		return toDays(room[int32](v, s.n), buffer[int64](data, 1), s)
 	case *arrow.Time32Type:
-		if v.appendFixed(data, s); t.Unit == arrow.Second {
+		v.appendFixed(data, s)
+		if t.Unit == arrow.Second {
 			return toMilliseconds(unsafecast.Slice[int32](v.data)[v.n-s.n:], math.MaxInt32)
 		}
 	case *arrow.TimestampType:
 		if leaf.physical == pq.Int96 {
 			return toInt96(room[byte](v, s.n), buffer[int64](data, 1), t.Unit, s)
 		}
-		if v.appendFixed(data, s); t.Unit == arrow.Second {
+		v.appendFixed(data, s)
+		if t.Unit == arrow.Second {
 			return toMilliseconds(unsafecast.Slice[int64](v.data)[v.n-s.n:], math.MaxInt64)
 		}
 	case arrow.DecimalType:
@@ -173,7 +176,8 @@ func appendBinary[T int32 | int64](v *values, offsets []T, text []byte, s select
 func (v *values) appendViews(data arrow.ArrayData, s selection) {
 	views := buffer[arrow.ViewHeader](data, 1)
 	for i := range s.n {
-		if view := &views[s.at(i)]; view.IsInline() {
+		view := &views[s.at(i)]
+		if view.IsInline() {
 			v.appendBytes(view.InlineBytes())
 		} else {
 			v.appendBytes(rawBuffer(data, 2+int(view.BufferIndex()))[view.BufferOffset():][:view.Len()])
@@ -185,7 +189,8 @@ func toDays(out []int32, milliseconds []int64, s selection) error {
 	const day = 24 * 60 * 60 * 1000
 	for i := range out {
 		value := milliseconds[s.at(i)]
-		if out[i] = int32(value / day); int64(out[i])*day != value {
+		out[i] = int32(value / day)
+		if int64(out[i])*day != value {
 			return fmt.Errorf("the date64 value %d is not a whole day that Parquet can hold", value)
 		}
 	}
@@ -224,7 +229,8 @@ func (v *values) appendDecimals(data arrow.ArrayData, size int, bigEndian bool, 
 		for _, b := range value[v.width:] {
 			excess |= b ^ sign
 		}
-		if copy(narrow, value); bigEndian {
+		copy(narrow, value)
+		if bigEndian {
 			slices.Reverse(narrow)
 		}
 	}

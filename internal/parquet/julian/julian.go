@@ -87,7 +87,8 @@ func (c *Clock) Instant(ticks, perSecond int64) (int64, error) {
 
 // wallOffset gives a reading that the clocks showed twice its later offset, and one that they skipped its earlier.
 func (r *rules) wallOffset(wall int64) int64 {
-	if after := r.offset(wall + secondsPerDay); r.offset(wall-after) == after {
+	after := r.offset(wall + secondsPerDay)
+	if r.offset(wall-after) == after {
 		return after
 	}
 	return r.offset(wall - secondsPerDay)

@@ -13,10 +13,12 @@ func TestDay(t *testing.T) {
 		if want := time.Date(year, month, day, 0, 0, 0, 0, time.UTC).Unix() / secondsPerDay; Day(stored) != want {
 			t.Fatalf("%d-%d-%d: got day %d, want %d", year, month, day, Day(stored), want)
 		}
-		if day--; day > 0 {
+		day--
+		if day > 0 {
 			continue
 		}
-		if month--; month == 0 {
+		month--
+		if month == 0 {
 			year, month = year-1, time.December
 		}
 		day = time.Date(2000+min(year&3, 1), month+1, 0, 0, 0, 0, 0, time.UTC).Day()

@@ -16,7 +16,8 @@ func DecodeOffsetIndex(data []byte, chunk *Chunk, rows int64) ([]PageLocation, e
 		for range r.elements {
 			page := r.pageLocation()
 			inOrder := page.FirstRow == 0 && page.Offset >= chunk.Start()
-			if n := len(pages); n > 0 {
+			n := len(pages)
+			if n > 0 {
 				inOrder = page.FirstRow > pages[n-1].FirstRow && page.Offset > pages[n-1].Offset
 			}
 			if !inOrder || page.FirstRow >= rows || page.Offset-chunk.Start() >= chunk.Bytes {
@@ -82,7 +83,8 @@ func DecodeColumnIndex(data []byte, pages int) (*ColumnIndex, error) {
 // listOf reads a list, and returns nil unless it has the wanted length.
 func listOf[T any](r *reader, want int, read func() T) (list []T) {
 	for n := range r.elements {
-		if v := read(); n == want {
+		v := read()
+		if n == want {
 			list = append(list, v)
 		}
 	}

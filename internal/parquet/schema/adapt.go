@@ -22,11 +22,13 @@ func (s *Schema) Adapt(dataset *arrow.Schema) *Schema {
 	if !s.hasInt96 {
 		return s
 	}
-	if last := s.adapted.Load(); last != nil && last.dataset == dataset {
+	last := s.adapted.Load()
+	if last != nil && last.dataset == dataset {
 		return last.Schema
 	}
 	adapted, leaves := s, slices.Clone(s.Leaves)
-	if columns := adaptFields(s.Columns, dataset.Fields(), leaves); !slices.Equal(columns, s.Columns) {
+	columns := adaptFields(s.Columns, dataset.Fields(), leaves)
+	if !slices.Equal(columns, s.Columns) {
 		adapted = newSchema(columns, leaves, s.Arrow.Metadata())
 	}
 	s.adapted.Store(&adaptation{dataset, adapted})

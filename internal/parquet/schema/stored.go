@@ -56,7 +56,8 @@ func (n *Node) adopt(stored arrow.Field) {
 	}
 	if stored.Metadata.Len() > 0 {
 		name, marked := n.Field.Metadata.GetValue(ipc.ExtensionTypeKeyName)
-		if n.Field.Metadata = stored.Metadata; marked && stored.Metadata.FindKey(ipc.ExtensionTypeKeyName) < 0 {
+		n.Field.Metadata = stored.Metadata
+		if marked && stored.Metadata.FindKey(ipc.ExtensionTypeKeyName) < 0 {
 			n.Field.Metadata = withExtension(stored.Metadata, name, "")
 		}
 	}
@@ -102,7 +103,8 @@ func (l *Leaf) adopt(stored arrow.DataType) arrow.DataType {
 	switch stored := stored.(type) {
 	case *arrow.DictionaryType:
 		// Arrow's own readers, too, restore a dictionary only for text and binary.
-		if values := l.adopt(stored.ValueType); !isText && !isBinary {
+		values := l.adopt(stored.ValueType)
+		if !isText && !isBinary {
 			return values
 		}
 		return &arrow.DictionaryType{IndexType: stored.IndexType, ValueType: l.Storage, Ordered: stored.Ordered}

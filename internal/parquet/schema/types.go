@@ -28,7 +28,8 @@ func (l *Leaf) resolve(length int64) error {
 		l.Width, l.Storage = 8, arrow.PrimitiveTypes.Float64
 	case meta.ByteArray:
 		l.Storage = arrow.BinaryTypes.Binary
-		if kind := l.Logical.Kind; kind == meta.String || kind == meta.Enum || kind == meta.JSON {
+		kind := l.Logical.Kind
+		if kind == meta.String || kind == meta.Enum || kind == meta.JSON {
 			l.Storage = arrow.BinaryTypes.String
 		}
 	case meta.FixedLenByteArray:

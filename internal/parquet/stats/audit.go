@@ -39,7 +39,8 @@ func (c Column) Bloom(g *chunk.Group) (admits func(value any) bool, err error) {
 		return nil, err
 	}
 	headerBytes, size, ok := meta.DecodeBloomHeader(header)
-	if offset += int64(headerBytes); !ok || size > g.DataEnd-offset {
+	offset += int64(headerBytes)
+	if !ok || size > g.DataEnd-offset {
 		return nil, meta.Corruptf("cannot decode the bloom filter")
 	}
 	blocks, err := g.Index(meta.Extent{Offset: offset, Length: size})

@@ -38,12 +38,14 @@ func (c Column) Lacks(g *chunk.Group, values []any) (bool, error) {
 	offset := stored.Bloom.Offset
 	header, err := g.Index(meta.Extent{Offset: offset, Length: min(bloomHeaderBytes, g.DataEnd-offset)})
 	headerBytes, size, ok := meta.DecodeBloomHeader(header)
-	if offset += int64(headerBytes); err != nil || !ok || size > g.DataEnd-offset {
+	offset += int64(headerBytes)
+	if err != nil || !ok || size > g.DataEnd-offset {
 		return false, err
 	}
 	var whole []byte
 	if size <= bytesPerRead*int64(len(hashes)-1) {
-		if whole, err = g.Index(meta.Extent{Offset: offset, Length: size}); whole == nil {
+		whole, err = g.Index(meta.Extent{Offset: offset, Length: size})
+		if whole == nil {
 			return false, err
 		}
 	}
@@ -52,7 +54,10 @@ func (c Column) Lacks(g *chunk.Group, values []any) (bool, error) {
 		var block []byte
 		if whole != nil {
 			block = whole[at:]
-		} else if block, err = g.Index(meta.Extent{Offset: offset + at, Length: blockBytes}); block == nil {
+		} else {
+			block, err = g.Index(meta.Extent{Offset: offset + at, Length: blockBytes})
+		}
+		if block == nil {
 			return false, err
 		}
 		if blockHas(block, uint32(hash)) {

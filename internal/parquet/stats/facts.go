@@ -45,7 +45,8 @@ func (c Column) Page(index *meta.ColumnIndex, page int, rows int64) expr.Facts {
 		s.NaNs = index.NaNs[page]
 	}
 	// Some writers call a page null when they only have no bounds for it, so the count must agree.
-	if isNull := index.NullPage[page]; isNull || !c.trustsOrder() {
+	isNull := index.NullPage[page]
+	if isNull || !c.trustsOrder() {
 		if isNull && s.Nulls != rows {
 			s.Nulls = -1
 		}
@@ -74,7 +75,8 @@ func (c Column) facts(s meta.Statistics, rows int64) expr.Facts {
 	isBytes := c.isBytes()
 	if isBytes && (s.MaxExact == meta.No || s.MaxExact == meta.Unsaid && c.Faults.CutMax && len(s.Max) >= 16) {
 		// Should the maximum be a mere prefix of the real one, this still bounds it.
-		if s.Max = successor(s.Max); s.Max == nil {
+		s.Max = successor(s.Max)
+		if s.Max == nil {
 			return f
 		}
 	}

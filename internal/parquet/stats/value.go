@@ -101,7 +101,8 @@ func plainForms(leaf *schema.Leaf, value any) (forms [][]byte, ok bool) {
 		if leaf.Physical == meta.Float {
 			bitsOf = func(v float64) uint64 { return uint64(math.Float32bits(float32(v))) }
 		}
-		if forms = [][]byte{word(bitsOf(v))}; v == 0 {
+		forms = [][]byte{word(bitsOf(v))}
+		if v == 0 {
 			forms = append(forms, word(bitsOf(-v)))
 		}
 		return forms, leaf.Physical != meta.FixedLenByteArray

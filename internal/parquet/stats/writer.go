@@ -26,7 +26,8 @@ type Faults struct {
 func FaultsOf(createdBy string) (f Faults) {
 	name, rest, _ := strings.Cut(createdBy, " version ")
 	before := func(fixed ...int) bool { return slices.Compare(version(rest), fixed) < 0 }
-	switch name = strings.TrimSpace(name); {
+	name = strings.TrimSpace(name)
+	switch {
 	case name == "parquet-mr":
 		f.Binary, f.Unsigned, f.ShortChunks = before(1, 10), before(1, 10), before(1, 2, 9)
 	case name == "parquet-cpp":
@@ -51,11 +52,12 @@ func FaultsOf(createdBy string) (f Faults) {
 // version returns the leading numbers of "1.8.2 (build x)" or "v1.5.1". None sorts before all.
 func version(text string) (numbers []int) {
 	text = strings.TrimPrefix(text, "v")
-	if end := strings.IndexFunc(text, func(r rune) bool { return r != '.' && (r < '0' || r > '9') }); end >= 0 {
+	end := strings.IndexFunc(text, func(r rune) bool { return r != '.' && (r < '0' || r > '9') })
+	if end >= 0 {
 		text = text[:end]
 	}
-	for part := range strings.SplitSeq(text, ".") {
-		n, err := strconv.Atoi(part)
+	for digits := range strings.SplitSeq(text, ".") {
+		n, err := strconv.Atoi(digits)
 		if err != nil {
 			break
 		}

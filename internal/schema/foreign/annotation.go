@@ -120,7 +120,8 @@ func Unmarked(field arrow.Field) arrow.Field {
 func Retyped(stored, given arrow.Field) arrow.Field {
 	return rewrite(given, stored, func(given, stored arrow.Field) arrow.Field {
 		stamp, ok := given.Type.(*arrow.TimestampType)
-		if a := AnnotationOf(stored); ok && stamp.Unit == arrow.Nanosecond && a.Kind == Int96 {
+		a := AnnotationOf(stored)
+		if ok && stamp.Unit == arrow.Nanosecond && a.Kind == Int96 {
 			return a.On(given)
 		}
 		return given

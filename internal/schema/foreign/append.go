@@ -15,7 +15,8 @@ func Appended(stored, values arrow.Field) (arrow.Field, error) {
 	if stored.Type == nil {
 		return stored, nil
 	}
-	if d := Clash(stored, values); d != nil {
+	d := Clash(stored, values)
+	if d != nil {
 		return stored, fmt.Errorf("%q holds %.200s, and theirs holds %.200s", d.Name, d.A, d.B)
 	}
 	var err error

@@ -75,7 +75,8 @@ func parse(text string) (doc object) {
 		return nil
 	}
 	decoder := json.NewDecoder(strings.NewReader(text))
-	if decoder.UseNumber(); decoder.Decode(&doc) != nil {
+	decoder.UseNumber()
+	if decoder.Decode(&doc) != nil {
 		return nil
 	}
 	return doc
@@ -94,7 +95,8 @@ func as[T any](value any) T {
 
 // fieldNamed returns a field of the null type for a column that the schema lacks.
 func fieldNamed(schema *arrow.Schema, name string) arrow.Field {
-	if found := schema.FieldIndices(name); len(found) > 0 {
+	found := schema.FieldIndices(name)
+	if len(found) > 0 {
 		return schema.Field(found[0])
 	}
 	return arrow.Field{Type: arrow.Null}

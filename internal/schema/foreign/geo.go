@@ -31,7 +31,8 @@ func isGeoType(column object, t arrow.DataType) bool {
 
 // geoColumnOf returns nil for a field that is no GeoParquet column.
 func geoColumnOf(field arrow.Field) object {
-	if column := parse(entry(field.Metadata, geoColumnKey)); column != nil && isGeoType(column, field.Type) {
+	column := parse(entry(field.Metadata, geoColumnKey))
+	if column != nil && isGeoType(column, field.Type) {
 		return column
 	}
 	return nil
@@ -52,7 +53,8 @@ func fitGeo(doc object, schema *arrow.Schema, replaced []string) {
 		}
 		kept = append(kept, name)
 		box := as[object](as[object](as[object](entry)["covering"])["bbox"])
-		if path := as[[]any](box["xmin"]); len(path) > 0 && lost(as[string](path[0])) {
+		path := as[[]any](box["xmin"])
+		if len(path) > 0 && lost(as[string](path[0])) {
 			delete(as[object](entry), "covering")
 		}
 	}
@@ -89,7 +91,8 @@ func addGeo(schema *arrow.Schema) *arrow.Schema {
 
 func dropExtents(doc object) {
 	for _, entry := range as[object](doc["columns"]) {
-		if entry := as[object](entry); entry != nil {
+		entry := as[object](entry)
+		if entry != nil {
 			delete(entry, "bbox")
 			entry["geometry_types"] = []any{} // unknown
 		}
@@ -114,14 +117,16 @@ func geoMeaning(field arrow.Field) string {
 	switch {
 	case annotation.Kind == Geometry || annotation.Kind == Geography:
 		crs = cmp.Or(annotation.Projjson, annotation.CRS, defaultCRS)
-		if n := annotation.Algorithm; annotation.Kind == Geography && n >= 0 && n < len(algorithms) {
+		n := annotation.Algorithm
+		if annotation.Kind == Geography && n >= 0 && n < len(algorithms) {
 			edges = algorithms[n]
 		} else if annotation.Kind == Geography {
 			edges = fmt.Sprint("type ", n)
 		}
 	case column != nil:
 		var given bool
-		if crs, given = column["crs"]; !given {
+		crs, given = column["crs"]
+		if !given {
 			crs = defaultCRS
 		}
 		encoding, edges = strings.ToLower(as[string](column["encoding"])), as[string](column["edges"])
@@ -144,7 +149,8 @@ func crsName(crs any) string {
 		doc = parse(name)
 	}
 	id := as[object](doc["id"])
-	if ids := as[[]any](doc["ids"]); len(ids) > 0 {
+	ids := as[[]any](doc["ids"])
+	if len(ids) > 0 {
 		id = as[object](ids[0])
 	}
 	switch {
@@ -154,7 +160,8 @@ func crsName(crs any) string {
 		delete(doc, "$schema")
 		return spell(doc)
 	}
-	switch name = strings.ToUpper(name); name {
+	name = strings.ToUpper(name)
+	switch name {
 	case "", "SRID:0":
 		return unknownCRS
 	case "EPSG:4326": // differs only in the order of its axes, which these formats fix as x, y

@@ -16,7 +16,8 @@ import (
 func Meanings(field arrow.Field, visit func(path, meaning string)) { meanings(field, "", visit) }
 
 func meanings(field arrow.Field, path string, visit func(path, meaning string)) {
-	if meaning := meaningOf(field); meaning != "" {
+	meaning := meaningOf(field)
+	if meaning != "" {
 		visit(path, meaning)
 	}
 	for _, child := range childrenOf(field.Type) {
@@ -47,11 +48,13 @@ func meaningOf(field arrow.Field) string {
 	if field.Metadata.Len() == 0 && field.Type.ID() != arrow.EXTENSION || field.Type.ID() == arrow.NULL {
 		return ""
 	}
-	if meaning := geoMeaning(field); meaning != "" {
+	meaning := geoMeaning(field)
+	if meaning != "" {
 		return meaning
 	}
 	if name, parameters := extensionOf(field); name != "" && !variant.Is(field.Type) {
-		if doc := parse(parameters); doc != nil {
+		doc := parse(parameters)
+		if doc != nil {
 			parameters = strings.TrimPrefix(spell(doc), "{}")
 		}
 		return strings.TrimSpace("the extension type " + name + " " + parameters)
@@ -62,7 +65,8 @@ func meaningOf(field arrow.Field) string {
 	case strings.HasPrefix(name, "interval "):
 		return "Spark's interval of microseconds"
 	}
-	if kind := AnnotationOf(field).Kind; kind == BSON || kind == Interval {
+	kind := AnnotationOf(field).Kind
+	if kind == BSON || kind == Interval {
 		return string(kind)
 	}
 	return ""

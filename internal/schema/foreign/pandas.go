@@ -13,7 +13,8 @@ import (
 
 // dropRangeIndex drops labels that go by position, unless they are what pandas gives any rows.
 func dropRangeIndex(doc object) {
-	if indexes := as[[]any](doc["index_columns"]); indexes != nil {
+	indexes := as[[]any](doc["index_columns"])
+	if indexes != nil {
 		doc["index_columns"] = slices.DeleteFunc(indexes, func(index any) bool {
 			r := as[object](index)
 			return r["kind"] == "range" && (r["name"] != nil || r["start"] != json.Number("0") || r["step"] != json.Number("1"))

@@ -25,7 +25,8 @@ func (t SparkType) Name() string { return as[string](t.stored()) }
 
 // stored looks through a user-defined type.
 func (t SparkType) stored() any {
-	if doc := as[object](t.described); doc["type"] == "udt" {
+	doc := as[object](t.described)
+	if doc["type"] == "udt" {
 		return doc["sqlType"]
 	}
 	return t.described
@@ -153,7 +154,8 @@ func markSpark(fields []arrow.Field, metadata arrow.Metadata) {
 		if entry == nil {
 			continue
 		}
-		if fits, more := compareSpark(entry["type"], field); fits && (more || len(as[object](entry["metadata"])) > 0) {
+		fits, more := compareSpark(entry["type"], field)
+		if fits && (more || len(as[object](entry["metadata"])) > 0) {
 			fields[i] = with(field, sparkColumnKey, spell(entry))
 		}
 	}
@@ -165,7 +167,8 @@ func sparkColumnOf(field arrow.Field) object {
 	if column == nil {
 		return nil
 	}
-	if fits, _ := compareSpark(column["type"], field); !fits {
+	fits, _ := compareSpark(column["type"], field)
+	if !fits {
 		return nil
 	}
 	return column
@@ -180,7 +183,8 @@ func fitSpark(schema *arrow.Schema) *arrow.Schema {
 		}
 	}
 	return edit(schema, sparkKey, func(doc object) {
-		if fits, _ := compareSpark(doc, arrow.Field{Type: arrow.StructOf(fields...)}); !fits {
+		fits, _ := compareSpark(doc, arrow.Field{Type: arrow.StructOf(fields...)})
+		if !fits {
 			clear(doc)
 		}
 	})

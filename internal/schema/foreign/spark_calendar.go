@@ -36,7 +36,8 @@ func SparkCalendarOf(metadata arrow.Metadata) SparkCalendar {
 // Proleptic returns the entries for values in today's calendar. An old version is raised and not
 // dropped, since Spark 3 refuses early dates in a file that has none.
 func Proleptic(metadata arrow.Metadata) arrow.Metadata {
-	if legacy := SparkCalendarOf(metadata); !legacy.Dates && !legacy.Int96 {
+	legacy := SparkCalendarOf(metadata)
+	if !legacy.Dates && !legacy.Int96 {
 		return metadata
 	}
 	entries := deleted(metadata, legacyDatesKey, legacyInt96Key, sparkZoneKey).ToMap()

@@ -9,30 +9,30 @@ import (
 	"github.com/dsscan/dsscan/internal/parquet/schema"
 )
 
-// hollow is the Column of a group with no leaf below it, of which the file stores nothing.
-type hollow struct {
+// emptyGroup is the Column of a group with no leaf below it, of which the file stores nothing.
+type emptyGroup struct {
 	node  *schema.Node
 	want  arrow.DataType
 	alloc memory.Allocator
 	rows  int
 }
 
-func (h *hollow) Fit(sel Selection) (int, error) { return sel.N, nil }
-func (h *hollow) Expect(int)                     {}
-func (h *hollow) Bytes() int                     { return h.rows }
+func (e *emptyGroup) Fit(sel Selection) (int, error) { return sel.N, nil }
+func (e *emptyGroup) Expect(int)                     {}
+func (e *emptyGroup) Bytes() int                     { return e.rows }
 
-func (h *hollow) Append(sel Selection) error {
-	h.rows += sel.N
+func (e *emptyGroup) Append(sel Selection) error {
+	e.rows += sel.N
 	return nil
 }
 
-func (h *hollow) Finish() (arrow.Array, error) {
-	data, err := hollowData(h.alloc, h.node, h.want, h.rows)
+func (e *emptyGroup) Finish() (arrow.Array, error) {
+	data, err := hollowData(e.alloc, e.node, e.want, e.rows)
 	if err != nil {
 		return nil, err
 	}
 	defer data.Release()
-	h.rows = 0
+	e.rows = 0
 	return array.MakeFromData(data), nil
 }
 
