@@ -79,7 +79,7 @@ type WriteOptions struct {
 	Mode        WriteMode
 	// Force lets a write replace what it would otherwise refuse to: the files in directories that are
 	// not key=value, rows by an input of no bytes or a header alone, files that its source leaves out,
-	// an INT96 by its microseconds, and a partition by one that does not fit its siblings.
+	// and a partition by one that does not fit its siblings. It also lets an INT96 lose its nanoseconds.
 	Force bool
 	// Parquet tunes the files. Keys of its Metadata that start with "dsscan:" are reserved.
 	Parquet parquet.WriteOptions
