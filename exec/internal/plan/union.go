@@ -99,6 +99,8 @@ func (s Union) Unchanged(c *Catalog, input int) map[ID]ID {
 }
 
 func (s Union) PassFilter(n *Node, condition expr.Expr) (below []expr.Expr, stays bool) {
+	read := Set{}.Add(Reads(condition)...)
+	s.Outputs = without(s.Outputs, func(out UnionColumn) bool { return !read[out.ID] })
 	for i := range n.Inputs {
 		below = append(below, restate(condition, s.Unchanged(n.Catalog, i)))
 	}
