@@ -209,6 +209,10 @@ func TestFieldsInAnotherCase(t *testing.T) {
 		Expect(t, `s:struct<a:float64, l:list<struct<x:int64>>> | {"a":1,"l":[{"x":1}]} | {"a":2.5,"l":[{"x":2}]}`, "")
 	formattest.Read(t, Format{}, none, `{"s":{"a":1,"A":2}}`, `{"s":{"A":3}}`).
 		Expect(t, `s:struct<a:int64, A:int64> | {"a":1,"A":2} | {"a":null,"A":3}`, "")
+	formattest.Read(t, Format{}, formattest.Given(t, "s:list<struct<a:int8>>"), `{"s":[{"a":1,"A":3}]}`, `{"S":[{"a":2}]}`).
+		Expect(t, `s:list<struct<a:int8>> | [{"a":1}] | [{"a":2}]`, "")
+	formattest.Read(t, Format{}, formattest.Given(t, "s:struct<a:int8>"), `{"s":{"a":1}}`, `{"S":{"A":2}}`).
+		Expect(t, `s:struct<a:int8> | {"a":1} | {"a":2}`, "")
 	given := format.OpenOptions{Types: formattest.Given(t, "s:struct<a:int8>").Schema.Fields()}
 	formattest.Read(t, Format{}, given, `{"S":{"A":1}}`).Expect(t, `S:struct<a:int8> | {"a":1}`, "")
 	formattest.Read(t, Format{}, given, `{"s":{"A":1,"a":2}}`).Expect(t, `s:struct<a:int8> | {"a":2}`, "")

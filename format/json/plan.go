@@ -229,3 +229,12 @@ func isNested(t arrow.DataType) bool {
 	_, nested := cell.Plain(t).(arrow.NestedType)
 	return nested
 }
+
+// hasStruct reports whether a type is a struct, or lists of them.
+func hasStruct(t arrow.DataType) bool {
+	if list, ok := t.(*arrow.ListType); ok {
+		return hasStruct(list.Elem())
+	}
+	_, isStruct := t.(*arrow.StructType)
+	return isStruct
+}

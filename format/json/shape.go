@@ -2,6 +2,7 @@ package json
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/internal/values"
@@ -36,6 +37,7 @@ type shape struct {
 	element  *shape
 	keys     keys[*shape]
 	depth    int
+	opaque   bool  // what is inside is not looked at
 	crowded  bool  // it has too many keys, which are not kept
 	objects  int64 // how many have been seen
 	lastIn   int64 // the parent's count of objects when this key was last seen
@@ -121,6 +123,7 @@ func (s *shape) merge(other *shape) {
 type observer struct {
 	lexer
 	keysOnly bool
+	structs  map[string]bool // the columns, in lower case, whose inner keys matter even so
 	values   values.Observer
 	scratch  []byte // a string without its escapes
 }
@@ -129,7 +132,7 @@ var spellings = values.Dialect{Point: '.', NoThousands: true, NoNullWords: true,
 
 func (o *observer) observe(s *shape) {
 	switch first := o.peek(); {
-	case o.keysOnly:
+	case o.keysOnly && (s.opaque || first != '{' && first != '['):
 		o.skipValue(s.depth)
 	case first == '"':
 		o.observeString(s)
@@ -184,13 +187,16 @@ func (o *observer) observeObject(s *shape) {
 		var name []byte
 		if i, name = s.keys.read(&o.lexer, i+1); i < 0 && o.err == nil {
 			i = s.addKey(string(name))
+			if i >= 0 && s.depth == 0 && o.keysOnly {
+				s.keys.list[i].value.opaque = !o.structs[strings.ToLower(string(name))]
+			}
 		}
 		if i < 0 {
 			o.skipValue(s.depth)
 			continue
 		}
 		key := &s.keys.list[i]
-		if key.value.lastIn == s.objects {
+		if key.value.lastIn == s.objects && (s.depth == 0 || !o.keysOnly) { // a given map may repeat keys
 			o.fail(fmt.Errorf("an object has the key %q twice, and one value would be lost", key.name))
 		}
 		key.value.lastIn = s.objects

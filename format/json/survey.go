@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/internal/input"
@@ -19,6 +20,7 @@ type surveyor struct {
 	inArray bool
 	inLines bool // a record ends with its line
 	shape   shape
+	structs map[string]bool // see observer
 }
 
 // findings are what a run of records shows.
@@ -32,6 +34,12 @@ const window = 64 << 10
 
 func (f Format) newSurveyor(ctx context.Context, text *input.Text, h format.Handle, opts input.Options) (*surveyor, error) {
 	s := &surveyor{format: f, opts: opts, file: newFile(text), records: input.Span{Start: text.Start, End: text.End}}
+	s.structs = map[string]bool{}
+	for _, field := range opts.Fields() {
+		if hasStruct(field.Type) {
+			s.structs[strings.ToLower(field.Name)] = true
+		}
+	}
 	if f.Path != "" {
 		return s, s.findRows(ctx, h)
 	}
@@ -105,7 +113,7 @@ func (s *surveyor) Guess(h format.Handle, from int64) (int64, error) {
 
 func (s *surveyor) Scan(ctx context.Context, h format.Handle, starts input.Span, maxRecord int) (int64, *findings, error) {
 	found := &findings{}
-	o := &observer{keysOnly: s.opts.Schema != nil, values: values.Observer{Dialect: spellings, Path: s.file.Text.Path}}
+	o := &observer{keysOnly: s.opts.Schema != nil, structs: s.structs, values: values.Observer{Dialect: spellings, Path: s.file.Text.Path}}
 	defer o.release()
 	// A record that is cut off is observed again in whole, which does no harm.
 	for next, extra := starts.Start, min(window, 1<<10+max(0, starts.End-starts.Start)); ; extra *= 4 {
