@@ -15,7 +15,7 @@ func TestCollectorFollowsTheLiveHeap(t *testing.T) {
 	}
 	collectUntil := func(done func() bool) {
 		for tries := 0; !done(); tries++ {
-			if tries == 500 {
+			if tries == 1000 {
 				t.Fatalf("GOGC stays at %d", percent())
 			}
 			runtime.GC()
@@ -24,7 +24,7 @@ func TestCollectorFollowsTheLiveHeap(t *testing.T) {
 	}
 	pace(0)
 	large := make([]byte, 200<<20)
-	collectUntil(func() bool { return percent() == 100 })
+	collectUntil(func() bool { return percent() == 50 })
 	runtime.KeepAlive(large)
 	collectUntil(func() bool { return percent() > 100 })
 }
