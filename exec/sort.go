@@ -37,7 +37,8 @@ func ParseSort(text string) ([]SortKey, error) {
 	for _, end := range itemEnds(text) {
 		var key plan.OrderKey
 		item := text[start:end]
-		if at := suffix.FindStringIndex(item); strings.TrimSpace(item[:at[0]]) != "" && !strings.HasSuffix(item[:at[0]], ".") {
+		at := suffix.FindStringIndex(item)
+		if strings.TrimSpace(item[:at[0]]) != "" && !strings.HasSuffix(item[:at[0]], ".") {
 			words := suffix.FindStringSubmatch(item)
 			key.Descending, key.NullsFirst = strings.EqualFold(words[1], "DESC"), strings.EqualFold(words[2], "FIRST")
 			copy(blanked[start+at[0]:end], strings.Repeat(" ", len(item)))

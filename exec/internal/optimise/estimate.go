@@ -45,7 +45,8 @@ func (o *optimiser) estimate(n *plan.Node, wanted bool) error {
 }
 
 func (o *optimiser) estimateScan(n *plan.Node, s plan.Scan) error {
-	if fragments := s.Source.Listing.Fragments; !o.Staged && len(fragments) > roughFooters && fragments[0].Bytes > 0 {
+	fragments := s.Source.Listing.Fragments
+	if !o.Staged && len(fragments) > roughFooters && fragments[0].Bytes > 0 {
 		n.Rows = 0
 		for _, f := range fragments {
 			n.Rows += 1 + f.Bytes/roughBytesPerRow

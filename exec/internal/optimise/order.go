@@ -64,7 +64,8 @@ func markOrder(n *plan.Node, v visibility) *plan.Node {
 // reuseOrder drops a sort of rows that are in its order already.
 func reuseOrder(_ *optimiser, n *plan.Node) *plan.Node {
 	if s, ok := n.Step.(plan.Sort); ok {
-		if have := n.Inputs[0].SortedBy(false); slices.Equal(have[:min(len(have), len(s.Keys))], s.Keys) {
+		have := n.Inputs[0].SortedBy(false)
+		if slices.Equal(have[:min(len(have), len(s.Keys))], s.Keys) {
 			return n.Inputs[0]
 		}
 	}

@@ -87,7 +87,8 @@ func Lower(logical *plan.Node) (*Node, error) {
 		}
 		n.Inputs, n.Stores = append(n.Inputs, below), n.Stores || logical.Step.Needs(i).Stores
 	}
-	if ids := logical.Columns(); len(n.Inputs) == 1 && slices.Equal(ids, logical.Inputs[0].Columns()) {
+	ids := logical.Columns()
+	if len(n.Inputs) == 1 && slices.Equal(ids, logical.Inputs[0].Columns()) {
 		n.Schema = n.Inputs[0].Schema
 	} else {
 		n.Schema = schemaOf(logical.Catalog, ids)

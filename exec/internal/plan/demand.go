@@ -122,7 +122,8 @@ func passes(columns []expr.Expr, name string, others bool) bool {
 
 // Conjuncts returns the conditions that must all be true for one to be.
 func Conjuncts(condition expr.Expr) (parts []expr.Expr) {
-	if condition = tree.Unalias(condition); tree.Op(condition) != "and" {
+	condition = tree.Unalias(condition)
+	if tree.Op(condition) != "and" {
 		return []expr.Expr{condition}
 	}
 	for _, arg := range tree.Args(condition) {
