@@ -78,6 +78,8 @@ func (c goldenCase) plan(t *testing.T, rulesOff ...string) exec.Plan {
 			p = p.Offset(must(strconv.ParseInt(args, 10, 64)))
 		case "limit":
 			p = p.Limit(must(strconv.ParseInt(args, 10, 64)))
+		case "sample":
+			p = p.Sample(must(strconv.ParseInt(args, 10, 64)), 1)
 		case "unordered":
 			p = p.Unordered()
 		case "repartition":

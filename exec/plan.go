@@ -51,6 +51,17 @@ func (p Plan) Filter(condition expr.Expr) Plan {
 	return p.then("filter", plan.Where{Condition: condition})
 }
 
+// Sample keeps n rows chosen uniformly, or all if there are fewer, in their order. The same seed and
+// input give the same rows, however the plan is run; for a fresh sample, pass rand.Uint64().
+func (p Plan) Sample(n int64, seed uint64) Plan {
+	return p.then("sample", plan.SampleRows{Count: n, Seed: seed})
+}
+
+// SampleFraction keeps each row with a chance from 0 to 1. Order and seed are as for [Plan.Sample].
+func (p Plan) SampleFraction(fraction float64, seed uint64) Plan {
+	return p.then("sample", plan.SampleFraction{Fraction: fraction, Seed: seed})
+}
+
 // Select keeps only the given columns, which may be computed. [expr.Star] stands for them all.
 func (p Plan) Select(columns ...expr.Expr) Plan {
 	return p.then("select", plan.SelectList(slices.Clone(columns)))

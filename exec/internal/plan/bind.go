@@ -67,7 +67,7 @@ func (r *Relation) Then(s Step, others ...*Relation) *Relation {
 }
 
 // inFixedOrder gives n's rows an order that no number of threads or tasks changes: wherever a step
-// promises none, its rows are sorted by all the columns that can be.
+// promises none, its rows are sorted by all the columns, and by the text of those that have no order.
 func inFixedOrder(n *Node) *Node {
 	for i, input := range n.Inputs {
 		n.Inputs[i] = inFixedOrder(input)
@@ -78,11 +78,17 @@ func inFixedOrder(n *Node) *Node {
 	if n.Step.Gives().Order != NoOrder {
 		return n
 	}
-	by := without(n.Columns(), func(id ID) bool { return !order.CanSort(n.Catalog.Field(id).Type) })
+	columns, by := n.Columns(), n.Columns()
 	if len(by) == 0 {
 		return n
 	}
-	return n.Then(Sort{Keys: ascending(by), Top: NoLimit})
+	for i, id := range columns {
+		if field := n.Catalog.Field(id); !order.CanSort(field.Type) {
+			by[i] = n.Catalog.Add(arrow.Field{Name: field.Name + " as text", Type: arrow.BinaryTypes.LargeBinary})
+			n = n.Then(Spell{Of: id, Text: by[i]})
+		}
+	}
+	return n.Then(Sort{Keys: ascending(by), Top: NoLimit}).Then(Select{Passing(columns)})
 }
 
 // Column returns the column that the user calls by a name.

@@ -1,8 +1,12 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -12,7 +16,10 @@ import (
 )
 
 // stepFlags holds, for each step, the texts that each of its flags was given.
-type stepFlags struct{ steps []step }
+type stepFlags struct {
+	steps []step
+	seed  *uint64 // of every sample; nil unless given
+}
 
 type step map[string][]string
 
@@ -25,6 +32,8 @@ func (s *stepFlags) declare(flags *pflag.FlagSet) {
 	s.steps = []step{{}}
 	s.record(flags, "derive", "EXPRS", `Add or replace columns: "m3 * 1000 AS litres"`)
 	s.record(flags, "filter", "EXPR", "Keep the rows where it is true; may be repeated")
+	s.record(flags, "sample", "N", "Keep N random rows, or with N% each row by that chance")
+	flags.Var(parsed("S", &s.seed, parseSeed), "seed", "Make every --sample repeatable")
 	s.record(flags, "group-by", "EXPRS", "Make one row of each group")
 	s.record(flags, "agg", "EXPRS", `Aggregate each group, or all the rows: "sum(m3) AS total"`)
 	s.record(flags, "select", "EXPRS", `Choose the columns: "a, b + 1 AS c, *"`)
@@ -56,9 +65,16 @@ func (s *stepFlags) limited() bool { return s.steps[len(s.steps)-1]["limit"] != 
 
 // parse checks all that can be checked without data, and returns the changes in their order.
 func (s *stepFlags) parse() ([]change, error) {
+	seed := rand.Uint64()
+	if s.seed != nil {
+		if !slices.ContainsFunc(s.steps, func(flags step) bool { return flags["sample"] != nil }) {
+			return nil, wrongCallf("--seed needs --sample")
+		}
+		seed = *s.seed
+	}
 	var changes []change
 	for _, flags := range s.steps {
-		p := stepParser{flags: flags}
+		p := stepParser{flags: flags, seed: seed}
 		p.join()
 		p.parse()
 		if p.err != nil {
@@ -72,6 +88,7 @@ func (s *stepFlags) parse() ([]change, error) {
 // A stepParser reads the flags of one step, and keeps its first error.
 type stepParser struct {
 	flags   step
+	seed    uint64
 	changes []change
 	err     error
 }
@@ -82,6 +99,9 @@ func (p *stepParser) parse() {
 	}
 	if conditions := each(p, "filter", expr.Parse); conditions != nil {
 		p.add(func(plan exec.Plan) exec.Plan { return plan.Filter(expr.And(conditions...)) })
+	}
+	if sample, ok := once(p, "sample", p.parseSample); ok {
+		p.add(sample)
 	}
 	var keys []any
 	for _, key := range list(p, "group-by", expr.ParseList) {
@@ -105,6 +125,25 @@ func (p *stepParser) parse() {
 	if n, ok := once(p, "limit", atLeast[int64](0)); ok {
 		p.add(func(plan exec.Plan) exec.Plan { return plan.Limit(n) })
 	}
+}
+
+func (p *stepParser) parseSample(text string) (func(exec.Plan) exec.Plan, error) {
+	if number, ok := strings.CutSuffix(text, "%"); ok {
+		if percent, err := strconv.ParseFloat(number, 64); err == nil && percent >= 0 && percent <= 100 {
+			return func(plan exec.Plan) exec.Plan { return plan.SampleFraction(percent/100, p.seed) }, nil
+		}
+	} else if n, err := atLeast[int64](0)(text); err == nil {
+		return func(plan exec.Plan) exec.Plan { return plan.Sample(n, p.seed) }, nil
+	}
+	return nil, errors.New("expected a whole number of 0 or more, or a percentage from 0% to 100%")
+}
+
+func parseSeed(text string) (*uint64, error) {
+	seed, err := strconv.ParseUint(text, 10, 64)
+	if err != nil {
+		return nil, errors.New("expected a whole number from 0 to 2^64 - 1")
+	}
+	return &seed, nil
 }
 
 func (p *stepParser) add(transform func(exec.Plan) exec.Plan) {
