@@ -7,7 +7,7 @@
 // To add a format, implement [Format] and [File], and pass it in the dataset's options. The scanner
 // filters, converts and counts whatever a File does not. An [Error] tells the user where a fault lies.
 //
-// [Pushdown], [Inferrer] and [Streamer] are optional. No interface here will gain a method, and
+// [Pushdown], [Renamer], [Inferrer] and [Streamer] are optional. No interface here will gain a method, and
 // a field that a request gains will be one that a format can ignore.
 package format
 
@@ -94,6 +94,17 @@ type File interface {
 type RowGroup struct {
 	Rows  int64 // -1 if only reading it can tell
 	Bytes int64 // about how much of the file it takes
+}
+
+// Rows returns the number of rows that a file stores, or -1 if only reading it can tell.
+func Rows(f File) (rows int64) {
+	for _, g := range f.RowGroups() {
+		if g.Rows < 0 {
+			return -1
+		}
+		rows += g.Rows
+	}
+	return rows
 }
 
 // A Request says what to read of a row group.

@@ -28,6 +28,8 @@ type Need struct {
 	// Names are columns or struct fields to look for in the other fragments, pruned ones too, if
 	// those lack them. A name that no fragment has is left out.
 	Names []string
+	// Lenient takes the schema from the fragments that open and agree. The others are still listed.
+	Lenient bool
 }
 
 // DraftOf returns the draft of any dataset. Unless that is a [Drafter], it gives one listing for every need.

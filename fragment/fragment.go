@@ -11,12 +11,12 @@ package fragment
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
-	"github.com/dsscan/dsscan/internal/friend"
 )
 
 // ErrChanged is the kind of error given when a file was replaced or removed after it was listed.
@@ -43,6 +43,9 @@ type Listing struct {
 	Keys []string
 	// Fragments are in scan order.
 	Fragments []*Fragment
+	// EmptySource, if set, names an input that has no bytes, and so gave no fragments.
+	// A write will not replace rows by it.
+	EmptySource string
 	// Pruned lists the fragments that the filter ruled out, which only totals need; they may lack
 	// their Keys. It is nil if there are none.
 	Pruned func(ctx context.Context) ([]*Fragment, error)
@@ -50,8 +53,8 @@ type Listing struct {
 
 // A Fragment is a file, or something that can be read like one.
 //
-// A cluster's workers open the files of package hive's fragments themselves. The rows of any other
-// fragment, and of a copy of one of those, are read by the query's process and sent to them.
+// A cluster's workers open its file themselves if it has a [Location], as those of package hive do.
+// The rows of any other are read by the query's process and sent to them.
 type Fragment struct {
 	// Path names the fragment in messages.
 	Path string
@@ -65,8 +68,38 @@ type Fragment struct {
 	// Open describes the stored rows. They are matched to the listing's schema by name.
 	Open func(ctx context.Context) (format.File, error)
 
-	origin
+	// Stats, if set, lets a scan rule the fragment out without opening it.
+	Stats *Stats
+	// Deleted, if set, gives the rows that are stored but are no part of the dataset. It is called only
+	// if the fragment may be read. The others keep their numbers in RowColumn.
+	Deleted func(ctx context.Context) (*RowSet, error)
+	// FieldIDs, if set, names the stored columns. One that it does not name is not read, whatever it is called.
+	FieldIDs []format.FieldID
+
+	location *Location
+	located  *Fragment // itself, unless this is a copy
 }
 
-// An origin may hold a *store.Origin, from which a cluster's workers open the file.
-type origin = friend.Access[any]
+// Stats is what a catalog or a log knows of a fragment.
+type Stats struct {
+	// Rows counts the stored rows, deleted ones too; 0 is unknown.
+	Rows    int64
+	Columns []ColumnStats
+}
+
+// ColumnStats is what holds for a column or a struct's field, in every row that is not deleted.
+// The path and the type are those that the listing's schema gives it.
+type ColumnStats struct {
+	Path  expr.Path
+	Facts expr.Facts
+}
+
+// Facts proves nothing of a column that has no statistics.
+func (s *Stats) Facts(column expr.Path) expr.Facts {
+	for _, c := range s.Columns {
+		if slices.Equal(c.Path, column) {
+			return c.Facts
+		}
+	}
+	return expr.Facts{MayNotFit: true}
+}

@@ -1,6 +1,7 @@
 package fragment
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -13,7 +14,6 @@ import (
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/expr/binding"
-	"github.com/dsscan/dsscan/internal/friend"
 	"github.com/dsscan/dsscan/internal/schema/drift"
 )
 
@@ -131,6 +131,7 @@ func shared(filter *expr.Bound, whole, part *arrow.Schema) expr.Expr {
 func concatenate(schema *arrow.Schema, parts []*Listing) (_ *Listing, err error) {
 	whole := &Listing{Schema: schema}
 	for i, part := range parts {
+		whole.EmptySource = cmp.Or(whole.EmptySource, part.EmptySource)
 		whole.Partial = whole.Partial || part.Partial
 		if i == 0 {
 			whole.Keys = slices.Clone(part.Keys)
@@ -141,7 +142,7 @@ func concatenate(schema *arrow.Schema, parts []*Listing) (_ *Listing, err error)
 			if f, err = withWidenedKeys(f, part.Schema, schema, spellings); err != nil {
 				return nil, err
 			}
-			whole.Fragments = append(whole.Fragments, f)
+			whole.Fragments = append(whole.Fragments, withoutWidenedStats(f, part.Schema, schema))
 		}
 		if part.Pruned != nil {
 			whole.Pruned = func(ctx context.Context) ([]*Fragment, error) { return allPruned(ctx, parts) }
@@ -164,15 +165,34 @@ func withWidenedKeys(f *Fragment, from, to *arrow.Schema, spellings column.Spell
 			return nil, &format.Error{Path: f.Path, Column: name, Err: err}
 		}
 		if widened == f {
-			widened = new(*f)
+			widened = f.clone()
 			widened.Keys = maps.Clone(f.Keys)
-			friend.Grant(&widened.origin, friend.Of(f))
 		}
 		delete(widened.Keys, name)
 		widened.Keys[spellings.Of(name)] = column.Value(converted, 0)
 		converted.Release()
 	}
 	return widened, nil
+}
+
+// withoutWidenedStats drops the bounds that would mean something else in the union's types.
+func withoutWidenedStats(f *Fragment, from, to *arrow.Schema) *Fragment {
+	widens := func(c ColumnStats) bool {
+		return !column.SameType(drift.TypeAt(from, c.Path), drift.TypeAt(to, c.Path))
+	}
+	if f.Stats == nil || !slices.ContainsFunc(f.Stats.Columns, widens) {
+		return f
+	}
+	f = f.clone()
+	f.Stats = &Stats{f.Stats.Rows, slices.DeleteFunc(slices.Clone(f.Stats.Columns), widens)}
+	return f
+}
+
+// clone is for a copy that keeps its Open.
+func (f *Fragment) clone() *Fragment {
+	same := *f
+	same.SetLocation(f.Location())
+	return &same
 }
 
 func allPruned(ctx context.Context, parts []*Listing) (all []*Fragment, err error) {

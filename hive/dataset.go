@@ -224,13 +224,25 @@ func (d *Dataset) Draft(ctx context.Context, filter expr.Expr) (fragment.Draft, 
 		found, err = d.recall(ctx, filter)
 		return err
 	})
-	if err != nil {
+	if _, deferred := errors.AsType[firstFileError](err); err != nil && !deferred {
 		return nil, err
 	}
-	return func(ctx context.Context, need fragment.Need) (*fragment.Listing, error) {
+	roots, unreadable := d.roots, err
+	return func(ctx context.Context, need fragment.Need) (listing *fragment.Listing, err error) {
 		d.mu.Lock()
 		defer d.mu.Unlock()
-		return found.settle(ctx, need)
+		if err = unreadable; err == nil {
+			listing, err = found.settle(ctx, need)
+		}
+		if err == nil || !need.Lenient {
+			return listing, err
+		}
+		// It is not remembered, since a scan must not inherit a schema that passed over a file.
+		lenient, err := d.newDraft(ctx, roots, filter, true)
+		if err != nil {
+			return nil, err
+		}
+		return lenient.settle(ctx, need)
 	}, nil
 }
 
@@ -243,8 +255,7 @@ func (d *Dataset) forget() {
 }
 
 func (d *Dataset) recall(ctx context.Context, filter expr.Expr) (dr *draft, err error) {
-	shared := !store.AnySchema(ctx) // a scan must not inherit a schema that passed over a file
-	if i := slices.IndexFunc(d.drafts, func(dr *draft) bool { return dr.filter.Equal(filter) }); i >= 0 && shared {
+	if i := slices.IndexFunc(d.drafts, func(dr *draft) bool { return dr.filter.Equal(filter) }); i >= 0 {
 		return d.drafts[i], nil
 	}
 	if d.roots == nil {
@@ -252,8 +263,8 @@ func (d *Dataset) recall(ctx context.Context, filter expr.Expr) (dr *draft, err 
 			return nil, err
 		}
 	}
-	if dr, err = d.newDraft(ctx, d.roots, filter); err != nil || !shared {
-		return dr, err
+	if dr, err = d.newDraft(ctx, d.roots, filter, false); err != nil {
+		return nil, err
 	}
 	if len(d.drafts) == maxDrafts {
 		d.drafts = slices.Delete(d.drafts, 0, 1)

@@ -17,9 +17,10 @@ import (
 // It is used under the dataset's lock.
 type draft struct {
 	*Dataset
-	roots  []*dir
-	filter expr.Expr
-	spent  *store.Meter // what it took to make
+	roots   []*dir
+	filter  expr.Expr
+	lenient bool         // see [fragment.Need]
+	spent   *store.Meter // what it took to make
 
 	selection
 	parts   []part // in scan order
@@ -32,8 +33,8 @@ type draft struct {
 	keys    []arrow.Field
 	pruning expr.Expr // the filter by which directories were ruled out
 
-	inferred map[*file]format.File // text files, whose types were found together
-	family   *store.Family
+	inferred map[*file]format.File       // text files, whose types were found together
+	families map[string]*fragment.Family // by the name of their format
 
 	// These are made as they are needed.
 	fragments []*fragment.Fragment
@@ -44,8 +45,8 @@ type draft struct {
 
 // newDraft prunes twice, since a kept file may record the types of the keys: first by the types
 // that their names suggest, to find that file, and then by the settled ones.
-func (d *Dataset) newDraft(ctx context.Context, roots []*dir, filter expr.Expr) (*draft, error) {
-	dr := &draft{Dataset: d, roots: roots, filter: filter, spent: new(store.Meter)}
+func (d *Dataset) newDraft(ctx context.Context, roots []*dir, filter expr.Expr, lenient bool) (*draft, error) {
+	dr := &draft{Dataset: d, roots: roots, filter: filter, lenient: lenient, spent: new(store.Meter)}
 	ctx = store.WithMeter(ctx, dr.spent)
 	guess := d.guessingJudge(filter)
 	if d.readsEveryFooter() {
@@ -118,7 +119,7 @@ func (dr *draft) settleKeys(ctx context.Context) (err error) {
 	return arrange(parts, keys)
 }
 
-// openFirst passes over what a filter on the file column rules out and, if any schema will do,
+// openFirst passes over what a filter on the file column rules out and, if it is lenient,
 // over what cannot be read.
 func (dr *draft) openFirst(ctx context.Context, parts []part) (unreadable error) {
 	if wanted, _ := dr.byPath(parts); len(wanted) > 0 && !dr.readsEveryFooter() {
@@ -133,12 +134,17 @@ func (dr *draft) openFirst(ctx context.Context, parts []part) (unreadable error)
 			}
 			return nil
 		}
-		if unreadable = cmp.Or(unreadable, err); !store.AnySchema(ctx) || ctx.Err() != nil {
+		if unreadable = cmp.Or(unreadable, err); !dr.lenient || ctx.Err() != nil {
 			break
 		}
 	}
-	return cmp.Or(ctx.Err(), unreadable)
+	return cmp.Or(ctx.Err(), error(firstFileError{unreadable}))
 }
+
+// A firstFileError is one that a lenient draft may get past.
+type firstFileError struct{ error }
+
+func (e firstFileError) Unwrap() error { return e.error }
 
 // prune rules out directories by the keys in their settled types.
 func (dr *draft) prune(ctx context.Context) error {

@@ -10,8 +10,6 @@ import (
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
-	"github.com/dsscan/dsscan/internal/friend"
-	"github.com/dsscan/dsscan/internal/store"
 )
 
 // listing returns the draft's fragments under a settled schema.
@@ -31,6 +29,8 @@ func (dr *draft) listing(schema *arrow.Schema, partial bool) (_ *fragment.Listin
 	}
 	if len(dr.pruned) > 0 {
 		listing.Pruned = dr.listPruned
+	} else if len(dr.parts) == 0 { // a dataset with no files at all is an error
+		listing.EmptySource = dr.sources[0].path
 	}
 	return listing, nil
 }
@@ -38,7 +38,7 @@ func (dr *draft) listing(schema *arrow.Schema, partial bool) (_ *fragment.Listin
 func (dr *draft) newFragments(schema *arrow.Schema) (_ []*fragment.Fragment, err error) {
 	extras := &extraColumns{dataset: dr.Dataset, schema: schema}
 	list, fragments := make([]*fragment.Fragment, len(dr.parts)), make([]fragment.Fragment, len(dr.parts))
-	origins := make([]store.Origin, len(dr.parts))
+	locations := make([]fragment.Location, len(dr.parts))
 	var keys map[string]any
 	for i := range dr.parts {
 		p := &dr.parts[i]
@@ -59,8 +59,8 @@ func (dr *draft) newFragments(schema *arrow.Schema) (_ []*fragment.Fragment, err
 				return opened, err
 			}}
 		if _, once := p.format.(streamed); !once {
-			origins[i] = store.Origin{File: p.File, Format: p.format, Family: dr.family, Named: p.leaf.source.dir == ""}
-			friend.Grant[any](&fragments[i], &origins[i])
+			locations[i] = p.Location(dr.familyOf(p.format))
+			fragments[i].SetLocation(&locations[i])
 		}
 		list[i] = &fragments[i]
 	}

@@ -20,9 +20,9 @@ import (
 	"github.com/dsscan/dsscan/format/csv"
 	"github.com/dsscan/dsscan/format/ipc"
 	"github.com/dsscan/dsscan/format/parquet"
+	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/cell"
-	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/internal/testing/model"
 	"github.com/dsscan/dsscan/scanner"
 )
@@ -373,7 +373,7 @@ func TestOpenDriftingSchemas(t *testing.T) {
 	})
 }
 
-func TestAnySchemaPassesOverUnreadableFiles(t *testing.T) {
+func TestALenientDraftPassesOverUnreadableFiles(t *testing.T) {
 	fsys := afero.NewMemMapFs()
 	for name, content := range map[string]string{"a": "PAR1 torn", "b": withID(1), "c": "PAR1 torn", "d": oneRow("n:int8", 1)} {
 		if err := afero.WriteFile(fsys, "/ds/"+name+".parquet", []byte(content), 0o666); err != nil {
@@ -389,7 +389,9 @@ func TestAnySchemaPassesOverUnreadableFiles(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		listing, err := ds.Fragments(store.WithAnySchema(t.Context()), expr.Expr{})
+		draft, err := ds.Draft(t.Context(), expr.Expr{})
+		noError(t, err)
+		listing, err := draft(t.Context(), fragment.Need{Lenient: true})
 		if c.columns > 0 {
 			if err != nil || listing.Schema.NumFields() != c.columns || len(listing.Fragments) != 4 {
 				t.Fatalf("%+v: %+v, %v", c, listing, err)

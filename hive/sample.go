@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/dsscan/dsscan/format"
-	"github.com/dsscan/dsscan/internal/store"
+	"github.com/dsscan/dsscan/fragment"
 )
 
 // The types of text come from a sample that no filter changes: all of a source up to sampleBytes,
@@ -18,7 +18,7 @@ const (
 // infer opens the parts whose types come from their values, together, so that they agree.
 func (dr *draft) infer(ctx context.Context, parts []part) error {
 	dr.inferred = map[*file]format.File{}
-	dr.family = &store.Family{Schema: dr.opts.Schema, Types: dr.opts.Types, Samples: map[string]store.Sample{}}
+	dr.families = map[string]*fragment.Family{}
 	if dr.opts.Schema != nil {
 		return nil
 	}
@@ -32,10 +32,11 @@ func (dr *draft) infer(ctx context.Context, parts []part) error {
 		if err != nil {
 			return err
 		}
-		sample, opts := sampleBeside(own, ofFormat(pruned, f)), dr.openOptions(dr.notify)
-		dr.family.Samples[f.Name()], opts.SampleBytes = sample, sample.Bytes
-		for _, file := range sample.Files {
-			opts.Sample = append(opts.Sample, file.Source())
+		family, opts := dr.familyOf(f), dr.openOptions(dr.notify)
+		sample, bytes := sampleBeside(own, ofFormat(pruned, f))
+		family.SampleBytes, opts.SampleBytes = bytes, bytes
+		for _, file := range sample {
+			family.Sample, opts.Sample = append(family.Sample, file.Location(nil)), append(opts.Sample, file.Source())
 		}
 		sources := make([]format.Source, len(own))
 		for i, p := range own {
@@ -52,6 +53,13 @@ func (dr *draft) infer(ctx context.Context, parts []part) error {
 	return nil
 }
 
+func (dr *draft) familyOf(f format.Format) *fragment.Family {
+	if dr.families[f.Name()] == nil {
+		dr.families[f.Name()] = &fragment.Family{Format: f, Schema: dr.opts.Schema, Types: dr.opts.Types}
+	}
+	return dr.families[f.Name()]
+}
+
 func ofFormat(parts []part, f format.Format) (own []part) {
 	for _, p := range parts {
 		if infers(p.format) && sameFormat(p.format, f) {
@@ -62,7 +70,7 @@ func ofFormat(parts []part, f format.Format) (own []part) {
 }
 
 // sampleBeside returns the sample of all the parts, less those that are read whole in any case.
-func sampleBeside(read, pruned []part) (sample store.Sample) {
+func sampleBeside(read, pruned []part) (sample []*file, bytes int64) {
 	isRead := map[*file]bool{}
 	var all []*file
 	for _, p := range read {
@@ -83,12 +91,12 @@ func sampleBeside(read, pruned []part) (sample store.Sample) {
 		for i := range spread {
 			spread[i] = all[i*(len(all)-1)/(sampleFiles-1)]
 		}
-		all, sample.Bytes = slices.Compact(spread), sampleBytes/sampleFiles
+		all, bytes = slices.Compact(spread), sampleBytes/sampleFiles
 	}
 	for _, f := range all {
 		if !isRead[f] {
-			sample.Files = append(sample.Files, f.File)
+			sample = append(sample, f)
 		}
 	}
-	return sample
+	return sample, bytes
 }

@@ -49,7 +49,7 @@ func (dr *draft) settle(ctx context.Context, need fragment.Need) (*fragment.List
 	if misled, err := dr.wasMisled(ctx, stored); err != nil {
 		return nil, err
 	} else if misled {
-		if dr.cautious, err = dr.newDraft(ctx, dr.roots, dr.byExactNames()); err != nil {
+		if dr.cautious, err = dr.newDraft(ctx, dr.roots, dr.byExactNames(), dr.lenient); err != nil {
 			return nil, err
 		}
 		return dr.cautious.settle(ctx, need)
@@ -79,7 +79,7 @@ func (dr *draft) unify(ctx context.Context, covered int) error {
 	}
 	var all drift.Unifier
 	var last *arrow.Schema
-	lenient := store.AnySchema(ctx)
+	lenient := dr.lenient
 	err := dr.eachSchema(ctx, parts, 64, lenient, func(p part, schema *arrow.Schema) error {
 		if dr.opts.KeyClash == FileWins {
 			u.stores[p.file] = keysIn(schema, dr.keys)

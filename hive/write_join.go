@@ -99,9 +99,7 @@ func openStored(ctx context.Context, f *file) (format.File, error) {
 	return opened, checkVersion(f.Path, opened.Schema())
 }
 
-func hasRows(f format.File) bool {
-	return slices.ContainsFunc(f.RowGroups(), func(g format.RowGroup) bool { return g.Rows != 0 })
-}
+func hasRows(f format.File) bool { return format.Rows(f) != 0 }
 
 // mayDrift reports whether the first file might not stand for them all. Reading every footer would
 // slow each append, so it is done only at a sign: the rows, or the newest file, are unlike the first.

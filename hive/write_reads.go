@@ -1,6 +1,7 @@
 package hive
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +17,6 @@ import (
 	"github.com/dsscan/dsscan/format/remedy"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/expr/binding"
-	"github.com/dsscan/dsscan/internal/friend"
 	"github.com/dsscan/dsscan/internal/lineage"
 	"github.com/dsscan/dsscan/internal/mem"
 	"github.com/dsscan/dsscan/internal/store"
@@ -31,14 +31,9 @@ type readFile struct {
 	store.Pin
 }
 
-func originOf(f *fragment.Fragment) *store.Origin {
-	origin, _ := friend.Of(f).(*store.Origin)
-	return origin
-}
-
 func readFileOf(f *fragment.Fragment) readFile {
-	if origin := originOf(f); origin != nil {
-		return readFile{f.Path, origin.File.Pin()}
+	if f.Location() != nil {
+		return readFile{f.Path, store.PinOf(f.Location())}
 	}
 	return readFile{f.Path, store.Pin{Size: f.Bytes}}
 }
@@ -86,7 +81,7 @@ func (l *locator) real(path string) string {
 func (l *locator) find(f *fragment.Fragment) (found located, ok bool) {
 	found, ok = l.files[l.real(f.Path)]
 	read := readFileOf(f)
-	return found, ok && found.Size == read.Size && (originOf(f) == nil || found.Pin() == read.Pin)
+	return found, ok && found.Size == read.Size && (f.Location() == nil || found.Pin() == read.Pin)
 }
 
 // concerns errs towards yes: a mount or a wrapped file system gives a file another path, but not another time.
@@ -153,12 +148,10 @@ func (t *writeTarget) checkSomeInput(ctx context.Context, reads []lineage.Read) 
 		if read.Lookup {
 			continue
 		}
-		// Files of no bytes are not fragments, and a dataset with no files at all is an error.
-		files, ok := read.Dataset.(*Dataset)
-		if !ok || len(read.Listing.Fragments) > 0 || read.Listing.Pruned != nil {
+		if len(read.Listing.Fragments) > 0 || read.Listing.Pruned != nil {
 			return nil
 		}
-		empty = files.sources[0].path
+		empty = cmp.Or(empty, read.Listing.EmptySource)
 	}
 	if empty == "" {
 		return nil
@@ -191,11 +184,11 @@ func onlyHeaders(ctx context.Context, reads []lineage.Read) (header string, empt
 			continue
 		}
 		for _, f := range read.Listing.Fragments {
-			origin := originOf(f)
-			if origin == nil || !isEmpty(ctx, f) { // a stream cannot be read twice
+			at := f.Location()
+			if at == nil || at.Family == nil || !isEmpty(ctx, f) { // a stream cannot be read twice
 				return "", false
 			}
-			if infers(origin.Format) && origin.Family.Schema == nil && len(origin.Family.Types) < read.Listing.Schema.NumFields() && read.Listing.Pruned == nil {
+			if infers(at.Family.Format) && at.Family.Schema == nil && len(at.Family.Types) < read.Listing.Schema.NumFields() && read.Listing.Pruned == nil {
 				header = f.Path
 			}
 		}

@@ -17,7 +17,7 @@ func isRowFault(err error) bool {
 
 // blame names the file in the error for a batch, and the first row that fails if the file has not
 // filtered the batch.
-func (r *reader) blame(batch arrow.RecordBatch, err error) error {
+func (r *reader) blame(stored, batch arrow.RecordBatch, err error) error {
 	if r.filtered || !isRowFault(err) {
 		return &format.Error{Path: r.Path, Err: err}
 	}
@@ -32,7 +32,7 @@ func (r *reader) blame(batch arrow.RecordBatch, err error) error {
 		}
 	}
 	if own := r.try(batch, start, end); own != nil {
-		return &format.Error{Path: r.Path, Row: r.nextRow + start + 1, Err: own}
+		return &format.Error{Path: r.Path, Row: r.rowOf(stored, start) + 1, Err: own}
 	}
 	return &format.Error{Path: r.Path, Err: err}
 }
@@ -55,7 +55,7 @@ func (r *reader) blameFiltered(ctx context.Context, filter *expr.Bound, err erro
 	defer plain.release()
 	request := &format.ScanRequest{Start: r.start, End: r.end, Dictionaries: plain.route.coded,
 		Request: format.Request{Schema: plain.route.request, BatchRows: r.BatchRows, Allocator: r.Allocator}}
-	if _, placed := r.pushdown.Scan(ctx, r.group.index, request, plain.take); isRowFault(placed) {
+	if _, placed := r.pushdown.Scan(ctx, r.group.index, request, plain.takeLive); isRowFault(placed) {
 		return placed
 	}
 	if _, named := errors.AsType[*format.Error](err); named {

@@ -59,7 +59,7 @@ func (r *reader) takeChecked(batch arrow.RecordBatch) error {
 	if asked != given && !slices.EqualFunc(asked.Fields(), given.Fields(), sameColumn) {
 		return &format.Error{Path: r.Path, Err: fmt.Errorf("its format was asked for the columns (%s) and gave (%s)", columnsOf(asked), columnsOf(given))}
 	}
-	return r.take(batch)
+	return r.takeLive(batch)
 }
 
 func columnsOf(schema *arrow.Schema) string {

@@ -93,7 +93,7 @@ func (a *fragmentCounters) addTo(st *Stats, unreached reason) {
 		st.Fragments.Read++
 	case a.reason == byPartition:
 		by.Partition++
-	case unfinished:
+	case unfinished && a.reason != byStatistics:
 		by.Limit++
 	default:
 		by.Statistics++

@@ -24,8 +24,8 @@ type execution struct {
 	whole      *fragment.Listing // with the fragments that a limit does not need
 	filter     *expr.Bound       // nil keeps every row
 	projection *projection
-	counting   bool          // nobody sees the batches, so they may be of any length
-	files      []format.File // by fragment, where a plan has opened them
+	counting   bool        // nobody sees the batches, so they may be of any length
+	planned    []*openFile // by fragment, if a plan has opened them
 	counters   *counters
 	probing    bool        // it only looks for the row groups that hold a limit's rows
 	probe      *counters   // of such a scan, which has shown the other row groups to be of no use
@@ -65,7 +65,7 @@ func (s *Scanner) prepare(ctx context.Context, opts Options) (ex *execution, err
 		ex.probe = st.probe
 	}
 	if plan := s.planned.Load(); plan != nil && slices.Equal(plan.execution.listing.Fragments, ex.listing.Fragments) {
-		ex.files = plan.execution.files
+		ex.planned = plan.opened
 		ex.counters.meter.Include(plan.footers)
 	}
 	return ex, nil

@@ -8,7 +8,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/expr"
-	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/internal/expr/binding"
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/store"
@@ -32,7 +31,7 @@ type Task struct {
 	Keys     map[string]any
 	RowGroup int
 
-	Rows     int64 // in the whole row group; -1 if only reading it can tell
+	Rows     int64 // in the whole row group, but for deleted ones; -1 if only reading it can tell
 	Bytes    int64 // about how much of the file the row group takes
 	AllMatch bool  // keys and statistics prove the filter for every row
 }
@@ -66,12 +65,10 @@ func (s *Scanner) Plan(ctx context.Context) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	ex.files = make([]format.File, len(fragments))
 	for i, p := range plan.opened {
-		ex.files[i] = p.file
 		for _, g := range p.groups {
 			plan.Tasks = append(plan.Tasks, Task{Fragment: i, Path: p.Path, Keys: p.Keys, RowGroup: g.index,
-				Rows: g.Rows, Bytes: g.Bytes, AllMatch: g.filter == nil})
+				Rows: g.liveRows(), Bytes: g.Bytes, AllMatch: g.filter == nil})
 		}
 	}
 	plan.footers = ex.counters.meter.Clone()
@@ -101,7 +98,9 @@ func (p *Plan) Facts(t Task, column expr.Path) expr.Facts {
 	if _, ok := m.layout.missing[column[0]]; ok {
 		return binding.FactsOf(nil)
 	}
-	return m.storedFacts(&m.group, column)
+	facts := m.storedFacts(&m.group, column)
+	facts.Exact = facts.Exact && m.group.deleted == 0
+	return facts
 }
 
 // Run lends the result's batches of one task to emit, on the calling goroutine.

@@ -54,7 +54,7 @@ func (f *prefetcher) locate(l *groupFetch) {
 		if !kept {
 			return
 		}
-		pushed, rest := m.layout.split(filter)
+		pushed, rest := m.split(filter)
 		locate := func(columns *arrow.Schema) [][]store.Range {
 			request := &format.ScanRequest{Request: format.Request{Schema: columns}, Filter: pushed}
 			runs, _ := m.pushdown.(store.Locator).Locate(l.cache.Filling(), m.group.index, request)

@@ -18,6 +18,7 @@ type openFile struct {
 	file     format.File
 	pushdown format.Pushdown // nil for the plain path
 	layout   *layout
+	deleted  *fragment.RowSet
 	groups   []group
 	fetches  []*groupFetch // by row group, if a prefetcher fetches them
 	rows     int64         // about how many the whole file has
@@ -29,6 +30,7 @@ type group struct {
 	index    int
 	through  int         // the last row group that is read along with it; usually itself
 	firstRow int64       // in the file
+	deleted  int64       // its deleted rows; if it is uncounted, all the file's
 	filter   *expr.Bound // what keys and statistics have left undecided; nil if every row matches
 }
 
@@ -71,22 +73,30 @@ func sameKey(a, b any) bool {
 	return false
 }
 
-// open prunes a fragment by its keys, and if that leaves it, opens it and prunes its row groups.
+// open prunes a fragment by its keys and statistics, and if that leaves it, opens it and prunes its row groups.
 func (ex *execution) open(ctx context.Context, i int) (p *openFile, err error) {
 	p = &openFile{Fragment: ex.listing.Fragments[i], counted: &ex.counters.fragments[i]}
 	if err := checkKeys(p.Fragment, ex.listing.Schema); err != nil {
 		return nil, err
 	}
 	verdict, filter := ex.filterGiven(p.Keys)
-	if hinted, _ := binding.GivenKeys(ex.hint.Load(), p.Keys); verdict == expr.Never || hinted == expr.Never {
+	hinted, hint := binding.GivenKeys(ex.hint.Load(), p.Keys)
+	if verdict == expr.Never || hinted == expr.Never {
 		p.counted.skip(byPartition)
 		return p, nil
 	}
-	if ex.files != nil {
-		p.file = ex.files[i]
+	if !ex.NoPushdown && (p.ruledOut(filter) || p.ruledOut(hint)) {
+		p.counted.skip(byStatistics)
+		return p, nil
+	}
+	if ex.planned != nil {
+		p.file, p.deleted = ex.planned[i].file, ex.planned[i].deleted
 	}
 	if p.file == nil {
-		if p.file, err = p.Open(ctx); err != nil {
+		if p.file, err = p.File(ctx); err != nil {
+			return nil, err
+		}
+		if p.deleted, err = p.DeletedOf(ctx, format.Rows(p.file)); err != nil {
 			return nil, err
 		}
 	}
@@ -105,18 +115,22 @@ func (ex *execution) open(ctx context.Context, i int) (p *openFile, err error) {
 	groups := p.file.RowGroups()
 	p.counted.describe(p.file, groups)
 	var firstRow int64
+	uncounted := format.Rows(p.file) < 0
 	for index, rows := range groups {
 		g := group{RowGroup: rows, index: index, through: index, firstRow: firstRow, filter: filter}
+		g.deleted = p.deleted.Count(firstRow, firstRow+rows.Rows)
+		if uncounted && p.deleted.Len() > 0 {
+			g.Rows, g.deleted = -1, p.deleted.Len()
+		}
 		firstRow += max(rows.Rows, 0)
 		p.rows += estimate(rows)
-		if verdict == expr.Never || rows.Rows == 0 || !p.simplify(&g) {
+		if verdict == expr.Never || g.liveRows() == 0 || !p.simplify(&g) {
 			p.counted.skipGroup(index, byStatistics)
 		} else {
 			p.groups = append(p.groups, g)
 		}
 	}
-	uncounted := func(g format.RowGroup) bool { return g.Rows < 0 }
-	if p.RowColumn != "" && len(p.groups) > 1 && slices.ContainsFunc(groups, uncounted) {
+	if uncounted && (p.RowColumn != "" || p.deleted.Len() > 0) && len(p.groups) > 1 {
 		p.groups = p.groups[:1] // only one reader of them all can number the rows
 		p.groups[0].Rows, p.groups[0].through = -1, len(groups)-1
 	}
@@ -124,6 +138,15 @@ func (ex *execution) open(ctx context.Context, i int) (p *openFile, err error) {
 		p.groups = slices.DeleteFunc(p.groups, func(g group) bool { return p.counted.takeIfBarren(&ex.probe.fragments[i], g.index, g.through) })
 	}
 	return p, nil
+}
+
+// ruledOut reports whether the fragment's own statistics show that no row matches.
+func (p *openFile) ruledOut(filter *expr.Bound) bool {
+	if p.Stats == nil || filter == nil {
+		return false
+	}
+	verdict, _ := filter.Simplify(p.Stats.Facts)
+	return verdict == expr.Never
 }
 
 // simplify narrows a group's filter by its statistics, and reports whether any row may match.

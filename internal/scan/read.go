@@ -56,7 +56,7 @@ func (ex *execution) decode(ctx context.Context, m morsel, project bool, emit fu
 		}
 		return nil
 	}
-	pushed, rest := m.layout.split(filter)
+	pushed, rest := m.split(filter)
 	r := &reader{execution: ex, morsel: m, route: m.layout.routeFor(ex.projection, rest), rest: rest, filtered: pushed != nil,
 		project: project, emit: emit, nextRow: m.group.firstRow + m.start}
 	defer r.release()
@@ -79,10 +79,10 @@ func (ex *execution) decode(ctx context.Context, m morsel, project bool, emit fu
 		return r.takeBlanks(ctx)
 	}
 	scanRequest := &format.ScanRequest{Request: request, Filter: pushed, Start: m.start, End: m.end, Dictionaries: r.route.coded}
-	if r.route.numbers && pushed != nil {
-		scanRequest.RowNumber = m.RowColumn
+	if pushed != nil && (r.route.numbers || m.group.deleted > 0) {
+		scanRequest.RowNumber = positionField.Name
 	}
-	counts, err := m.pushdown.Scan(ctx, m.group.index, scanRequest, r.take)
+	counts, err := m.pushdown.Scan(ctx, m.group.index, scanRequest, r.takeLive)
 	m.counted.record(m.group.index, counts, err)
 	if r.filtered && !r.refused && isRowFault(err) {
 		return r.blameFiltered(ctx, filter, err)
@@ -92,15 +92,16 @@ func (ex *execution) decode(ctx context.Context, m morsel, project bool, emit fu
 
 // takeBlanks stands in for a file from which nothing but the number of rows is needed.
 func (r *reader) takeBlanks(ctx context.Context) error {
-	most := int64(min(r.BatchRows, 1<<20))
+	most, rows, take := int64(min(r.BatchRows, 1<<20)), r.length(), r.takeLive
 	if r.counting && r.rest == nil {
-		most = math.MaxInt32
+		most, take = math.MaxInt32, r.take
+		rows -= r.deleted.Count(r.nextRow, r.nextRow+rows)
 	}
-	for left := r.length(); left > 0; left -= most {
+	for left := rows; left > 0; left -= most {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := r.take(array.NewRecordBatch(r.route.request, nil, min(left, most))); err != nil {
+		if err := take(array.NewRecordBatch(r.route.request, nil, min(left, most))); err != nil {
 			return err
 		}
 	}
@@ -120,7 +121,7 @@ func (r *reader) take(stored arrow.RecordBatch) error {
 	}
 	result, err := r.compute(batch)
 	if err != nil {
-		err = r.blame(batch, err)
+		err = r.blame(stored, batch, err)
 	}
 	batch.Release()
 	if r.nextRow += stored.NumRows(); result == nil {
@@ -235,16 +236,23 @@ func (r *reader) buildConstant(i, rows int) (arrow.Array, error) {
 }
 
 func (r *reader) rowNumbers(stored arrow.RecordBatch) arrow.Array {
-	buffer, numbers := column.NewBuffer[int64](r.Allocator, int(stored.NumRows()))
-	defer buffer.Release()
-	if last := r.route.request.NumFields(); int(stored.NumCols()) > last { // the file has filtered, and says which rows are left
+	last := r.route.request.NumFields()
+	if int(stored.NumCols()) == last {
+		return r.countFrom(r.nextRow, int(stored.NumRows()))
+	}
+	// Some rows are gone, and the last column says which are left.
+	return column.MapFixed(r.Allocator, stored.Column(last), positionField.Type, func(numbers []int64) {
 		for i, row := range column.Values[int64](stored.Column(last)) {
 			numbers[i] = r.group.firstRow + row
 		}
-	} else {
-		for i := range numbers {
-			numbers[i] = r.nextRow + int64(i)
-		}
+	})
+}
+
+func (r *reader) countFrom(first int64, rows int) arrow.Array {
+	buffer, numbers := column.NewBuffer[int64](r.Allocator, rows)
+	defer buffer.Release()
+	for i := range numbers {
+		numbers[i] = first + int64(i)
 	}
 	data := array.NewData(arrow.PrimitiveTypes.Int64, len(numbers), []*memory.Buffer{nil, buffer}, nil, 0, 0)
 	defer data.Release()

@@ -166,7 +166,7 @@ func (s *scheduler) bundle() *task {
 
 // certain reports whether each row of a group is known to be one row of the result.
 func (s *scheduler) certain(g group) bool {
-	return g.filter == nil && g.Rows >= 0 && s.transform == nil && !s.NoPushdown && s.hint.Load() == nil
+	return g.filter == nil && g.Rows >= 0 && g.deleted == 0 && s.transform == nil && !s.NoPushdown && s.hint.Load() == nil
 }
 
 // jump passes over the rows of the offset, for as long as footers can count them.

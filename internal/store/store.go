@@ -56,13 +56,13 @@ type Entry struct {
 // A Stamp tells one content of a file from another.
 type Stamp struct {
 	Size     int64
-	modified int64
+	modified int64  // 0 if unknown
 	inode    uint64 // 0 if unknown
 	etag     string // of an object
 }
 
 func (s Stamp) matches(t Stamp) bool {
-	return s.Size == t.Size && s.modified == t.modified && (s.inode == t.inode || s.inode == 0 || t.inode == 0)
+	return s.Size == t.Size && (s.modified == t.modified || t.modified == 0) && (s.inode == t.inode || s.inode == 0 || t.inode == 0)
 }
 
 func entryOf(info fs.FileInfo) Entry {

@@ -17,7 +17,6 @@ import (
 	"github.com/dsscan/dsscan/internal/mem"
 	"github.com/dsscan/dsscan/internal/parquet"
 	"github.com/dsscan/dsscan/internal/pipeline"
-	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/scanner"
 )
 
@@ -40,7 +39,11 @@ const (
 // Describe reports on every fragment of a dataset. It fails only if the dataset cannot be listed,
 // none of its files can be opened, or the context ends: a faulty file is one of the report's Problems.
 func Describe(ctx context.Context, dataset fragment.Dataset, opts *Options) (*Report, error) {
-	listing, err := dataset.Fragments(store.WithAnySchema(ctx), expr.Expr{})
+	draft, err := fragment.DraftOf(ctx, dataset, expr.Expr{})
+	if err != nil {
+		return nil, err
+	}
+	listing, err := draft(ctx, fragment.Need{Lenient: true})
 	if err != nil {
 		return nil, err
 	}
@@ -73,6 +76,7 @@ type file struct {
 	format.File // nil if it could not be opened
 	err         error
 	groups      []group
+	live        int64 // its rows, if some are deleted
 }
 
 type group struct {
@@ -102,7 +106,11 @@ func (r *reading) open(ctx context.Context, fragments []*fragment.Fragment) ([]f
 		f := &files[i]
 		f.Fragment = fragments[i]
 		dealtWith := f.Bytes
-		if f.File, f.err = f.Open(ctx); f.err == nil {
+		f.File, f.err = f.Fragment.File(ctx)
+		if f.err == nil && f.Deleted != nil {
+			f.live, f.err = f.Rows(ctx)
+		}
+		if f.err == nil {
 			for _, g := range f.RowGroups() {
 				f.groups = append(f.groups, group{rows: scanner.Count(g.Rows)})
 				if r.Verify {

@@ -63,6 +63,9 @@ func (t *tally) add(f *file) {
 		size.Rows = addCounts(size.Rows, g.rows)
 		t.addFindings(f.Path, g)
 	}
+	if f.Deleted != nil {
+		size.Rows = scanner.Count(f.live)
+	}
 	if f.err != nil {
 		size.Rows = scanner.Unknown
 		t.Problems = append(t.Problems, Problem{f.Path, f.err})

@@ -8,6 +8,7 @@ type Element struct {
 	Repetition Repetition
 	Children   int64
 	Logical    Logical
+	ID         *int32 // nil if it has no field id
 }
 
 // Logical is an element's annotation, whether the file has it in the old form or the new.
@@ -69,6 +70,8 @@ func (r *reader) schemaElement() Element {
 			e.Children = r.int()
 		case 6:
 			converted = r.int()
+		case 9:
+			e.ID = new(int32(r.int()))
 		case 7:
 			scale = r.int()
 		case 8:

@@ -32,6 +32,7 @@ type Node struct {
 	Leaf     *Leaf
 	Children []*Node
 	logical  meta.Logical
+	id       *int32
 
 	Slot Levels // a value starts a slot of this array if def ≥ Slot.Def and rep ≤ Slot.Rep
 	Def  uint8  // the slot is not null if def ≥ Def
@@ -173,7 +174,7 @@ func (p place) enter(e element) place {
 
 func (p place) node(e element, t arrow.DataType, children ...*Node) *Node {
 	field := arrow.Field{Name: e.Name, Type: t, Nullable: e.Repetition == meta.Optional}
-	return &Node{Field: field, Children: children, logical: e.Logical, Slot: p.slot, Def: p.levels.Def}
+	return &Node{Field: field, Children: children, logical: e.Logical, id: e.ID, Slot: p.slot, Def: p.levels.Def}
 }
 
 func (p place) list(e element, item *Node) *Node {

@@ -22,9 +22,6 @@ import (
 	"github.com/dsscan/dsscan/format/json"
 	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/fragment"
-	"github.com/dsscan/dsscan/internal/cell"
-	"github.com/dsscan/dsscan/internal/column"
-	"github.com/dsscan/dsscan/internal/friend"
 	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/internal/store/paths"
 )
@@ -38,6 +35,7 @@ type Cargo struct {
 	Families []family
 	Copies   scratch.File // holds the rows of all the fragments that are no files
 	Schemas  []Schema     // of those fragments
+	FieldIDs [][]format.FieldID
 	// RequesterPays holds the buckets whose charges the query accepts.
 	RequesterPays map[string]bool
 }
@@ -50,9 +48,7 @@ type listing struct {
 
 // A parcel is a fragment: a file if it has a Location, and else row groups in Cargo.Copies.
 type parcel struct {
-	Path, RowColumn string
-	Bytes           int64
-	Keys            []key
+	Description description
 
 	Location string
 	Pin      store.Pin
@@ -60,11 +56,6 @@ type parcel struct {
 
 	Schema int
 	Groups []copiedGroup
-}
-
-type key struct {
-	Name, Text string
-	Null       bool
 }
 
 // A family is the files that one listing has of one format.
@@ -102,22 +93,17 @@ type packer struct {
 	Cargo
 	dir      scratch.Dir
 	formats  []string
-	families map[familyKey]int
+	families map[*fragment.Family]int
 	packed   map[*fragment.Fragment]parcel
 	copies   *scratch.Writer
 	blocks   int // of copies, that belong to a group
-}
-
-type familyKey struct {
-	family *store.Family
-	format string
 }
 
 const copiesName = "copies"
 
 // Pack describes datasets whose listings are settled. Formats names the workers' custom ones.
 func Pack(ctx context.Context, datasets []fragment.Dataset, dir scratch.Dir, formats []string) (*Cargo, error) {
-	p := &packer{dir: dir, formats: formats, families: map[familyKey]int{}, packed: map[*fragment.Fragment]parcel{}}
+	p := &packer{dir: dir, formats: formats, families: map[*fragment.Family]int{}, packed: map[*fragment.Fragment]parcel{}}
 	defer func() {
 		if p.copies != nil {
 			p.copies.Abort()
@@ -133,7 +119,6 @@ func Pack(ctx context.Context, datasets []fragment.Dataset, dir scratch.Dir, for
 			if out.Fragments[i], err = p.pack(ctx, f); err != nil {
 				return nil, err
 			}
-			out.Fragments[i].Keys = keysOf(f, listed.Schema)
 		}
 		p.Listings = append(p.Listings, out)
 	}
@@ -147,33 +132,15 @@ func Pack(ctx context.Context, datasets []fragment.Dataset, dir scratch.Dir, for
 	return &p.Cargo, err
 }
 
-func keysOf(f *fragment.Fragment, schema *arrow.Schema) (keys []key) {
-	for name, value := range f.Keys {
-		fields, ok := schema.FieldsByName(name)
-		if !ok {
-			continue
-		}
-		text, isText := value.(string)
-		if !isText && value != nil {
-			arr := column.Constant(memory.DefaultAllocator, fields[0].Type, value, 1)
-			text = string(cell.Formatter(arr)(nil, 0))
-			arr.Release()
-		}
-		keys = append(keys, key{name, text, value == nil})
-	}
-	return keys
-}
-
 func (p *packer) pack(ctx context.Context, f *fragment.Fragment) (out parcel, err error) {
 	if out, ok := p.packed[f]; ok {
 		return out, nil
 	}
-	out = parcel{Path: f.Path, RowColumn: f.RowColumn, Bytes: f.Bytes}
-	if origin, ok := friend.Of(f).(*store.Origin); ok {
-		err = p.packFile(ctx, origin, &out)
-		if err == nil && p.Families[out.Family].setsRowsAside() {
-			_, err = f.Open(ctx)
-		}
+	if out.Description, err = p.describe(ctx, f); err != nil {
+		return out, err
+	}
+	if f.Location() != nil {
+		err = p.packFile(ctx, f, &out)
 	} else {
 		err = p.copyRows(ctx, f, &out)
 	}
@@ -181,43 +148,49 @@ func (p *packer) pack(ctx context.Context, f *fragment.Fragment) (out parcel, er
 	return out, err
 }
 
-func (p *packer) packFile(ctx context.Context, origin *store.Origin, out *parcel) (err error) {
-	if out.Family, err = p.familyOf(ctx, origin); err != nil {
+func (p *packer) packFile(ctx context.Context, f *fragment.Fragment, out *parcel) (err error) {
+	out.Description.FieldIDs = p.idsOf(f)
+	if out.Family, err = p.familyOf(ctx, f.Location()); err != nil {
 		return err
 	}
-	return p.locate(ctx, origin.File, out)
-}
-
-func (p *packer) locate(ctx context.Context, file *store.File, out *parcel) (err error) {
-	if file.Spooled() {
-		copied, err := p.copyBytes(ctx, file)
-		out.Location, out.Pin = paths.Join(p.dir.Path, copied.Name), copied.Pin
-		return err
+	if err = p.locate(ctx, f.Location(), out); err == nil && p.Families[out.Family].setsRowsAside() {
+		_, err = f.Open(ctx)
 	}
-	if err := CheckFS(file.FS.Afero, file.Path); err != nil {
-		return err
-	}
-	p.noteCharges(file.FS.Afero, file.Path)
-	out.Pin = file.Pin()
-	out.Location, err = allow.Absolute(file.Path)
 	return err
 }
 
-func (p *packer) familyOf(ctx context.Context, origin *store.Origin) (int, error) {
-	name := origin.Format.Name()
-	if i, ok := p.families[familyKey{origin.Family, name}]; ok {
+func (p *packer) locate(ctx context.Context, at *fragment.Location, out *parcel) (err error) {
+	if at.Content != nil {
+		copied, err := p.copyBytes(ctx, at)
+		out.Location, out.Pin = paths.Join(p.dir.Path, copied.Name), copied.Pin
+		return err
+	}
+	if err := CheckFS(at.FS, at.Path); err != nil {
+		return err
+	}
+	p.noteCharges(at.FS, at.Path)
+	out.Pin = store.PinOf(at)
+	out.Location, err = allow.Absolute(at.Path)
+	return err
+}
+
+func (p *packer) familyOf(ctx context.Context, at *fragment.Location) (int, error) {
+	if i, ok := p.families[at.Family]; ok {
 		return i, nil
 	}
-	sample := origin.Family.Samples[name]
-	out := family{Format: name, Schema: Schema{origin.Family.Schema}, Types: Schema{arrow.NewSchema(origin.Family.Types, nil)},
-		Sample: make([]parcel, len(sample.Files)), SampleBytes: sample.Bytes}
-	for i, file := range sample.Files {
-		out.Sample[i].Path = file.Path
-		if err := p.locate(ctx, file, &out.Sample[i]); err != nil {
+	if at.Family == nil || at.Family.Format == nil {
+		return 0, fmt.Errorf("%s: %w: its location has no format", at.Path, ErrUnreachable)
+	}
+	name, sample := at.Family.Format.Name(), at.Family.Sample
+	out := family{Format: name, Schema: Schema{at.Family.Schema}, Types: Schema{arrow.NewSchema(at.Family.Types, nil)},
+		Sample: make([]parcel, len(sample)), SampleBytes: at.Family.SampleBytes}
+	for i := range sample {
+		out.Sample[i].Description.Path = sample[i].Path
+		if err := p.locate(ctx, &sample[i], &out.Sample[i]); err != nil {
 			return 0, err
 		}
 	}
-	switch f := origin.Format.(type) {
+	switch f := at.Family.Format.(type) {
 	case parquet.Format, ipc.Format:
 	case csv.Format:
 		out.CSV = f
@@ -225,10 +198,10 @@ func (p *packer) familyOf(ctx context.Context, origin *store.Origin) (int, error
 		out.JSON = f
 	default:
 		if out.Custom = true; !slices.Contains(p.formats, name) {
-			return 0, lacking(origin.File.Path, name)
+			return 0, lacking(at.Path, name)
 		}
 	}
-	p.families[familyKey{origin.Family, name}], p.Families = len(p.Families), append(p.Families, out)
+	p.families[at.Family], p.Families = len(p.Families), append(p.Families, out)
 	return len(p.Families) - 1, nil
 }
 
@@ -236,9 +209,9 @@ func lacking(path, format string) error {
 	return fmt.Errorf("%s: %w: the workers lack this program's format %q", path, ErrUnreachable, format)
 }
 
-func (p *packer) copyBytes(ctx context.Context, file *store.File) (scratch.File, error) {
+func (p *packer) copyBytes(ctx context.Context, file *fragment.Location) (scratch.File, error) {
 	name := fmt.Sprint("stream-", len(p.packed))
-	from, err := file.Open(ctx)
+	from, err := file.Content(ctx)
 	if err != nil {
 		return scratch.File{}, err
 	}
@@ -264,7 +237,7 @@ func (p *packer) copyBytes(ctx context.Context, file *store.File) (scratch.File,
 }
 
 func (p *packer) copyRows(ctx context.Context, f *fragment.Fragment, out *parcel) error {
-	file, err := f.Open(ctx)
+	file, err := f.File(ctx)
 	if err != nil {
 		return err
 	}

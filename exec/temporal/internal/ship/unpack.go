@@ -2,7 +2,6 @@ package ship
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -14,7 +13,6 @@ import (
 	"github.com/dsscan/dsscan/format/ipc"
 	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/fragment"
-	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/store"
 )
 
@@ -41,11 +39,7 @@ func (c *Cargo) Unpack(dir scratch.Dir, formats []format.Format, opts format.Ope
 	for i, l := range c.Listings {
 		out := &fragment.Listing{Schema: l.Schema.Arrow, Keys: l.Keys}
 		for _, p := range l.Fragments {
-			keys, err := p.keysIn(out.Schema)
-			if err != nil {
-				return nil, err
-			}
-			f := &fragment.Fragment{Path: p.Path, Bytes: p.Bytes, RowColumn: p.RowColumn, Keys: keys}
+			f := c.fragment(p.Description)
 			if p.Location != "" {
 				f.Open = openers[p.Family].add(p, dir)
 			} else {
@@ -59,30 +53,13 @@ func (c *Cargo) Unpack(dir scratch.Dir, formats []format.Format, opts format.Ope
 	return datasets, nil
 }
 
-func (p *parcel) keysIn(schema *arrow.Schema) (keys map[string]any, err error) {
-	keys = make(map[string]any, len(p.Keys))
-	for _, k := range p.Keys {
-		switch t := cell.Plain(schema.Field(schema.FieldIndices(k.Name)[0]).Type); {
-		case k.Null:
-			keys[k.Name] = nil
-		case arrow.IsBaseBinary(t.ID()) || t.ID() == arrow.FIXED_SIZE_BINARY || t.ID() == arrow.STRING_VIEW || t.ID() == arrow.BINARY_VIEW:
-			keys[k.Name] = k.Text
-		default:
-			if keys[k.Name], err = cell.Parse(k.Text, t); err != nil {
-				return nil, fmt.Errorf("%s: key %q: %w", p.Path, k.Name, err)
-			}
-		}
-	}
-	return keys, nil
-}
-
 func (p parcel) source(dir scratch.Dir) format.Source {
 	// The file stays the same value, since what is fetched ahead is kept for it.
 	find := sync.OnceValues(func() (*store.File, error) {
 		fsys, err := dir.Find(p.Location)
 		return &store.File{FS: store.New(fsys), Path: p.Location, Stamp: p.Pin.Stamp()}, err
 	})
-	return format.Source{Path: p.Path, Open: func(ctx context.Context) (format.Handle, error) {
+	return format.Source{Path: p.Description.Path, Open: func(ctx context.Context) (format.Handle, error) {
 		file, err := find()
 		if err != nil {
 			return nil, err

@@ -1,0 +1,20 @@
+package format
+
+// A FieldID says which stored column, or which field of one, has a name in a table whose columns may
+// have been renamed, dropped or added again since the file was written.
+type FieldID struct {
+	ID   int32
+	Name string
+	// StoredAs are its names in a file that stores no id for it.
+	StoredAs []string
+	// Fields are those of a struct; or the element of a list; or the key and the value of a map.
+	// Without any, what lies within it keeps its stored names.
+	Fields []FieldID
+}
+
+// A Renamer is a File whose columns can be found by their ids.
+type Renamer interface {
+	File
+	// Renamed returns the file with these names, and without the columns and struct fields that have none.
+	Renamed(ids []FieldID) File
+}

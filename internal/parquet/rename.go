@@ -1,0 +1,10 @@
+package parquet
+
+import "github.com/dsscan/dsscan/format"
+
+// Renamed implements [format.Renamer].
+func (f *File) Renamed(ids []format.FieldID) format.File {
+	other := *f
+	other.schema = f.schema.Renamed(ids)
+	return &other
+}

@@ -1,0 +1,65 @@
+package schema
+
+import (
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/dsscan/dsscan/format"
+)
+
+// Renamed implements [format.Renamer].
+func (s *Schema) Renamed(ids []format.FieldID) *Schema {
+	return newSchema(renameFields(s.Columns, ids), s.Leaves, s.Arrow.Metadata())
+}
+
+// renameFields leaves out the nodes that nothing names.
+func renameFields(nodes []*Node, ids []format.FieldID) (renamed []*Node) {
+	byID, byName := make(map[int32]*Node, len(nodes)), map[string]*Node{}
+	for _, n := range nodes {
+		if n.id != nil {
+			byID[*n.id] = n
+		} else {
+			byName[n.Field.Name] = n
+		}
+	}
+	for _, want := range ids {
+		n := byID[want.ID]
+		for i := 0; n == nil && i < len(want.StoredAs); i++ {
+			n = byName[want.StoredAs[i]]
+		}
+		if n != nil {
+			n = n.renameWithin(want.Fields)
+			n.Field.Name = want.Name
+			renamed = append(renamed, n)
+		}
+	}
+	return renamed
+}
+
+// renameWithin returns a copy.
+func (n *Node) renameWithin(ids []format.FieldID) *Node {
+	renamed := *n
+	switch {
+	case len(ids) == 0 || len(n.Children) == 0:
+		return &renamed
+	case n.IsStruct():
+		renamed.Children = renameFields(n.Children, ids)
+		if !slices.ContainsFunc(renamed.Children, hasLeaf) && hasLeaf(n) {
+			// Only a leaf can tell which structs are null, so one stays, under a name that no table has.
+			hidden := *n.Children[slices.IndexFunc(n.Children, hasLeaf)]
+			hidden.Field.Name = "\x00"
+			renamed.Children = append(renamed.Children, &hidden)
+		}
+	case n.Field.Type.ID() == arrow.MAP:
+		entries := *n.Children[0]
+		entries.Children = []*Node{entries.Children[0].renameWithin(ids[0].Fields), entries.Children[1].renameWithin(ids[len(ids)-1].Fields)}
+		renamed.Children = []*Node{&entries}
+	default:
+		renamed.Children = []*Node{n.Children[0].renameWithin(ids[0].Fields)}
+	}
+	renamed.rebuildType(n.Field.Type)
+	return &renamed
+}
+
+func hasLeaf(n *Node) bool { return n.FirstLeaf() != nil }
