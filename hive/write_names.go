@@ -16,16 +16,16 @@ import (
 // partitionNames turns the path that a new dataset would give a partition into the one that it has,
 // or should have, in a dataset that spells its keys otherwise.
 type partitionNames struct {
-	keys   []arrow.Field
-	habits []segment.Habit   // by key
-	known  map[string]string // partitions and the directories above them
-	single map[string]string // names at any level
+	keys      []arrow.Field
+	spellings []segment.Spelling // by key
+	known     map[string]string  // partitions and the directories above them
+	single    map[string]string  // names at any level
 }
 
 // index matches leaves to partitions by their keys' values, since other writers spell them otherwise.
 func (t *writeTarget) index(keys []arrow.Field) error {
 	t.partitions = map[string][]*writeDir{}
-	t.names = &partitionNames{keys, make([]segment.Habit, len(keys)), map[string]string{".": "."}, nil}
+	t.names = &partitionNames{keys, make([]segment.Spelling, len(keys)), map[string]string{".": "."}, nil}
 	if t.placeholder {
 		return nil
 	}
@@ -45,7 +45,7 @@ func (t *writeTarget) index(keys []arrow.Field) error {
 			if !inOrder {
 				continue
 			}
-			t.names.habits[level].Learn(names[level], key.Type)
+			t.names.spellings[level].Learn(names[level], key.Type)
 			if actual := filepath.Join(names[:level+1]...); t.names.known[path] == "" || actual == path {
 				t.names.known[path] = actual
 			}
@@ -55,13 +55,13 @@ func (t *writeTarget) index(keys []arrow.Field) error {
 		}
 		t.partitions[path] = append(t.partitions[path], d)
 	}
-	segment.Share(t.names.habits)
+	segment.Share(t.names.spellings)
 	return nil
 }
 
 // keepSpelling has a rewrite name its partitions as the dataset does, for each key whose type those names spell.
 func (t *writeTarget) keepSpelling(keys []arrow.Field) {
-	t.names = &partitionNames{keys, make([]segment.Habit, len(keys)), map[string]string{".": "."}, map[string]string{}}
+	t.names = &partitionNames{keys, make([]segment.Spelling, len(keys)), map[string]string{".": "."}, map[string]string{}}
 	seen, learnt := t.keyTexts(), map[string]bool{}
 	for _, d := range t.leaves {
 		for name := range strings.SplitSeq(d.below, string(filepath.Separator)) {
@@ -73,11 +73,11 @@ func (t *writeTarget) keepSpelling(keys []arrow.Field) {
 			learnt[name] = true
 			if usual, err := usualName(keys[level], have); err == nil {
 				t.names.single[usual] = name
-				t.names.habits[level].Learn(name, keys[level].Type)
+				t.names.spellings[level].Learn(name, keys[level].Type)
 			}
 		}
 	}
-	segment.Share(t.names.habits)
+	segment.Share(t.names.spellings)
 }
 
 // usualName returns the name that a new dataset would have for the same value.
@@ -100,7 +100,7 @@ func (n *partitionNames) of(usual string) string {
 		level := depthOf(usual) - 1
 		name := n.single[filepath.Base(usual)]
 		if name == "" {
-			name = n.habits[level].Respell(filepath.Base(usual), n.keys[level].Type)
+			name = n.spellings[level].Respell(filepath.Base(usual), n.keys[level].Type)
 		}
 		n.known[usual] = filepath.Join(n.of(filepath.Dir(usual)), name)
 	}

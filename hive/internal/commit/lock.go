@@ -1,6 +1,8 @@
 package commit
 
 import (
+	"cmp"
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -12,8 +14,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/spf13/afero"
 
 	"github.com/dsscan/dsscan/internal/pipeline"
@@ -51,7 +55,7 @@ type lock struct {
 	fs        afero.Fs
 	dir, name string
 	ending    string        // of the name
-	held      afero.File    // has the system's lock; nil for a lease
+	held      *flock.Flock  // the system's lock; nil for a lease
 	skew      time.Duration // how far the file system's clock is ahead of this host's
 	stop      func()        // ends the renewals
 }
@@ -126,37 +130,44 @@ func (l *lock) claim() error {
 	} else if err != nil {
 		return err
 	}
-	quit := make(chan struct{})
-	var renewer pipeline.Group
-	l.held, l.stop = file, func() { close(quit); renewer.Join() }
+	l.stop = func() {}
 	if info, err := file.Stat(); err == nil && !info.ModTime().IsZero() {
 		l.skew = time.Until(info.ModTime())
 	}
-	if l.ending == leasedSuffix {
-		l.held = nil
-		err = file.Close()
-	} else {
-		err = tryLock(file)
-	}
 	// A locked claim is renewed too, for writers that cannot see its lock.
-	renewer.Start(func() { l.renew(quit) })
-	return err
+	l.stop = pipeline.Heartbeat(context.Background(), renewEvery, func(context.Context) {
+		now := l.now()
+		_ = l.fs.Chtimes(l.path(), now, now) // if the claim lapses, check says so
+	})
+	if l.ending != leasedSuffix {
+		l.held, err = tryLock(file, os.O_RDWR)
+	}
+	if isMissing(err) {
+		err = ErrBusy // a rival saw it before it was locked
+	}
+	return cmp.Or(err, file.Close())
+}
+
+// tryLock fails with ErrBusy, with errors.ErrUnsupported, or because the file is gone.
+func tryLock(file afero.File, flag int) (*flock.Flock, error) {
+	system := osFile(file)
+	if system == nil {
+		return nil, errors.ErrUnsupported
+	}
+	held := flock.New(system.Name(), flock.SetFlag(flag))
+	switch locked, err := held.TryLock(); {
+	case locked:
+		return held, nil
+	case err == nil || errors.Is(err, syscall.EINTR):
+		return nil, ErrBusy
+	case isMissing(err):
+		return nil, err
+	}
+	return nil, errors.ErrUnsupported
 }
 
 // now is the time by the file system's clock, the only one that hosts share.
 func (l *lock) now() time.Time { return time.Now().Add(l.skew) }
-
-func (l *lock) renew(quit <-chan struct{}) {
-	for tick := time.Tick(renewEvery); ; {
-		select {
-		case <-tick:
-			now := l.now()
-			_ = l.fs.Chtimes(l.path(), now, now) // if the claim lapses, check says so
-		case <-quit:
-			return
-		}
-	}
-}
 
 // contend fails with ErrBusy if another claim is alive, and removes those that are not.
 func (l *lock) contend() error {
@@ -189,15 +200,19 @@ func (l *lock) checkDead(name string) error {
 		return nil
 	}
 	// Opening also makes NFS ask its server for the file's time, and not its cache.
-	path := filepath.Join(l.dir, name)
-	file, err := l.fs.OpenFile(path, os.O_RDWR, 0)
+	path, flag := filepath.Join(l.dir, name), os.O_RDWR
+	file, err := l.fs.OpenFile(path, flag, 0)
 	if errors.Is(err, fs.ErrPermission) { // another user's
+		flag = os.O_RDONLY
 		file, err = l.fs.Open(path)
 	}
 	if err == nil {
 		defer file.Close()
 		if l.held != nil && strings.HasSuffix(name, lockedSuffix) {
-			err = tryLock(file)
+			var theirs *flock.Flock
+			if theirs, err = tryLock(file, flag); err == nil {
+				defer theirs.Close()
+			}
 			if err == nil && strings.HasSuffix(name, l.ending) {
 				return nil
 			}

@@ -85,14 +85,9 @@ func takeLease(ctx context.Context, objects fragment.ObjectStore, dir string, no
 	} else if err != nil {
 		return nil, false, err
 	}
-	renewing, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	var renewer pipeline.Group
-	renewer.Start(func() {
-		for pause(renewing, l.term/10) == nil {
-			_ = l.refresh(renewing) // guard notices if it keeps failing
-		}
+	l.stop = pipeline.Heartbeat(ctx, l.term/10, func(ctx context.Context) {
+		_ = l.refresh(ctx) // guard notices if it keeps failing
 	})
-	l.stop = func() { cancel(); renewer.Join() }
 	passed := false
 	defer func() { // also after a panic
 		if !passed {
@@ -160,18 +155,10 @@ func (l *lease) outwait(ctx context.Context, notify func(string)) (record, error
 		case look == 6 && notify != nil:
 			notify(fmt.Sprintf("an earlier write seems to have died; its lock lapses in %.0f s", left.Seconds()))
 		}
-		if err := pause(ctx, l.term/40); err != nil {
+		if err := pipeline.Sleep(ctx, l.term/40); err != nil {
 			return r, err
 		}
 	}
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err()
 }
 
 // turn waits until no put is under way, and returns what lets the next one go. It is no mutex,
@@ -283,7 +270,7 @@ func (l *lease) whileSafe(ctx context.Context, request func(context.Context) err
 	defer cancel()
 	watcher.Start(func() {
 		defer cancel()
-		for safe, _ := l.standing(); safe > 0 && pause(watched, safe) == nil; {
+		for safe, _ := l.standing(); safe > 0 && pipeline.Sleep(watched, safe) == nil; {
 			safe, _ = l.standing()
 		}
 	})

@@ -44,7 +44,7 @@ func (v *View) refresh(ctx context.Context) error {
 		if v.proven {
 			return nil
 		}
-		if err := pause(ctx, time.Duration(n/4)*time.Millisecond); err != nil {
+		if err := pipeline.Sleep(ctx, time.Duration(n/4)*time.Millisecond); err != nil {
 			return err
 		}
 	}

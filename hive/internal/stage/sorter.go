@@ -6,41 +6,41 @@ import (
 	"github.com/dsscan/dsscan/internal/column"
 )
 
-// A sorter sorts one lot at a time. It numbers the partitions in its own way, and so shares nothing.
+// A sorter sorts one morsel at a time. It numbers the partitions in its own way, and so shares nothing.
 type sorter struct {
 	*Config
-	held      *arrow.Schema
-	pileLimit int64 // for a lot that is far larger, once decoded, than it seemed
+	held        *arrow.Schema
+	bufferLimit int64 // for a morsel that is far larger, once decoded, than it seemed
 
 	levels []*level
 	dirs   []string // by number
-	pile   pile
+	buffer scatterBuffer
 }
 
 func newSorter(stager *Stager) *sorter {
-	s := &sorter{Config: &stager.Config, held: stager.held, pileLimit: 2 * stager.lotLimit}
+	s := &sorter{Config: &stager.Config, held: stager.held, bufferLimit: 2 * stager.morselLimit}
 	for _, key := range s.Keys {
 		s.levels = append(s.levels, newLevel(key, s.MaxPartitions))
 	}
 	return s
 }
 
-// sort passes the lot's rows to emit, which takes them over.
-func (s *sorter) sort(l *lot, emit func(sorted) error) error {
-	defer s.pile.release()
-	for left := l.rows; len(l.batches) > 0; {
-		batch := l.batches[0]
-		l.batches[0], l.batches, left = nil, l.batches[1:], left-batch.NumRows()
+// sort passes the morsel's rows to emit, which takes them over.
+func (s *sorter) sort(m *morsel, emit func(sorted) error) error {
+	defer s.buffer.release()
+	for left := m.rows; len(m.batches) > 0; {
+		batch := m.batches[0]
+		m.batches[0], m.batches, left = nil, m.batches[1:], left-batch.NumRows()
 		err := s.Split(batch, s.add)
 		if batch.Release(); err != nil {
 			return err
 		}
-		// A small pile stays in the cache, but neither it nor the next should make small pieces.
-		enough := int64(pieceRows * len(s.pile.touched))
-		if left > 0 && min(int64(len(s.pile.numbers)), left) < enough && s.pile.bytes < s.pileLimit {
+		// A small buffer stays in the cache, but neither it nor the next should make small pieces.
+		enough := int64(pieceRows * len(s.buffer.touched))
+		if left > 0 && min(int64(len(s.buffer.numbers)), left) < enough && s.buffer.bytes < s.bufferLimit {
 			continue
 		}
-		err = s.pile.scatter(s.Allocator, func(number uint32, rows arrow.RecordBatch) error { return emit(sorted{s.dirs[number], rows}) })
+		err = s.buffer.scatter(s.Allocator, func(number uint32, rows arrow.RecordBatch) error { return emit(sorted{s.dirs[number], rows}) })
 		if err != nil {
 			return err
 		}
@@ -48,10 +48,10 @@ func (s *sorter) sort(l *lot, emit func(sorted) error) error {
 	return nil
 }
 
-// add routes a batch's rows, and puts them on the pile.
+// add routes a batch's rows, and puts them in the buffer.
 func (s *sorter) add(keys []arrow.Array, batch arrow.RecordBatch) error {
 	rows := int(batch.NumRows())
-	numbers := s.pile.extend(rows)
+	numbers := s.buffer.extend(rows)
 	s.dirs = []string{"."}
 	for i, level := range s.levels {
 		if err := level.route(numbers, s.dirs, keys[i]); err != nil {
@@ -63,7 +63,7 @@ func (s *sorter) add(keys []arrow.Array, batch arrow.RecordBatch) error {
 		return column.TryDecode(s.Allocator, batch.Column(i))
 	})
 	if err == nil {
-		s.pile.add(plain, len(s.dirs))
+		s.buffer.add(plain, len(s.dirs))
 	}
 	return err
 }

@@ -1,9 +1,9 @@
 // Package stage sorts rows into partitions, and writes each partition's files to a staging area.
 // It knows nothing of what the dataset holds, nor of how the files are published.
 //
-//	batches ─▶ lot ─ sorter ─▶ a partition's pieces ─ a row group is due ─▶ job ─▶ staged file
-//	                               │         ▲
-//	                               └▶ spill ─┘   when memory is short and the partition is small
+//	batches ─▶ morsel ─ sorter ─▶ a partition's pieces ─ a row group is due ─▶ job ─▶ staged file
+//	                                  │         ▲
+//	                                  └▶ spill ─┘   when memory is short and the partition is small
 //
 // Sorters, spills and jobs run on many goroutines. The caller's touches no row: it passes batches
 // and pieces on in their order, and waits when too many bytes are in flight.
@@ -42,9 +42,9 @@ const (
 	idleRows = 1 << 18
 	// pieceRows is the size of piece that pays for its bookkeeping.
 	pieceRows = 1024
-	// lotRows is the size of lot that pays for its goroutine.
-	lotRows    = 1 << 16
-	largestLot = 32 << 20
+	// morselRows is the size of morsel that pays for its goroutine.
+	morselRows    = 1 << 16
+	largestMorsel = 32 << 20
 	// syncingJobs may wait for the disk while others encode.
 	syncingJobs = 8
 )
@@ -98,12 +98,12 @@ type Stager struct {
 	cancel context.CancelCauseFunc
 	held   *arrow.Schema // of the pieces: Schema, with dictionaries decoded
 
-	filling      *lot
-	sorting      []*lot // oldest first
+	filling      *morsel
+	sorting      []*morsel // oldest first
 	sortingBytes int64
 	sorters      pipeline.Group
 	idleSorters  []*sorter
-	collected    int   // lots
+	collected    int   // morsels
 	lastSpread   int64 // the partitions that the last of them had rows for
 
 	partitions []*partition
@@ -114,9 +114,9 @@ type Stager struct {
 	rows       int64 // collected
 	spill      *spill.File
 
-	shortGroups                               bool // false if the caller chose the rows of a row group
-	groupRows, groupBytes                     int64
-	lotLimit, lotsLimit, heldLimit, jobsLimit int64
+	shortGroups                                     bool // false if the caller chose the rows of a row group
+	groupRows, groupBytes                           int64
+	morselLimit, morselsLimit, heldLimit, jobsLimit int64
 
 	encoder   *parquet.Writer // has no file
 	jobs      pipeline.Group
@@ -136,7 +136,7 @@ func New(ctx context.Context, config Config) (*Stager, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Stager{Config: config, filling: new(lot), byDir: map[string]*partition{}, encoder: encoder}
+	s := &Stager{Config: config, filling: new(morsel), byDir: map[string]*partition{}, encoder: encoder}
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
 	s.Allocator = cmp.Or(s.Allocator, mem.Recycler)
 	fields := s.Schema.Fields()
@@ -145,9 +145,9 @@ func New(ctx context.Context, config Config) (*Stager, error) {
 	}
 	s.held = arrow.NewSchema(fields, nil)
 
-	// A lot is copied once as it is sorted, and a job's encoders take about as much again as its rows.
-	s.lotsLimit, s.heldLimit, s.jobsLimit = s.MemoryLimit/16, s.MemoryLimit*3/8, max(1, s.MemoryLimit/4)
-	s.lotLimit = min(s.lotsLimit, largestLot)
+	// A morsel is copied once as it is sorted, and a job's encoders take about as much again as its rows.
+	s.morselsLimit, s.heldLimit, s.jobsLimit = s.MemoryLimit/16, s.MemoryLimit*3/8, max(1, s.MemoryLimit/4)
+	s.morselLimit = min(s.morselsLimit, largestMorsel)
 	s.groupRows, s.groupBytes = s.Parquet.RowGroupRows, s.Parquet.RowGroupBytes
 	if s.groupRows == 0 {
 		s.groupRows, s.groupBytes = defaultGroupRows, cmp.Or(s.groupBytes, min(defaultGroupBytes, s.jobsLimit/2))
@@ -215,8 +215,8 @@ func (s *Stager) Finish(keepSchema bool) (files []File, totals Totals, err error
 // Close stops the jobs and frees everything, and raises any panic of theirs. It does not delete staged files.
 func (s *Stager) Close() {
 	s.cancel(nil)
-	for _, l := range append(s.sorting, s.filling) {
-		l.discard()
+	for _, m := range append(s.sorting, s.filling) {
+		m.discard()
 	}
 	defer s.sorters.Join()
 	defer s.free()

@@ -41,24 +41,17 @@ func isName(name string) bool {
 func (d Dir) Lease(ctx context.Context, parent string) (end func() (swept []string)) {
 	// A request that was cancelled might still arrive, after the directory was removed.
 	renew := func() error { return d.Put(context.WithoutCancel(ctx), leaseName, true) }
-	stopped := make(chan struct{})
 	var swept []string
-	var holder pipeline.Group
-	holder.Start(func() {
+	var sweeper pipeline.Group
+	sweeper.Start(func() {
 		if renew() == nil {
 			swept = d.sweep(ctx, parent, leaseLife)
 		}
-		for ticks := time.Tick(leaseRenewal); ; _ = renew() {
-			select {
-			case <-ticks:
-			case <-stopped:
-				return
-			}
-		}
 	})
+	stop := pipeline.Heartbeat(ctx, leaseRenewal, func(context.Context) { _ = renew() })
 	return func() []string {
-		close(stopped)
-		holder.Join()
+		defer stop()
+		sweeper.Join()
 		return swept
 	}
 }

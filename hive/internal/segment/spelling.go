@@ -8,9 +8,9 @@ import (
 	"github.com/dsscan/dsscan/internal/cell"
 )
 
-// A Habit is how a dataset spells one key, where that may differ from [Text] and [Format].
+// A Spelling is how a dataset spells one key, where that may differ from [Text] and [Format].
 // The zero value has seen no names.
-type Habit struct {
+type Spelling struct {
 	escapes, rawHigh   bool // bytes above ASCII have been seen escaped, and as they are
 	escapedSpace, bare bool // and spaces
 	letterT, space     bool // between a date and a time
@@ -21,69 +21,69 @@ type Habit struct {
 }
 
 // Learn takes note of a directory's name, for a key of some type.
-func (h *Habit) Learn(name string, t arrow.DataType) {
+func (s *Spelling) Learn(name string, t arrow.DataType) {
 	key, ok := Parse(name)
 	if !ok {
 		return
 	}
-	h.rawHigh = h.rawHigh || !isASCII(name)
-	h.escapes = h.escapes || isASCII(name) && !isASCII(Format(key.Key, key.Value, key.Null))
-	h.bare, h.escapedSpace = h.bare || strings.Contains(name, " "), h.escapedSpace || strings.Contains(name, "%20")
+	s.rawHigh = s.rawHigh || !isASCII(name)
+	s.escapes = s.escapes || isASCII(name) && !isASCII(Format(key.Key, key.Value, key.Null))
+	s.bare, s.escapedSpace = s.bare || strings.Contains(name, " "), s.escapedSpace || strings.Contains(name, "%20")
 	switch {
 	case arrow.IsInteger(t.ID()) && len(key.Value) > 1 && key.Value[0] == '0':
-		h.digits = len(key.Value)
+		s.digits = len(key.Value)
 	case arrow.IsFloating(t.ID()):
-		h.pointed = h.pointed || strings.HasSuffix(key.Value, ".0")
+		s.pointed = s.pointed || strings.HasSuffix(key.Value, ".0")
 	case t.ID() == arrow.TIMESTAMP && strings.Contains(key.Value, ":"):
 		instant, _ := cell.ParseTimestamp(key.Value)
 		letterT := strings.Contains(strings.TrimSuffix(key.Value, "UTC"), "T")
-		h.letterT, h.space = h.letterT || letterT, h.space || !letterT
-		h.offset, h.wallClock = h.offset || instant.Zoned, h.wallClock || !instant.Zoned
+		s.letterT, s.space = s.letterT || letterT, s.space || !letterT
+		s.offset, s.wallClock = s.offset || instant.Zoned, s.wallClock || !instant.Zoned
 		if start, end := fractionIn(key.Value); end > start && key.Value[end-1] == '0' {
-			h.fraction = end - start - 1
+			s.fraction = end - start - 1
 		}
 	}
 }
 
 // Share lets what was learnt of escaping from one key hold for all, since one program spelled them.
-func Share(habits []Habit) {
-	for _, from := range habits {
-		for i := range habits {
-			h := &habits[i]
-			h.escapes, h.rawHigh = h.escapes || from.escapes, h.rawHigh || from.rawHigh
-			h.escapedSpace, h.bare = h.escapedSpace || from.escapedSpace, h.bare || from.bare
+func Share(spellings []Spelling) {
+	for _, from := range spellings {
+		for i := range spellings {
+			s := &spellings[i]
+			s.escapes, s.rawHigh = s.escapes || from.escapes, s.rawHigh || from.rawHigh
+			s.escapedSpace, s.bare = s.escapedSpace || from.escapedSpace, s.bare || from.bare
 		}
 	}
 }
 
 // Respell returns the name for the same value as one that Format gave. Where the dataset has both
 // spellings, Format's stands.
-func (h *Habit) Respell(name string, t arrow.DataType) string {
+func (s *Spelling) Respell(name string, t arrow.DataType) string {
 	key, _ := Parse(name)
 	text := key.Value
 	switch {
 	case key.Null:
 	case arrow.IsInteger(t.ID()) && text[0] != '-':
-		text = strings.Repeat("0", max(0, h.digits-len(text))) + text
-	case h.pointed && strings.Trim(text, "-0123456789") == "":
+		text = strings.Repeat("0", max(0, s.digits-len(text))) + text
+	case s.pointed && strings.Trim(text, "-0123456789") == "":
 		text += ".0"
 	case t.ID() == arrow.TIMESTAMP:
-		if h.wallClock && !h.offset {
+		if s.wallClock && !s.offset {
 			text = withoutOffset(text, t)
 		}
-		if start, end := fractionIn(text); h.fraction > max(0, end-start-1) {
+		if start, end := fractionIn(text); s.fraction > max(0, end-start-1) {
 			digits := strings.TrimPrefix(text[start:end], ".")
-			text = text[:start] + "." + digits + strings.Repeat("0", h.fraction-len(digits)) + text[end:]
+			text = text[:start] + "." + digits + strings.Repeat("0", s.fraction-len(digits)) + text[end:]
 		}
-		if h.letterT && !h.space {
+		if s.letterT && !s.space {
 			text = strings.Replace(text, " ", "T", 1)
 		}
 	}
 	name = Format(key.Key, text, key.Null)
-	if h.escapes && !h.rawHigh {
+	if s.escapes && !s.rawHigh {
 		name = escapeHigh(name)
 	}
-	if h.bare && !h.escapedSpace && !strings.HasSuffix(name, "%20") { // Windows drops a final space
+	if s.bare && !s.escapedSpace && !strings.HasSuffix(name, "%20") { // Windows drops a final space
 		name = strings.ReplaceAll(name, "%20", " ")
 	}
 	return name

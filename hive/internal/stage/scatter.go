@@ -11,8 +11,8 @@ import (
 // scratchPerRow is the bytes of a row's partition and of its place in their order.
 const scratchPerRow = 8
 
-// A pile gathers batches until each partition in them has enough rows to be worth copying out.
-type pile struct {
+// A scatterBuffer gathers batches until each partition in them has enough rows to be worth copying out.
+type scatterBuffer struct {
 	batches []arrow.RecordBatch
 	bytes   int64
 	numbers []uint32 // each row's partition
@@ -21,22 +21,22 @@ type pile struct {
 }
 
 // extend returns zeros, for the caller to turn into the partitions of the next batch's rows.
-func (p *pile) extend(rows int) []uint32 {
-	p.numbers = mem.Grow(p.numbers, len(p.numbers)+rows)
-	added := p.numbers[len(p.numbers)-rows:]
+func (b *scatterBuffer) extend(rows int) []uint32 {
+	b.numbers = mem.Grow(b.numbers, len(b.numbers)+rows)
+	added := b.numbers[len(b.numbers)-rows:]
 	clear(added)
 	return added
 }
 
 // add takes over the batch whose rows were just numbered.
-func (p *pile) add(batch arrow.RecordBatch, partitions int) {
-	p.batches = append(p.batches, batch)
-	p.bytes += footprint(batch) + scratchPerRow*batch.NumRows()
-	p.counts = append(p.counts, make([]uint32, partitions-len(p.counts))...)
-	numbers, counts := p.numbers[len(p.numbers)-int(batch.NumRows()):], p.counts
+func (b *scatterBuffer) add(batch arrow.RecordBatch, partitions int) {
+	b.batches = append(b.batches, batch)
+	b.bytes += footprint(batch) + scratchPerRow*batch.NumRows()
+	b.counts = append(b.counts, make([]uint32, partitions-len(b.counts))...)
+	numbers, counts := b.numbers[len(b.numbers)-int(batch.NumRows()):], b.counts
 	note := func(number uint32, rows int) {
 		if counts[number] == 0 {
-			p.touched = append(p.touched, number)
+			b.touched = append(b.touched, number)
 		}
 		counts[number] += uint32(rows)
 	}
@@ -51,16 +51,16 @@ func (p *pile) add(batch arrow.RecordBatch, partitions int) {
 	}
 }
 
-// scatter empties the pile, passing each partition's rows to place, which takes them over.
-func (p *pile) scatter(alloc memory.Allocator, place func(partition uint32, rows arrow.RecordBatch) error) error {
-	whole, err := concat(alloc, p.batches)
+// scatter empties the buffer, passing each partition's rows to place, which takes them over.
+func (b *scatterBuffer) scatter(alloc memory.Allocator, place func(partition uint32, rows arrow.RecordBatch) error) error {
+	whole, err := concat(alloc, b.batches)
 	if err != nil {
 		return err
 	}
 	defer whole.Release()
-	releaseAll(p.batches)
-	numbers, touched, next := p.numbers, p.touched, p.counts
-	p.batches, p.numbers, p.touched, p.bytes = nil, numbers[:0], touched[:0], 0
+	releaseAll(b.batches)
+	numbers, touched, next := b.numbers, b.touched, b.counts
+	b.batches, b.numbers, b.touched, b.bytes = nil, numbers[:0], touched[:0], 0
 	if len(touched) == 1 {
 		next[touched[0]] = 0
 		whole.Retain()
@@ -95,10 +95,10 @@ func (p *pile) scatter(alloc memory.Allocator, place func(partition uint32, rows
 	return nil
 }
 
-func (p *pile) release() {
-	releaseAll(p.batches)
-	mem.Put(p.numbers)
-	p.batches, p.numbers = nil, nil
+func (b *scatterBuffer) release() {
+	releaseAll(b.batches)
+	mem.Put(b.numbers)
+	b.batches, b.numbers = nil, nil
 }
 
 func releaseAll(batches []arrow.RecordBatch) {

@@ -1,0 +1,7 @@
+//go:build !unix
+
+package commit
+
+import "io/fs"
+
+func device(fs.FileInfo) string { return "" }
