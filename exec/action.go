@@ -11,8 +11,8 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/exec/internal/run"
 	"github.com/dsscan/dsscan/expr"
-	"github.com/dsscan/dsscan/internal/lineage"
 	"github.com/dsscan/dsscan/internal/pipeline"
+	"github.com/dsscan/dsscan/internal/scan"
 )
 
 // Schema returns the schema of the result. It checks every step, and reads no rows, except to find
@@ -44,7 +44,7 @@ func (p Plan) Reader(ctx context.Context) (array.RecordReader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &lineage.Rows{RecordReader: pipeline.CallersReader(ctx, prepared.Schema, batches), Reads: prepared.Reads()}, nil
+	return scan.Traced(pipeline.CallersReader(ctx, prepared.Schema, batches), prepared.Reads()), nil
 }
 
 // Table returns the whole result, which the caller releases. The memory limit does not cover it.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/dsscan/dsscan/exec/internal/run"
 	"github.com/dsscan/dsscan/hive"
-	"github.com/dsscan/dsscan/internal/lineage"
 	"github.com/dsscan/dsscan/internal/pipeline"
+	"github.com/dsscan/dsscan/internal/write"
 )
 
 // Write stores the result as a dataset, as [hive.Write] does. Where the options leave the threads,
@@ -16,27 +16,30 @@ import (
 // If the plan reads dest, it reads what is there once the write has the lock.
 func (p Plan) Write(ctx context.Context, dest string, opts *hive.WriteOptions) (hive.WriteResult, error) {
 	r := p.Runner().engine()
-	var half int64
-	open := func(ctx context.Context) (*lineage.Rows, error) {
-		prepared, err := run.Plan(p).Prepare(ctx)
-		if err != nil {
-			return nil, err
+	var prepared *run.Prepared
+	prepare := func(ctx context.Context) (_ write.Input, err error) {
+		if prepared, err = run.Plan(p).Prepare(ctx); err != nil {
+			return write.Input{}, err
 		}
-		half = max(r.Available()/2, 1)
-		return &lineage.Rows{RecordReader: pipeline.Reader(prepared.Schema, prepared.Batches(ctx, half)), Reads: prepared.Reads()}, nil
+		return write.Input{Schema: prepared.Schema, Reads: prepared.Reads()}, nil
 	}
-	rows, err := open(ctx)
+	in, err := prepare(ctx)
 	if err != nil {
 		return hive.WriteResult{}, err
 	}
-	defer rows.Release()
-	rows.Again = open
-	own, write := r.Options(), *cmp.Or(opts, &hive.WriteOptions{})
-	write.Threads, write.TempDir, write.MemoryLimit = cmp.Or(write.Threads, own.Threads), cmp.Or(write.TempDir, own.TempDir), cmp.Or(write.MemoryLimit, half)
-	if write.Notify == nil {
-		write.Notify = own.Notify
+	o, own, half := write.OptionsOf(opts), r.Options(), max(r.Available()/2, 1)
+	o.Threads, o.TempDir, o.MemoryLimit = cmp.Or(o.Threads, own.Threads), cmp.Or(o.TempDir, own.TempDir), cmp.Or(o.MemoryLimit, half)
+	if o.Notify == nil {
+		o.Notify = own.Notify
 	}
-	result, err := hive.Write(ctx, dest, rows, &write)
+	w, err := write.Begin(ctx, dest, o, in, prepare)
+	if err != nil {
+		return hive.WriteResult{}, err
+	}
+	defer w.Close()
+	rows := pipeline.Reader(prepared.Schema, prepared.Batches(ctx, half))
+	defer rows.Release()
+	result, err := w.Store(ctx, rows)
 	r.Counters().SpilledBytes.Add(result.SpilledBytes)
-	return result, err
+	return hive.WriteResult(result), err
 }

@@ -1,30 +1,28 @@
 package hive
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 
 	"github.com/spf13/afero"
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/parquet"
-	"github.com/dsscan/dsscan/hive/internal/commit"
-	"github.com/dsscan/dsscan/hive/internal/stage"
+	"github.com/dsscan/dsscan/internal/store/commit"
+	"github.com/dsscan/dsscan/internal/write"
+	"github.com/dsscan/dsscan/internal/write/stage"
 )
 
 // Why a [Write] may be refused, for [errors.Is].
 var (
 	// ErrExists says that the destination holds data, and the mode is [ErrorIfExists].
-	ErrExists = errors.New("it already holds data")
+	ErrExists = write.ErrExists
 	// ErrMismatch says that the rows' columns or keys are not those of the dataset that they would join.
-	ErrMismatch = errors.New("the rows do not fit the dataset")
+	ErrMismatch = write.ErrMismatch
 	// ErrNoKeyColumn says that the rows lack a column of [WriteOptions.PartitionBy].
-	ErrNoKeyColumn = errors.New("there is no column")
+	ErrNoKeyColumn = write.ErrNoKeyColumn
 	// ErrUnsafe says that the write might destroy what was not meant to go.
-	ErrUnsafe = errors.New("refused, since data might be lost")
+	ErrUnsafe = write.ErrUnsafe
 	// ErrBusy says that another write to the destination is in progress.
 	ErrBusy = commit.ErrBusy
 	// ErrTooManyPartitions says that the keys make more than [WriteOptions.MaxPartitions].
@@ -114,29 +112,4 @@ type WriteResult struct {
 	Files        int
 	Partitions   int // that received rows
 	RemovedFiles int
-}
-
-func writeResultOf(t stage.Totals) WriteResult {
-	return WriteResult{Rows: t.Rows, Bytes: t.Bytes, SpilledBytes: t.SpilledBytes, Files: t.Files, Partitions: t.Partitions}
-}
-
-func (o *WriteOptions) withDefaults() (full WriteOptions, err error) {
-	if o != nil {
-		full = *o
-	}
-	if !full.Mode.valid() {
-		return full, fmt.Errorf("unknown mode %s", full.Mode)
-	}
-	if min(full.FileRows, full.FileBytes, full.MemoryLimit) < 0 || min(full.MaxPartitions, full.MaxOpenFiles, full.Threads) < 0 {
-		return full, errors.New("a limit in the write's options is negative")
-	}
-	if full.Notify == nil {
-		full.Notify = func(format.Notice) {}
-	}
-	if full.FS == nil {
-		full.FS = afero.NewOsFs()
-	}
-	full.MaxPartitions, full.MaxOpenFiles = cmp.Or(full.MaxPartitions, 100_000), cmp.Or(full.MaxOpenFiles, 64)
-	full.MemoryLimit, full.Threads = cmp.Or(full.MemoryLimit, 1<<30), cmp.Or(full.Threads, runtime.GOMAXPROCS(0))
-	return full, nil
 }

@@ -17,10 +17,9 @@ import (
 	"github.com/dsscan/dsscan/exec/temporal/internal/ship"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/hive"
-	"github.com/dsscan/dsscan/internal/delegate"
-	"github.com/dsscan/dsscan/internal/lineage"
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/store"
+	"github.com/dsscan/dsscan/internal/write"
 )
 
 // Options says where a cluster is. It needs an Address and Scratch.
@@ -128,57 +127,58 @@ func (c *Cluster) Count(ctx context.Context, plan exec.Plan) (count int64, err e
 //
 // The workers go by their own threads, memory and temporary directories. Progress is not called.
 func (c *Cluster) Write(ctx context.Context, plan exec.Plan, dest string, opts *hive.WriteOptions) (result hive.WriteResult, err error) {
-	var o hive.WriteOptions
-	if opts != nil {
-		o = *opts
-	}
+	o := write.OptionsOf(opts)
 	if err := ship.CheckFS(o.FS, dest); err != nil {
 		return result, err
 	}
 	var q *query
-	open := func(ctx context.Context) (_ *lineage.Rows, err error) {
+	prepare := func(ctx context.Context) (_ write.Input, err error) {
 		q, err = c.prepare(ctx, plan)
 		if err == nil && q.limited() { // only a task that sees all the rows can tell which to keep
 			q, err = c.prepare(ctx, plan.Repartition(1))
 		}
 		if err != nil {
-			return nil, err
+			return write.Input{}, err
 		}
-		return &lineage.Rows{RecordReader: q.leader(&o), Reads: q.job.Root.Reads()}, nil
+		return write.Input{Schema: q.schema, Reads: q.job.Root.Reads()}, nil
 	}
-	rows, err := open(ctx)
+	in, err := prepare(ctx)
 	if err != nil {
 		return result, err
 	}
-	defer rows.Release()
-	rows.Again, o.Progress = open, nil
+	o.Progress = nil
 	if o.Notify == nil {
 		o.Notify = q.local.Notify
 	}
-	result, err = hive.Write(ctx, dest, rows, &o)
-	if err == nil {
-		q.returned.Store(result.Rows)
+	w, err := write.Begin(ctx, dest, o, in, prepare)
+	if err != nil || w.Needless() {
+		return result, err
 	}
-	return result, err
+	defer w.Close()
+	shares, err := q.stageShares(ctx, w.Order(), o)
+	if err != nil {
+		return result, pipeline.Ended(ctx, err)
+	}
+	written, err := w.Publish(ctx, shares...)
+	if err == nil {
+		q.returned.Store(written.Rows)
+	}
+	return hive.WriteResult(written), err
 }
 
-// leader returns a reader of no rows, which has the workers stage the query's.
-func (q *query) leader(o *hive.WriteOptions) *delegate.Leader {
-	stage := func(ctx context.Context, order delegate.Order) (staged []delegate.Staged, err error) {
-		dir, err := allow.Absolute(order.Dir)
-		if err != nil {
-			return nil, err
-		}
-		write := &writeOrder{
-			dir, order.Outer, ship.Schema{Arrow: order.Keys}, ship.Schema{Arrow: order.Columns},
-			o.PartitionBy, o.Parquet, o.FileRows, o.FileBytes, o.MaxPartitions, o.MaxOpenFiles, ship.Settings(o.FS, dir),
-		}
-		err = q.run(ctx, write, func() error {
-			staged = q.tallies[len(q.tallies)-1].Staged
-			return nil
-		})
-		return staged, err
+// stageShares has the workers turn the query's rows into files.
+func (q *query) stageShares(ctx context.Context, order write.Order, o write.Options) (shares []write.Share, err error) {
+	dir, err := allow.Absolute(order.Dir)
+	if err != nil {
+		return nil, err
 	}
-	none := pipeline.Reader(q.schema, func(func(arrow.RecordBatch, error) bool) {})
-	return &delegate.Leader{RecordReader: none, Stage: stage}
+	sent := &writeOrder{
+		dir, order.Outer, ship.Schema{Arrow: order.Keys}, ship.Schema{Arrow: order.Columns},
+		o.PartitionBy, o.Parquet, o.FileRows, o.FileBytes, o.MaxPartitions, o.MaxOpenFiles, ship.Settings(o.FS, dir),
+	}
+	err = q.run(ctx, sent, func() error {
+		shares = q.tallies[len(q.tallies)-1].Staged
+		return nil
+	})
+	return shares, err
 }

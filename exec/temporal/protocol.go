@@ -10,7 +10,7 @@ import (
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/fragment"
-	"github.com/dsscan/dsscan/internal/delegate"
+	"github.com/dsscan/dsscan/internal/write"
 	"github.com/dsscan/dsscan/scanner"
 )
 
@@ -124,7 +124,7 @@ type (
 		ShuffledBytes, SpilledBytes, IntermediateRows int64
 		WorkerRows                                    map[string]int64
 		Notices                                       []format.Notice
-		Staged                                        []delegate.Staged
+		Staged                                        []write.Share
 	}
 )
 

@@ -6,8 +6,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/dsscan/dsscan/exec"
-	"github.com/dsscan/dsscan/internal/lineage"
 	"github.com/dsscan/dsscan/internal/pipeline"
+	"github.com/dsscan/dsscan/internal/scan"
 )
 
 // Reader is [exec.Plan.Reader] on the cluster. A cluster reads every kept footer, even under a limit,
@@ -17,5 +17,5 @@ func (c *Cluster) Reader(ctx context.Context, plan exec.Plan) (array.RecordReade
 	if err != nil {
 		return nil, err
 	}
-	return &lineage.Rows{RecordReader: pipeline.CallersReader(ctx, q.schema, q.batches(ctx)), Reads: q.job.Root.Reads()}, nil
+	return scan.Traced(pipeline.CallersReader(ctx, q.schema, q.batches(ctx)), q.job.Root.Reads()), nil
 }

@@ -13,9 +13,8 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/shuffle"
 	"github.com/dsscan/dsscan/exec/temporal/internal/scratch"
 	"github.com/dsscan/dsscan/format"
-	"github.com/dsscan/dsscan/hive"
-	"github.com/dsscan/dsscan/internal/delegate"
 	"github.com/dsscan/dsscan/internal/pipeline"
+	"github.com/dsscan/dsscan/internal/write"
 )
 
 // A try is one run of a task, and the [run.Shuffle] that it has.
@@ -84,19 +83,18 @@ func (t *try) stageFiles(ctx context.Context, compute func() error, work *tally)
 	if err != nil {
 		return err
 	}
-	helper := &delegate.Helper{Order: delegate.Order{Dir: order.Dir, Outer: order.Outer, Keys: order.Keys.Arrow, Columns: order.Columns.Arrow}}
-	helper.RecordReader = pipeline.Reader(schema, pipeline.Seq(func(yield func(arrow.RecordBatch) error) error {
+	rows := pipeline.Reader(schema, pipeline.Seq(func(yield func(arrow.RecordBatch) error) error {
 		t.divert = yield
 		return compute()
 	}))
-	defer helper.Release()
-	opts := &hive.WriteOptions{
+	defer rows.Release()
+	opts := write.Options{
 		FS: fsys, PartitionBy: order.PartitionBy, Parquet: order.Parquet, FileRows: order.FileRows, FileBytes: order.FileBytes,
 		MaxPartitions: order.MaxPartitions, MaxOpenFiles: order.MaxOpenFiles, Threads: 1, MemoryLimit: t.opts.MemoryLimit, TempDir: t.opts.TempDir,
 	}
 	opts.Parquet.Threads = 1
-	_, err = hive.Write(ctx, order.Dir, helper, opts)
-	work.Staged = []delegate.Staged{helper.Staged}
+	share, err := write.StageShare(ctx, write.Order{Dir: order.Dir, Outer: order.Outer, Keys: order.Keys.Arrow, Columns: order.Columns.Arrow}, rows, opts)
+	work.Staged = []write.Share{share}
 	return err
 }
 

@@ -20,7 +20,6 @@ import (
 
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/fragment"
-	"github.com/dsscan/dsscan/internal/lineage"
 	"github.com/dsscan/dsscan/internal/mem"
 	"github.com/dsscan/dsscan/internal/pipeline"
 )
@@ -131,10 +130,7 @@ func (s *Scanner) Reader(ctx context.Context) (array.RecordReader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &lineage.Rows{
-		RecordReader: pipeline.CallersReader(ctx, ex.projection.schema, ex.batches(ctx)),
-		Reads:        []lineage.Read{ex.lineage(s.dataset)},
-	}, nil
+	return Traced(pipeline.CallersReader(ctx, ex.projection.schema, ex.batches(ctx)), []Read{ex.lineage(s.dataset)}), nil
 }
 
 func (s *Scanner) Table(ctx context.Context) (arrow.Table, error) { return s.table(ctx, s.opts) }

@@ -6,20 +6,20 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/join"
 	"github.com/dsscan/dsscan/exec/internal/plan"
 	"github.com/dsscan/dsscan/expr"
-	"github.com/dsscan/dsscan/internal/lineage"
+	"github.com/dsscan/dsscan/internal/scan"
 )
 
 // A StoredResult is a dataset that holds the result of an earlier plan.
-type StoredResult interface{ Reads() []lineage.Read }
+type StoredResult interface{ Reads() []scan.Read }
 
 // Reads returns the scans of a plan, and what becomes of their rows.
-func (n *Node) Reads() []lineage.Read {
+func (n *Node) Reads() []scan.Read {
 	ids := n.logical.Columns()
-	return n.reads(lineage.Read{Unchanged: n.logical.Catalog.Names(ids).Of(ids)})
+	return n.reads(scan.Read{Unchanged: n.logical.Catalog.Names(ids).Of(ids)})
 }
 
 // reads is given what the steps above n do.
-func (n *Node) reads(way lineage.Read) (reads []lineage.Read) {
+func (n *Node) reads(way scan.Read) (reads []scan.Read) {
 	through := func(columns []expr.Expr) []string {
 		copied := copiesIn(columns)
 		return slices.DeleteFunc(slices.Clone(way.Unchanged), func(name string) bool { return copied[name] != name })
@@ -32,7 +32,7 @@ func (n *Node) reads(way lineage.Read) (reads []lineage.Read) {
 			return readsThrough(stored, way)
 		}
 		way.Dataset, way.Filter, way.Listing, way.Kept = source.Dataset, source.Filter, source.Listing, s.Filter
-		return []lineage.Read{way}
+		return []scan.Read{way}
 	case Select:
 		way.Unchanged = through(s.Columns)
 	case Limit, Group:
@@ -47,7 +47,7 @@ func (n *Node) reads(way lineage.Read) (reads []lineage.Read) {
 	return reads
 }
 
-func readsThrough(stored StoredResult, way lineage.Read) (reads []lineage.Read) {
+func readsThrough(stored StoredResult, way scan.Read) (reads []scan.Read) {
 	for _, read := range stored.Reads() {
 		read.Unchanged = slices.DeleteFunc(slices.Clone(read.Unchanged), func(name string) bool { return !slices.Contains(way.Unchanged, name) })
 		if way.Sifted {

@@ -12,7 +12,7 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
-	"github.com/dsscan/dsscan/internal/lineage"
+	"github.com/dsscan/dsscan/internal/scan"
 )
 
 // Cache runs the plan, and returns the stored result. It lasts until the runner is closed.
@@ -53,7 +53,7 @@ type Cache struct {
 	order   []flow.SortKey
 	buffer  *shuffle.Buffer
 	batches []shuffle.Buffered
-	from    []lineage.Read
+	from    []scan.Read
 }
 
 var errCacheClosed = errors.New("the cached result is gone: its runner was closed")
@@ -62,7 +62,7 @@ var errCacheClosed = errors.New("the cached result is gone: its runner was close
 func (c *Cache) SortedBy() []flow.SortKey { return c.order }
 
 // Reads implements [physical.StoredResult].
-func (c *Cache) Reads() []lineage.Read { return c.from }
+func (c *Cache) Reads() []scan.Read { return c.from }
 
 func (c *Cache) Schema(context.Context) (*arrow.Schema, error) { return c.schema, nil }
 

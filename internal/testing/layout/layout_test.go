@@ -22,7 +22,7 @@ const (
 // A package imports only from earlier lines, and from its own tree on its own line.
 // A package that is not listed is on the line of the nearest listed one above it.
 var levels = [][]string{
-	{"format/remedy", "internal/friend", "internal/kernel", "internal/mem", "internal/store/paths"},
+	{"format/remedy", "internal/kernel", "internal/mem", "internal/store/paths"},
 	{"internal/cell", "internal/zstd"},
 	{"internal/column"},
 	{"internal/schema"},
@@ -31,9 +31,11 @@ var levels = [][]string{
 	{"internal/expr/binding", "internal/expr/tree"},
 	{"format", "internal/structs"},
 	{"fragment", "internal/schema/ipcmeta"},
-	{"internal/delegate", "internal/lineage", "internal/store"},
+	{"internal/store"},
 	{"internal/parquet"},
 	{"format/csv", "format/ipc", "format/json", "format/parquet", "format/internal", "internal/scan"},
+	{"internal/dataset"},
+	{"internal/write"},
 	{"fragment/s3", "hive", "scanner"},
 	{"exec", "scanner/inspect"},
 	{"exec/temporal"},

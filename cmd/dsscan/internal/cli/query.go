@@ -12,7 +12,7 @@ import (
 
 	"github.com/dsscan/dsscan/exec"
 	"github.com/dsscan/dsscan/internal/column"
-	"github.com/dsscan/dsscan/internal/lineage"
+	"github.com/dsscan/dsscan/internal/scan"
 )
 
 const aboutSources = `A SOURCE is a directory, a file, a glob, an s3:// URL, or - for standard
@@ -99,8 +99,8 @@ func (q *query) printRows(ctx context.Context, plan exec.Plan, w io.Writer) erro
 		return err
 	}
 	defer rows.Release()
-	if traced, ok := rows.(*lineage.Rows); ok && (q.output.path != "" || isBinary(q.output.format)) {
-		if err := traced.CheckNanoseconds(ctx); errors.Is(err, column.ErrLossy) {
+	if traced, ok := rows.(scan.TracedReader); ok && (q.output.path != "" || isBinary(q.output.format)) {
+		if err := scan.CheckNanoseconds(ctx, rows.Schema(), traced.Reads()); errors.Is(err, column.ErrLossy) {
 			return fmt.Errorf(`%w; keep them with --type "COLUMN:timestamp[ns]", or drop them with --type "COLUMN:timestamp[us]"`, err)
 		} else if err != nil {
 			return err

@@ -1,0 +1,57 @@
+package dataset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/internal/store"
+)
+
+// betweenWrites calls list until all that one call has listed is the dataset of one moment.
+func (d *Dataset) betweenWrites(ctx context.Context, list func() error) error {
+	if d.stale.Swap(false) {
+		d.view.Doubt()
+	}
+	err := d.view.Read(ctx, func(changed bool) error {
+		if changed {
+			d.stale.Store(false)
+			d.forget()
+		}
+		return list()
+	})
+	for _, src := range d.sources {
+		src.wasData = src.wasData || err == nil && src.shown
+	}
+	return err
+}
+
+// entries lists a directory, but for what an unfinished write hides. The result must not be changed.
+func (d *Dataset) entries(ctx context.Context, path string) ([]store.Entry, error) {
+	entries, err := d.view.List(ctx, path)
+	if errors.Is(err, fs.ErrNotExist) && !slices.ContainsFunc(d.sources, func(src *source) bool { return src.dir == path }) {
+		return nil, fmt.Errorf("%s: %w", path, fragment.ErrChanged)
+	} else if err != nil {
+		return nil, err
+	}
+	return entries, d.refuseTable(ctx, path, entries)
+}
+
+// namedFile returns the match for a source that is one file, or none if an unfinished write hides
+// it, since a shell's wildcard knows nothing of commit records.
+func (d *Dataset) namedFile(ctx context.Context, src *source) ([]match, error) {
+	entry, hidden, err := d.view.Stat(ctx, src.path)
+	src.shown = err == nil && !hidden
+	switch {
+	case err != nil:
+		return nil, err
+	case hidden && src.wasData: // a write has replaced it, and is about to delete it
+		return nil, &fs.PathError{Op: "open", Path: src.path, Err: fs.ErrNotExist}
+	case hidden:
+		return nil, nil
+	}
+	return []match{{src.path, entry}}, nil
+}

@@ -1,0 +1,90 @@
+package write
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/spf13/afero"
+
+	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/format/parquet"
+)
+
+// These are documented in package hive, as are the types below.
+var (
+	ErrExists      = errors.New("it already holds data")
+	ErrMismatch    = errors.New("the rows do not fit the dataset")
+	ErrNoKeyColumn = errors.New("there is no column")
+	ErrUnsafe      = errors.New("refused, since data might be lost")
+)
+
+type Mode int
+
+const (
+	ErrorIfExists Mode = iota
+	Append
+	OverwritePartitions
+	Overwrite
+)
+
+// adds reports whether rows join those that are there.
+func (m Mode) adds() bool { return m == Append || m == OverwritePartitions }
+
+type Result resultFields
+
+type resultFields = struct {
+	Rows, Bytes, SpilledBytes       int64
+	Files, Partitions, RemovedFiles int
+}
+
+type Options optionFields[Mode, Result]
+
+// optionFields is the shape of hive.WriteOptions, which has its own types for a mode and a result.
+type optionFields[M, R any] = struct {
+	FS                          afero.Fs
+	PartitionBy                 []string
+	Mode                        M
+	Force                       bool
+	Parquet                     parquet.WriteOptions
+	FileRows, FileBytes         int64
+	MaxPartitions, MaxOpenFiles int
+	MemoryLimit                 int64
+	TempDir                     string
+	Threads                     int
+	Progress                    func(R)
+	Notify                      func(format.Notice)
+}
+
+// OptionsOf converts a *hive.WriteOptions, which may be nil.
+func OptionsOf[M ~int, R ~resultFields, O ~optionFields[M, R]](public *O) Options {
+	if public == nil {
+		return Options{}
+	}
+	p := optionFields[M, R](*public)
+	o := Options{p.FS, p.PartitionBy, Mode(p.Mode), p.Force, p.Parquet, p.FileRows, p.FileBytes,
+		p.MaxPartitions, p.MaxOpenFiles, p.MemoryLimit, p.TempDir, p.Threads, nil, p.Notify}
+	if p.Progress != nil {
+		o.Progress = func(sofar Result) { p.Progress(R(sofar)) }
+	}
+	return o
+}
+
+func (o *Options) setDefaults() error {
+	if o.Mode < ErrorIfExists || o.Mode > Overwrite {
+		return fmt.Errorf("unknown mode WriteMode(%d)", o.Mode)
+	}
+	if min(o.FileRows, o.FileBytes, o.MemoryLimit) < 0 || min(o.MaxPartitions, o.MaxOpenFiles, o.Threads) < 0 {
+		return errors.New("a limit in the write's options is negative")
+	}
+	if o.Notify == nil {
+		o.Notify = func(format.Notice) {}
+	}
+	if o.FS == nil {
+		o.FS = afero.NewOsFs()
+	}
+	o.MaxPartitions, o.MaxOpenFiles = cmp.Or(o.MaxPartitions, 100_000), cmp.Or(o.MaxOpenFiles, 64)
+	o.MemoryLimit, o.Threads = cmp.Or(o.MemoryLimit, 1<<30), cmp.Or(o.Threads, runtime.GOMAXPROCS(0))
+	return nil
+}
