@@ -82,7 +82,8 @@ func randomJoin(r *rand.Rand) *joinCase {
 		family := model.Pick(r, numberKeys, edgeKeys, timeKeys, textKeys, keyFamily{}, keyFamily{})
 		if isAsOf && key == c.keys-1 {
 			c.opts.AsOf = &exec.AsOf{On: names, Direction: model.Pick(r, exec.Backward, exec.Forward, exec.Nearest), Strict: r.IntN(2) == 0}
-			if family = model.Pick(r, numberKeys, timeKeys); r.IntN(2) == 0 {
+			family = model.Pick(r, numberKeys, timeKeys)
+			if r.IntN(2) == 0 {
 				c.opts.AsOf.Within = model.Pick(r, slices.Sorted(maps.Keys(family.within))...)
 				c.within = family.within[c.opts.AsOf.Within]
 			}

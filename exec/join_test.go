@@ -184,7 +184,8 @@ func TestJoinsPartitionByPartition(t *testing.T) {
 		datasets[side], c.sides[side] = stored(t, r, table, &hive.WriteOptions{PartitionBy: []string{"k"}}), table
 	}
 	for i, how := range slices.Concat(joinKinds, joinKinds[:2]) {
-		if c.keys, c.opts = 2, (exec.JoinOptions{On: exec.On("k", "t"), How: how}); i >= len(joinKinds) {
+		c.keys, c.opts = 2, (exec.JoinOptions{On: exec.On("k", "t"), How: how})
+		if i >= len(joinKinds) {
 			c.opts.On, c.opts.AsOf = exec.On("k"), asOf("t", "", exec.Nearest)
 		}
 		runner, _ := newJoinRunner(t, r, exec.Options{Threads: 2, MemoryLimit: model.Pick[int64](r, 1000, 1<<30)})

@@ -326,13 +326,15 @@ func TestStoppingEarlyLeavesNothing(t *testing.T) {
 		for _, last = range plan.Batches(ctx) {
 			cancel()
 		}
-		if cancel(); !errors.Is(last, context.Canceled) {
+		cancel()
+		if !errors.Is(last, context.Canceled) {
 			t.Errorf("a cancelled plan ended with %v", last)
 		}
 	}
 	alloc.AssertSize(t, 0)
 	for wait := 0; runtime.NumGoroutine() > goroutines; wait++ {
-		if time.Sleep(10 * time.Millisecond); wait == 1000 {
+		time.Sleep(10 * time.Millisecond)
+		if wait == 1000 {
 			t.Fatalf("%d goroutines are left", runtime.NumGoroutine()-goroutines)
 		}
 	}

@@ -77,7 +77,8 @@ func (s *script) randomStep(last bool) {
 	case 8:
 		s.sort()
 	case 9:
-		if s.sort(); s.ordered {
+		s.sort()
+		if s.ordered {
 			offset, limit := model.Pick(s.r, 0, 0, 3, 200), model.Pick(s.r, 0, 1, 7, 300, 5000)
 			s.add(fmt.Sprint("offset ", offset, " limit ", limit), s.want.Slice(offset, limit), func(p exec.Plan) exec.Plan {
 				return p.Offset(int64(offset)).Limit(int64(limit))
@@ -349,7 +350,8 @@ func (s *script) randomStatistic(x string) call {
 			if a, b := row[g.Index(x)], row[g.Index(y)]; a != nil && b != nil {
 				u, _ := model.Exact(a, tx).Float64()
 				v, _ := model.Exact(b, ty).Float64()
-				if xs, ys = append(xs, u), append(ys, v); max(math.Abs(u), math.Abs(v)) > 1e6 {
+				xs, ys = append(xs, u), append(ys, v)
+				if max(math.Abs(u), math.Abs(v)) > 1e6 {
 					return unfit{}
 				}
 			}

@@ -115,7 +115,8 @@ func BenchmarkSpilled(b *testing.B) {
 		benchmarkOperator(b, name, func(b *testing.B) {
 			runner := exec.NewRunner(opts)
 			defer runner.Close()
-			if drainPlan(b, wide(runner.From(left))); runner.Stats().SpilledBytes == 0 {
+			drainPlan(b, wide(runner.From(left)))
+			if runner.Stats().SpilledBytes == 0 {
 				b.Fatal("nothing was spilled")
 			}
 		})

@@ -23,7 +23,8 @@ func TestRepeatedLongRowsMakeShortBatches(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if rows += batch.NumRows(); column.Bytes(batch) > 2<<20 {
+		rows += batch.NumRows()
+		if column.Bytes(batch) > 2<<20 {
 			t.Errorf("a batch has %d bytes", column.Bytes(batch))
 		}
 	}

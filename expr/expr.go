@@ -65,7 +65,8 @@ func (e Expr) MarshalText() ([]byte, error) {
 
 // UnmarshalText parses text into e. Empty text gives the zero Expr.
 func (e *Expr) UnmarshalText(text []byte) (err error) {
-	if *e = (Expr{}); len(text) > 0 {
+	*e = (Expr{})
+	if len(text) > 0 {
 		*e, err = Parse(string(text))
 	}
 	return err

@@ -99,7 +99,8 @@ func rowByRow(t *testing.T, b *expr.Bound, batch arrow.RecordBatch) (values []an
 	for row := range batch.NumRows() {
 		value, err := eval(t, b, batch.NewSlice(row, row+1))
 		if err != nil {
-			if value = []any{"fails"}; !isRowError(err) || !binding.CanFail(b) {
+			value = []any{"fails"}
+			if !isRowError(err) || !binding.CanFail(b) {
 				t.Errorf("%s: %v; CanFail is %v", b, err, binding.CanFail(b))
 			}
 		}

@@ -26,7 +26,8 @@ func TestEvalAgreesWithTheModel(t *testing.T) {
 			done := 0
 			for _, batch := range batches {
 				arr, failure := b.Eval(nil, batch)
-				if err = errors.Join(err, failure); failure == nil && wantErr == nil {
+				err = errors.Join(err, failure)
+				if failure == nil && wantErr == nil {
 					if diff := model.DiffValues(e.Type, want[done:done+arr.Len()], arr, model.AnyTypes); diff != "" {
 						t.Errorf("seed %d: %s: from row %d, %s\n%.300s", seed, e, done, diff, table.Select(e.Columns()...))
 						break
@@ -56,7 +57,8 @@ func TestMatchAgreesWithTheModel(t *testing.T) {
 			)
 			for i := 0; skipped+i < len(table.Rows); i += every {
 				keeps, err := e.Match(table.Schema, table.Rows[skipped+i])
-				if wantErr = errors.Join(wantErr, err); keeps {
+				wantErr = errors.Join(wantErr, err)
+				if keeps {
 					want = append(want, i)
 				}
 			}

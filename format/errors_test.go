@@ -13,7 +13,8 @@ func TestErrorNamesWhatIsKnownOfItsPlace(t *testing.T) {
 		"line 3: corrupt file": {Line: 3},
 		"corrupt file":         {},
 	} {
-		if err.Err = format.ErrCorrupt; err.Error() != want || !errors.Is(&err, format.ErrCorrupt) {
+		err.Err = format.ErrCorrupt
+		if err.Error() != want || !errors.Is(&err, format.ErrCorrupt) {
 			t.Errorf("got %q, want %q", err.Error(), want)
 		}
 	}

@@ -52,7 +52,8 @@ func eachWriteCase(t *testing.T, test func(*testing.T, writeCase)) {
 			if err := c.run(t.Context(), after); err != nil {
 				t.Fatal(err)
 			}
-			if c.old, c.new = writtenRows(c.start, writeDest), writtenRows(after, writeDest); !strings.Contains(c.new, "[8 n 1]") {
+			c.old, c.new = writtenRows(c.start, writeDest), writtenRows(after, writeDest)
+			if !strings.Contains(c.new, "[8 n 1]") {
 				t.Fatalf("the write left %s", c.new)
 			}
 			test(t, c)
@@ -150,10 +151,12 @@ func TestWriteWhenPowerFailsAtAnyCall(t *testing.T) {
 				t.Fatal(err)
 			}
 		}) {
-			if got = writtenRows(disk, writeDest); got != c.old && got != c.new {
+			got = writtenRows(disk, writeDest)
+			if got != c.old && got != c.new {
 				t.Fatalf("crash %d left %s in %s", i, got, writtenPaths(t, disk, "/"))
 			}
-			if seen[got]++; i%2 == 0 {
+			seen[got]++
+			if i%2 == 0 {
 				checkNextWrite(t, disk, got)
 			}
 		}
@@ -215,7 +218,8 @@ func TestWriteOverlappingAQuery(t *testing.T) {
 			start, paused, resume, done := make(chan struct{}), make(chan struct{}), make(chan struct{}), make(chan struct{})
 			begin, pause, finish := sync.OnceFunc(func() { close(start) }), sync.OnceFunc(func() { close(paused) }), sync.OnceFunc(func() { close(resume) })
 			writer.SetHook(func(call testfs.Call) error {
-				if <-start; call.N > steps {
+				<-start
+				if call.N > steps {
 					pause()
 					<-resume
 				}
@@ -242,7 +246,8 @@ func TestWriteOverlappingAQuery(t *testing.T) {
 			got := writtenRows(reader, writeDest)
 			begin()
 			finish()
-			if <-done; got != c.old && got != c.new && !strings.Contains(got, fragment.ErrChanged.Error()) {
+			<-done
+			if got != c.old && got != c.new && !strings.Contains(got, fragment.ErrChanged.Error()) {
 				t.Fatalf("%d steps before call %d, and the rest before call %d: the query gave %s", steps, first, second, got)
 			}
 		}

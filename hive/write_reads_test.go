@@ -120,7 +120,8 @@ func TestARewriteOfOnePartitionLeavesItsKeyInItsName(t *testing.T) {
 		_, err := plan.Write(t.Context(), part, &hive.WriteOptions{FS: disk, Mode: mode, PartitionBy: []string{"m"}})
 		noError(t, err)
 		got, err := readWritten(disk, writeDest)
-		if noError(t, err); fmt.Sprint(got.Rows, got.Schema.Field(1).Type) != "[[2 1 1] [3 2 1]] int16" {
+		noError(t, err)
+		if fmt.Sprint(got.Rows, got.Schema.Field(1).Type) != "[[2 1 1] [3 2 1]] int16" {
 			t.Errorf("%s left %v, of %s", mode, got.Rows, got.Schema)
 		}
 		files, _ := afero.Glob(disk, part+"/*/*")

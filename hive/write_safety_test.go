@@ -322,7 +322,8 @@ func TestAWriteLeavesTheKeysOfOtherPartitionsAsTheyRead(t *testing.T) {
 	putFile(t, fsys, writeDest+"/y=2031/m=01/a.parquet", withID(2))
 	mustWriteRows(t, fsys, hive.OverwritePartitions, writeInput("id:int64, y:int16, m:int64", 3, 2030, 12), "y", "m")
 	got, err := readWritten(fsys, writeDest)
-	if noError(t, err); fmt.Sprint(got.Rows) != "[[3 2030 12] [2 2031 01]]" || got.Schema.Field(1).Type.ID() != arrow.INT64 {
+	noError(t, err)
+	if fmt.Sprint(got.Rows) != "[[3 2030 12] [2 2031 01]]" || got.Schema.Field(1).Type.ID() != arrow.INT64 {
 		t.Errorf("the rows are %v, of %s", got.Rows, got.Schema)
 	}
 	err = writeTo(t, fsys, writeDest, hive.Append, writeInput("id:int64, y:string, m:string", 4, "next", "01"), "y", "m")
@@ -409,7 +410,8 @@ func TestNewFilesAreAsPrivateAsTheOld(t *testing.T) {
 			looked += len(paths)
 		},
 	})
-	if noError(t, err); staged&0o077 != 0 || looked == 0 {
+	noError(t, err)
+	if staged&0o077 != 0 || looked == 0 {
 		t.Errorf("%d staged files allowed %s", looked, staged)
 	}
 	expect("ds/k=a/part-1.parquet", 0o600)

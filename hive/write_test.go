@@ -55,7 +55,8 @@ func writeRows(ctx context.Context, dest string, table *model.Table, opts hive.W
 	alloc := memory.NewCheckedAllocator(memory.DefaultAllocator)
 	reader := table.Reader(alloc, model.Rand(len(table.Rows)), 1+len(table.Rows)/3)
 	result, err := hive.Write(ctx, dest, reader, &opts)
-	if reader.Release(); alloc.CurrentAlloc() != 0 {
+	reader.Release()
+	if alloc.CurrentAlloc() != 0 {
 		panic(fmt.Sprintf("%d bytes were leaked, after the error %v", alloc.CurrentAlloc(), err))
 	}
 	return result, err
@@ -306,7 +307,8 @@ func TestWriteOntoItself(t *testing.T) {
 			t.Fatal(err)
 		}
 		_, err = hive.Write(t.Context(), writeDest, reader, &hive.WriteOptions{FS: fsys, Mode: hive.Overwrite, PartitionBy: []string{"j"}})
-		if reader.Release(); err != nil {
+		reader.Release()
+		if err != nil {
 			t.Fatal(name, err)
 		}
 		expectWritten(t, fsys, "[[1 a 7] [3 b 7] [2 a 8]]", "j=7/part-0.parquet j=8/part-0.parquet")

@@ -47,7 +47,8 @@ func TestEveryFailedCallGivesAnErrorOrTheAnswer(t *testing.T) {
 					check(s.Census(ctx))
 				}
 				if err != nil {
-					if failures++; short || !errors.Is(err, testfs.ErrInjected) {
+					failures++
+					if short || !errors.Is(err, testfs.ErrInjected) {
 						t.Errorf("call %d, short %v: %v", n, short, err)
 					}
 				} else if diff := model.Diff(want, got); diff != "" {

@@ -100,7 +100,8 @@ func watched(t *testing.T) memory.Allocator {
 	t.Cleanup(func() {
 		alloc.AssertSize(t, 0)
 		for wait := time.Millisecond; runtime.NumGoroutine() > goroutines; wait *= 2 {
-			if time.Sleep(wait); wait > 2*time.Second {
+			time.Sleep(wait)
+			if wait > 2*time.Second {
 				t.Fatalf("%d goroutines are left of %d", runtime.NumGoroutine(), goroutines)
 			}
 		}

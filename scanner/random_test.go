@@ -113,12 +113,14 @@ func checkRandomScan(t *testing.T, r *rand.Rand, s sample) {
 	if failure == nil {
 		names := slices.DeleteFunc(s.rows.Names(), func(string) bool { return r.IntN(3) == 0 })
 		r.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
-		if opts.Columns = append([]expr.Expr{}, expr.Cols(names...)...); r.IntN(3) == 0 {
+		opts.Columns = append([]expr.Expr{}, expr.Cols(names...)...)
+		if r.IntN(3) == 0 {
 			computed := model.RandomExpr(r, s.rows, nil)
 			want, names = must(want.Derive("computed", computed)), append(names, "computed")
 			opts.Columns = append(opts.Columns, where(computed.String()).As("computed"))
 		}
-		if want = want.Select(names...); r.IntN(3) == 0 {
+		want = want.Select(names...)
+		if r.IntN(3) == 0 {
 			opts.Offset, opts.Limit = r.Int64N(int64(len(want.Rows))+2), 1+r.Int64N(100)
 			want = want.Slice(int(opts.Offset), int(opts.Limit))
 		}

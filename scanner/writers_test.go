@@ -147,7 +147,8 @@ func valueOf(value any, kind pq.Kind) pq.Value {
 		}
 		return pq.DoubleValue(v)
 	case decimal128.Num:
-		if word = v.LowBits(); kind == pq.FixedLenByteArray {
+		word = v.LowBits()
+		if kind == pq.FixedLenByteArray {
 			return pq.FixedLenByteArrayValue(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(v.HighBits())), word))
 		}
 	case int64:

@@ -171,7 +171,8 @@ func (c *crew) agree(args ...string) (counters clusterCounters) {
 
 func (c *crew) fails(status int, message string, command *exec.Cmd) {
 	c.t.Helper()
-	if _ = command.Wait(); command.ProcessState.ExitCode() != status || !strings.Contains(fmt.Sprint(command.Stderr), message) {
+	_ = command.Wait()
+	if command.ProcessState.ExitCode() != status || !strings.Contains(fmt.Sprint(command.Stderr), message) {
 		c.t.Errorf("%v: %s", command.ProcessState, command.Stderr)
 	}
 }

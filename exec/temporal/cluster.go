@@ -67,7 +67,8 @@ func newCluster(opts *Options) (c *Cluster, err error) {
 	}
 	c = &Cluster{opts: *opts}
 	o := &c.opts
-	if o.Connection = o.withDefaults(); o.Timeout <= 0 {
+	o.Connection = o.withDefaults()
+	if o.Timeout <= 0 {
 		o.Timeout = defaultTimeout
 	}
 	if err := errors.Join(ship.CheckFS(o.FS, o.Scratch), store.CheckURL(o.FS, o.Scratch)); err != nil {

@@ -178,7 +178,8 @@ func TestSortAndJoinSplitEvenly(t *testing.T) {
 			}
 			return run()
 		}
-		if c.agree(plan); len(rows) != 5 || slices.Max(rows) > 2600 {
+		c.agree(plan)
+		if len(rows) != 5 || slices.Max(rows) > 2600 {
 			t.Errorf("the ranges have %v rows", rows)
 		}
 	}

@@ -150,7 +150,8 @@ func TestDatasetThatChangesIsAnError(t *testing.T) {
 			dir := c.store("in", numbers(800), "part")
 			var once sync.Once
 			c.around = func(_ context.Context, _ taskCall, try int, run func() error) error {
-				if once.Do(func() { change(c, filepath.Join(dir, "part=3", "part-0.parquet")) }); try > 1 {
+				once.Do(func() { change(c, filepath.Join(dir, "part=3", "part-0.parquet")) })
+				if try > 1 {
 					t.Error("it was tried again")
 				}
 				return run()
@@ -209,7 +210,8 @@ func TestLimitDispatchesInWaves(t *testing.T) {
 			mu.Unlock()
 			return run()
 		}
-		if c.agree(want.plan); int64(last) >= want.tasks || last == 0 && want.tasks > 1 {
+		c.agree(want.plan)
+		if int64(last) >= want.tasks || last == 0 && want.tasks > 1 {
 			t.Errorf("task %d was the last to run, and %d are enough for\n%s", last+1, want.tasks, must(want.plan.Explain(t.Context())))
 		}
 	}

@@ -46,7 +46,8 @@ func TestLeftoversOfKilledQueriesAreRemoved(t *testing.T) {
 	for _, entry := range must(os.ReadDir(c.opts.Scratch)) {
 		left = append(left, entry.Name())
 	}
-	if slices.Sort(kept); !slices.Equal(left, kept) {
+	slices.Sort(kept)
+	if !slices.Equal(left, kept) {
 		t.Errorf("%q are left, want %q", left, kept)
 	}
 	check(t, os.RemoveAll(c.opts.Scratch))

@@ -206,7 +206,8 @@ func (q *query) result(ctx context.Context, emit flow.Emit) error {
 	err := flow.Drain(batches, func(batch arrow.RecordBatch) error {
 		start := min(skip, batch.NumRows())
 		rows := min(left, batch.NumRows()-start)
-		if skip, left = skip-start, left-rows; rows > 0 {
+		skip, left = skip-start, left-rows
+		if rows > 0 {
 			kept := batch.NewSlice(start, start+rows)
 			defer kept.Release()
 			q.returned.Add(rows)

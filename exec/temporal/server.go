@@ -77,7 +77,8 @@ func (s *server) pollers(ctx context.Context) (found []poller, err error) {
 		request, cancel := context.WithTimeout(ctx, s.timeout)
 		// A busy worker does not poll for activities, but always for workflows.
 		queue, err := s.client.DescribeTaskQueue(request, s.TaskQueue, enums.TASK_QUEUE_TYPE_WORKFLOW)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			return nil, cmp.Or(ctx.Err(), fmt.Errorf("cannot use %s: %w", s.Connection, err))
 		}
 		var latest time.Time // by the server's clock

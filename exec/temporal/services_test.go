@@ -43,8 +43,11 @@ func TestInterruptionsUseUpNoTries(t *testing.T) {
 		plan := c.open(c.store("in", numbers(300)), 3)
 		if want != "" {
 			wantError(t, c.failure(plan), nil, want)
-		} else if c.agree(plan); c.Stats().Retries != int64(len(script)) {
-			t.Errorf("%s: counted %d retries", script, c.Stats().Retries)
+		} else {
+			c.agree(plan)
+			if c.Stats().Retries != int64(len(script)) {
+				t.Errorf("%s: counted %d retries", script, c.Stats().Retries)
+			}
 		}
 	}
 }

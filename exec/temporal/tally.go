@@ -42,7 +42,8 @@ func (d *dispatched) add(tasks []physical.Task, ran int) {
 		for _, group := range task.RowGroups {
 			d.groups++
 			if fragment := [2]int{task.Source, group.Fragment}; !seen[fragment] {
-				if seen[fragment], d.fragments = true, d.fragments+1; i < ran {
+				seen[fragment], d.fragments = true, d.fragments+1
+				if i < ran {
 					d.fragmentsReached++
 				}
 			}
@@ -66,7 +67,8 @@ func (d dispatched) merge(st, workers scanner.Stats) scanner.Stats {
 		&st.Fragments.Counter: int64(read), &st.RowGroups.Counter: workers.RowGroups.Read, &st.Rows.Counter: workers.Rows.Read,
 		&st.Values: workers.Values.Read, &st.Bytes: workers.Bytes.Read,
 	} {
-		if counter.Read += n; counter.Total != scanner.Unknown {
+		counter.Read += n
+		if counter.Total != scanner.Unknown {
 			counter.Read = min(counter.Read, int64(counter.Total))
 			counter.Skipped = counter.Total - scanner.Count(counter.Read)
 		}

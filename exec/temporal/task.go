@@ -116,7 +116,8 @@ func (t *try) Range(ctx context.Context, stage, part int) (shuffle.Range, error)
 }
 
 func (t *try) Write(_ context.Context, part int, batch arrow.RecordBatch) error {
-	if t.rows += batch.NumRows(); t.divert != nil {
+	t.rows += batch.NumRows()
+	if t.divert != nil {
 		return t.divert(batch)
 	}
 	return t.out.Add(part, batch)

@@ -40,7 +40,8 @@ func (s *server) watch(ctx context.Context, id string, watch watcher) error {
 		described, err := s.client.WorkflowService().DescribeWorkflowExecution(request, &workflowservice.DescribeWorkflowExecutionRequest{
 			Namespace: s.Namespace, Execution: &common.WorkflowExecution{WorkflowId: id},
 		})
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			missing = fmt.Errorf("%w at %s", ErrNoServer, s.Address)
 		}
 		// Its start and its first task's scheduling are all that a workflow has without a worker.

@@ -47,7 +47,8 @@ func runQuery(ctx workflow.Context, call queryCall) error {
 		if err != nil {
 			return err
 		}
-		if acceptedTries[i] = done.Tries; len(stage.Collect) == 0 {
+		acceptedTries[i] = done.Tries
+		if len(stage.Collect) == 0 {
 			continue
 		}
 		collection := collectCall{Ticket: call.Ticket, Stages: stage.Collect}

@@ -107,7 +107,8 @@ func (r blockReader) each(ctx context.Context, d *dialect, visit func(*block) er
 			}
 		}
 		if b.size == 0 {
-			if atLeast = 2 * n; n >= r.maxRecord {
+			atLeast = 2 * n
+			if n >= r.maxRecord {
 				return 0, &input.Fault{Offset: b.offset, Err: fmt.Errorf(
 					"%w: the record is longer than %d MiB, which may mean that %w", format.ErrLimit, r.maxRecord>>20, errIncomplete)}
 			}
@@ -226,7 +227,8 @@ func (b *block) column(c int) []values.Cell {
 				b.trimmed++
 			}
 			if b.isQuoted(text, cell) {
-				if cell.Start, cell.Len = cell.Start+1, cell.Len-2; b.escaped {
+				cell.Start, cell.Len = cell.Start+1, cell.Len-2
+				if b.escaped {
 					cell = b.unescape(text, cell)
 				}
 			} else if cell.Len == 0 || len(b.nulls) > 0 && slices.Contains(b.nulls, cell.In(text)) {

@@ -152,7 +152,8 @@ func clearer(a, b *reading) *reading {
 }
 
 func (f *Format) detectQuotes(d dialect, text []byte, whole bool) *reading {
-	if d.quote = cmp.Or(d.quote, '"'); f.NoQuote {
+	d.quote = cmp.Or(d.quote, '"')
+	if f.NoQuote {
 		d.quote = 0
 	}
 	if d.escape == d.quote {

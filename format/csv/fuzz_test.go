@@ -46,7 +46,8 @@ func divide(d *dialect, text string, indexed bool) (columns [][]string) {
 	for c := range d.width {
 		var column []string
 		for _, cell := range b.column(c) {
-			if column = append(column, cell.In(b.buffer)); cell.Len < 0 {
+			column = append(column, cell.In(b.buffer))
+			if cell.Len < 0 {
 				column[len(column)-1] = "null"
 			}
 		}
@@ -73,7 +74,8 @@ func TestIndexAgreesWithSplit(t *testing.T) {
 		if fast == nil {
 			continue
 		}
-		if indexed++; !slices.EqualFunc(fast, divide(d, string(text), false), slices.Equal) {
+		indexed++
+		if !slices.EqualFunc(fast, divide(d, string(text), false), slices.Equal) {
 			t.Fatalf("%q: index gives %q, and split %q", text, fast, divide(d, string(text), false))
 		}
 	}

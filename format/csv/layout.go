@@ -128,7 +128,8 @@ func (f *Format) readTop(l *layout, r *reading) error {
 	default:
 		l.verdict = r.judge(first)
 	}
-	if l.hasHeader = f.Header == HeaderPresent || l.verdict != surelyData; !l.hasHeader {
+	l.hasHeader = f.Header == HeaderPresent || l.verdict != surelyData
+	if !l.hasHeader {
 		l.header, l.typedColumns = make([]string, l.width), r.contrast(first).typedBelow
 		if first > 0 || l.guessedComment {
 			l.records.Start = l.topAt

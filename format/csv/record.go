@@ -46,7 +46,8 @@ func (d *dialect) record(fields []values.Cell, text []byte, at int) (_ []values.
 		at = d.skipSpaces(text, at)
 		if d.quote != 0 && at < len(text) && text[at] == d.quote {
 			start = at
-			if at = d.skipQuoted(text, at+1); at < 0 {
+			at = d.skipQuoted(text, at+1)
+			if at < 0 {
 				return fields, start, errIncomplete
 			}
 			fields = append(fields, values.Cell{Start: int32(start), Len: int32(at - start)})

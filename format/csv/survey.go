@@ -89,7 +89,8 @@ func (s *surveyor) sample(ctx context.Context, h format.Handle, size int64) erro
 		return err
 	}
 	for c := range found.evidence {
-		if s.found.evidence[c] = found.evidence[c]; !found.evidence[c].InDoubt(s.declared[c], s.spellings) {
+		s.found.evidence[c] = found.evidence[c]
+		if !found.evidence[c].InDoubt(s.declared[c], s.spellings) {
 			s.stopWatching(c)
 		}
 	}

@@ -54,7 +54,8 @@ func (r *reading) findTable(header Header) (top int, sure bool) {
 		default:
 			sure = parted || r.isTitle(record) || isSparse(record) && r.filled(record) < used-1 && r.isCovered(record, records[top])
 		}
-		if rowBelow = isRow && !record.afterBlank; !sure {
+		rowBelow = isRow && !record.afterBlank
+		if !sure {
 			return top, false
 		}
 	}

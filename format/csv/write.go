@@ -193,7 +193,8 @@ func (w *Writer) protect(dst []byte, start int, quote bool) []byte {
 	dst[to] = '"'
 	for from--; from >= start; from-- {
 		to--
-		if dst[to] = dst[from]; dst[to] == '"' {
+		dst[to] = dst[from]
+		if dst[to] == '"' {
 			to--
 			dst[to] = '"'
 		}

@@ -97,7 +97,8 @@ func (p *parts) checkSizes(stored arrow.DataType) error {
 		p.nulls = p.rows
 		return nil
 	case id == arrow.RUN_END_ENCODED || arrow.IsUnion(id):
-		if buffers = buffers[1:]; p.nulls > 0 {
+		buffers = buffers[1:]
+		if p.nulls > 0 {
 			return corrupt("it has nulls of its own, which its type cannot")
 		}
 	}
@@ -221,7 +222,8 @@ func (p *parts) unview() error {
 		if !ok {
 			return corrupt("view %d is out of bounds", i)
 		}
-		if size += int64(len(text)); size > math.MaxInt32 {
+		size += int64(len(text))
+		if size > math.MaxInt32 {
 			return fmt.Errorf("%w: a batch has more than 2 GiB of text in one column", format.ErrLimit)
 		}
 	}

@@ -226,7 +226,8 @@ func TestDamageIsNamed(t *testing.T) {
 		coded[:len(coded)-24] + strings.Replace(coded[len(coded)-24:], "\x02", "\x03", 1):                `!"a",index 3`,
 	} {
 		got := formattest.Read(t, Format{}, format.OpenOptions{}, content)
-		if got.Expect(t, want, ""); !errors.Is(got.Err, format.ErrCorrupt) {
+		got.Expect(t, want, "")
+		if !errors.Is(got.Err, format.ErrCorrupt) {
 			t.Errorf("%v is not ErrCorrupt", got.Err)
 		}
 	}

@@ -65,7 +65,8 @@ func readMessage(h format.Handle, at int64) (m message, err error) {
 		if err := input.ReadAt(h, word[:], at); err != nil {
 			return m, err
 		}
-		if length, at = le.Uint32(word[:]), at+4; length != ipcmeta.Continuation {
+		length, at = le.Uint32(word[:]), at+4
+		if length != ipcmeta.Continuation {
 			break
 		}
 	}
@@ -196,7 +197,8 @@ func (f *file) indexFile(ctx context.Context, h format.Handle) error {
 		for ; len(blocks) > 0; blocks = blocks[ipcmeta.BlockBytes:] {
 			at := int64(le.Uint64(blocks))
 			m, err := readMessage(h, at)
-			if unlisted -= m.body.End - at; errors.Is(err, io.EOF) || err == nil && unlisted < 0 {
+			unlisted -= m.body.End - at
+			if errors.Is(err, io.EOF) || err == nil && unlisted < 0 {
 				return corrupt("the footer lists a batch that is not there")
 			}
 			if err == nil {

@@ -53,7 +53,8 @@ func (r *reader) newBody(m message, header ipcmeta.Table) (*body, error) {
 		},
 	}
 	if compression := header.Table(ipcmeta.BatchCompression); compression.Present() {
-		if b.codec = compression.Number(0, 1); b.codec > zstdCodec {
+		b.codec = compression.Number(0, 1)
+		if b.codec > zstdCodec {
 			return nil, fmt.Errorf("%w: Arrow compression number %d", format.ErrUnsupported, b.codec)
 		}
 	}
@@ -105,7 +106,8 @@ func (b *body) take(t arrow.DataType) (node, spans []byte, ok bool) {
 		}
 		count = 2 + int(le.Uint64(more))
 	case arrow.SPARSE_UNION, arrow.DENSE_UNION:
-		if count = len(t.Layout().Buffers); b.version < ipcmeta.Version5 {
+		count = len(t.Layout().Buffers)
+		if b.version < ipcmeta.Version5 {
 			next(&b.spans, ipcmeta.SpanBytes) // unions used to have a validity bitmap
 		}
 	default:

@@ -24,7 +24,8 @@ func withoutDictionary(t arrow.DataType) arrow.DataType {
 
 // asRead is the type that a stored one is read as.
 func asRead(t arrow.DataType) arrow.DataType {
-	switch t = storageOf(t); t.ID() {
+	t = storageOf(t)
+	switch t.ID() {
 	case arrow.STRING_VIEW:
 		return arrow.BinaryTypes.String
 	case arrow.BINARY_VIEW:

@@ -85,7 +85,8 @@ func (f Format) openAll(ctx context.Context, srcs []format.Source, open format.O
 	files := make([]format.File, len(surveyors))
 	for i, s := range surveyors {
 		s.file.plan, s.file.Fields = plan, schema
-		if files[i] = s.file; empty {
+		files[i] = s.file
+		if empty {
 			opts.Say(srcs[i].Path, errors.New("holds no records"))
 		}
 	}

@@ -96,8 +96,11 @@ func (l *lexer) more(first bool, closing byte) bool {
 			l.expected("',' or '%c'", closing)
 			return false
 		}
-	} else if l.at++; l.peek() != closing {
-		return true
+	} else {
+		l.at++
+		if l.peek() != closing {
+			return true
+		}
 	}
 	l.at++
 	return false
@@ -105,7 +108,8 @@ func (l *lexer) more(first bool, closing byte) bool {
 
 // isKey reads a key and its colon, if they are spelled exactly so.
 func (l *lexer) isKey(spelled string) bool {
-	if l.peek(); l.end-l.at < len(spelled) || string(l.text[l.at:l.at+len(spelled)]) != spelled || spelled == "" {
+	l.peek()
+	if l.end-l.at < len(spelled) || string(l.text[l.at:l.at+len(spelled)]) != spelled || spelled == "" {
 		return false
 	}
 	l.at += len(spelled)
@@ -150,10 +154,12 @@ func (l *lexer) readString() (c values.Cell, escaped bool) {
 		word := binary.LittleEndian.Uint64(l.text[at:])
 		// The lowest bit set marks the first quote, backslash or control character.
 		stops := (((word ^ '"'*ones) - ones) | ((word ^ '\\'*ones) - ones) | (word - ' '*ones)) &^ word & highBits
-		if at += bits.TrailingZeros64(stops) >> 3; stops == 0 {
+		at += bits.TrailingZeros64(stops) >> 3
+		if stops == 0 {
 			continue
 		}
-		switch l.at = at; l.text[at] {
+		l.at = at
+		switch l.text[at] {
 		case '"':
 			l.at++
 			return values.Cell{Start: int32(start), Len: int32(at - start)}, escaped
@@ -196,7 +202,8 @@ func escape(text []byte) (r rune, size int) {
 		return r, 6
 	}
 	if r >= 0 {
-		if r = utf16.DecodeRune(r, codeUnit(text[6:])); r != utf8.RuneError {
+		r = utf16.DecodeRune(r, codeUnit(text[6:]))
+		if r != utf8.RuneError {
 			return r, 12
 		}
 	}
@@ -277,7 +284,8 @@ func (l *lexer) readNumber() {
 		l.readDigits()
 	}
 	if l.text[l.at]|0x20 == 'e' {
-		if l.at++; l.text[l.at] == '+' || l.text[l.at] == '-' {
+		l.at++
+		if l.text[l.at] == '+' || l.text[l.at] == '-' {
 			l.at++
 		}
 		l.readDigits()

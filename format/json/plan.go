@@ -63,7 +63,8 @@ func (p *planner) planRecords(files []*surveyor, opts input.Options) (*plan, *ar
 		if s.file.Text.Sampled && len(records.keys.list)+len(s.shape.keys.list) > maxColumns {
 			continue
 		}
-		if records.merge(&s.shape); records.crowded {
+		records.merge(&s.shape)
+		if records.crowded {
 			return nil, nil, input.At(s.file.Text.Path, errCrowded)
 		}
 	}
@@ -78,8 +79,11 @@ func (p *planner) planRecords(files []*surveyor, opts input.Options) (*plan, *ar
 		key := records.keys.list[i]
 		if t == nil {
 			column = p.infer(key.value, key.name)
-		} else if column = p.declare(t, key.name); column == nil {
-			return nil, nil, fmt.Errorf("%w: reading column %q of JSON as %s", format.ErrUnsupported, key.name, cell.TypeName(t))
+		} else {
+			column = p.declare(t, key.name)
+			if column == nil {
+				return nil, nil, fmt.Errorf("%w: reading column %q of JSON as %s", format.ErrUnsupported, key.name, cell.TypeName(t))
+			}
 		}
 		result.addField(key.name, column)
 	}
@@ -140,7 +144,8 @@ func (p *plan) addAliases(s *shape) {
 			if lacking == nil {
 				lacking = p.lacking(s)
 			}
-			if i, known = lacking[strings.ToLower(name)]; !known {
+			i, known = lacking[strings.ToLower(name)]
+			if !known {
 				continue
 			}
 			p.keys.byName[name] = i

@@ -114,7 +114,8 @@ func (s *shredder) add(c *collector, value values.Cell) {
 }
 
 func (s *shredder) addNull(c *collector) {
-	if s.add(c, values.Null); c.id == arrow.STRUCT {
+	s.add(c, values.Null)
+	if c.id == arrow.STRUCT {
 		for _, child := range c.children {
 			s.addNull(child)
 		}
@@ -161,7 +162,8 @@ func (s *shredder) collectObject(c *collector) {
 	row, found, i := len(c.cells), 0, -1
 	for more := s.more(true, '}'); more; more = s.more(false, '}') {
 		// A key that a given struct type lacks is left out.
-		if i, _ = c.keys.read(&s.lexer, i+1); i < 0 || c.byKey[i] == nil {
+		i, _ = c.keys.read(&s.lexer, i+1)
+		if i < 0 || c.byKey[i] == nil {
 			s.skipValue(0)
 		} else if child := c.byKey[i]; len(child.cells) > row {
 			s.fail(fmt.Errorf("an object has the key %q twice, and one value would be lost", c.keys.list[i].name))
@@ -170,7 +172,8 @@ func (s *shredder) collectObject(c *collector) {
 			found++
 		}
 	}
-	if s.add(c, values.Cell{}); found < len(c.children) {
+	s.add(c, values.Cell{})
+	if found < len(c.children) {
 		for _, child := range c.children {
 			if len(child.cells) == row {
 				s.addNull(child)
@@ -187,7 +190,8 @@ func (s *shredder) collectMap(c *collector) {
 			break
 		}
 		names := entries.children[0]
-		if s.collectString(names); names.cells[len(names.cells)-1].Len == 0 && !values.IsText(names.Type) {
+		s.collectString(names)
+		if names.cells[len(names.cells)-1].Len == 0 && !values.IsText(names.Type) {
 			s.fail(fmt.Errorf("column %q has an empty key, which cannot be read as %s", c.path, cell.TypeName(names.Type)))
 		}
 		if s.peek() != ':' {

@@ -185,7 +185,8 @@ func (o *observer) observeObject(s *shape) {
 	i := -1
 	for more := o.more(true, '}'); more; more = o.more(false, '}') {
 		var name []byte
-		if i, name = s.keys.read(&o.lexer, i+1); i < 0 && o.err == nil {
+		i, name = s.keys.read(&o.lexer, i+1)
+		if i < 0 && o.err == nil {
 			i = s.addKey(string(name))
 			if i >= 0 && s.depth == 0 && o.keysOnly {
 				s.keys.list[i].value.opaque = !o.structs[strings.ToLower(string(name))]

@@ -164,7 +164,8 @@ func (o *observer) observeRecords(found *findings, limit int) int {
 
 func (s *surveyor) Accept(records input.Span, found *findings) error {
 	s.file.AddGroup(records, found.rows)
-	if s.shape.merge(&found.shape); s.shape.crowded {
+	s.shape.merge(&found.shape)
+	if s.shape.crowded {
 		return errCrowded
 	}
 	return nil

@@ -64,7 +64,8 @@ func (f *file) Close() error {
 	if f.closed {
 		return f.refuse("close", fs.ErrClosed)
 	}
-	if f.closed, f.buffer = true, nil; f.upload != nil {
+	f.closed, f.buffer = true, nil
+	if f.upload != nil {
 		return f.upload.Commit()
 	}
 	return nil
@@ -95,7 +96,8 @@ func (f *file) Read(p []byte) (int, error) {
 		size := int(max(1, min(int64(max(2*len(f.buffer), firstRead, len(p))), mostRead, f.info.size-f.position)))
 		f.buffer = slices.Grow(f.buffer[:0], size)
 		n, err := f.ReadAt(f.buffer[:size], f.position)
-		if f.buffer, f.bufferAt = f.buffer[:n], f.position; n == 0 {
+		f.buffer, f.bufferAt = f.buffer[:n], f.position
+		if n == 0 {
 			return 0, err
 		}
 	}

@@ -106,7 +106,8 @@ func (f *FS) ReadDirContext(ctx context.Context, name string) ([]fs.FileInfo, er
 	var infos []fs.FileInfo
 	exists, nameless := at.key == "", false
 	err = f.list(ctx, at, "/", 0, func(entry *info) bool {
-		if exists = true; entry.name != "" {
+		exists = true
+		if entry.name != "" {
 			infos = append(infos, entry)
 		} else if entry.dir {
 			nameless = true
@@ -181,10 +182,12 @@ func entriesOf(page *awss3.ListObjectsV2Output, prefix string) (entries []*info,
 		if page.EncodingType == types.EncodingTypeUrl {
 			key, err = url.QueryUnescape(key)
 		}
-		if key, below = strings.CutPrefix(key, prefix); err != nil || !below {
+		key, below = strings.CutPrefix(key, prefix)
+		if err != nil || !below {
 			return nil, fmt.Errorf("the store listed %q, which is not a key below it", entry.name)
 		}
-		if entry.name = key; entry.dir {
+		entry.name = key
+		if entry.dir {
 			entry.name = strings.TrimSuffix(key, "/")
 		}
 	}

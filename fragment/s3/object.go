@@ -45,7 +45,8 @@ func (f *FS) ReadRange(ctx context.Context, name, version string, p []byte, offs
 		}
 		n, err := io.ReadFull(out.Body, p)
 		f.bytesRead.Add(int64(n))
-		if p, offset, version = p[n:], offset+int64(n), versionOf(out.ETag); err != nil {
+		p, offset, version = p[n:], offset+int64(n), versionOf(out.ETag)
+		if err != nil {
 			return brokenOff(err)
 		}
 		return nil
@@ -65,7 +66,8 @@ func (f *FS) ReadObject(ctx context.Context, name string) (object fragment.Objec
 		}
 		defer out.Body.Close()
 		content, err := io.ReadAll(out.Body)
-		if f.bytesRead.Add(int64(len(content))); err != nil {
+		f.bytesRead.Add(int64(len(content)))
+		if err != nil {
 			return brokenOff(err)
 		}
 		object = fragment.Object{Content: content, Version: versionOf(out.ETag)}

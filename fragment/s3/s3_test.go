@@ -67,7 +67,8 @@ func TestAsAFileSystem(t *testing.T) {
 		expectContent(t, fsys, root+"/d/empty", nil)
 
 		infos, err := afero.ReadDir(fsys, root+"/d")
-		if must(t, err); len(infos) != 2 || infos[0].Name() != "e" || !infos[0].IsDir() || infos[1].IsDir() {
+		must(t, err)
+		if len(infos) != 2 || infos[0].Name() != "e" || !infos[0].IsDir() || infos[1].IsDir() {
 			t.Errorf("%s: listed %v", root, infos)
 		}
 		if _, err := fsys.OpenFile(root+"/d/e/g", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); !errors.Is(err, fs.ErrExist) {
@@ -299,7 +300,8 @@ func TestCopiesInParts(t *testing.T) {
 		}
 	})
 	must(t, front.FS.CopyObject(t.Context(), store.URL+"/from", store.URL+"/to"))
-	if expectContent(t, front.FS, store.URL+"/to", content); len(front.Requests("PUT")) != 3 {
+	expectContent(t, front.FS, store.URL+"/to", content)
+	if len(front.Requests("PUT")) != 3 {
 		t.Errorf("made the requests %q", front.Requests())
 	}
 	err := front.FS.CopyObject(t.Context(), store.URL+"/from", store.URL+"/refused")
@@ -366,7 +368,8 @@ func TestAnonymousRequestsAreUnsigned(t *testing.T) {
 		_, _ = io.WriteString(w, "signed: "+r.Header.Get("Authorization"))
 	})
 	object, err := front.With(s3.Options{Anonymous: true}).ReadObject(t.Context(), store.URL+"/x")
-	if must(t, err); string(object.Content) != "signed: " {
+	must(t, err)
+	if string(object.Content) != "signed: " {
 		t.Errorf("%s", object.Content)
 	}
 }

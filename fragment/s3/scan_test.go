@@ -107,7 +107,8 @@ func TestScansAsLocalFilesDo(t *testing.T) {
 			paths := model.Pick(r, []string{store.URL}, []string{store.URL + "/*/*.parquet"},
 				[]string{store.URL + "/k=0/", filepath.Join(dir, "k=1"), store.URL + "/k=2/f.parquet"})
 			got, err := scan(t.Context(), fsys, opts, paths...)
-			if must(t, err); model.Diff(want, got) != "" {
+			must(t, err)
+			if model.Diff(want, got) != "" {
 				t.Fatalf("seed %d, %q, %+v: %s", seed, paths, opts, model.Diff(want, got))
 			}
 		}
@@ -208,7 +209,8 @@ func TestFetchingAheadKeepsToItsBudget(t *testing.T) {
 	must(t, err)
 	var consumed int64
 	for batch, err := range scanner.New(ds, &scanner.Options{Threads: 1, ReadAhead: readAhead}).Batches(t.Context()) {
-		if must(t, err); consumed == 0 {
+		must(t, err)
+		if consumed == 0 {
 			time.Sleep(300 * time.Millisecond) // in which a scan without bounds would fetch it all
 		}
 		consumed += 32 * batch.NumRows()
@@ -260,7 +262,8 @@ func TestAScanEndsWhenAnyRequestFailsOrHangs(t *testing.T) {
 			})
 			got, err := scan(ctx, front.FS, scanner.Options{}, store.URL)
 			cancel()
-			switch reached = len(front.Requests()) >= n; {
+			reached = len(front.Requests()) >= n
+			switch {
 			case err == nil && (len(got.Rows) != 20_000 || reached && hangs):
 				t.Errorf("request %d: %d rows and no error", n, len(got.Rows))
 			case err != nil && !errors.Is(err, context.Canceled) && !strings.Contains(err.Error(), "500"):

@@ -86,7 +86,8 @@ func newSession(ctx context.Context, opts *Options, connections int) (*session, 
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
 		o.ContinueHeaderThresholdBytes = -1
 		o.APIOptions = append(o.APIOptions, unsignedEncoding)
-		if o.HTTPClient = tuned(found.HTTPClient, connections); opts.HTTPClient != nil {
+		o.HTTPClient = tuned(found.HTTPClient, connections)
+		if opts.HTTPClient != nil {
 			o.HTTPClient = opts.HTTPClient
 		}
 	})

@@ -134,7 +134,8 @@ func (dr *draft) openFirst(ctx context.Context, parts []part) (unreadable error)
 			}
 			return nil
 		}
-		if unreadable = cmp.Or(unreadable, err); !dr.lenient || ctx.Err() != nil {
+		unreadable = cmp.Or(unreadable, err)
+		if !dr.lenient || ctx.Err() != nil {
 			break
 		}
 	}

@@ -119,7 +119,8 @@ func outermost(matches []match) []match {
 	}
 	return slices.DeleteFunc(matches, func(m match) bool {
 		for path := m.path; len(dirs) > 0 && path != paths.Dir(path); {
-			if path = paths.Dir(path); dirs[path] {
+			path = paths.Dir(path)
+			if dirs[path] {
 				return true
 			}
 		}

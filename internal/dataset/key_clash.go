@@ -86,7 +86,8 @@ func checkStoredKey(ctx context.Context, opened format.File, field arrow.Field, 
 		}
 		_, err := opened.Read(ctx, i, request, func(batch arrow.RecordBatch) error {
 			rows := make([]uint64, kernel.Words(int(batch.NumRows())))
-			if kernel.Fill(rows, int(batch.NumRows())); differs != nil {
+			kernel.Fill(rows, int(batch.NumRows()))
+			if differs != nil {
 				if err := differs.Match(batch, rows); err != nil {
 					return err
 				}

@@ -228,7 +228,8 @@ func (dr *draft) lookFor(ctx context.Context, names []string) error {
 		})
 	}
 	_, uncovered := dr.byPath(dr.parts[:dr.unified.parts])
-	if uncovered = append(uncovered, dr.parts[dr.unified.parts:]...); dr.opts.Schema != nil {
+	uncovered = append(uncovered, dr.parts[dr.unified.parts:]...)
+	if dr.opts.Schema != nil {
 		uncovered = dr.parts
 	}
 	err := search(uncovered)

@@ -13,7 +13,8 @@ func checkBetween[T any](t *testing.T, r *rand.Rand, pool []T, atMost func(a, b 
 	pick := func() T { return pool[r.IntN(len(pool))] }
 	lo, hi, outside := pick(), pick(), r.IntN(2) == 0
 	if !atMost(lo, hi) {
-		if lo, hi = hi, lo; !atMost(lo, hi) {
+		lo, hi = hi, lo
+		if !atMost(lo, hi) {
 			return
 		}
 	}
@@ -21,14 +22,16 @@ func checkBetween[T any](t *testing.T, r *rand.Rand, pool []T, atMost func(a, b 
 	keep, want := make([]uint64, Words(len(values))), make([]uint64, Words(len(values)))
 	emptyWord := r.IntN(5)
 	for i := range values {
-		if values[i] = pick(); i/64 != emptyWord && r.IntN(8) > 0 {
+		values[i] = pick()
+		if i/64 != emptyWord && r.IntN(8) > 0 {
 			keep[i/64] |= 1 << (i % 64)
 			want[i/64] |= betweenBit((atMost(lo, values[i]) && atMost(values[i], hi)) != outside) << (i % 64)
 		}
 	}
 	for i, kernel := range kernels {
 		got := slices.Clone(keep)
-		if kernel(got, values, lo, hi, outside); !slices.Equal(got, want) {
+		kernel(got, values, lo, hi, outside)
+		if !slices.Equal(got, want) {
 			t.Fatalf("kernel %d, %T in [%v, %v], outside %v: got %x, want %x", i, lo, lo, hi, outside, got, want)
 		}
 	}

@@ -20,7 +20,8 @@ func TestByteMasks(t *testing.T) {
 		}
 		for _, find := range []func([][5]uint64, []byte, *[5]byte){ByteMasks, byteMasksGo} {
 			got := make([][5]uint64, blocks)
-			if find(got, text, wanted); !slices.Equal(got, want) {
+			find(got, text, wanted)
+			if !slices.Equal(got, want) {
 				t.Fatalf("%d blocks: got %x, want %x", blocks, got, want)
 			}
 		}

@@ -76,7 +76,8 @@ func checkLookUp(t *testing.T, r *rand.Rand, n int) {
 	flags, codes := noiseBits(r, entries), codesBelow(r, n, entries)
 	got, want := noiseBits(r, n), make([]uint64, Words(n))
 	LookUp(got, codes, flags)
-	if lookUpGo(want, codes, flags); !slices.Equal(got, want) {
+	lookUpGo(want, codes, flags)
+	if !slices.Equal(got, want) {
 		t.Fatalf("%d codes into %d flags differ", n, entries)
 	}
 	LookUp(got, codesBelow(r, n, 1<<32), flags) // wild codes must not fault
@@ -86,7 +87,8 @@ func checkPositionsAndDeposit(t *testing.T, r *rand.Rand, n int) {
 	places := noiseBits(r, n)
 	count := Count(places)
 	got, want := Positions(make([]uint32, count+r.IntN(16)), places), make([]uint32, count)
-	if positionsGo(want, places); !slices.Equal(got, want) {
+	positionsGo(want, places)
+	if !slices.Equal(got, want) {
 		t.Fatalf("positions %v, want %v", got, want)
 	}
 	dense, spread, wantSpread := noiseBits(r, count/64*64+128), noiseBits(r, n), make([]uint64, len(places))
@@ -95,7 +97,8 @@ func checkPositionsAndDeposit(t *testing.T, r *rand.Rand, n int) {
 			SetRange(wantSpread, int(at), int(at)+1)
 		}
 	}
-	if Deposit(spread, dense, places); !slices.Equal(spread, wantSpread) {
+	Deposit(spread, dense, places)
+	if !slices.Equal(spread, wantSpread) {
 		t.Fatalf("deposited %x, want %x", spread, wantSpread)
 	}
 }

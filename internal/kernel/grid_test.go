@@ -13,7 +13,8 @@ func TestGridKernelsMatchTheirTwins(t *testing.T) {
 		got, src := codesBelow(r, n, 1<<31), codesBelow(r, n, 1+2*n)
 		want := slices.Clone(got)
 		MultiplyAdd(got, factor, src)
-		if multiplyAddGo(want, factor, src); !slices.Equal(got, want) {
+		multiplyAddGo(want, factor, src)
+		if !slices.Equal(got, want) {
 			t.Fatalf("MultiplyAdd gave %v, want %v", got, want)
 		}
 		if HasZero(src) != slices.Contains(src, 0) {

@@ -32,7 +32,8 @@ func (n *Needle) Index(haystack []byte) int {
 	at := 0
 	for misses := 0; starts-at >= block; {
 		skipped, candidates := n.probe(haystack[at:], (starts-at)/block)
-		if at += skipped; candidates == 0 {
+		at += skipped
+		if candidates == 0 {
 			break
 		}
 		for ; candidates != 0; candidates &= candidates - 1 {
@@ -43,7 +44,8 @@ func (n *Needle) Index(haystack []byte) int {
 			misses++
 		}
 		// Where the probe hardly filters, the standard library's worst case is better.
-		if at += block; misses > 64+at/8 {
+		at += block
+		if misses > 64+at/8 {
 			break
 		}
 	}

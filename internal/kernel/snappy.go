@@ -15,10 +15,12 @@ func Unsnappy(dst, src []byte) bool {
 // at the first that is invalid or does not fit in either slice, and returns its place in both.
 func UnsnappyPart(dst []byte, d int, src []byte) (nextD, nextS int) {
 	for s := 0; ; {
-		if d, s = unsnappyVector(dst, src, d, s); s == len(src) {
+		d, s = unsnappyVector(dst, src, d, s)
+		if s == len(src) {
 			return d, s
 		}
-		if nextD, nextS = snappyElement(dst, src, d, s); nextD < 0 {
+		nextD, nextS = snappyElement(dst, src, d, s)
+		if nextD < 0 {
 			return d, s
 		}
 		d, s = nextD, nextS
@@ -64,7 +66,8 @@ func unsnappyShort(dst, src []byte, d, s int) (int, int) {
 func snappyElement(dst, src []byte, d, s int) (int, int) {
 	tag := int(src[s])
 	length, extra := tag>>2+1, [4]int{max(0, tag>>2-59), 1, 2, 4}[tag&3]
-	if s++; extra > len(src)-s {
+	s++
+	if extra > len(src)-s {
 		return -1, -1
 	}
 	var word [4]byte

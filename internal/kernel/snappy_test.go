@@ -52,7 +52,8 @@ func snappyElements(data []byte) []byte {
 func unsnappyGo(dst, src []byte) bool {
 	d := 0
 	for s := 0; s < len(src); {
-		if d, s = snappyElement(dst, src, d, s); d < 0 {
+		d, s = snappyElement(dst, src, d, s)
+		if d < 0 {
 			return false
 		}
 	}
@@ -88,7 +89,8 @@ func FuzzUnsnappy(f *testing.F) {
 		if ok != unsnappyGo(want, src) || ok && !bytes.Equal(got, want) {
 			t.Fatal("the twins disagree")
 		}
-		if clear(got); !bytes.Equal(arena, make([]byte, len(arena))) {
+		clear(got)
+		if !bytes.Equal(arena, make([]byte, len(arena))) {
 			t.Fatal("it wrote outside its buffer")
 		}
 	})

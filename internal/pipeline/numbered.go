@@ -17,7 +17,8 @@ func Seq[V any](push func(func(V) error) error) iter.Seq2[V, error] {
 	return func(yield func(V, error) bool) {
 		left := false
 		err := push(func(v V) error {
-			if left = left || !yield(v, nil); left {
+			left = left || !yield(v, nil)
+			if left {
 				return ErrStopped
 			}
 			return nil

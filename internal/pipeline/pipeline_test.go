@@ -70,7 +70,8 @@ func TestOrderAndErrors(t *testing.T) {
 				}
 				return nil
 			}) {
-				if last = err; err == nil {
+				last = err
+				if err == nil {
 					got = append(got, numberOf(batch))
 				}
 			}
@@ -105,7 +106,8 @@ func TestSlowConsumerBoundsTheReadAhead(t *testing.T) {
 			}
 			synctest.Wait() // until every worker has gone as far as it may
 			most = max(most, made.Load()-taken)
-			if taken++; taken == 300 {
+			taken++
+			if taken == 300 {
 				break
 			}
 		}

@@ -28,7 +28,8 @@ func (s *Scanner) Stats() Stats {
 	pages := st.Pages.SkippedBy
 	st.Pages.Total = Count(st.Pages.Read) + pages.PageIndex + pages.Dictionary + pages.Filter
 	for _, c := range st.counters() {
-		if c.Skipped = Unknown; c.Total != Unknown {
+		c.Skipped = Unknown
+		if c.Total != Unknown {
 			c.Skipped = c.Total - Count(c.Read)
 		}
 	}

@@ -146,7 +146,8 @@ func (ex *execution) stream(ctx context.Context, transform transformer, yield fu
 		if ex.limited() {
 			seen = max(seen, tasks.jumped) // settled before the first task began
 			start, end := max(0, ex.Offset-seen), min(batch.NumRows(), ex.wanted()-seen)
-			if seen += batch.NumRows(); start >= end {
+			seen += batch.NumRows()
+			if start >= end {
 				return nil
 			}
 			if end-start < batch.NumRows() {

@@ -123,7 +123,8 @@ func (l *layout) split(filter *expr.Bound) (pushed, rest *expr.Bound) {
 	whole := true
 	for _, condition := range binding.Conjuncts(filter) {
 		stored := !slices.ContainsFunc(condition.Columns(), func(path expr.Path) bool { return !l.isStoredAsIs(path) })
-		if whole = whole && stored; stored && !binding.CanFail(condition) {
+		whole = whole && stored
+		if stored && !binding.CanFail(condition) {
 			early = append(early, condition)
 		} else {
 			late = append(late, condition)

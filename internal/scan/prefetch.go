@@ -150,7 +150,8 @@ func (f *prefetcher) take(i int) (*openFile, error) {
 	defer f.mu.Unlock()
 	o := &f.openings[i]
 	p := o.openFile
-	if o.users++; o.users == 2 {
+	o.users++
+	if o.users == 2 {
 		o.openFile = nil
 	}
 	return p, o.err

@@ -61,7 +61,8 @@ func (f *prefetcher) locate(l *groupFetch) {
 			return runs
 		}
 		l.all = locate(m.layout.routeFor(f.execution.projection, rest).request)
-		if l.tested = l.all; pushed != nil && rest == nil && l.all != nil {
+		l.tested = l.all
+		if pushed != nil && rest == nil && l.all != nil {
 			l.tested = locate(arrow.NewSchema(nil, nil))
 		}
 	})
@@ -115,7 +116,8 @@ func (ex *execution) read(ctx context.Context, m morsel, project bool, emit func
 		l.cache.Release()
 		f.update(func() {
 			delete(f.held, l)
-			if f.used, f.finished = f.used-l.cost, f.finished+1; l.fruitful {
+			f.used, f.finished = f.used-l.cost, f.finished+1
+			if l.fruitful {
 				f.fruitful++
 			}
 		})

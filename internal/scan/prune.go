@@ -155,7 +155,8 @@ func (p *openFile) simplify(g *group) bool {
 		return true
 	}
 	verdict, rest := g.filter.Simplify(func(path expr.Path) expr.Facts { return p.storedFacts(g, path) })
-	if g.filter = nil; verdict == expr.Maybe {
+	g.filter = nil
+	if verdict == expr.Maybe {
 		g.filter = rest
 	}
 	return verdict != expr.Never
@@ -181,11 +182,13 @@ func (p *openFile) withHint(g group, hint *expr.Bound) (*expr.Bound, bool) {
 	filter := g.filter
 	for _, constants := range []map[string]any{p.Keys, p.layout.missing} {
 		var verdict expr.Verdict
-		if verdict, hint = binding.GivenKeys(hint, constants); verdict == expr.Never {
+		verdict, hint = binding.GivenKeys(hint, constants)
+		if verdict == expr.Never {
 			return nil, false
 		}
 	}
-	if g.filter = hint; !p.simplify(&g) {
+	g.filter = hint
+	if !p.simplify(&g) {
 		return nil, false
 	}
 	switch {

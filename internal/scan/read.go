@@ -69,7 +69,8 @@ func (ex *execution) decode(ctx context.Context, m morsel, project bool, emit fu
 			if err == nil {
 				m.counted.learnRows(index, r.nextRow-first)
 			}
-			if m.counted.record(index, counts, err); err != nil {
+			m.counted.record(index, counts, err)
+			if err != nil {
 				return err
 			}
 		}
@@ -124,7 +125,8 @@ func (r *reader) take(stored arrow.RecordBatch) error {
 		err = r.blame(stored, batch, err)
 	}
 	batch.Release()
-	if r.nextRow += stored.NumRows(); result == nil {
+	r.nextRow += stored.NumRows()
+	if result == nil {
 		return err
 	}
 	defer result.Release()
@@ -211,7 +213,8 @@ func (r *reader) constant(i, rows int) (arrow.Array, error) {
 		}
 		var err error
 		built, err = r.buildConstant(i, length)
-		if r.constants[i] = built; err != nil {
+		r.constants[i] = built
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w; ask for fewer rows in a batch", r.Path, err)
 		}
 	}

@@ -56,7 +56,8 @@ func (l *layout) routeFor(p *projection, rest *expr.Bound) *route {
 func (l *layout) newRoute(p *projection, filtered []expr.Path) *route {
 	paths, names := slices.Clone(p.paths), slices.Clone(p.inputs)
 	for _, path := range filtered {
-		if paths = append(paths, path); !slices.Contains(names, path[0]) {
+		paths = append(paths, path)
+		if !slices.Contains(names, path[0]) {
 			names = append(names, path[0])
 		}
 	}
@@ -91,11 +92,13 @@ func (l *layout) newRoute(p *projection, filtered []expr.Path) *route {
 	if !p.identity {
 		r.inputs = arrow.NewSchema(target[:len(p.inputs)], nil)
 	}
-	if r.target = r.inputs; len(target) > len(p.inputs) {
+	r.target = r.inputs
+	if len(target) > len(p.inputs) {
 		r.target = arrow.NewSchema(target, nil)
 	}
 	// Where the file's batches will do as they are, they are asked for in the very schema wanted.
-	if r.request = r.target; slices.ContainsFunc(r.from, func(s supply) bool { return s.kind != asStored }) {
+	r.request = r.target
+	if slices.ContainsFunc(r.from, func(s supply) bool { return s.kind != asStored }) {
 		r.request = arrow.NewSchema(request, nil)
 	}
 	return r

@@ -75,7 +75,8 @@ func (s *scheduler) next() *task {
 			s.front = len(s.listing.Fragments)
 			return &task{Run: func(context.Context, int, pipeline.Emit[origin]) error { return first.err }}
 		}
-		if s.jump(first.openFile); len(first.groups) > 0 {
+		s.jump(first.openFile)
+		if len(first.groups) > 0 {
 			return s.readTask(s.cut(first.openFile))
 		}
 		s.ahead[0], s.ahead = nil, s.ahead[1:]
@@ -113,7 +114,8 @@ func (s *scheduler) openAhead() *task {
 			return nil
 		},
 		Finish: func() {
-			if opening.ready = true; opening.err != nil {
+			opening.ready = true
+			if opening.err != nil {
 				return
 			}
 			var kept int64
@@ -230,7 +232,8 @@ func (s *scheduler) morselRows() int64 {
 
 func (s *scheduler) readTask(m morsel) *task {
 	position, rows := s.position, m.length()
-	if s.position += uint64(rows); m.group.Rows < 0 {
+	s.position += uint64(rows)
+	if m.group.Rows < 0 {
 		s.position += unknownRows
 	}
 	s.begun = true
@@ -240,7 +243,8 @@ func (s *scheduler) readTask(m morsel) *task {
 		Run: func(ctx context.Context, worker int, emit pipeline.Emit[origin]) error {
 			out := s.newOutput(worker, position, emit)
 			err := out.read(ctx, m)
-			if made = out.made; errors.Is(err, errEnough) {
+			made = out.made
+			if errors.Is(err, errEnough) {
 				return nil
 			}
 			return err

@@ -115,7 +115,8 @@ func describe(dir int, name string, kind byte) (Entry, error) {
 	if err := statAt(unix.AT_SYMLINK_NOFOLLOW); err != nil {
 		return entry, err
 	}
-	if entry.Link = stat.Mode&unix.S_IFMT == unix.S_IFLNK; entry.Link {
+	entry.Link = stat.Mode&unix.S_IFMT == unix.S_IFLNK
+	if entry.Link {
 		if err := statAt(0); errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || isLinkLoop(err) {
 			entry.Kind = Broken
 			return entry, nil

@@ -181,7 +181,8 @@ func (o *object) dropLast() {
 }
 
 func (o *object) Close() error {
-	if o.dropLast(); !o.filling {
+	o.dropLast()
+	if !o.filling {
 		o.own.Release()
 	}
 	return nil

@@ -47,7 +47,8 @@ func newBuilder(s *shape, size *int) *builder {
 	for _, child := range b.shape.children {
 		b.children = append(b.children, newBuilder(child, size))
 	}
-	if b.layout = b.stored; b.kind == number {
+	b.layout = b.stored
+	if b.kind == number {
 		b.layout = b.held
 	}
 	b.width, b.isUTF8 = column.Width(b.layout), b.layout.ID() == arrow.STRING
@@ -102,7 +103,8 @@ func appendBit(bits []byte, n int, set bool) []byte {
 func (b *builder) add(at unsafe.Pointer) (err error) {
 	if b.canBeNull {
 		at = b.unwrap(at)
-		if b.valid = appendBit(b.valid, b.rows, at != nil); at == nil {
+		b.valid = appendBit(b.valid, b.rows, at != nil)
+		if at == nil {
 			b.nulls++
 		}
 	}

@@ -72,7 +72,8 @@ func (s *shape) describeUntagged() (known bool) {
 		}
 	default:
 		s.kind, s.held = number, numberType(t.Kind())
-		if s.stored = s.held; t.Kind() == reflect.Int || t.Kind() == reflect.Uint {
+		s.stored = s.held
+		if t.Kind() == reflect.Int || t.Kind() == reflect.Uint {
 			s.stored = numberNamed(t.Kind().String() + "64") // the same file on every machine
 		}
 		return s.held != nil
@@ -135,7 +136,8 @@ func (s *shape) applyTag() bool {
 
 // holdAs makes a time.Time, or an integer of the right width, a value of type t.
 func (s *shape) holdAs(t arrow.DataType, integer arrow.Type) bool {
-	if s.stored = t; s.kind == instant {
+	s.stored = t
+	if s.kind == instant {
 		return true
 	}
 	suits := s.held != nil && s.held.ID() == integer

@@ -245,7 +245,8 @@ func read[T any](t *testing.T, typeName, values string) string {
 type level int
 
 func (l *level) UnmarshalText(text []byte) error {
-	if *l = level(strings.Index("lmh", string(text))); *l < 0 {
+	*l = level(strings.Index("lmh", string(text)))
+	if *l < 0 {
 		return errors.New("no such level")
 	}
 	return nil
@@ -377,7 +378,8 @@ func TestWriteSeqCopiesEachRowAndIsAllOrNothing(t *testing.T) {
 		_, err := hive.WriteSeq(t.Context(), "/ds", func(yield func(row, error) bool) {
 			reused := []byte{0}
 			for i := range 40_000 {
-				if reused[0] = byte(i); !yield(row{reused}, nil) {
+				reused[0] = byte(i)
+				if !yield(row{reused}, nil) {
 					return
 				}
 			}

@@ -45,7 +45,8 @@ func tagOf(field reflect.StructField) (tag, error) {
 // with adds the options that follow the name in text.
 func (t tag) with(text string) (tag, error) {
 	for _, option := range strings.Split(text, ",")[1:] {
-		if option = strings.TrimSpace(option); option != "" {
+		option = strings.TrimSpace(option)
+		if option != "" {
 			if err := t.set(option); err != nil {
 				return t, err
 			}
@@ -75,7 +76,8 @@ func (t *tag) set(option string) error {
 		return choose(&t.logical)
 	case "id":
 		id, err := strconv.ParseUint(args, 10, 31)
-		if t.id = int(id); err != nil {
+		t.id = int(id)
+		if err != nil {
 			return fmt.Errorf("the tag %q needs a number that is not negative, as in id(2)", option)
 		}
 		return nil

@@ -30,7 +30,8 @@ func Batches[T any](rows iter.Seq2[T, error]) (*arrow.Schema, iter.Seq2[arrow.Re
 		var size int
 		b := newBuilder(root, &size)
 		flush := func() error {
-			if size = 0; b.rows == 0 {
+			size = 0
+			if b.rows == 0 {
 				return nil
 			}
 			batch, err := b.finishBatch(schema)
@@ -50,7 +51,8 @@ func Batches[T any](rows iter.Seq2[T, error]) (*arrow.Schema, iter.Seq2[arrow.Re
 			current, number = row, number+1
 			at := unsafe.Pointer(&current)
 			if isPointer {
-				if at = *(*unsafe.Pointer)(at); at == nil {
+				at = *(*unsafe.Pointer)(at)
+				if at == nil {
 					return fmt.Errorf("row %d: a nil pointer %w a row", number, ErrType)
 				}
 			}

@@ -82,7 +82,8 @@ func keyIndex(input *arrow.Schema, name string) (int, error) {
 	found := input.FieldIndices(name)
 	var names []string
 	for i, field := range input.Fields() {
-		if names = append(names, field.Name); !input.HasField(name) && strings.EqualFold(field.Name, name) {
+		names = append(names, field.Name)
+		if !input.HasField(name) && strings.EqualFold(field.Name, name) {
 			found = append(found, i)
 		}
 	}

@@ -60,7 +60,8 @@ func (w *twins) compare(t testing.TB, frame []byte, size int) (ours, theirs bool
 		src := w.src[side*(mostBytes-len(frame)):][:len(frame):len(frame)]
 		fill(dst, byte(side))
 		copy(src, frame)
-		if ours = Decode(dst, src); ours && (!theirs || !bytes.Equal(dst, want)) {
+		ours = Decode(dst, src)
+		if ours && (!theirs || !bytes.Equal(dst, want)) {
 			t.Fatalf("the twins disagree on %d bytes from %.200x; the library gives %d and %v", size, frame, len(want), err)
 		}
 	}

@@ -126,7 +126,8 @@ func (t *tally) place(keys map[string]any, size Size) {
 		if !b.isNull {
 			b.value = parquet.Spell(fieldNamed(t.listing.Schema, key), keys[key])
 		}
-		if in = t.partitions[b]; in == nil {
+		in = t.partitions[b]
+		if in == nil {
 			in = &Partition{Key: key}
 			if !b.isNull {
 				in.Value = new(b.value)

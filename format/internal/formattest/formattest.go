@@ -75,7 +75,8 @@ func Read(t testing.TB, f format.Format, opts format.OpenOptions, contents ...st
 				r.add(batch)
 				return nil
 			})
-			if r.Err = err; err != nil {
+			r.Err = err
+			if err != nil {
 				return r
 			}
 			if group.Rows >= 0 && counts.Rows != group.Rows {
@@ -163,7 +164,8 @@ func Drain(ctx context.Context, f format.Format, content string, visit func(arro
 	}
 	for group := range file.RowGroups() {
 		counts, err := file.Read(ctx, group, &format.Request{Schema: file.Schema(), Allocator: mem.Recycler}, visit)
-		if rows += counts.Rows; err != nil {
+		rows += counts.Rows
+		if err != nil {
 			return rows, err
 		}
 	}

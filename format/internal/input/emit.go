@@ -69,7 +69,8 @@ func (e *Emitter) Emit(rows int64, build func(column int) (arrow.Array, error)) 
 		}
 		e.counts.Rows += batch.NumRows()
 		e.counts.Values += batch.NumRows() * batch.NumCols()
-		if e.refusal = e.emit(batch); parts > 1 {
+		e.refusal = e.emit(batch)
+		if parts > 1 {
 			batch.Release()
 		}
 	}

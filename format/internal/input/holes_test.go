@@ -43,7 +43,8 @@ func TestBadRows(t *testing.T) {
 			}
 			var got []string
 			for _, row := range kept.All() {
-				if got = append(got, fmt.Sprintf("%d %s", row.Line, row.Text)); row.Reason == "" || row.Path != "input" {
+				got = append(got, fmt.Sprintf("%d %s", row.Line, row.Text))
+				if row.Reason == "" || row.Path != "input" {
 					t.Fatalf("%s, seed %d: %+v", name, seed, row)
 				}
 			}

@@ -52,7 +52,8 @@ func (w *window) fill(ctx context.Context, end int64) error {
 			return err
 		}
 		n, err := w.rest.Read(w.bytes[len(w.bytes) : end-w.start])
-		if w.bytes = w.bytes[:len(w.bytes)+n]; errors.Is(err, io.EOF) {
+		w.bytes = w.bytes[:len(w.bytes)+n]
+		if errors.Is(err, io.EOF) {
 			w.rest = nil
 		} else if err != nil {
 			return err
@@ -96,7 +97,8 @@ func OpenStream(ctx context.Context, head format.Source, rest io.Reader, opts Op
 		return nil, format.ErrUnsupported
 	}
 	text := &Text{Source: format.Source{Path: head.Path, Open: func(context.Context) (format.Handle, error) { return w, nil }}, Cut: true}
-	if text.End = int64(len(lines)); bytes.HasPrefix(lines, []byte(utf8Mark)) {
+	text.End = int64(len(lines))
+	if bytes.HasPrefix(lines, []byte(utf8Mark)) {
 		text.Start = int64(len(utf8Mark))
 	}
 	follower, err := prepare(text, w)
@@ -128,7 +130,8 @@ func (s *stream) Read(ctx context.Context, _ int, req *format.Request, emit func
 		}
 		for group := range file.RowGroups() {
 			counts, err := file.Read(ctx, group, req, emit)
-			if total.Rows, total.Values = total.Rows+counts.Rows, total.Values+counts.Values; err != nil {
+			total.Rows, total.Values = total.Rows+counts.Rows, total.Values+counts.Values
+			if err != nil {
 				return total, err
 			}
 		}

@@ -93,7 +93,8 @@ func checkIsText(head []byte) error {
 // So does valid UTF-8 over an encoding of single bytes, whose text is never that by chance.
 func decoder(name string, head []byte, isUTF8 func() bool) (transform.Transformer, error) {
 	var named encoding.Encoding
-	switch name = strings.ReplaceAll(strings.ToLower(cmp.Or(name, "utf-8")), "_", "-"); name {
+	name = strings.ReplaceAll(strings.ToLower(cmp.Or(name, "utf-8")), "_", "-")
+	switch name {
 	case "utf-32", "utf32", "utf-32le", "utf32le": // its mark starts as that of UTF-16 does
 		return utf32.UTF32(utf32.LittleEndian, utf32.UseBOM).NewDecoder(), nil
 	case "utf-32be", "utf32be":

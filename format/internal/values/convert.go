@@ -241,7 +241,8 @@ func integers[T arrow.IntType | arrow.UintType](v *conversion) *memory.Buffer {
 		digits := v.numeral.String()
 		if !v.numeral.integer {
 			whole, ok := cell.ParseDecimal(digits, decimal128.MaxPrecision, 0)
-			if digits = whole.ToString(0); !ok {
+			digits = whole.ToString(0)
+			if !ok {
 				return 0, false
 			}
 		}
@@ -263,11 +264,13 @@ func integers[T arrow.IntType | arrow.UintType](v *conversion) *memory.Buffer {
 		}
 		if !ok && c.Len > 0 {
 			p, isPlain := plainNumber(text, c, v.Point)
-			if n, ok = int64(p.digits), isPlain && p.scale == 0; p.negative {
+			n, ok = int64(p.digits), isPlain && p.scale == 0
+			if p.negative {
 				n = -n
 			}
 		}
-		if out[i] = T(n); !ok || int64(T(n)) != n || (T(n) < 0) != (n < 0) {
+		out[i] = T(n)
+		if !ok || int64(T(n)) != n || (T(n) < 0) != (n < 0) {
 			out[i] = general(v, i, parse)
 		}
 	}
@@ -288,7 +291,8 @@ func (v *conversion) floats() *memory.Buffer {
 		// Both sides of the division are exact, so its result is the nearest float.
 		if p, ok := plainNumber(v.text, c, v.Point); ok && p.digits <= 1<<53 {
 			f := float64(int64(p.digits)) / float64(int64(powersOfTen[p.scale]))
-			if out[i] = f; p.negative {
+			out[i] = f
+			if p.negative {
 				out[i] = -f
 			}
 		} else {
@@ -302,7 +306,8 @@ func (v *conversion) decimals(t *arrow.Decimal128Type) *memory.Buffer {
 	buffer, out := column.NewBuffer[decimal128.Num](v.alloc, len(v.cells))
 	for i, c := range v.cells {
 		if p, ok := plainNumber(v.text, c, v.Point); ok && p.scale <= t.Scale && p.whole+t.Scale <= min(t.Precision, maxPlainDigits) {
-			if out[i] = decimal128.FromU64(p.digits * powersOfTen[t.Scale-p.scale]); p.negative {
+			out[i] = decimal128.FromU64(p.digits * powersOfTen[t.Scale-p.scale])
+			if p.negative {
 				out[i] = out[i].Negate()
 			}
 			continue
@@ -322,7 +327,8 @@ func (v *conversion) dates() *memory.Buffer {
 	buffer, out := column.NewBuffer[int32](v.alloc, len(v.cells))
 	for i, c := range v.cells {
 		days, ok := plainDate(v.text, c.Start)
-		if out[i] = days; !ok || c.Len != dateBytes {
+		out[i] = days
+		if !ok || c.Len != dateBytes {
 			out[i] = general(v, i, v.date)
 		}
 	}
@@ -366,7 +372,8 @@ func (v *conversion) timestamps(t *arrow.TimestampType) *memory.Buffer {
 	buffer, out := column.NewBuffer[int64](v.alloc, len(v.cells))
 	for i, c := range v.cells {
 		micros, found := plainMoment(v.text, c)
-		if out[i] = micros; found&wanted == 0 {
+		out[i] = micros
+		if found&wanted == 0 {
 			out[i] = general(v, i, parse)
 		}
 	}

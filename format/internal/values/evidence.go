@@ -112,7 +112,8 @@ func (o *Observer) ObserveOne(e *Evidence, s string) {
 }
 
 func (o *Observer) count(e *Evidence, k kind, s string) {
-	if e.counts[k]++; e.examples[k].text == "" {
+	e.counts[k]++
+	if e.examples[k].text == "" {
 		e.examples[k] = example{Excerpt(s), o.Path}
 	}
 }
@@ -129,7 +130,8 @@ func (o *Observer) addMoment(e *Evidence, m *moment, s string) {
 func (o *Observer) observeNumber(e *Evidence, s string) bool {
 	var read [len(points)]bool
 	for i := range e.numbers {
-		if read[i] = (o.Point == 0 || o.Point == points[i]) && o.numeral.scan(s, points[i], !o.NoThousands); read[i] {
+		read[i] = (o.Point == 0 || o.Point == points[i]) && o.numeral.scan(s, points[i], !o.NoThousands)
+		if read[i] {
 			e.numbers[i].add(&o.numeral)
 			e.codes = e.codes || o.numeral.code
 			if o.numeral.oddExponent && !o.Strict && e.oddExponent.text == "" {
@@ -223,7 +225,8 @@ func plainMoment(text []byte, c Cell) (micros int64, found traits) {
 	micros, found = micros+seconds*1e6, hasDate|hasClock|unzoned
 	if ok && c.Len > timestampBytes {
 		fraction, isZoned, fine := plainTail(text, c.Start+timestampBytes, c.Len-timestampBytes)
-		if micros, ok = micros+fraction, fine; isZoned {
+		micros, ok = micros+fraction, fine
+		if isZoned {
 			found = hasDate | hasClock | zoned
 		}
 	}

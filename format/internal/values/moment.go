@@ -143,7 +143,8 @@ func (m *moment) scanDate(c *cursor, strict bool) bool {
 	if strict {
 		return false
 	}
-	if m.month = c.monthName(); m.month > 0 { // Mar 4, 2031
+	m.month = c.monthName()
+	if m.month > 0 { // Mar 4, 2031
 		c.mark(".")
 		_ = c.spaces() || c.mark("-") != 0
 		m.day = c.number(1, 2)
@@ -155,7 +156,8 @@ func (m *moment) scanDate(c *cursor, strict bool) bool {
 	length := len(*c)
 	m.day = c.number(1, 2)
 	mark := c.mark("/.- ")
-	if m.month = c.monthName(); m.month > 0 { // 4 Mar 2031, 04-Mar-31
+	m.month = c.monthName()
+	if m.month > 0 { // 4 Mar 2031, 04-Mar-31
 		c.mark("/.- ")
 		m.scanYear(c)
 		return isDate(m.year, m.month, m.day)
@@ -174,7 +176,8 @@ func (m *moment) scanDate(c *cursor, strict bool) bool {
 }
 
 func (m *moment) scanYear(c *cursor) {
-	if m.year = c.number(2, 2); m.year < 0 {
+	m.year = c.number(2, 2)
+	if m.year < 0 {
 		m.year = c.number(4, 4)
 		return
 	}
@@ -212,7 +215,8 @@ func (m *moment) scanClock(c *cursor, strict bool) bool {
 		if fraction < 0 {
 			return false
 		}
-		if m.nanos = int64(fraction) * int64(powersOfTen[9-digits]); m.nanos%1000 != 0 {
+		m.nanos = int64(fraction) * int64(powersOfTen[9-digits])
+		if m.nanos%1000 != 0 {
 			m.traits |= needsNanos
 		}
 	}
@@ -222,7 +226,8 @@ func (m *moment) scanClock(c *cursor, strict bool) bool {
 		if hour < 1 || hour > 12 {
 			return false
 		}
-		if *c, hour = half, hour%12; pm {
+		*c, hour = half, hour%12
+		if pm {
 			hour += 12
 		}
 	} else if !padded && (strict || !hasSeconds && m.traits&hasDate == 0) { // 3:15 may be a ratio or a lap

@@ -52,7 +52,8 @@ func (n *numeral) scan(s string, point byte, thousands bool) bool {
 	n.whole = cell.LeadingDigits(rest)
 	n.text = append(n.text, rest[:n.whole]...)
 	startsWithZero := n.whole > 0 && rest[0] == '0'
-	if rest = rest[n.whole:]; thousands && n.whole > 0 && n.whole <= 3 && !startsWithZero && rest != "" {
+	rest = rest[n.whole:]
+	if thousands && n.whole > 0 && n.whole <= 3 && !startsWithZero && rest != "" {
 		rest = n.scanGroups(rest, point)
 	}
 	if rest != "" && rest[0] == point {
@@ -86,7 +87,8 @@ func (n *numeral) scanGroups(s string, point byte) string {
 		for strings.HasPrefix(s, mark) {
 			group := s[len(mark):]
 			size := cell.LeadingDigits(group)
-			if indian = indian && size == 2 && len(group) > 3 && group[2] == ',' && isDigit(group[3]); size != 3 && !indian {
+			indian = indian && size == 2 && len(group) > 3 && group[2] == ',' && isDigit(group[3])
+			if size != 3 && !indian {
 				break
 			}
 			n.text, n.whole, n.grouped, s = append(n.text, group[:size]...), n.whole+size, true, group[size:]

@@ -134,7 +134,8 @@ func plainClock(text []byte, at int32) (seconds int64, ok bool) {
 
 // plainTail reads what follows the seconds of a timestamp: up to six decimals, and a Z.
 func plainTail(text []byte, at, n int32) (micros int64, zoned, ok bool) {
-	if zoned = text[at+n-1] == 'Z'; zoned {
+	zoned = text[at+n-1] == 'Z'
+	if zoned {
 		n--
 	}
 	if n < 2 || n > 7 || text[at] != '.' {

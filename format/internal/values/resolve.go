@@ -89,7 +89,8 @@ func (e *Evidence) kind() kind {
 
 func (e *Evidence) commonest() (commonest kind, others int64) {
 	for k := range kinds {
-		if others += e.counts[k]; e.counts[k] > e.counts[commonest] {
+		others += e.counts[k]
+		if e.counts[k] > e.counts[commonest] {
 			commonest = k
 		}
 	}
@@ -147,11 +148,13 @@ func (e *Evidence) Declare(t arrow.DataType, dialect Dialect, hints *Hints) (Col
 	case isNumber(t) && e.Partial && c.Point == 0 && !e.hasMarks():
 		c.expectAnyNumber(hints)
 	case isMoment(t) && e.Partial && c.Order == 0 && e.moments&orderMatters == 0 && e.moments&withDots == 0:
-		if c.Order = hints.orders; c.Order != DayFirst && c.Order != MonthFirst {
+		c.Order = hints.orders
+		if c.Order != DayFirst && c.Order != MonthFirst {
 			c.Order, c.advice = 0, fmt.Errorf("the first rows do not show the order of day and month: %w", orderAdvice)
 		}
 	case isNumber(t):
-		if c.Point = e.point(&c, hints); c.Point == 0 && e.numbers[0].has(unreadable) && !e.presumed {
+		c.Point = e.point(&c, hints)
+		if c.Point == 0 && e.numbers[0].has(unreadable) && !e.presumed {
 			c.Point, c.advice = '.', fmt.Errorf("it mixes decimal points and decimal commas: %w", decimalAdvice) // converting finds the line
 		} else if c.Point == 0 {
 			return c, fmt.Errorf("cannot tell decimals from thousands in its numbers; %w", decimalAdvice)
@@ -159,7 +162,8 @@ func (e *Evidence) Declare(t arrow.DataType, dialect Dialect, hints *Hints) (Col
 	case isMoment(t) && e.moments&shortYear != 0 && c.FirstYear == 0:
 		return c, fmt.Errorf("its dates have years of two digits; %w", centuryAdvice)
 	case isMoment(t):
-		if c.Order = e.order(&c, hints); c.Order == 0 {
+		c.Order = e.order(&c, hints)
+		if c.Order == 0 {
 			return c, fmt.Errorf("cannot tell the day from the month in its dates; %w", orderAdvice)
 		}
 	}
@@ -266,7 +270,8 @@ func (e *Evidence) point(c *Column, hints *Hints) byte {
 
 func (e *Evidence) resolveNumber(c *Column, hints *Hints) error {
 	facts := &e.numbers[0]
-	switch c.Point = e.point(c, hints); {
+	c.Point = e.point(c, hints)
+	switch {
 	case e.oddExponent.text != "":
 		return e.oddExponent.in(isText("%q could be a code or a number; %w", e.oddExponent.text, doubleAdvice))
 	case c.Point == ',' && e.lists:
@@ -325,7 +330,8 @@ func (e *Evidence) unit() arrow.TimeUnit {
 
 func (e *Evidence) resolveMoment(c *Column, hints *Hints) error {
 	all := func(wanted traits) bool { return e.moments&wanted == wanted }
-	switch c.Order = e.order(c, hints); {
+	c.Order = e.order(c, hints)
+	switch {
 	case e.orders() == 0:
 		return isText("some of its dates have the day first and others the month")
 	case all(shortYear) && c.FirstYear == 0:

@@ -21,7 +21,8 @@ func MapByField(fields []arrow.Field, replace func(arrow.Field) arrow.DataType) 
 	mapped := make([]arrow.Field, len(fields))
 	for i, field := range fields {
 		extension, wasExtension := field.Type.(arrow.ExtensionType)
-		if field.Type = mapType(field, replace); wasExtension && field.Type.ID() != arrow.EXTENSION {
+		field.Type = mapType(field, replace)
+		if wasExtension && field.Type.ID() != arrow.EXTENSION {
 			metadata := field.Metadata.ToMap()
 			metadata[ipc.ExtensionTypeKeyName] = extension.ExtensionName()
 			metadata[ipc.ExtensionMetadataKeyName] = extension.Serialize()

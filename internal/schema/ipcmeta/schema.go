@@ -108,7 +108,8 @@ const entryCost = 64
 
 func (m *measurer) metadata(t Table, field int) {
 	for pair := range t.tables(field) {
-		if m.budget -= entryCost + len(pair.Packed(0, 1)) + len(pair.Packed(1, 1)); m.budget < 0 {
+		m.budget -= entryCost + len(pair.Packed(0, 1)) + len(pair.Packed(1, 1))
+		if m.budget < 0 {
 			return
 		}
 	}
@@ -123,7 +124,8 @@ func (m *measurer) fields(t Table, field, depth int) (nodes []Node) {
 		case typeUnion:
 			m.budget -= len(f.Table(fieldType).Packed(unionTypeIDs, 4))
 		}
-		if m.metadata(f, fieldMetadata); m.budget < 0 || depth == 0 {
+		m.metadata(f, fieldMetadata)
+		if m.budget < 0 || depth == 0 {
 			m.budget = -1
 			return nil
 		}

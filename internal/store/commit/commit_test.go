@@ -56,7 +56,8 @@ func TestReadNoticesAWholePublishWithinIt(t *testing.T) {
 			v := NewView(store.New(fsys), 1)
 			err := v.Read(t.Context(), func(bool) error {
 				n, err := filesIn(t.Context(), v, root)
-				if counts = append(counts, n); len(counts) > 1 {
+				counts = append(counts, n)
+				if len(counts) > 1 {
 					return err
 				}
 				if round%2 == 0 {

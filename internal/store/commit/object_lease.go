@@ -136,7 +136,8 @@ func (l *lease) outwait(ctx context.Context, notify func(string)) (record, error
 	for look, slow := 0, 0; ; look++ {
 		asked := time.Now()
 		r, object, err := readObjectRecord(ctx, l.objects, l.dir)
-		if l.version = object.Version; err != nil || r.id == "" {
+		l.version = object.Version
+		if err != nil || r.id == "" {
 			return r, err
 		}
 		if look == 0 {

@@ -37,7 +37,8 @@ func put(ctx context.Context, fsys afero.Fs, dest string, mode hive.WriteMode, r
 		table.Rows = append(table.Rows, model.Row{row[1:], row[:1]})
 	}
 	opts := &hive.WriteOptions{FS: fsys, Mode: mode, PartitionBy: []string{"k"}}
-	if opts.Parquet.Compression = "none"; strings.Contains(dest, "k=") {
+	opts.Parquet.Compression = "none"
+	if strings.Contains(dest, "k=") {
 		table, opts.PartitionBy = table.Select("v"), nil
 	}
 	reader := table.Reader(memory.DefaultAllocator, model.Rand(0), 10)
@@ -164,7 +165,8 @@ func TestObjectsReadAsOldOrNewAfterEachRequest(t *testing.T) {
 			}
 		}))
 		must(t, put(t.Context(), writer.FS, store.URL, c.mode, newRows))
-		if seen = slices.Compact(seen); !slices.Equal(seen, []string{c.old, c.new}) || keysOf(t, store) != c.keys {
+		seen = slices.Compact(seen)
+		if !slices.Equal(seen, []string{c.old, c.new}) || keysOf(t, store) != c.keys {
 			t.Errorf("readers saw %q, and the keys are %s", seen, keysOf(t, store))
 		}
 	})
@@ -243,7 +245,8 @@ func failAt(t *testing.T, c change, fault string, n int) (reached bool) {
 func crashed(t *testing.T, store *s3test.Store, dest string, mode hive.WriteMode, fatal func(*http.Request) bool) {
 	var dead atomic.Bool
 	_ = put(t.Context(), store.Front(t, func(_ int, w http.ResponseWriter, r *http.Request, inner http.Handler) {
-		if dead.CompareAndSwap(false, fatal(r)); dead.Load() {
+		dead.CompareAndSwap(false, fatal(r))
+		if dead.Load() {
 			s3test.Refuse(w, r, 500, "InternalError", "dead")
 		} else {
 			inner.ServeHTTP(w, r)
@@ -270,7 +273,8 @@ func TestObjectsWhenAWriteFallsBetweenTwoRequestsOfAReader(t *testing.T) {
 				reader := store.Front(t, pastLogProbes(&requests, func(_ int, w http.ResponseWriter, r *http.Request, inner http.Handler) {
 					mu.Lock()
 					defer mu.Unlock()
-					if served++; served == n && commits {
+					served++
+					if served == n && commits {
 						crashed(t, store, store.URL, c.mode, func(*http.Request) bool { return false })
 					} else if served == n {
 						crashed(t, store, store.URL, c.mode, nthPut(3))

@@ -92,7 +92,8 @@ func (f *StagedFile) Abandon() {
 
 func (f *StagedFile) close(failure error) error {
 	file := f.file
-	if f.file = nil; file == nil {
+	f.file = nil
+	if file == nil {
 		return nil
 	}
 	return finish(file, failure)

@@ -185,7 +185,8 @@ func (t *Txn) Publish(ctx context.Context, c Change) error {
 		return err
 	}
 	err := t.setRecord(c.Remove, c.OldDirs)
-	if t.done = err == nil; t.done {
+	t.done = err == nil
+	if t.done {
 		return nil
 	}
 	// The new record may be in place all the same, and an error must mean that nothing changed.
@@ -206,7 +207,8 @@ func (t *Txn) checkFree(ctx context.Context, paths []string) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if free[path] = true; free[filepath.Dir(path)] {
+		free[path] = true
+		if free[filepath.Dir(path)] {
 			continue
 		}
 		if _, err := t.fs.Stat(t.path(path)); err == nil {

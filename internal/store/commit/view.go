@@ -170,7 +170,8 @@ func (v *View) Stat(ctx context.Context, path string) (entry store.Entry, hidden
 
 // add takes in a folder. One that was not reached from its parent may lie within any write's destination.
 func (v *View) add(f *folder) {
-	if f.parent = v.folders[folderKey{path: paths.Dir(f.path)}]; f.parent != nil {
+	f.parent = v.folders[folderKey{path: paths.Dir(f.path)}]
+	if f.parent != nil {
 		f.depth = f.parent.depth + 1
 	}
 	if f.parent == nil || v.links[f.path] {

@@ -197,7 +197,8 @@ var actions = []action{
 		return c.write(func(dest string, opts *hive.WriteOptions) (hive.WriteResult, error) {
 			return hive.WriteSeq(ctx, dest, func(yield func(row, error) bool) {
 				for _, r := range rowsFrom(0, fileRows) {
-					if c.call("source"); !yield(r, nil) {
+					c.call("source")
+					if !yield(r, nil) {
 						return
 					}
 				}

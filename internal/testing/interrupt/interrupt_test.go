@@ -70,7 +70,8 @@ func attempt(t *testing.T, call func() (string, error)) (o outcome) {
 	go func() {
 		defer close(done)
 		defer func() {
-			if o.panicked = recover(); o.panicked != nil {
+			o.panicked = recover()
+			if o.panicked != nil {
 				o.stack = string(debug.Stack())
 			}
 		}()

@@ -80,7 +80,8 @@ func (e *Expr) exactArithmetic(args []any) (any, error) {
 			return nil, nil
 		}
 		quotient, remainder := new(big.Int).QuoRem(x.Num(), y.Num(), new(big.Int))
-		if x.SetInt(quotient); e.op == "%" {
+		x.SetInt(quotient)
+		if e.op == "%" {
 			x.SetInt(remainder)
 		}
 	case "abs":

@@ -208,7 +208,8 @@ func roundTo(f float64, t arrow.DataType) float64 {
 func toHalf(f float64) uint16 {
 	const infinity, quietNaN = 0x7c00, 0x7e00
 	sign := uint16(math.Float64bits(f)>>48) & 0x8000
-	switch f = math.Abs(f); {
+	f = math.Abs(f)
+	switch {
 	case math.IsNaN(f):
 		return quietNaN
 	case f >= 65520:

@@ -63,7 +63,8 @@ func (n *node) crash(survives func() bool) *node {
 	left := &node{name: n.name, modified: n.modified, data: n.syncedData}
 	if n.entries == nil {
 		if !slices.Equal(n.data, n.syncedData) && survives() {
-			if left.data = n.data; !survives() {
+			left.data = n.data
+			if !survives() {
 				left.data = n.data[:len(n.data)/2]
 			}
 		}
@@ -94,7 +95,8 @@ type place struct {
 }
 
 func (p place) set(n *node) {
-	if p.dir.modified = now(); n == nil {
+	p.dir.modified = now()
+	if n == nil {
 		delete(p.dir.entries, p.key)
 		return
 	}

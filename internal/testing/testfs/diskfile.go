@@ -62,7 +62,8 @@ func (f *diskFile) WriteAt(p []byte, off int64) (int, error) {
 
 func (f *diskFile) Read(p []byte) (int, error) {
 	n, err := f.ReadAt(p, f.offset)
-	if f.offset += int64(n); n > 0 {
+	f.offset += int64(n)
+	if n > 0 {
 		return n, nil
 	}
 	return n, err

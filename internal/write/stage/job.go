@@ -82,7 +82,8 @@ func (s *Stager) run(j *job) error {
 	var group *parquet.EncodedGroup
 	var rows int64
 	batches, err := s.load(j.pieces)
-	switch err = cmp.Or(context.Cause(s.ctx), err); {
+	err = cmp.Or(context.Cause(s.ctx), err)
+	switch {
 	case err != nil || len(batches) == 0:
 	case s.FileBytes > 0: // where the rows are cut depends on what came before
 		j.awaitTurn()
@@ -95,7 +96,8 @@ func (s *Stager) run(j *job) error {
 	}
 	releasePieces(j.pieces)
 	s.encoding.Release(1)
-	if j.awaitTurn(); group == nil {
+	j.awaitTurn()
+	if group == nil {
 		return err
 	}
 	p := j.partition

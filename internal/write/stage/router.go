@@ -96,7 +96,8 @@ func (l *level) route(numbers []uint32, parents []string, key arrow.Array) error
 		text = column.Text(data)
 	default:
 		l.words = append(l.words[:0], make([]uint64, len(numbers))...)
-		if words = l.words; id != arrow.BOOL {
+		words = l.words
+		if id != arrow.BOOL {
 			column.Words(words, data)
 			break
 		}
@@ -153,7 +154,8 @@ func (l *level) pack(value []byte) (low, high uint64) {
 }
 
 func (l *level) grow() {
-	if l.filled++; l.filled*4 <= len(l.table) {
+	l.filled++
+	if l.filled*4 <= len(l.table) {
 		return
 	}
 	old := l.table

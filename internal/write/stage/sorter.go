@@ -32,7 +32,8 @@ func (s *sorter) sort(m *morsel, emit func(sorted) error) error {
 		batch := m.batches[0]
 		m.batches[0], m.batches, left = nil, m.batches[1:], left-batch.NumRows()
 		err := s.Split(batch, s.add)
-		if batch.Release(); err != nil {
+		batch.Release()
+		if err != nil {
 			return err
 		}
 		// A small buffer stays in the cache, but neither it nor the next should make small pieces.

@@ -168,7 +168,8 @@ func (s *Stager) Write(batch arrow.RecordBatch) error {
 	if err := context.Cause(s.ctx); err != nil || batch.NumRows() == 0 {
 		return err
 	}
-	if s.filling.add(batch); s.isFull(s.filling) {
+	s.filling.add(batch)
+	if s.isFull(s.filling) {
 		s.launch()
 	}
 	s.report(func(t *Totals) { t.Rows += batch.NumRows() })
@@ -237,7 +238,8 @@ func (s *Stager) free() {
 func (s *Stager) report(update func(*Totals)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if update(&s.totals); s.Progress != nil {
+	update(&s.totals)
+	if s.Progress != nil {
 		s.Progress(s.totals)
 	}
 }

@@ -67,7 +67,8 @@ func (s *sourceFlags) declareText(flags *pflag.FlagSet) {
 	c := &s.csv
 	flags.Var(parsed("CHAR", &c.Delimiter, parseCharacter), "delimiter", "The separator, such as ; or tab")
 	flags.Var(value{"CHAR", func(text string) (err error) {
-		if c.NoQuote = text == "none"; !c.NoQuote {
+		c.NoQuote = text == "none"
+		if !c.NoQuote {
 			c.Quote, err = parseCharacter(text)
 		}
 		return err

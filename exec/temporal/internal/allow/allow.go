@@ -59,7 +59,8 @@ func Absolute(path string) (string, error) {
 	if paths.IsURL(path) || filepath.IsAbs(path) {
 		return paths.Clean(path), nil
 	}
-	if path = filepath.Clean(path); !strings.HasPrefix(path, "..") {
+	path = filepath.Clean(path)
+	if !strings.HasPrefix(path, "..") {
 		return filepath.Abs(path)
 	}
 	dir, err := os.Getwd() // which may be spelled with links, whose parents are others
@@ -71,7 +72,8 @@ func resolve(path string) string {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		return resolved
 	}
-	if path = filepath.Clean(path); path == filepath.Dir(path) {
+	path = filepath.Clean(path)
+	if path == filepath.Dir(path) {
 		return path
 	}
 	return filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))

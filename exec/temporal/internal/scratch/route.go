@@ -41,7 +41,8 @@ func (r *Routes) Range(part int) (keep shuffle.Range) {
 	if 0 < part && part <= len(r.Bounds) {
 		keep.From = r.Bounds[part-1]
 	}
-	if keep.Endless = part >= len(r.Bounds); !keep.Endless {
+	keep.Endless = part >= len(r.Bounds)
+	if !keep.Endless {
 		keep.To = r.Bounds[part]
 	}
 	return keep

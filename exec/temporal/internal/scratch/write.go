@@ -96,7 +96,8 @@ func (w *Writer) AddSorted(batch arrow.RecordBatch, first, last []byte) error {
 }
 
 func (w *Writer) extend(part int, batch arrow.RecordBatch) (d *draft, err error) {
-	if d = w.open[part]; d == nil {
+	d = w.open[part]
+	if d == nil {
 		d = new(draft)
 		if d.stream, err = ipc.NewWriter(&d.Buffer, batch.Schema(), nil); err != nil {
 			return nil, err

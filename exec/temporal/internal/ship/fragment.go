@@ -58,7 +58,8 @@ func (c *Cargo) fragment(d description) *fragment.Fragment {
 		f.Keys[k.Name] = fromWire(k.Value)
 	}
 	if d.FieldIDs > 0 {
-		if f.FieldIDs = c.FieldIDs[d.FieldIDs-1]; f.FieldIDs == nil {
+		f.FieldIDs = c.FieldIDs[d.FieldIDs-1]
+		if f.FieldIDs == nil {
 			f.FieldIDs = []format.FieldID{} // gob makes nil of an empty list
 		}
 	}

@@ -197,7 +197,8 @@ func (p *packer) familyOf(ctx context.Context, at *fragment.Location) (int, erro
 	case json.Format:
 		out.JSON = f
 	default:
-		if out.Custom = true; !slices.Contains(p.formats, name) {
+		out.Custom = true
+		if !slices.Contains(p.formats, name) {
 			return 0, lacking(at.Path, name)
 		}
 	}
