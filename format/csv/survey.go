@@ -105,9 +105,9 @@ func (s *surveyor) Records() input.Span { return s.records }
 
 // Guess takes the first line that a few regular records follow, or else the first line.
 func (s *surveyor) Guess(h format.Handle, from int64) (int64, error) {
-	const windowBytes, maxTries = 32 << 10, 200
+	const peekBytes, maxTries = 32 << 10, 200
 	from-- // a record may start exactly there
-	text := mem.Get[byte](int(min(windowBytes, s.records.End-from)))
+	text := mem.Get[byte](int(min(peekBytes, s.records.End-from)))
 	defer mem.Put(text)
 	if err := input.ReadAt(h, text, from); err != nil {
 		return 0, err
@@ -116,7 +116,7 @@ func (s *surveyor) Guess(h format.Handle, from int64) (int64, error) {
 	if err != nil {
 		return s.records.End, nil
 	}
-	for at, tries := first, 0; err == nil && tries < maxTries && at < windowBytes/2; tries++ {
+	for at, tries := first, 0; err == nil && tries < maxTries && at < peekBytes/2; tries++ {
 		if s.startsRecords(text, at) {
 			return from + int64(at), nil
 		}

@@ -65,7 +65,7 @@ func (f *flatBody) addColumn(data arrow.ArrayData) bool {
 	case *arrow.BooleanType:
 		f.addBits(buffers[1], offset, rows)
 	case arrow.FixedWidthDataType:
-		f.add(window(buffers[1], offset*t.Bytes(), rows*t.Bytes()))
+		f.add(cutOut(buffers[1], offset*t.Bytes(), rows*t.Bytes()))
 	case *arrow.StringType, *arrow.BinaryType:
 		addText[int32](f, data)
 	case *arrow.LargeStringType, *arrow.LargeBinaryType:
@@ -91,7 +91,7 @@ func (f *flatBody) addScratch(n int) []byte {
 
 func (f *flatBody) addBits(bitmap *memory.Buffer, offset, rows int) {
 	if offset%8 == 0 || rows == 0 {
-		f.add(window(bitmap, offset/8, (rows+7)/8))
+		f.add(cutOut(bitmap, offset/8, (rows+7)/8))
 		return
 	}
 	shifted := f.addScratch((rows + 7) / 8)
@@ -115,7 +115,7 @@ func addText[T int32 | int64](f *flatBody, data arrow.ArrayData) {
 			shifted[i] = offset - first
 		}
 	}
-	f.add(window(data.Buffers()[2], int(first), int(last-first)))
+	f.add(cutOut(data.Buffers()[2], int(first), int(last-first)))
 }
 
 func bytesOf(buffer *memory.Buffer) []byte {
@@ -125,7 +125,7 @@ func bytesOf(buffer *memory.Buffer) []byte {
 	return buffer.Bytes()
 }
 
-func window(buffer *memory.Buffer, start, n int) []byte {
+func cutOut(buffer *memory.Buffer, start, n int) []byte {
 	if n == 0 {
 		return nil
 	}

@@ -34,7 +34,7 @@ func (s *surveyor) findRows(ctx context.Context, h format.Handle) error {
 	return nil
 }
 
-// A walker follows a path through documents of any size, with only a window of the text in memory.
+// A walker follows a path through documents of any size, with only a little of the text in memory.
 type walker struct {
 	lexer
 	ctx    context.Context
@@ -46,11 +46,11 @@ type walker struct {
 
 func (w *walker) position() int64 { return w.offset + int64(w.at) }
 
-// step calls read, and again with more text if it comes to the end of the window. It reports whether all is well.
+// step calls read, and again with more text if it comes to the end of what it has. It reports whether all is well.
 func (w *walker) step(read func()) bool {
-	const windowBytes = 1 << 20
+	const peekBytes = 1 << 20
 	start := w.position()
-	for size := int64(windowBytes); w.err == nil; size *= 4 {
+	for size := int64(peekBytes); w.err == nil; size *= 4 {
 		if w.text != nil {
 			read()
 			if w.offset+int64(w.end) == w.limit || w.err == nil && w.at < w.end || w.err != nil && !w.incomplete() {

@@ -29,8 +29,8 @@ type findings struct {
 	shape shape
 }
 
-// window is how much is read at a time while looking for something.
-const window = 64 << 10
+// peekBytes is how much is read at a time while looking for something.
+const peekBytes = 64 << 10
 
 func (f Format) newSurveyor(ctx context.Context, text *input.Text, h format.Handle, opts input.Options) (*surveyor, error) {
 	s := &surveyor{format: f, opts: opts, file: newFile(text), records: input.Span{Start: text.Start, End: text.End}}
@@ -46,7 +46,7 @@ func (f Format) newSurveyor(ctx context.Context, text *input.Text, h format.Hand
 	var l lexer
 	defer l.release()
 	for ; s.records.Start < s.records.End && l.at == l.end; s.records.Start += int64(l.at) {
-		if err := l.load(h, input.Span{Start: s.records.Start, End: min(s.records.Start+window, s.records.End)}); err != nil {
+		if err := l.load(h, input.Span{Start: s.records.Start, End: min(s.records.Start+peekBytes, s.records.End)}); err != nil {
 			return nil, err
 		}
 		l.peek()
@@ -63,7 +63,7 @@ func (f Format) newSurveyor(ctx context.Context, text *input.Text, h format.Hand
 	}
 	var tail []byte
 	for ; len(tail) == 0 && s.records.Start < s.records.End; s.records.End = l.offset + int64(len(tail)) {
-		if err := l.load(h, input.Span{Start: max(s.records.Start, s.records.End-window), End: s.records.End}); err != nil {
+		if err := l.load(h, input.Span{Start: max(s.records.Start, s.records.End-peekBytes), End: s.records.End}); err != nil {
 			return nil, err
 		}
 		tail = bytes.TrimRight(l.text[:l.end], " \t\r\n")
@@ -82,7 +82,7 @@ func (s *surveyor) Guess(h format.Handle, from int64) (int64, error) {
 	const lookBack, enough = 256, 16 << 10
 	var l lexer
 	defer l.release()
-	if err := l.load(mask(h, s.file.arrays), input.Span{Start: max(s.records.Start, from-lookBack), End: min(from+4*window, s.records.End)}); err != nil {
+	if err := l.load(mask(h, s.file.arrays), input.Span{Start: max(s.records.Start, from-lookBack), End: min(from+4*peekBytes, s.records.End)}); err != nil {
 		return 0, err
 	}
 	for at := int(from - l.offset); at < l.end; at++ {
@@ -116,7 +116,7 @@ func (s *surveyor) Scan(ctx context.Context, h format.Handle, starts input.Span,
 	o := &observer{keysOnly: s.opts.Schema != nil, structs: s.structs, values: values.Observer{Dialect: spellings, Path: s.file.Text.Path}}
 	defer o.release()
 	// A record that is cut off is observed again in whole, which does no harm.
-	for next, extra := starts.Start, min(window, 1<<10+max(0, starts.End-starts.Start)); ; extra *= 4 {
+	for next, extra := starts.Start, min(peekBytes, 1<<10+max(0, starts.End-starts.Start)); ; extra *= 4 {
 		if err := ctx.Err(); err != nil {
 			return 0, nil, err
 		}

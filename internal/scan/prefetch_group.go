@@ -95,16 +95,16 @@ func (ex *execution) read(ctx context.Context, m morsel, project bool, emit func
 	if !isRemote(m.Fragment) {
 		return ex.decode(ctx, m, project, emit)
 	}
-	window := 2*min(ex.ReadAhead, 1<<40)/int64(ex.Threads) + 1 // how far the worker fetches ahead for itself
+	readAhead := 2*min(ex.ReadAhead, 1<<40)/int64(ex.Threads) + 1 // how far the worker fetches ahead for itself
 	if m.fetches == nil || m.fetches[m.group.index] == nil {
-		return ex.decode(store.WithRangeCache(ctx, nil, window), m, project, emit)
+		return ex.decode(store.WithRangeCache(ctx, nil, readAhead), m, project, emit)
 	}
 	f, l := ex.prefetcher, m.fetches[m.group.index]
 	defer context.AfterFunc(ctx, f.cancel)()
 	f.locate(l)
 	f.update(func() { f.load(l); l.settled = true })
 	var fruitful, ended bool
-	err := ex.decode(store.WithRangeCache(ctx, l.cache, window), m, project, func(batch arrow.RecordBatch) error {
+	err := ex.decode(store.WithRangeCache(ctx, l.cache, readAhead), m, project, func(batch arrow.RecordBatch) error {
 		fruitful = true
 		return emit(batch)
 	})

@@ -146,10 +146,10 @@ func (s *RangeCache) keep(lacking spans) {
 	}
 }
 
-// stream adds a run of which about window bytes are held at a time.
-func (s *RangeCache) stream(lacking spans, window int64) {
-	blockBytes := min(max(window/(2*runDepth), smallestBlock), largestBlock)
-	r := &run{blocks: s.add(lacking, blockBytes), ahead: max(window-2*blockBytes, runDepth*blockBytes)}
+// stream adds a run of which about readAhead bytes are held at a time.
+func (s *RangeCache) stream(lacking spans, readAhead int64) {
+	blockBytes := min(max(readAhead/(2*runDepth), smallestBlock), largestBlock)
+	r := &run{blocks: s.add(lacking, blockBytes), ahead: max(readAhead-2*blockBytes, runDepth*blockBytes)}
 	for i, b := range r.blocks {
 		b.run, b.index = r, i
 	}
@@ -158,7 +158,7 @@ func (s *RangeCache) stream(lacking spans, window int64) {
 	}
 }
 
-// reach moves a run's window to a block, in which a read starts that ends at the given offset.
+// reach moves a run on to a block, in which a read starts that ends at the given offset.
 func (s *RangeCache) reach(b *block, end int64) {
 	r := b.run
 	from, to := max(b.index-1, 0), b.index // the block before stays, for a reader that steps back

@@ -16,7 +16,7 @@ import (
 const RemoteRequests = 64
 
 const (
-	defaultWindow = 16 << 20
+	defaultReadAhead = 16 << 20
 	// leastFetch takes hardly longer than one byte does.
 	leastFetch = 64 << 10
 )
@@ -46,17 +46,17 @@ func CheckURL(fsys afero.Fs, path string) error {
 
 // A supply is what a context offers to the objects that are opened under it.
 type supply struct {
-	cache   *RangeCache
-	filling bool
-	window  int64
+	cache     *RangeCache
+	filling   bool
+	readAhead int64
 }
 
 type supplyKey struct{}
 
 // WithRangeCache returns a context under which reads of an object look in a cache first, which may be
-// nil. For what the cache lacks, each handle fetches ahead by about window bytes.
-func WithRangeCache(ctx context.Context, cache *RangeCache, window int64) context.Context {
-	return context.WithValue(ctx, supplyKey{}, supply{cache: cache, window: window})
+// nil. For what the cache lacks, each handle fetches ahead by about readAhead bytes.
+func WithRangeCache(ctx context.Context, cache *RangeCache, readAhead int64) context.Context {
+	return context.WithValue(ctx, supplyKey{}, supply{cache: cache, readAhead: readAhead})
 }
 
 // Filling returns a context under which all that is read of one object stays in the cache.
@@ -77,11 +77,11 @@ func (f *File) readRange(ctx context.Context, p []byte, offset int64) error {
 
 // An object is an open file of an object store. Opening it asks nothing of the store.
 type object struct {
-	ctx     context.Context
-	shared  *RangeCache // may be nil
-	own     *RangeCache
-	filling bool // own is the context's
-	window  int64
+	ctx       context.Context
+	shared    *RangeCache // may be nil
+	own       *RangeCache
+	filling   bool // own is the context's
+	readAhead int64
 
 	// What nobody announced is fetched as it is read, in growing blocks while the reads are in a row.
 	last     *block
@@ -90,10 +90,10 @@ type object struct {
 }
 
 func (f *File) openObject(ctx context.Context) *object {
-	o := &object{ctx: ctx, own: &RangeCache{ctx: ctx, file: f}, window: defaultWindow}
+	o := &object{ctx: ctx, own: &RangeCache{ctx: ctx, file: f}, readAhead: defaultReadAhead}
 	given, _ := ctx.Value(supplyKey{}).(supply)
-	if given.window > 0 {
-		o.window = given.window
+	if given.readAhead > 0 {
+		o.readAhead = given.readAhead
 	}
 	s := given.cache
 	if given.filling && s.file == nil {
@@ -121,13 +121,13 @@ func (h prefetching) Prefetch(runs ...[]Range) {
 	o := h.object
 	lacking := o.lacks(merge(runs...))
 	total := lacking.bytes()
-	if total <= o.window || o.filling {
+	if total <= o.readAhead || o.filling {
 		o.own.keep(lacking)
 		return
 	}
 	for _, ranges := range runs {
 		lacking = o.lacks(merge(ranges))
-		o.own.stream(lacking, int64(float64(o.window)*float64(lacking.bytes())/float64(total)))
+		o.own.stream(lacking, int64(float64(o.readAhead)*float64(lacking.bytes())/float64(total)))
 	}
 }
 
@@ -157,7 +157,7 @@ func (o *object) readUnannounced(p []byte, offset int64) (int, error) {
 	}
 	wanted := o.lacks(spans{{offset, offset + max(size, int64(len(p)))}})[0]
 	size = wanted.end - wanted.start
-	o.lastSpan, o.nextSize = wanted, min(4*size, o.window/2)
+	o.lastSpan, o.nextSize = wanted, min(4*size, o.readAhead/2)
 	switch {
 	case o.filling:
 		o.own.keep(spans{wanted})

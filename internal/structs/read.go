@@ -18,21 +18,21 @@ import (
 // A Query runs with the given projection, unless it has one of its own.
 type Query func(projection []expr.Expr) (*arrow.Schema, iter.Seq2[arrow.RecordBatch, error], error)
 
-// windowBytes is how much is filled a column at a time, so that it stays in the processor's cache.
-const windowBytes = 32 << 10
+// chunkBytes is how much is filled a column at a time, so that it stays in the processor's cache.
+const chunkBytes = 32 << 10
 
 // Rows yields each row of a query as a T, which shares no memory with the batches.
 func Rows[T any](query Query) iter.Seq2[T, error] {
 	return pipeline.Seq(func(yield func(T) error) error {
-		var window []T
-		return eachWindow[T](query, func(n int, fill func([]T) error) error {
-			window = slices.Grow(window[:0], n)[:n]
-			clear(window)
-			if err := fill(window); err != nil {
+		var chunk []T
+		return eachChunk[T](query, func(n int, fill func([]T) error) error {
+			chunk = slices.Grow(chunk[:0], n)[:n]
+			clear(chunk)
+			if err := fill(chunk); err != nil {
 				return err
 			}
-			for i := range window {
-				if err := yield(window[i]); err != nil {
+			for i := range chunk {
+				if err := yield(chunk[i]); err != nil {
 					return err
 				}
 			}
@@ -43,7 +43,7 @@ func Rows[T any](query Query) iter.Seq2[T, error] {
 
 // Collect returns all that Rows would yield.
 func Collect[T any](query Query) (rows []T, err error) {
-	err = eachWindow[T](query, func(n int, fill func([]T) error) error {
+	err = eachChunk[T](query, func(n int, fill func([]T) error) error {
 		if len(rows)+n > cap(rows) {
 			rows = slices.Grow(rows, max(n, len(rows)))
 		}
@@ -56,8 +56,8 @@ func Collect[T any](query Query) (rows []T, err error) {
 	return rows, nil
 }
 
-// eachWindow offers the query's rows n at a time. fill copies them into n zero values.
-func eachWindow[T any](query Query, visit func(n int, fill func([]T) error) error) error {
+// eachChunk offers the query's rows n at a time. fill copies them into n zero values.
+func eachChunk[T any](query Query, visit func(n int, fill func([]T) error) error) error {
 	root, err := shapeOf(reflect.TypeFor[T]())
 	if err != nil {
 		return err
@@ -70,7 +70,7 @@ func eachWindow[T any](query Query, visit func(n int, fill func([]T) error) erro
 		return err
 	}
 	size := reflect.TypeFor[T]().Size()
-	step := max(windowBytes/int(root.goType.Size()), 1)
+	step := max(chunkBytes/int(root.goType.Size()), 1)
 	var before int64
 	visitBatch := func(batch arrow.RecordBatch) error {
 		var b binding
@@ -80,8 +80,8 @@ func eachWindow[T any](query Query, visit func(n int, fill func([]T) error) erro
 			fill = fillPointers(fill, newSlab(root.goType))
 		}
 		for start, rows := 0, int(batch.NumRows()); err == nil && start < rows; start += step {
-			err = visit(min(step, rows-start), func(window []T) error {
-				if f := fill(start, len(window), unsafe.Pointer(&window[0]), size); f != nil {
+			err = visit(min(step, rows-start), func(chunk []T) error {
+				if f := fill(start, len(chunk), unsafe.Pointer(&chunk[0]), size); f != nil {
 					return f.inRow(before + int64(f.row))
 				}
 				return nil

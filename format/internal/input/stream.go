@@ -30,22 +30,22 @@ type Follower interface {
 // ErrReadOnce is the error for a second pass over a stream that was not copied.
 var ErrReadOnce = errors.New("a stream whose schema is given is not copied, so it can be read only once")
 
-// A window is the part of a stream that is in memory.
-type window struct {
+// A streamBuffer is the part of a stream that is in memory.
+type streamBuffer struct {
 	start int64
 	bytes []byte
 	rest  io.Reader // nil once it has ended
 }
 
-func (w *window) Size() int64  { return w.start + int64(len(w.bytes)) }
-func (w *window) Close() error { return nil }
+func (w *streamBuffer) Size() int64  { return w.start + int64(len(w.bytes)) }
+func (w *streamBuffer) Close() error { return nil }
 
-func (w *window) ReadAt(p []byte, at int64) (int, error) {
+func (w *streamBuffer) ReadAt(p []byte, at int64) (int, error) {
 	return bytes.NewReader(w.bytes).ReadAt(p, at-w.start)
 }
 
 // fill reads the stream up to an offset, or to its end.
-func (w *window) fill(ctx context.Context, end int64) error {
+func (w *streamBuffer) fill(ctx context.Context, end int64) error {
 	w.bytes = slices.Grow(w.bytes, int(max(0, end-w.Size())))
 	for w.rest != nil && w.Size() < end {
 		if err := ctx.Err(); err != nil {
@@ -63,17 +63,17 @@ func (w *window) fill(ctx context.Context, end int64) error {
 }
 
 // wholeLines leaves out a line that has yet to end, which could pass for a whole record.
-func (w *window) wholeLines() []byte {
+func (w *streamBuffer) wholeLines() []byte {
 	if w.rest == nil {
 		return w.bytes
 	}
 	return w.bytes[:bytes.LastIndexByte(w.bytes, '\n')+1]
 }
 
-// A stream is a file of one row group, whose Text is a window that moves on.
+// A stream is a file of one row group, whose Text is a buffer that moves on.
 type stream struct {
 	Follower
-	window     *window
+	buffer     *streamBuffer
 	text       *Text
 	chunkBytes int64
 	begun      atomic.Bool
@@ -88,7 +88,7 @@ func OpenStream(ctx context.Context, head format.Source, rest io.Reader, opts Op
 		return nil, At(head.Path, err)
 	}
 	defer h.Close()
-	w := &window{bytes: make([]byte, h.Size()), rest: rest}
+	w := &streamBuffer{bytes: make([]byte, h.Size()), rest: rest}
 	if err := ReadAt(h, w.bytes, 0); err != nil {
 		return nil, At(head.Path, err)
 	}
@@ -105,7 +105,7 @@ func OpenStream(ctx context.Context, head format.Source, rest io.Reader, opts Op
 	if err != nil {
 		return nil, text.Place(ctx, err)
 	}
-	return &stream{Follower: follower, window: w, text: text, chunkBytes: opts.ChunkBytes}, nil
+	return &stream{Follower: follower, buffer: w, text: text, chunkBytes: opts.ChunkBytes}, nil
 }
 
 func isPlainLines(text []byte, encodingName string) bool {
@@ -122,7 +122,7 @@ func (s *stream) Read(ctx context.Context, _ int, req *format.Request, emit func
 	if s.begun.Swap(true) {
 		return total, At(s.text.Path, ErrReadOnce)
 	}
-	for at := s.Records().Start; s.window.rest != nil || at < s.window.Size(); {
+	for at := s.Records().Start; s.buffer.rest != nil || at < s.buffer.Size(); {
 		s.forgetBefore(at)
 		var file format.File
 		if file, at, err = s.next(ctx, at); err != nil {
@@ -141,7 +141,7 @@ func (s *stream) Read(ctx context.Context, _ int, req *format.Request, emit func
 }
 
 func (s *stream) forgetBefore(at int64) {
-	w := s.window
+	w := s.buffer
 	gone := w.bytes[:at-w.start]
 	s.text.linesBefore += CountLines(gone)
 	w.bytes = w.bytes[:copy(w.bytes, w.bytes[len(gone):])]
@@ -151,14 +151,14 @@ func (s *stream) forgetBefore(at int64) {
 // next reads ahead until the records that start in the next chunk are whole.
 func (s *stream) next(ctx context.Context, at int64) (format.File, int64, error) {
 	for extra := s.chunkBytes/8 + 1; ; extra *= 2 {
-		if err := s.window.fill(ctx, at+s.chunkBytes+extra); err != nil {
+		if err := s.buffer.fill(ctx, at+s.chunkBytes+extra); err != nil {
 			return nil, 0, err
 		}
-		s.text.End = at + int64(len(s.window.wholeLines()))
-		final := s.window.rest == nil
+		s.text.End = at + int64(len(s.buffer.wholeLines()))
+		final := s.buffer.rest == nil
 		s.text.Cut = !final
 		if s.text.End > at || final {
-			file, end, err := s.Next(ctx, s.window, Span{at, min(at+s.chunkBytes, s.text.End)})
+			file, end, err := s.Next(ctx, s.buffer, Span{at, min(at+s.chunkBytes, s.text.End)})
 			if final || !s.Incomplete(err) {
 				return file, end, err
 			}
