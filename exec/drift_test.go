@@ -45,7 +45,7 @@ func driftingFile(r *rand.Rand, extension string, first int) []byte {
 		{"t:timestamp[ms, tz=Asia/Tokyo]", "t:timestamp[us, tz=UTC]", "T:timestamp[us, tz=America/New_York]"},
 		{"s:struct<a:int8>", "s:struct<A:int64, b:string>", "S:struct<b:string>"},
 	} {
-		if field := oneOf(r, spellings...); r.IntN(4) > 0 && !(extension == "csv" && strings.Contains(field, "struct")) {
+		if field := oneOf(r, spellings...); r.IntN(4) > 0 && (extension != "csv" || !strings.Contains(field, "struct")) {
 			fields = append(fields, field)
 		}
 	}

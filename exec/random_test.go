@@ -77,7 +77,7 @@ func TestRandomPlansAgreeWithTheModel(t *testing.T) {
 			} {
 				spilled += s.check(t, ds, opts).SpilledBytes
 			}
-			s.check(t, ds, exec.Options{Threads: 2, Tasks: int(seed % 2 * 3)}, ruleNames()...)
+			s.check(t, ds, exec.Options{Threads: 2, Tasks: seed % 2 * 3}, ruleNames()...)
 			s.check(t, ds, exec.Options{Threads: 2}, model.Pick(r, ruleNames()...))
 		})
 	}

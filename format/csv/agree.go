@@ -13,8 +13,8 @@ import (
 )
 
 var (
-	asNames      = remedy.New("csv.Format.Header", "csv.HeaderPresent", "reads it as names")
-	headerAdvice = fmt.Errorf("%w, and %w as data", asNames, setNoHeader)
+	asNames         = remedy.New("csv.Format.Header", "csv.HeaderPresent", "reads it as names")
+	errAdviseHeader = fmt.Errorf("%w, and %w as data", asNames, setNoHeader)
 )
 
 type preparer func(Format, *input.Text, format.Handle) (*surveyor, error)
@@ -136,9 +136,9 @@ func (c *council) decide(l *layout) (bool, error) {
 	case slices.ContainsFunc(names, func(name string) bool { return c.sure[name] }), shared == len(names) && c.widths[l.width] > 1:
 		return true, nil
 	case l.verdict == unclear:
-		return false, doubt(l.topAt, "the first row could be a header or data; %w", headerAdvice)
+		return false, doubt(l.topAt, "the first row could be a header or data; %w", errAdviseHeader)
 	case shared == 0 && c.widths[l.width] > 1:
-		return false, doubt(l.topAt, "the first row has no name in common with that of any other file; %w", headerAdvice)
+		return false, doubt(l.topAt, "the first row has no name in common with that of any other file; %w", errAdviseHeader)
 	}
 	return true, nil
 }

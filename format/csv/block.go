@@ -139,7 +139,7 @@ func (b *block) split(text []byte, limit int, last bool) error {
 		record, offset := text[start:next], b.offset+int64(start)
 		switch count := len(fields) - before; {
 		case count == 0 && b.guessedComment && b.isDoubtfulComment(record):
-			return doubt(offset, "%q could be a comment or a row; %w", excerpt(record), commentAdvice)
+			return doubt(offset, "%q could be a comment or a row; %w", excerpt(record), errAdviseComment)
 		case count == 0: // a comment
 			continue
 		case b.isBlank(record):
@@ -169,18 +169,18 @@ func (b *block) split(text []byte, limit int, last bool) error {
 }
 
 var (
-	longRowAdvice = fmt.Errorf("a delimiter in a value needs quotes, and a header a name for each column; or else see %w, %w, %w and %w",
+	errAdviseLongRow = fmt.Errorf("a delimiter in a value needs quotes, and a header a name for each column; or else see %w, %w, %w and %w",
 		setDelimiter, setSkipLines, setSkipFooter, remedy.New("csv.Format.BadRows", "", ""))
-	shortRowAdvice = fmt.Errorf("%w, %w and %w drop lines around the table, and %w",
+	errAdviseShortRow = fmt.Errorf("%w, %w and %w drop lines around the table, and %w",
 		remedy.New("csv.Format.PadRows", "true", "fills short rows with nulls"), setSkipLines, setSkipFooter, remedy.New("csv.Format.BadRows", "", "sets rows aside"))
 )
 
 func (d *dialect) ragged(offset int64, count int, record []byte) error {
-	advice := longRowAdvice
+	advice := errAdviseLongRow
 	if record[0] == '#' {
 		advice = skipComments
 	} else if count < d.width {
-		advice = shortRowAdvice
+		advice = errAdviseShortRow
 	}
 	err := fmt.Errorf("%w: %q has %s, but the table has %d", ErrRagged, excerpt(record), input.Count(int64(count), "field", "fields"), d.width)
 	return &input.Fault{Offset: offset, Err: err, Advice: advice}

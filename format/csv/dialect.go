@@ -56,7 +56,7 @@ func (f Format) readComments(l *layout, sample []byte, whole bool) (*reading, er
 	if r.isDoubtfulComment(last) && (!r.records[0].afterBlank || r.width == 1) {
 		switch verdict := r.judge(0); {
 		case verdict == likelyNames && bytes.HasPrefix(last, []byte("# ")):
-			return nil, doubt(l.records.Start, "%q could be a comment or the header; %w", values.Excerpt(string(last)), commentAdvice)
+			return nil, doubt(l.records.Start, "%q could be a comment or the header; %w", values.Excerpt(string(last)), errAdviseComment)
 		case verdict != surelyNames:
 			return nil, nil
 		}
@@ -66,8 +66,8 @@ func (f Format) readComments(l *layout, sample []byte, whole bool) (*reading, er
 }
 
 var (
-	skipComments  = remedy.New("csv.Format.Comment", "'#'", "skips such lines")
-	commentAdvice = fmt.Errorf("%w, and with %w none is a comment", skipComments, setSkipLines)
+	skipComments     = remedy.New("csv.Format.Comment", "'#'", "skips such lines")
+	errAdviseComment = fmt.Errorf("%w, and with %w none is a comment", skipComments, setSkipLines)
 )
 
 // isColumnOfCommaNumbers reports whether there is one name, and below it numbers such as 1,5 and 2.

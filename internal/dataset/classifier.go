@@ -34,7 +34,7 @@ func (c Classifier) Parquet(ctx context.Context, files []*store.File) (data []*s
 		return nil, files[slices.IndexFunc(all.files, func(f *file) bool { return f.byName != nil })].Path, nil
 	}
 	// A name such as x.parquet.bak is read only where there is nothing else, and so need not go.
-	if len(parts) > 0 && !(IsParquet(formats[src].format) && formats[src].usual) {
+	if len(parts) > 0 && (!IsParquet(formats[src].format) || !formats[src].usual) {
 		return nil, parts[0].Path, nil
 	}
 	for _, p := range parts {

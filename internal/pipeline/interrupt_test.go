@@ -83,7 +83,8 @@ func TestReaderKeepsOnlyItsBatchOnceTheContextEnds(t *testing.T) {
 		if held := alloc.(*memory.CheckedAllocator).CurrentAlloc(); held == 0 || held >= 2*8*batchRows || numberOf(r.RecordBatch()) != 1 {
 			t.Errorf("it holds %d bytes", held)
 		}
-		if r.Next() || r.Next() || !errors.Is(r.Err(), context.Canceled) {
+		first, second := r.Next(), r.Next()
+		if first || second || !errors.Is(r.Err(), context.Canceled) {
 			t.Errorf("it ends with %v", r.Err())
 		}
 	})

@@ -24,7 +24,7 @@ func CheckNanoseconds(ctx context.Context, result *arrow.Schema, reads []Read) e
 	})
 	for _, read := range reads {
 		fields := slices.DeleteFunc(int96Fields(read.Listing.Schema), func(field arrow.Field) bool {
-			return !renamed && !(read.passes(field.Name) && result.HasField(field.Name))
+			return !renamed && (!read.passes(field.Name) || !result.HasField(field.Name))
 		})
 		if len(fields) == 0 {
 			continue

@@ -78,7 +78,7 @@ func (v *conversion) misfit(i int) *Misfit {
 	s, advice := v.cells[i].In(v.text), v.advice
 	m := moment{firstYear: v.FirstYear}
 	if isMoment(v.Type) && m.scan(s, false) && m.lacksCentury() {
-		advice = centuryAdvice
+		advice = errAdviseCentury
 	}
 	if !strings.ContainsAny(s, ".,/-' ") {
 		advice = nil

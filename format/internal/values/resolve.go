@@ -150,21 +150,21 @@ func (e *Evidence) Declare(t arrow.DataType, dialect Dialect, hints *Hints) (Col
 	case isMoment(t) && e.Partial && c.Order == 0 && e.moments&orderMatters == 0 && e.moments&withDots == 0:
 		c.Order = hints.orders
 		if c.Order != DayFirst && c.Order != MonthFirst {
-			c.Order, c.advice = 0, fmt.Errorf("the first rows do not show the order of day and month: %w", orderAdvice)
+			c.Order, c.advice = 0, fmt.Errorf("the first rows do not show the order of day and month: %w", errAdviseOrder)
 		}
 	case isNumber(t):
 		c.Point = e.point(&c, hints)
 		if c.Point == 0 && e.numbers[0].has(unreadable) && !e.presumed {
-			c.Point, c.advice = '.', fmt.Errorf("it mixes decimal points and decimal commas: %w", decimalAdvice) // converting finds the line
+			c.Point, c.advice = '.', fmt.Errorf("it mixes decimal points and decimal commas: %w", errAdviseDecimal) // converting finds the line
 		} else if c.Point == 0 {
-			return c, fmt.Errorf("cannot tell decimals from thousands in its numbers; %w", decimalAdvice)
+			return c, fmt.Errorf("cannot tell decimals from thousands in its numbers; %w", errAdviseDecimal)
 		}
 	case isMoment(t) && e.moments&shortYear != 0 && c.FirstYear == 0:
-		return c, fmt.Errorf("its dates have years of two digits; %w", centuryAdvice)
+		return c, fmt.Errorf("its dates have years of two digits; %w", errAdviseCentury)
 	case isMoment(t):
 		c.Order = e.order(&c, hints)
 		if c.Order == 0 {
-			return c, fmt.Errorf("cannot tell the day from the month in its dates; %w", orderAdvice)
+			return c, fmt.Errorf("cannot tell the day from the month in its dates; %w", errAdviseOrder)
 		}
 	}
 	return c, nil
@@ -196,7 +196,7 @@ func (e *Evidence) InDoubt(t arrow.DataType, dialect Dialect) bool {
 // one, a number that could be misread does not fit.
 func (c *Column) expectAnyNumber(hints *Hints) {
 	const noMark = 0xFF // never in UTF-8
-	c.advice = fmt.Errorf("the first rows do not show its decimal mark: %w", decimalAdvice)
+	c.advice = fmt.Errorf("the first rows do not show its decimal mark: %w", errAdviseDecimal)
 	switch {
 	case hints.point() != 0:
 		c.Point = hints.point()
@@ -208,11 +208,11 @@ func (c *Column) expectAnyNumber(hints *Hints) {
 }
 
 var (
-	decimalAdvice = fmt.Errorf("%w or %w", remedy.New("csv.Format.Decimal", "'.'", ""), remedy.New("csv.Format.Decimal", "','", "settles it"))
-	orderAdvice   = fmt.Errorf("%w or %w",
+	errAdviseDecimal = fmt.Errorf("%w or %w", remedy.New("csv.Format.Decimal", "'.'", ""), remedy.New("csv.Format.Decimal", "','", "settles it"))
+	errAdviseOrder   = fmt.Errorf("%w or %w",
 		remedy.New("csv.Format.DateOrder", "csv.DayFirst", ""), remedy.New("csv.Format.DateOrder", "csv.MonthFirst", "settles it"))
-	centuryAdvice = remedy.New("Format.FirstYear", "1950", "reads them as 1950 to 2049")
-	doubleAdvice  = remedy.New("hive.Options.Types", "", "can make it a double")
+	errAdviseCentury = remedy.New("Format.FirstYear", "1950", "reads them as 1950 to 2049")
+	doubleAdvice     = remedy.New("hive.Options.Types", "", "can make it a double")
 )
 
 // isText returns the notice for a column that stays text.
@@ -281,7 +281,7 @@ func (e *Evidence) resolveNumber(c *Column, hints *Hints) error {
 	case c.Point == 0 && facts.has(unreadable) && !e.presumed:
 		return isText("it mixes decimal points and decimal commas")
 	case c.Point == 0:
-		return isText("1,234 and 1.234 could be decimals or thousands; %w", decimalAdvice)
+		return isText("1,234 and 1.234 could be decimals or thousands; %w", errAdviseDecimal)
 	}
 	precision := facts.whole + facts.scale
 	switch integers := !facts.has(fractional); {
@@ -335,9 +335,9 @@ func (e *Evidence) resolveMoment(c *Column, hints *Hints) error {
 	case e.orders() == 0:
 		return isText("some of its dates have the day first and others the month")
 	case all(shortYear) && c.FirstYear == 0:
-		return isText("its dates have years of two digits; %w", centuryAdvice)
+		return isText("its dates have years of two digits; %w", errAdviseCentury)
 	case c.Order == 0:
-		return e.examples[momentKind].in(isText("dates such as %q could have the day or the month first; %w", e.examples[momentKind].text, orderAdvice))
+		return e.examples[momentKind].in(isText("dates such as %q could have the day or the month first; %w", e.examples[momentKind].text, errAdviseOrder))
 	case c.Order&e.orders() == 0:
 		return isText("some of its dates are not in the order that %w gives", remedy.New("csv.Format.DateOrder", "", ""))
 	case all(zoned | unzoned):
