@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -24,12 +25,17 @@ func retry[T any](call func() (T, error)) (T, error) {
 	}
 }
 
-func open(path string, flags int) (int, error) {
+func openWith(path string, flags int) (int, Stamp, error) {
 	fd, err := retry(func() (int, error) { return unix.Open(path, flags|unix.O_RDONLY|unix.O_CLOEXEC, 0) })
 	if err != nil {
-		return 0, &fs.PathError{Op: "open", Path: path, Err: err}
+		return 0, Stamp{}, &fs.PathError{Op: "open", Path: path, Err: err}
 	}
-	return fd, nil
+	var stat unix.Stat_t
+	if _, err := retry(func() (bool, error) { return true, unix.Fstat(fd, &stat) }); err != nil {
+		unix.Close(fd)
+		return 0, Stamp{}, &fs.PathError{Op: "stat", Path: path, Err: err}
+	}
+	return fd, stampOf(&stat), nil
 }
 
 func stampOf(stat *unix.Stat_t) Stamp {
@@ -39,16 +45,8 @@ func stampOf(stat *unix.Stat_t) Stamp {
 type descriptor int
 
 func openDirect(path string) (rawHandle, Stamp, error) {
-	fd, err := open(path, 0)
-	if err != nil {
-		return nil, Stamp{}, err
-	}
-	var stat unix.Stat_t
-	if _, err := retry(func() (bool, error) { return true, unix.Fstat(fd, &stat) }); err != nil {
-		unix.Close(fd)
-		return nil, Stamp{}, &fs.PathError{Op: "stat", Path: path, Err: err}
-	}
-	return descriptor(fd), stampOf(&stat), nil
+	fd, stamp, err := openWith(path, 0)
+	return descriptor(fd), stamp, err
 }
 
 func (d descriptor) ReadAt(p []byte, offset int64) (int, error) {
@@ -68,12 +66,26 @@ const (
 	direntName   = 19
 )
 
-func listDirect(dir string) ([]Entry, error) {
-	fd, err := open(dir, unix.O_DIRECTORY)
+func modTimeDirect(path string) (time.Time, error) {
+	var stat unix.Stat_t
+	if _, err := retry(func() (bool, error) { return true, unix.Stat(path, &stat) }); err != nil {
+		return time.Time{}, &fs.PathError{Op: "stat", Path: path, Err: err}
+	}
+	return time.Unix(stat.Mtim.Unix()), nil
+}
+
+// listDirect asks the open directory for its time, which spares a second walk of its path.
+func listDirect(dir string) ([]Entry, time.Time, error) {
+	fd, stamp, err := openWith(dir, unix.O_DIRECTORY)
 	if err != nil {
-		return nil, err
+		return nil, time.Time{}, err
 	}
 	defer unix.Close(fd)
+	entries, err := readEntries(fd, dir)
+	return entries, time.Unix(0, stamp.modified), err
+}
+
+func readEntries(fd int, dir string) ([]Entry, error) {
 	var entries []Entry
 	var buffer [8 << 10]byte
 	for {

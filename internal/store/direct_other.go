@@ -2,10 +2,15 @@
 
 package store
 
-import "errors"
+import (
+	"errors"
+	"time"
+)
 
 const hasDirectCalls = false
 
 func openDirect(string) (rawHandle, Stamp, error) { return nil, Stamp{}, errors.ErrUnsupported }
 
-func listDirect(string) ([]Entry, error) { return nil, errors.ErrUnsupported }
+func modTimeDirect(string) (time.Time, error) { return time.Time{}, errors.ErrUnsupported }
+
+func listDirect(string) ([]Entry, time.Time, error) { return nil, time.Time{}, errors.ErrUnsupported }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/afero"
 
@@ -113,10 +114,40 @@ func (f *FS) Stat(ctx context.Context, path string) (Entry, error) {
 	return entryOf(info), nil
 }
 
+// ModTime returns when a path was last changed. Only the operating system is known to keep such
+// times for directories, so on any other file system it is zero.
+func (f *FS) ModTime(path string) (time.Time, error) {
+	switch {
+	case !f.IsSystem(path):
+		return time.Time{}, nil
+	case hasDirectCalls:
+		return modTimeDirect(path)
+	}
+	info, err := f.Afero.Stat(path)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return info.ModTime(), nil
+}
+
+// ListTimed is [FS.ModTime], and then [FS.List].
+func (f *FS) ListTimed(ctx context.Context, dir string) ([]Entry, time.Time, error) {
+	if f.IsSystem(dir) && hasDirectCalls {
+		return listDirect(dir)
+	}
+	modified, err := f.ModTime(dir)
+	if err != nil {
+		return nil, modified, err
+	}
+	entries, err := f.List(ctx, dir)
+	return entries, modified, err
+}
+
 // List returns a directory's entries, in no order.
 func (f *FS) List(ctx context.Context, dir string) ([]Entry, error) {
-	if f.local && hasDirectCalls && !paths.IsURL(dir) {
-		return listDirect(dir)
+	if f.IsSystem(dir) && hasDirectCalls {
+		entries, _, err := listDirect(dir)
+		return entries, err
 	}
 	infos, err := f.readDir(ctx, dir)
 	if err != nil {

@@ -256,33 +256,24 @@ func (v *View) visible(dir string, entries []store.Entry) []store.Entry {
 
 // look fills in a folder's time, and then its entries.
 func (v *View) look(ctx context.Context, f *folder) (err error) {
-	if f.modified, f.settled, err = v.timeOf(f.path); err != nil {
-		return err
-	}
+	now, at := time.Now(), time.Time{}
 	if !f.partial {
-		f.entries, err = v.fs.List(ctx, f.path)
-	} else {
+		f.entries, at, err = v.fs.ListTimed(ctx, f.path)
+	} else if at, err = v.fs.ModTime(f.path); err == nil {
 		f.entries, err = v.lookUp(ctx, f)
 	}
+	f.modified, f.settled = at.UnixNano(), isSettled(at, now)
 	// The file behind a link may be replaced in another directory.
 	f.settled = f.settled && !slices.ContainsFunc(f.entries, func(e store.Entry) bool { return e.Link && e.Kind != store.Directory })
 	return err
 }
 
-// timeOf returns a directory's time, and whether the next change is sure to give it another. Only
-// the operating system is known to keep such times, and two changes may fall within a tick of its clock.
-func (v *View) timeOf(dir string) (modified int64, settled bool, err error) {
-	if !v.fs.IsSystem(dir) {
-		return 0, false, nil
-	}
-	now := time.Now()
-	info, err := v.fs.Afero.Stat(dir)
-	if err != nil {
-		return 0, false, err
-	}
-	at, tick := info.ModTime(), usualClock
-	if at.Nanosecond() == 0 {
+// isSettled reports whether the next change is sure to give a directory another time.
+// Two changes may fall within a tick of the clock.
+func isSettled(modified, now time.Time) bool {
+	tick := usualClock
+	if modified.Nanosecond() == 0 {
 		tick += coarsestClock
 	}
-	return at.UnixNano(), at.Unix() > 0 && now.Sub(at) > tick, nil
+	return modified.Unix() > 0 && now.Sub(modified) > tick
 }

@@ -138,7 +138,7 @@ func (p *pass) lookAgain(ctx context.Context, f *folder) (*folder, error) {
 	// A writer makes sure of only its destination's time, so the first pass doubts all below that.
 	moved := p.first && f.parent != nil && f.parent.moved
 	if f.settled && !moved && !p.doubted {
-		if modified, _, err := p.timeOf(f.path); err == nil && modified == f.modified {
+		if modified, err := p.fs.ModTime(f.path); err == nil && modified.UnixNano() == f.modified {
 			return f, nil
 		}
 	}
