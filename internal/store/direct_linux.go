@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -82,6 +83,9 @@ func listDirect(dir string) ([]Entry, time.Time, error) {
 	}
 	defer unix.Close(fd)
 	entries, err := readEntries(fd, dir)
+	if cap(entries)-len(entries) > 8 { // a view keeps them
+		entries = slices.Clone(entries)
+	}
 	return entries, time.Unix(0, stamp.modified), err
 }
 

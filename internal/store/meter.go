@@ -13,7 +13,7 @@ type Meter struct {
 	mu       sync.Mutex
 	files    map[*File]spans
 	bytes    int64
-	included []*Meter // not yet added, since most totals are never asked for
+	included meters // not yet added, since most totals are never asked for
 }
 
 type meterKey struct{}
@@ -88,7 +88,21 @@ func (m *Meter) Add(file *File, read Reads) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.merge(file, read)
+	if !m.included.cover(file, read) { // a scan mostly repeats, for a small file, what settling its schema read
+		m.merge(file, read)
+	}
+}
+
+type meters []*Meter
+
+// cover reports whether one of the meters has recorded just these reads.
+func (all meters) cover(file *File, read spans) bool {
+	return slices.ContainsFunc(all, func(m *Meter) bool {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		have, opened := m.files[file]
+		return opened && slices.Equal(have, read) || m.included.cover(file, read)
+	})
 }
 
 func (m *Meter) merge(file *File, read spans) {

@@ -22,9 +22,12 @@ func TestCollectorFollowsTheLiveHeap(t *testing.T) {
 			time.Sleep(time.Millisecond)
 		}
 	}
-	pace(0)
+	pace(0, 0)
 	large := make([]byte, 200<<20)
-	collectUntil(func() bool { return percent() == 50 })
+	collectUntil(func() bool { return percent() > 90 && percent() <= 100 })
 	runtime.KeepAlive(large)
+	listing := make([]*int, 25<<20)
+	collectUntil(func() bool { return percent() < 30 })
+	runtime.KeepAlive(listing)
 	collectUntil(func() bool { return percent() > 100 })
 }
