@@ -104,11 +104,11 @@ func TestTypesAndASample(t *testing.T) {
 
 func TestLongRecordsAndManyKeys(t *testing.T) {
 	var text strings.Builder
-	long := strings.Repeat("x", 5*window)
+	long := strings.Repeat("x", 5*peekBytes)
 	for i := range maxKeys + 1 {
 		fmt.Fprintf(&text, `{"ids":{"k%d":1},"s":"%s"}`, i, long[:len(long)*max(0, 2-i)/2])
 	}
-	got := formattest.Read(t, sized{groupBytes: window / 4}, format.OpenOptions{}, text.String())
+	got := formattest.Read(t, sized{groupBytes: peekBytes / 4}, format.OpenOptions{}, text.String())
 	if got.Err != nil || len(got.Table.Rows) != maxKeys+1 || got.Table.Rows[0][1] != long || got.Table.Rows[7][0] != `{"k7":1}` || len(got.Notices) != 1 {
 		t.Fatalf("%.200s %q", got, got.Notices)
 	}
