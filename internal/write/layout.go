@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/format/parquet"
+	"github.com/dsscan/dsscan/format/remedy"
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/column/variant"
@@ -192,8 +193,9 @@ func columnsAs(have []outputColumn, want []arrow.Field, noun string) ([]outputCo
 		case field.Type == nil:
 			field.Type = have[i].Type
 		case !fits(have[i].Type, field.Type):
-			return nil, fmt.Errorf("%w: its %s %q is %s, and theirs is %s",
-				ErrMismatch, noun, field.Name, cell.TypeName(field.Type), cell.TypeName(have[i].Type))
+			return nil, fmt.Errorf("%w: its %s %q is %s, and theirs is %s; %w",
+				ErrMismatch, noun, field.Name, cell.TypeName(field.Type), cell.TypeName(have[i].Type),
+				remedy.New("hive.Options.Types", "", "reads the source in the dataset's type"))
 		}
 		columns = append(columns, outputColumn{field, have[i].from})
 	}

@@ -239,8 +239,10 @@ func (t *destination) inPlace(reads []scan.Read) bool {
 }
 
 // checkAllRead is for a source that covers only some of the destination's files, as a glob, a list of
-// files or one partition does. The files that a filter rules out count as read.
-func (t *destination) checkAllRead(ctx context.Context, reads []scan.Read, replaced []*directory) error {
+// files or one partition does. The files that a filter rules out count as read where the user asked
+// to replace them: under Overwrite, or when they are only looked up in. Otherwise rows whose keys
+// were changed would replace a partition that the filter was meant to leave alone.
+func (t *destination) checkAllRead(ctx context.Context, reads []scan.Read, replaced []*directory, mode Mode) error {
 	var unread []*store.File
 	for _, d := range replaced {
 		unread = append(unread, d.data...)
@@ -263,7 +265,7 @@ func (t *destination) checkAllRead(ctx context.Context, reads []scan.Read, repla
 		return nil
 	}
 	for _, read := range reads {
-		if len(unread) > 0 && read.Listing.Pruned != nil {
+		if len(unread) > 0 && read.Listing.Pruned != nil && (mode == Overwrite || read.Lookup) {
 			pruned, err := prunedNow(ctx, read)
 			if err != nil {
 				return err
@@ -278,7 +280,7 @@ func (t *destination) checkAllRead(ctx context.Context, reads []scan.Read, repla
 		if some, err := holdRows(ctx, []*store.File{f}); err != nil {
 			return err
 		} else if some {
-			return fmt.Errorf("%s: %w: the source has some of its files, but not %s, which would be deleted unread; name the whole directory as the source, or use %w to delete it",
+			return fmt.Errorf("%s: %w: the source has some of its files, but not %s, which would be deleted unread; read all of it, or use %w to delete it",
 				t.root, ErrUnsafe, f.Path, remedy.New("hive.WriteOptions.Force", "true", ""))
 		}
 	}

@@ -198,7 +198,7 @@ func (w *Write) Publish(ctx context.Context, shares ...Share) (_ Result, err err
 		err = w.checkNoneEmptied(ctx, reads, w.layout, change.kept)
 	}
 	if err == nil && o.Mode != Append && !o.Force {
-		err = w.checkAllRead(ctx, reads, change.replaced)
+		err = w.checkAllRead(ctx, reads, change.replaced, o.Mode)
 	}
 	if err != nil || len(files) == 0 {
 		return Result{}, err
