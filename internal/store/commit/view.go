@@ -256,7 +256,8 @@ func (v *View) visible(dir string, entries []store.Entry) []store.Entry {
 
 // look fills in a folder's time, and then its entries.
 func (v *View) look(ctx context.Context, f *folder) (err error) {
-	now, at := time.Now(), time.Time{}
+	now := time.Now()
+	var at time.Time
 	if !f.partial {
 		f.entries, at, err = v.fs.ListTimed(ctx, f.path)
 	} else if at, err = v.fs.ModTime(f.path); err == nil {
