@@ -81,6 +81,16 @@ def ticks_sql(rows: int, value: str) -> str:
         FROM range({rows}) t(i) ORDER BY {uniform(value + 'o', 2**62)}, i"""
 
 
+def tagged_sql(rows: int) -> str:
+    """Events with a list of up to six tags, and a JSON document as text."""
+    tags = ", ".join(f"'t' || {uniform(f'g{k}', 200)}" for k in range(6))
+    return f"""
+        SELECT i AS id, [{tags}][1:{uniform('n', 7)}] AS tags,
+               printf('{{"user": %d, "agent": {{"os": "%s"}}, "city": "c%d", "ms": %d}}', {uniform('u', 10**6)},
+                      {pick('o', 'linux', 'mac', 'windows')}, {uniform('c', 1000)}, {uniform('m', 5000)}) AS payload
+        FROM range({rows}) t(i)"""
+
+
 def wide_sql(rows: int) -> str:
     """200 columns: small integers, floats and words in turn."""
     kinds = (lambda salt: f"{uniform(salt, 1000)}::INT", lambda salt: f"{uniform(salt, 10**6)} / 100",
@@ -144,6 +154,7 @@ def build(root: Path, scale: float, names: set[str]) -> None:
         "names": by_duckdb(f"SELECT (i + 1)::INT AS id6, 'n' || i % 50 AS name FROM range({n(100_000)}) t(i)"),
         "trades": by_duckdb(ticks_sql(n(2_000_000), "price")),
         "quotes": by_duckdb(ticks_sql(n(10_000_000), "bid")),
+        "tagged": by_duckdb(tagged_sql(n(5_000_000))),
         "meters_csv": by_duckdb(meters_sql(n(500_000)), "FORMAT csv", "meters.csv"),
         "meters_polars": by_polars(meters_sql(n(1_000_000))),
         "meters_one_group": in_one_row_group(meters_sql(n(1_000_000))),

@@ -32,6 +32,11 @@ def group(name: str, keys: str, aggregates: str) -> Workload:
                     f"SELECT {keys}, {aggregates} FROM {{groups}} GROUP BY {keys}")
 
 
+def window(name: str, dataset: str, call: str, keep: str, columns: str) -> Workload:
+    return Workload(name, f'query {{{dataset}}} --derive "{call} AS w" --filter "{keep}" --select "{columns}" --unordered',
+                    f"SELECT {columns} FROM (SELECT *, {call} AS w FROM {{{dataset}}}) s WHERE {keep}")
+
+
 HEAVY = "type = 'residential' AND m3 > 30"
 heavy = (field("type") == "residential") & (field("m3") > 30)
 FOUR = ("subscriber", "period", "region", "m3")
@@ -115,6 +120,23 @@ SUITES: dict[str, list[Workload]] = {
                          "--how left --select symbol,ts,price,bid --unordered", ASOF,
                  polars=lambda trades, quotes: trades.sort("ts").join_asof(
                      quotes.sort("ts"), on="ts", by="symbol", tolerance="1m", check_sortedness=False)),
+    ],
+    "window": [
+        window("h2o_q8", "groups", "row_number() OVER (PARTITION BY id6 ORDER BY v3 DESC)", "w <= 2", "id6, v3"),
+        window("latest_per_key", "x", "row_number() OVER (PARTITION BY key ORDER BY xv DESC)", "w = 1", "key, xv"),
+        window("lag", "quotes", "bid - lag(bid) OVER (PARTITION BY symbol ORDER BY ts)", "w > 9000", "symbol, ts, w"),
+        window("rolling_mean", "quotes",
+               "avg(bid) OVER (PARTITION BY symbol ORDER BY ts ROWS BETWEEN 99 PRECEDING AND CURRENT ROW)",
+               "w > 5500.00005", "symbol, ts, w"),
+        window("share_of_group", "groups", "v3 / sum(v3) OVER (PARTITION BY id3)", "w > 0.02", "id3, v3, w"),
+    ],
+    "nested": [
+        Workload("unnest_count", 'query {tagged} --select "unnest(tags) AS tag" --then --group-by tag --agg "count(*) AS n"',
+                 "SELECT tag, count(*) AS n FROM (SELECT unnest(tags) AS tag FROM {tagged}) s GROUP BY tag"),
+        Workload("list_contains", """query {tagged} --filter "list_contains(tags, 't7')" --select id""",
+                 "SELECT id FROM {tagged} WHERE array_contains(tags, 't7')"),
+        Workload("json_field", """query {tagged} --group-by "payload ->> 'city' AS city" --agg "count(*) AS n" """,
+                 "SELECT city, count(*) AS n FROM (SELECT payload ->> 'city' AS city FROM {tagged}) s GROUP BY city"),
     ],
     "write": [
         Workload("csv_to_dataset", "write {meters_csv} --partition-by period", "SELECT * FROM {meters_csv}"),
