@@ -58,7 +58,7 @@ func First(of any) Expr { return aggregate("first", of) }
 // Last is the last value in row order, even if it is null.
 func Last(of any) Expr { return aggregate("last", of) }
 
-// IgnoreNulls makes [First] or [Last] skip nulls, as in last(x IGNORE NULLS).
+// IgnoreNulls makes [First], [Last], [Lag], [Lead], [FirstValue], [LastValue] or [NthValue] skip nulls, as in last(x IGNORE NULLS).
 func (e Expr) IgnoreNulls() Expr { return wrap(syntax.IgnoringNulls(e.root())) }
 
 // AnyValue is one of the values that are not null.

@@ -115,6 +115,9 @@ func (g *grouper) replace(e expr.Expr) (expr.Expr, bool) {
 
 // call returns the name of the column that holds an aggregate, which it adds if it is new.
 func (g *grouper) call(e expr.Expr) (_ string, err error) {
+	if written := tree.CallOf(e); written.OrderBy != nil || !written.Filter.IsZero() {
+		return "", tree.Errorf(e, "FILTER and ORDER BY in an aggregate are not supported yet")
+	}
 	call, args := Call{Call: aggregate.Call{Func: tree.Op(e), IgnoreNulls: tree.IgnoresNulls(e)}}, tree.Args(e)
 	call.Distinct = tree.IsDistinct(e) && !call.IgnoresRepeats()
 	if call.Func == "count" && len(args) == 1 && tree.IsStar(args[0]) {

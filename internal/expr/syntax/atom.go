@@ -120,26 +120,10 @@ func (p *parser) call(name string) *Node {
 		needle := p.expression(precConcat)
 		p.expect("in")
 		return Op("strpos", append(p.arguments(nil), needle)...)
-	case name == "count" && p.token.is("*", ")"):
-		star := p.at(p.token.pos, New(AllCols, "*"))
-		p.accept("*")
-		p.expect(")")
-		return Op(name, star)
 	case name == "substring":
 		return Op(name, p.substringArguments()...)
 	}
-	distinct := p.accept("distinct")
-	n := Function(name, p.expressions(nil))
-	n.Distinct = distinct && n.Kind == Call
-	switch {
-	case p.accept("ignore"):
-		p.expect("nulls")
-		n = IgnoringNulls(n)
-	case (name == "first" || name == "last") && p.accept("respect"):
-		p.expect("nulls")
-	}
-	p.expect(")")
-	return n
+	return p.callArguments(name)
 }
 
 // substringArguments reads (s, start, length), or (s FROM start FOR length) with those two in either

@@ -38,6 +38,8 @@ const (
 	Field   // Text is a field of Args[0]
 	Alias   // Text names Args[0]
 	AllCols // *, but for the columns in Args
+	Window  // a Call with OVER
+	Clause  // a part of a call other than an argument: see Parts
 )
 
 // A Node is one step of an expression. It never changes once it is shared.
@@ -47,7 +49,7 @@ const (
 type Node struct {
 	Kind        Kind
 	Distinct    bool // of an aggregate's arguments
-	IgnoreNulls bool // of first and last
+	IgnoreNulls bool // of first, last and the ValueFunctions
 	UUID        bool // a cast's target is uuid, and not just 16 bytes
 	Text        string
 	Args        []*Node
@@ -199,21 +201,6 @@ var Aggregates = []string{
 // IsAggregate reports whether n calls a function of many rows.
 func (n *Node) IsAggregate() bool {
 	return n != nil && n.Kind == Call && slices.Contains(Aggregates, n.Text)
-}
-
-// IgnoringNulls returns a call of first or last that skips nulls.
-func IgnoringNulls(n *Node) *Node {
-	switch {
-	case n.IsKind(Invalid), n.Is("any_value"):
-		return n
-	case n.IsKind(Alias):
-		return New(Alias, n.Text, IgnoringNulls(n.Args[0]))
-	case !n.Is("first") && !n.Is("last"):
-		return Fail("IGNORE NULLS only applies to first and last; the other aggregates always skip nulls")
-	}
-	c := n.WithArgs(n.Args)
-	c.IgnoreNulls = true
-	return c
 }
 
 // An Error is a fault at one place of an expression. It converts to the public type of that name.

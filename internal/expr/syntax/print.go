@@ -126,6 +126,10 @@ func (p *printer) node(n *Node, floor int) {
 			p.list(n.Args, ", ", 0)
 			p.write(")")
 		}
+	case Window:
+		p.namedCall(n)
+	case Clause:
+		p.clause(n)
 	case Call:
 		p.call(n)
 	}
@@ -180,15 +184,7 @@ func (p *printer) call(n *Node) {
 func (p *printer) function(n *Node) {
 	args := n.Args
 	if !n.Is("case") && !n.Is("case_of") {
-		p.write(n.Text, "(")
-		if n.Distinct {
-			p.write("DISTINCT ")
-		}
-		p.list(args, ", ", 0)
-		if n.IgnoreNulls {
-			p.write(" IGNORE NULLS")
-		}
-		p.write(")")
+		p.namedCall(n)
 		return
 	}
 	p.write("CASE")

@@ -44,10 +44,15 @@ func IsStar(e expr.Expr) bool { return root(e).IsKind(syntax.AllCols) }
 
 // Op returns e's operator or function in lower case, such as "and", "<=", "is null", "cast" or "sum".
 // It is "as" for a named expression, "." for a struct field, and empty for a column, a literal or *.
+// It is "over" for a window, and "clause" for a part of a call other than an argument.
 func Op(e expr.Expr) string {
 	switch n := root(e); {
 	case n.IsKind(syntax.Call, syntax.Cast):
 		return n.Text
+	case n.IsKind(syntax.Window):
+		return "over"
+	case n.IsKind(syntax.Clause):
+		return "clause"
 	case n.IsKind(syntax.Alias):
 		return "as"
 	case n.IsKind(syntax.Field):
@@ -56,7 +61,8 @@ func Op(e expr.Expr) string {
 	return ""
 }
 
-// Args returns the operands of [Op]. That of count(*) is *.
+// Args returns the operands of [Op]. That of count(*) is *. Those of an aggregate or a window end with its
+// clauses, such as FILTER, which [CallOf] tells apart.
 func Args(e expr.Expr) (args []expr.Expr) {
 	if Op(e) == "" {
 		return nil

@@ -130,6 +130,8 @@ func (b *binder) bind(at *syntax.Node) *Node {
 		refuse(at, "%s", at.Text)
 	case syntax.AllCols:
 		refuse(at, "* can only stand alone in a list of columns, or in count(*)")
+	case syntax.Window, syntax.Clause:
+		refuse(at, "a window cannot stand here: derive a column from it first, and use that")
 	case syntax.Alias:
 		return b.bind(at.Args[0])
 	case syntax.Column, syntax.Word, syntax.Field:

@@ -67,8 +67,10 @@ func (s site) function() function {
 		return function{params: takes(anything), bind: site.cast}
 	case s.at.IsAggregate():
 		refuse(s.at, "%s is an aggregate, and %w", s.at.Text, ErrMisplacedAggregate)
+	case syntax.IsWindowFunction(s.at.Text):
+		refuse(s.at, "%s is a window function, and needs OVER (...)", s.at.Text)
 	case !known:
-		refuse(s.at, "unknown function %q%s", s.at.Text, suggest(s.at.Text, append(Names(), syntax.Aggregates...)))
+		refuse(s.at, "unknown function %q%s", s.at.Text, suggest(s.at.Text, slices.Concat(Names(), syntax.Aggregates, syntax.RankingFunctions, syntax.ValueFunctions)))
 	case s.at.Distinct:
 		refuse(s.at, "DISTINCT only applies to an aggregate")
 	}
