@@ -79,6 +79,8 @@ type WriteOptions struct {
 	// not key=value, rows by an input of no bytes or a header alone, files that its source leaves out,
 	// and a partition by one that does not fit its siblings. It also lets an INT96 lose its nanoseconds.
 	Force bool
+	// DryRun does the work and gives the result, but takes no lock and changes nothing.
+	DryRun bool
 	// Parquet tunes the files. Keys of its Metadata that start with "dsscan:" are reserved.
 	Parquet parquet.WriteOptions
 	// FileRows is the most rows in a file, and FileBytes about the most bytes. 0 is no limit.
@@ -112,4 +114,5 @@ type WriteResult struct {
 	Files        int
 	Partitions   int // that received rows
 	RemovedFiles int
+	RemovedRows  int64 // those that are only carried over to a new file count neither here nor in Rows
 }

@@ -169,9 +169,11 @@ func (c *Cluster) Write(ctx context.Context, plan exec.Plan, dest string, opts *
 
 // stageShares has the workers turn the query's rows into files.
 func (q *query) stageShares(ctx context.Context, order write.Order, o write.Options) (shares []write.Share, err error) {
-	dir, err := allow.Absolute(order.Dir)
-	if err != nil {
-		return nil, err
+	dir := order.Dir
+	if !o.DryRun {
+		if dir, err = allow.Absolute(dir); err != nil {
+			return nil, err
+		}
 	}
 	sent := &writeOrder{
 		dir, order.Outer, ship.Schema{Arrow: order.Keys}, ship.Schema{Arrow: order.Columns},

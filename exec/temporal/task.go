@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/spf13/afero"
 	"go.temporal.io/sdk/activity"
 
 	"github.com/dsscan/dsscan/exec"
@@ -79,7 +80,7 @@ func (w *taskWorker) runTask(ctx context.Context, call taskCall) (done accepted,
 // stageFiles turns the rows that compute gives into files of the dataset, which the query's own process publishes.
 func (t *try) stageFiles(ctx context.Context, compute func() error, work *tally) error {
 	order, schema := t.manifest.Write, t.manifest.Schema.Arrow
-	fsys, err := t.dir.Find(order.Dir)
+	fsys, err := t.stagingFS(order.Dir)
 	if err != nil {
 		return err
 	}
@@ -96,6 +97,14 @@ func (t *try) stageFiles(ctx context.Context, compute func() error, work *tally)
 	share, err := write.StageShare(ctx, write.Order{Dir: order.Dir, Outer: order.Outer, Keys: order.Keys.Arrow, Columns: order.Columns.Arrow}, rows, opts)
 	work.Staged = []write.Share{share}
 	return err
+}
+
+// stagingFS returns nil for a dry run, which has no directory.
+func (t *try) stagingFS(dir string) (afero.Fs, error) {
+	if dir == "" {
+		return nil, nil
+	}
+	return t.dir.Find(dir)
 }
 
 func (t *try) Read(ctx context.Context, stage, part int) iter.Seq2[arrow.RecordBatch, error] {

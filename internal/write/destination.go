@@ -166,7 +166,7 @@ func (t *destination) list(ctx context.Context, path string) ([]store.Entry, err
 	if entries, ok := t.listed[path]; ok {
 		return entries, nil
 	}
-	entries, err := t.fs.List(ctx, path)
+	entries, err := t.entriesOf(ctx, path)
 	if err != nil {
 		return nil, err
 	}
@@ -178,7 +178,7 @@ func (t *destination) list(ctx context.Context, path string) ([]store.Entry, err
 	written := slices.ContainsFunc(entries, func(e store.Entry) bool { return strings.HasPrefix(e.Name, commit.Prefix) })
 	if written && path != t.root {
 		if err = t.txn.Settle(ctx, path); err == nil {
-			entries, err = t.fs.List(ctx, path)
+			entries, err = t.entriesOf(ctx, path)
 		}
 	}
 	slices.SortFunc(entries, func(a, b store.Entry) int { return dataset.CompareNames(a.Name, b.Name) })

@@ -1,12 +1,16 @@
 package write
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/internal/pipeline"
+	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/internal/store/commit"
 	"github.com/dsscan/dsscan/internal/store/segment"
 	"github.com/dsscan/dsscan/internal/write/stage"
@@ -80,6 +84,22 @@ func (t *destination) planRemoval(p *changeSet, used map[string]bool) error {
 		}
 	}
 	return nil
+}
+
+// countRows takes a file that cannot be read to have none, since a write may be there to replace it.
+func (t *destination) countRows(ctx context.Context, dirs []*directory) (int64, error) {
+	var files []*store.File
+	for _, d := range dirs {
+		files = append(files, d.data...)
+	}
+	var rows atomic.Int64
+	err := pipeline.Each(ctx, t.fs.Requests(t.threads), len(files), func(ctx context.Context, _, i int) error {
+		if opened, err := openStored(ctx, files[i]); err == nil {
+			rows.Add(format.Rows(opened))
+		}
+		return ctx.Err()
+	})
+	return rows.Load(), err
 }
 
 // noticeEmptyKeys tells of the first partition of each key whose value is empty text.

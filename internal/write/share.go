@@ -18,7 +18,7 @@ import (
 
 // An Order tells another machine where to stage files, and what they are to be like.
 type Order struct {
-	Dir           string
+	Dir           string   // empty in a dry run
 	Outer         []string // the key=value names that end the destination's path
 	Keys, Columns *arrow.Schema
 }
@@ -67,19 +67,21 @@ func StageShare(ctx context.Context, order Order, rows array.RecordReader, o Opt
 
 // stageRows writes the new files. It needs no lock, and does not look at the dataset.
 func stageRows(ctx context.Context, rows array.RecordReader, staging commit.Staging, o *Options, layout *columnLayout, keepSchema bool) (Share, error) {
-	staging, err := staging.AsPrivateAsDir()
+	newOutput, err := outputsIn(ctx, staging)
 	if err != nil {
 		return Share{}, err
 	}
 	config := stage.Config{
 		Keys: layout.keyFields(), Schema: layout.fileSchema(), Parquet: parquet.WriteOptions(o.Parquet), Storage: layout.storage,
-		NewOutput: func() stage.Output { return newStagedOutput(ctx, staging) },
+		NewOutput: newOutput,
 		FileRows:  o.FileRows, FileBytes: o.FileBytes,
 		MaxPartitions: o.MaxPartitions, MaxOpenFiles: o.MaxOpenFiles, Threads: o.Threads,
 		MemoryLimit: o.MemoryLimit, TempDir: o.TempDir,
 	}
 	if o.Progress != nil {
-		config.Progress = func(t stage.Totals) { o.Progress(Result{t.Rows, t.Bytes, t.SpilledBytes, t.Files, t.Partitions, 0}) }
+		config.Progress = func(t stage.Totals) {
+			o.Progress(Result{Rows: t.Rows, Bytes: t.Bytes, SpilledBytes: t.SpilledBytes, Files: t.Files, Partitions: t.Partitions})
+		}
 	}
 	config.Split = func(batch arrow.RecordBatch, take func([]arrow.Array, arrow.RecordBatch) error) error {
 		return layout.split(batch, config.Schema, take)

@@ -73,16 +73,13 @@ func Begin(ctx context.Context, dest string, opts Options, in Input, again func(
 	if err := tablelog.CheckWrite(ctx, w.fs, store.Join(w.root, commit.RecordName)); err != nil {
 		return nil, err
 	}
-	if w.txn, err = beginTransaction(ctx, w.root, &opts); err != nil {
-		return nil, err
-	}
 	begun := false
 	defer func() { // also after a panic
 		if !begun {
 			w.Close()
 		}
 	}()
-	if err := w.survey(ctx, &opts); err != nil {
+	if err := w.lockAndSurvey(ctx, &opts); err != nil {
 		return nil, err
 	}
 	if err := w.settleInput(ctx, again); err != nil {
@@ -93,6 +90,18 @@ func Begin(ctx context.Context, dest string, opts Options, in Input, again func(
 	}
 	begun = true
 	return w, nil
+}
+
+func (t *destination) lockAndSurvey(ctx context.Context, o *Options) error {
+	if o.DryRun {
+		return t.beginDryRun(ctx, o)
+	}
+	txn, err := beginTransaction(ctx, t.root, o)
+	if err != nil {
+		return err
+	}
+	t.txn = txn
+	return t.survey(ctx, o)
 }
 
 func (w *Write) setInput(in Input) (err error) {
@@ -203,6 +212,9 @@ func (w *Write) Publish(ctx context.Context, shares ...Share) (_ Result, err err
 	if err != nil || len(files) == 0 {
 		return Result{}, err
 	}
+	if result.RemovedRows, err = w.countRows(ctx, change.replaced); err != nil {
+		return Result{}, err
+	}
 	if err := w.txn.Publish(ctx, change.Change); err != nil {
 		return Result{}, err
 	}
@@ -229,7 +241,7 @@ func (w *Write) stagePlaceholder(ctx context.Context) ([]stage.File, Result, err
 
 // Close removes what was not published, and gives up the lock.
 func (w *Write) Close() {
-	if w.Needless() {
+	if w.Needless() || w.txn == nil {
 		return
 	}
 	// The outcome stands either way, and queries do not see the leftovers.

@@ -10,6 +10,7 @@ import (
 	"github.com/dsscan/dsscan/cmd/dsscan/internal/display"
 	"github.com/dsscan/dsscan/exec"
 	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/hive"
 )
 
 // A job is what query and write have in common: sources, steps, and how to run them.
@@ -20,9 +21,10 @@ type job struct {
 	stats     statsFlags
 	cluster   clusterFlags
 	profiles  profileFlags
-	badRows   string   // the file of --bad-rows
-	result    string   // the file or directory that the command writes, if any
-	executor  executor // set while it runs
+	badRows   string            // the file of --bad-rows
+	result    string            // the file or directory that the command writes, if any
+	executor  executor          // set while it runs
+	written   *hive.WriteResult // set once a dataset is changed
 	unordered bool
 	explain   bool
 }
@@ -90,7 +92,7 @@ func (j *job) run(ctx context.Context, sources []string, action func(exec.Plan) 
 	if err != nil {
 		return j.steps.inTermsOfFlags(err, cmp.Or(j.steps.hint(err), j.sourceHint(err, sources)))
 	}
-	return j.stats.report(ctx, j.con, j.executor, j.s3.traffic())
+	return j.stats.report(ctx, j.con, j.executor, j.s3.traffic(), j.written)
 }
 
 func (j *job) plan(ctx context.Context, runner *exec.Runner, datasets *datasets, sources []string, changes []change) (plan exec.Plan, err error) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/dsscan/dsscan/cmd/dsscan/internal/display"
 	"github.com/dsscan/dsscan/fragment/s3"
+	"github.com/dsscan/dsscan/hive"
 )
 
 // statsFlags says how to report a job's counters.
@@ -20,6 +21,13 @@ type statsFlags struct {
 	show     bool
 	jsonPath string
 	noCensus bool
+}
+
+type writeCounters struct {
+	RowsWritten  int64 `json:"rows_written"`
+	RowsRemoved  int64 `json:"rows_removed"`
+	FilesWritten int   `json:"files_written"`
+	FilesRemoved int   `json:"files_removed"`
 }
 
 func (s *statsFlags) declare(flags *pflag.FlagSet) {
@@ -40,7 +48,7 @@ func (s *statsFlags) check() error {
 	return nil
 }
 
-func (s *statsFlags) report(ctx context.Context, con *console, runner executor, traffic *s3.Stats) error {
+func (s *statsFlags) report(ctx context.Context, con *console, runner executor, traffic *s3.Stats, written *hive.WriteResult) error {
 	if !s.show && s.jsonPath == "" {
 		return nil
 	}
@@ -55,6 +63,9 @@ func (s *statsFlags) report(ctx context.Context, con *console, runner executor, 
 	if coordination != nil {
 		parts = append(parts, coordination)
 		ofThePlan += "\n" + coordination.String()
+	}
+	if written != nil {
+		parts = append(parts, map[string]writeCounters{"write": {written.Rows, written.RemovedRows, written.Files, written.RemovedFiles}})
 	}
 	if traffic != nil {
 		parts = append(parts, map[string]any{"s3": traffic})

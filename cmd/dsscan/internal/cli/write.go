@@ -51,6 +51,7 @@ func (w *write) declare(flags *pflag.FlagSet) {
 	flags.Var(names("COLUMNS", &o.PartitionBy), "partition-by", "Make a level of key=value directories of each")
 	flags.Var(parsed("MODE", &o.Mode, writeModes.parse), "mode", "What to do if DEST holds data: "+writeModes.String()+" (default: error)")
 	flags.BoolVar(&o.Force, "force", false, "Write even where data might be lost, as to a folder of datasets")
+	flags.BoolVar(&o.DryRun, "dry-run", false, "Say what would be written and removed, and change nothing")
 	flags.Var(parsed("N", &o.FileRows, atLeast[int64](1)), "file-rows", "The most rows in a file")
 	flags.Var(parsed("SIZE", &o.FileBytes, parseSize), "file-bytes", "About the largest size of a file")
 	flags.Var(parsed("N", &o.MaxPartitions, atLeast(1)), "max-partitions", "Refuse to make more (default: 100000)")
@@ -88,6 +89,7 @@ func (w *write) execute(ctx context.Context, paths []string) error {
 		if errors.Is(err, hive.ErrTooManyPartitions) {
 			return fmt.Errorf("%w; --max-partitions raises the limit", err)
 		}
+		w.written = &result
 		if err == nil && !w.quiet {
 			w.con.print(w.closingLine(dest, result, time.Since(started)))
 		}
@@ -96,13 +98,17 @@ func (w *write) execute(ctx context.Context, paths []string) error {
 }
 
 func (w *write) closingLine(dest string, result hive.WriteResult, took time.Duration) string {
-	line := fmt.Sprintf("wrote %s to %s: %s", display.Count(result.Rows, "row"), display.Escape(dest), display.Count(result.Files, "file"))
+	verb := "wrote"
+	if w.options.DryRun {
+		verb = "would write"
+	}
+	line := fmt.Sprintf("%s %s to %s: %s", verb, display.Count(result.Rows, "row"), display.Escape(dest), display.Count(result.Files, "file"))
 	if len(w.options.PartitionBy) > 0 {
 		line += " in " + display.Count(result.Partitions, "partition")
 	}
 	line += ", " + display.Bytes(result.Bytes)
 	if result.RemovedFiles > 0 {
-		line += ", in place of " + display.Count(result.RemovedFiles, "file")
+		line += ", in place of " + display.Count(result.RemovedFiles, "file") + " with " + display.Count(result.RemovedRows, "row")
 	}
 	return fmt.Sprintf("%s (%.2f s)\n", line, took.Seconds())
 }
