@@ -12,6 +12,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"net/http"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/spf13/afero"
@@ -76,6 +77,8 @@ type Options struct {
 	// IgnoreTableLog reads a table with a log as plain files, deleted rows and all.
 	IgnoreTableLog bool
 
+	// HTTPClient fetches https:// files, and so can add headers or trust other certificates; nil works.
+	HTTPClient *http.Client
 	// Stdin is what the path "-" reads; nil is [os.Stdin].
 	Stdin io.Reader
 	// TempDir is where streams are spooled; empty means the system's default.
@@ -91,7 +94,7 @@ type Options struct {
 // A scan that meets such a file fails with [fragment.ErrChanged].
 type Dataset struct{ engine *dataset.Dataset }
 
-// Open returns the dataset at path: a directory, a file, a glob, or "-" for standard input.
+// Open returns the dataset at path: a directory, a file, a glob, an https:// URL, or "-" for standard input.
 // It checks that the path exists, but lists and opens nothing yet; only a stream is read at once.
 func Open(ctx context.Context, path string, opts *Options) (*Dataset, error) {
 	return OpenAll(ctx, []string{path}, opts)
@@ -103,7 +106,7 @@ func OpenAll(ctx context.Context, paths []string, opts *Options) (*Dataset, erro
 	engine, err := dataset.Open(ctx, paths, dataset.Options{
 		FS: o.FS, Format: o.Format, Formats: o.Formats, Partitioning: o.Partitioning,
 		KeyClash: dataset.KeyClash(o.KeyClash), Schema: o.Schema, Types: o.Types, UnifySchemas: o.UnifySchemas,
-		FileColumn: o.FileColumn, RowColumn: o.RowColumn, IgnoreTableLog: o.IgnoreTableLog, Stdin: o.Stdin,
+		FileColumn: o.FileColumn, RowColumn: o.RowColumn, IgnoreTableLog: o.IgnoreTableLog, HTTPClient: o.HTTPClient, Stdin: o.Stdin,
 		TempDir: o.TempDir, Threads: o.Threads, Notify: o.Notify,
 	})
 	if err != nil {

@@ -6,6 +6,8 @@ import (
 	"io/fs"
 
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/dsscan/dsscan/internal/store/retry"
 )
 
 // call makes one request, and makes it again for as long as that may help.
@@ -24,7 +26,7 @@ func (f *FS) retry(ctx context.Context, bucket string, request func(*awss3.Clien
 	if err != nil {
 		return err
 	}
-	history, moved := backoff{session: s}, false
+	history, moved := retry.Backoff{Server: &s.server}, false
 	for {
 		secrets, reload, err := s.keys.current(ctx)
 		if err != nil {
@@ -42,35 +44,34 @@ func (f *FS) retry(ctx context.Context, bucket string, request func(*awss3.Clien
 			err = request(client)
 		}()
 		if err == nil {
-			s.answered.Store(true)
-			s.gaveUp.Store(nil)
+			s.server.Succeeded()
 			return nil
 		} else if ctx.Err() != nil {
 			return ctx.Err()
 		}
 		failed := describe(err, secrets)
 		if failed.status != 0 {
-			s.answered.Store(true)
+			s.server.Answered()
 		}
 		if !moved && failed.region != "" && failed.region != client.Options().Region {
 			s.move(bucket, failed.region)
 			moved = true
 			continue
 		}
-		if failed.cause == expired {
+		if failed.cause == retry.Expired {
 			if err := reload(); err != nil {
 				return err
 			}
 		}
-		pause, again := history.next(failed.cause)
+		pause, again := history.Next(failed.cause)
 		if !again {
-			if failed.cause != permanent && history.attempts > 1 {
-				failed.message += fmt.Sprintf(" (tried %d times)", history.attempts)
+			if failed.cause != retry.Permanent && history.Attempts > 1 {
+				failed.message += fmt.Sprintf(" (tried %d times)", history.Attempts)
 			}
 			return failed
 		}
 		f.retried.Add(1)
-		if err := sleep(ctx, pause); err != nil {
+		if err := retry.Sleep(ctx, pause); err != nil {
 			return err
 		}
 	}

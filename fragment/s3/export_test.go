@@ -3,6 +3,8 @@ package s3
 import (
 	"testing"
 	"time"
+
+	"github.com/dsscan/dsscan/internal/store/retry"
 )
 
 func set[T any](t *testing.T, setting *T, value T) {
@@ -12,7 +14,7 @@ func set[T any](t *testing.T, setting *T, value T) {
 }
 
 func SetCopyPartBytes(t *testing.T, n int64)     { set(t, &copyPartBytes, n) }
-func SetStallTime(t *testing.T, d time.Duration) { set(t, &stallTime, d) }
+func SetStallTime(t *testing.T, d time.Duration) { set(t, &retry.StallTime, d) }
 
 func SetParts(t *testing.T, most int32, bytes int64) {
 	set(t, &mostParts, most)

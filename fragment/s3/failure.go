@@ -2,11 +2,9 @@ package s3
 
 import (
 	"cmp"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -16,6 +14,7 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/internal/store/retry"
 )
 
 // A failure is all that is kept of an error of the SDK's, which holds the signed request.
@@ -25,7 +24,7 @@ type failure struct {
 	status  int
 	code    string
 	region  string // where the store says that the bucket is
-	cause   cause
+	cause   retry.Cause
 }
 
 func (e *failure) Error() string { return e.message }
@@ -39,18 +38,18 @@ func codeOf(err error) string {
 }
 
 func brokenOff(err error) error {
-	return &failure{message: "the answer broke off: " + err.Error(), cause: transient}
+	return &failure{message: "the answer broke off: " + err.Error(), cause: retry.Transient}
 }
 
-var causeOfCode = map[string]cause{
-	"SlowDown": throttled, "ServiceUnavailable": throttled, "Throttling": throttled, "ThrottlingException": throttled,
-	"RequestLimitExceeded": throttled, "KMS.ThrottlingException": throttled,
+var causeOfCode = map[string]retry.Cause{
+	"SlowDown": retry.Throttled, "ServiceUnavailable": retry.Throttled, "Throttling": retry.Throttled, "ThrottlingException": retry.Throttled,
+	"RequestLimitExceeded": retry.Throttled, "KMS.ThrottlingException": retry.Throttled,
 
-	"ExpiredToken": expired, "InvalidToken": expired, "TokenRefreshRequired": expired,
+	"ExpiredToken": retry.Expired, "InvalidToken": retry.Expired, "TokenRefreshRequired": retry.Expired,
 
-	"InternalError": transient, "RequestTimeout": transient, "ConditionalRequestConflict": transient, "OperationAborted": transient,
-	"BadDigest": transient, "IncompleteBody": transient,
-	"RequestTimeTooSkewed": transient, // the SDK corrects its clock by the answer
+	"InternalError": retry.Transient, "RequestTimeout": retry.Transient, "ConditionalRequestConflict": retry.Transient, "OperationAborted": retry.Transient,
+	"BadDigest": retry.Transient, "IncompleteBody": retry.Transient,
+	"RequestTimeTooSkewed": retry.Transient, // the SDK corrects its clock by the answer
 }
 
 func describe(err error, secrets aws.Credentials) *failure {
@@ -62,19 +61,15 @@ func describe(err error, secrets aws.Credentials) *failure {
 		e.message = operation.Err.Error()
 	}
 	if sending, ok := errors.AsType[*smithyhttp.RequestSendError](err); ok {
-		e.message, e.cause = "cannot reach the store: "+sending.Err.Error(), unreachable
+		e.message, e.cause = "cannot reach the store: "+sending.Err.Error(), retry.OfSending(err)
 		if withURL, ok := errors.AsType[*url.Error](err); ok {
 			e.message = "cannot reach the store: " + withURL.Err.Error()
-		}
-		lookup, _ := errors.AsType[*net.DNSError](err)
-		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || lookup != nil && lookup.IsNotFound {
-			e.cause = permanent
 		}
 	} else if answer, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && answer.Response != nil {
 		e.describeAnswer(answer)
 		// The answer to HEAD has no body in which to say that a token has expired.
 		if e.code == "BadRequest" && secrets.SessionToken != "" {
-			e.cause = expired
+			e.cause = retry.Expired
 		}
 	}
 	for _, secret := range []string{secrets.SessionToken, secrets.SecretAccessKey, secrets.AccessKeyID} {
@@ -95,7 +90,7 @@ func (e *failure) describeAnswer(answer *smithyhttp.ResponseError) {
 			e.message = fmt.Sprintf("%s (%d %s)", strings.TrimSuffix(text, "."), e.status, e.code)
 		}
 	} else if e.status < 300 {
-		e.message, e.cause = "the store's answer cannot be read: "+answer.Err.Error(), transient
+		e.message, e.cause = "the store's answer cannot be read: "+answer.Err.Error(), retry.Transient
 	}
 	switch e.status {
 	case http.StatusMovedPermanently, http.StatusTemporaryRedirect, http.StatusBadRequest:
@@ -108,13 +103,9 @@ func (e *failure) describeAnswer(answer *smithyhttp.ResponseError) {
 	case http.StatusPreconditionFailed, http.StatusRequestedRangeNotSatisfiable:
 		e.kind = fragment.ErrChanged
 	}
-	switch {
-	case e.status == http.StatusTooManyRequests || e.status == http.StatusServiceUnavailable:
-		e.cause = throttled
-	case causeOfCode[e.code] != permanent:
-		e.cause = causeOfCode[e.code]
-	case e.status == http.StatusRequestTimeout || e.status >= 500 && e.status != http.StatusNotImplemented:
-		e.cause = transient
+	e.cause = cmp.Or(causeOfCode[e.code], retry.OfStatus(e.status), e.cause)
+	if retry.OfStatus(e.status) == retry.Throttled {
+		e.cause = retry.Throttled
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/dsscan/dsscan/internal/pipeline"
+	"github.com/dsscan/dsscan/internal/store/retry"
 )
 
 // An info describes an object, or a prefix as a directory.
@@ -143,7 +144,7 @@ func (f *FS) list(ctx context.Context, at place, delimiter string, pageSize int3
 		err := f.call(ctx, "list", at, func(c *awss3.Client) (err error) {
 			if page, err = c.ListObjectsV2(ctx, in); err == nil && page.IsTruncated == nil && page.Name == nil {
 				// The SDK takes any body for an empty page, even none.
-				return &failure{message: "the store's answer is not a listing", cause: transient}
+				return &failure{message: "the store's answer is not a listing", cause: retry.Transient}
 			}
 			return err
 		})

@@ -5,12 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
@@ -19,12 +16,9 @@ import (
 	"github.com/aws/smithy-go/logging"
 	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/dsscan/dsscan/internal/store/retry"
 )
-
-const dialTime = 10 * time.Second
-
-// stallTime is how long a connection may move no byte before it counts as broken.
-var stallTime = time.Minute
 
 // A session is the settings that were found, and a client for each bucket's region.
 type session struct {
@@ -33,9 +27,7 @@ type session struct {
 	keys     *keyring // nil if anonymous
 	amazon   bool     // no endpoint is set
 
-	maxAttempts int                       // 0 unless the user chose
-	answered    atomic.Bool               // so the endpoint is no mistake
-	gaveUp      atomic.Pointer[time.Time] // on a throttled request; nil after any success
+	server retry.Server
 }
 
 func (f *FS) connect(ctx context.Context) (s *session, err error) {
@@ -69,7 +61,8 @@ func newSession(ctx context.Context, opts *Options, connections int) (*session, 
 	if err != nil {
 		return nil, err
 	}
-	s := &session{maxAttempts: cmp.Or(max(opts.MaxAttempts, 0), found.RetryMaxAttempts)}
+	s := new(session)
+	s.server.MaxAttempts = cmp.Or(max(opts.MaxAttempts, 0), found.RetryMaxAttempts)
 	if !opts.Anonymous {
 		s.keys = &keyring{load: func(ctx context.Context) (aws.Config, error) { return loadSettings(ctx, opts) }}
 		s.keys.source.Store(new(found.Credentials))
@@ -113,36 +106,7 @@ func checkEndpoint(endpoint *string) error {
 // tuned keeps the certificates that the settings gave a client, if there is one.
 func tuned(found aws.HTTPClient, connections int) aws.HTTPClient {
 	client, _ := found.(*awshttp.BuildableClient)
-	return cmp.Or(client, awshttp.NewBuildableClient()).WithTransportOptions(func(t *http.Transport) {
-		t.MaxIdleConns, t.MaxIdleConnsPerHost = 0, connections
-		t.Protocols = new(http.Protocols)
-		t.Protocols.SetHTTP1(true) // many connections carry more than one does
-		t.WriteBufferSize = 64 << 10
-		dialer, patience := net.Dialer{Timeout: dialTime}, stallTime
-		t.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
-			conn, err := dialer.DialContext(ctx, network, address)
-			if err != nil {
-				return nil, err
-			}
-			return impatient{conn, patience}, nil
-		}
-	})
-}
-
-// An impatient connection fails once it has been still in both directions for too long.
-type impatient struct {
-	net.Conn
-	patience time.Duration
-}
-
-func (c impatient) Read(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(c.patience))
-	return c.Conn.Read(p)
-}
-
-func (c impatient) Write(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(c.patience))
-	return c.Conn.Write(p)
+	return cmp.Or(client, awshttp.NewBuildableClient()).WithTransportOptions(func(t *http.Transport) { retry.Tune(t, connections) })
 }
 
 func (s *session) clientOf(bucket string) *awss3.Client {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -42,6 +43,7 @@ type Options struct {
 	UnifySchemas          bool
 	FileColumn, RowColumn string
 	IgnoreTableLog        bool
+	HTTPClient            *http.Client
 	Stdin                 io.Reader
 	TempDir               string
 	Threads               int
@@ -54,6 +56,7 @@ type Dataset struct {
 	fs      *store.FS
 	formats formatSet
 	sources []*source
+	web     webSources
 	stale   atomic.Bool
 	view    *commit.View
 	tables  tablelog.Finder
@@ -82,8 +85,9 @@ func Open(ctx context.Context, paths []string, opts Options) (*Dataset, error) {
 	}
 	d.fs, d.formats = store.New(d.opts.FS), newFormatSet(&d.opts)
 	d.view, d.tables.FS = commit.NewView(d.fs, d.opts.Threads), d.fs
+	opened := false
 	defer func() {
-		if len(d.sources) < len(paths) {
+		if !opened {
 			d.Close()
 		}
 	}()
@@ -94,6 +98,10 @@ func Open(ctx context.Context, paths []string, opts Options) (*Dataset, error) {
 		}
 		d.sources = append(d.sources, src)
 	}
+	if _, err := d.describeWeb(ctx); err != nil {
+		return nil, err
+	}
+	d.web.fresh, opened = true, true
 	return d, nil
 }
 
@@ -136,6 +144,9 @@ func (d *Dataset) Close() error {
 			errs = append(errs, src.free())
 			src.free = nil
 		}
+	}
+	if fsys, ok := d.opts.FS.(*store.IOFS); ok {
+		errs = append(errs, fsys.Close())
 	}
 	return errors.Join(errs...)
 }

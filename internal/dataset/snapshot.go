@@ -13,6 +13,16 @@ import (
 
 // betweenWrites calls list until all that one call has listed is the dataset of one moment.
 func (d *Dataset) betweenWrites(ctx context.Context, list func() error) error {
+	if len(d.web.all) > 0 && !d.web.fresh {
+		changed, err := d.describeWeb(ctx)
+		if changed {
+			d.forget()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	d.web.fresh = false
 	if d.stale.Swap(false) {
 		d.view.Doubt()
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/internal/store/paths"
 	"github.com/dsscan/dsscan/internal/store/segment"
+	"github.com/dsscan/dsscan/internal/store/web"
 )
 
 // A source is one of the paths that the user gave.
@@ -26,7 +27,9 @@ type source struct {
 
 	shown, wasData bool // a named file is part of the dataset: in the latest listing, and in any that held
 
-	stream *store.File
+	stream *store.File // or a file on the web
+	remote *web.File
+	byName format.Format
 	format format.Format // of a stream that is read as it arrives
 	free   func() error
 }
@@ -36,6 +39,9 @@ func (d *Dataset) newSource(ctx context.Context, path string) (*source, error) {
 		if slices.ContainsFunc(d.sources, func(src *source) bool { return src.path == stdinName }) {
 			return nil, errors.New("standard input can be read only once")
 		}
+		if section, ok := d.opts.Stdin.(store.Section); ok {
+			return &source{path: readerName, stream: section.File(readerName)}, nil
+		}
 		if d.opts.Stdin != nil {
 			return d.follow(ctx, stdinName, d.opts.Stdin)
 		}
@@ -43,6 +49,9 @@ func (d *Dataset) newSource(ctx context.Context, path string) (*source, error) {
 	}
 	if path == "" {
 		return nil, fmt.Errorf("the path is empty: %w", fs.ErrNotExist)
+	}
+	if paths.IsWeb(path) {
+		return d.webSource(path)
 	}
 	if err := store.CheckURL(d.fs.Afero, path); err != nil {
 		return nil, err
@@ -74,7 +83,7 @@ func (d *Dataset) newSource(ctx context.Context, path string) (*source, error) {
 	return src, nil
 }
 
-const stdinName = "standard input"
+const stdinName, readerName = "standard input", "the reader"
 
 func (d *Dataset) spool(ctx context.Context, name string, r io.Reader) (*source, error) {
 	stream, free, err := store.Spool(ctx, name, r, d.opts.TempDir)
@@ -93,8 +102,11 @@ func (d *Dataset) findRoots(ctx context.Context) ([]*dir, error) {
 	parents := map[string]*dir{} // of files that are named one by one
 	for _, src := range d.sources {
 		if src.stream != nil {
-			roots = append(roots, &dir{path: src.path, source: src, listed: true,
-				files: []*file{{File: src.stream, named: true}}})
+			root := &dir{path: src.path, source: src, listed: true, files: []*file{{File: src.stream, named: true, byName: src.byName}}}
+			if src.remote != nil {
+				root.keys = d.keysOfFilesIn(paths.Dir(src.path))
+			}
+			roots = append(roots, root)
 			continue
 		}
 		matches, err := d.matches(ctx, src)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/internal/store/web"
 )
 
 // A File is one content of a file: the one that it had when it was listed.
@@ -21,7 +22,9 @@ type File struct {
 	// Stale, if set, is raised when the file is found to have changed.
 	Stale *atomic.Bool
 
-	spool io.ReaderAt // in place of FS
+	// Either takes the place of FS.
+	spool io.ReaderAt
+	web   *web.File
 }
 
 type rawHandle interface {
@@ -66,8 +69,11 @@ func (f *File) openRaw(ctx context.Context) (rawHandle, Stamp, error) {
 	if f.spool != nil {
 		return unclosed{f.spool}, f.Stamp, nil
 	}
-	if Objects(f.FS.Afero, f.Path) != nil {
+	if f.web != nil || Objects(f.FS.Afero, f.Path) != nil {
 		return f.openObject(ctx), f.Stamp, nil
+	}
+	if fsys, ok := f.FS.Afero.(*IOFS); ok {
+		return fsys.openAt(ctx, f.Path)
 	}
 	if f.FS.local && hasDirectCalls {
 		return openDirect(f.Path)

@@ -5,7 +5,7 @@ import "github.com/dsscan/dsscan/fragment"
 // Location tells another machine how to find the file.
 func (f *File) Location(family *fragment.Family) fragment.Location {
 	at := fragment.Location{Path: f.Path, Size: f.Size, Modified: f.modified, ETag: f.etag, Family: family}
-	if f.spool != nil {
+	if f.spool != nil || f.web != nil {
 		at.Content = f.Open
 	} else {
 		at.FS = f.FS.Afero

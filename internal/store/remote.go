@@ -10,6 +10,7 @@ import (
 
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/store/paths"
+	"github.com/dsscan/dsscan/internal/store/web"
 )
 
 // RemoteRequests is how many calls to an object store to make at once, however few the cores.
@@ -34,6 +35,9 @@ func Objects(fsys afero.Fs, path string) fragment.ObjectStore {
 func CheckURL(fsys afero.Fs, path string) error {
 	if !paths.IsURL(path) {
 		return nil
+	}
+	if paths.IsWeb(path) {
+		return fmt.Errorf("%s: a file on the web can only be read", paths.Shown(path))
 	}
 	if err := paths.Check(path); err != nil {
 		return err
@@ -64,8 +68,12 @@ func (s *RangeCache) Filling() context.Context {
 	return context.WithValue(s.ctx, supplyKey{}, supply{cache: s, filling: true})
 }
 
-func (f *File) readRange(ctx context.Context, p []byte, offset int64) error {
-	err := Objects(f.FS.Afero, f.Path).ReadRange(ctx, f.Path, f.etag, p, offset)
+func (f *File) readRange(ctx context.Context, p []byte, offset int64) (err error) {
+	if f.web != nil {
+		err = f.web.ReadRange(ctx, web.Version{Size: f.Size, Tag: f.etag}, p, offset)
+	} else {
+		err = Objects(f.FS.Afero, f.Path).ReadRange(ctx, f.Path, f.etag, p, offset)
+	}
 	if errors.Is(err, fragment.ErrChanged) || errors.Is(err, fs.ErrNotExist) {
 		_ = f.changed()
 		return fragment.ErrChanged

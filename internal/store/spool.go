@@ -24,6 +24,17 @@ func Spool(ctx context.Context, name string, r io.Reader, tempDir string) (file 
 	return file, free, nil
 }
 
+// IsCopy reports whether the file is read from a copy.
+func (f *File) IsCopy() bool { return f.spool != nil }
+
+// A Section is a stream that needs no copy.
+type Section struct{ *io.SectionReader }
+
+// File returns all of it.
+func (s Section) File(name string) *File {
+	return &File{Path: name, Stamp: Stamp{Size: s.Size()}, spool: s.SectionReader}
+}
+
 // Empty returns a file of no bytes.
 func Empty(name string) *File { return &File{Path: name, spool: bytes.NewReader(nil)} }
 

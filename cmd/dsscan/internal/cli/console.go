@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/dsscan/dsscan/cmd/dsscan/internal/display"
 	"github.com/dsscan/dsscan/cmd/dsscan/internal/stdio"
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/internal/store/paths"
 )
 
 // A screen is what is known of the place where a file's text appears.
@@ -60,7 +62,20 @@ func (c *console) print(text string) {
 
 // say prints a message: on one line, unless a terminal would break that within a word.
 func (c *console) say(message string) {
-	c.print(display.Fold("dsscan: "+display.Escape(message), len("dsscan: "), c.width))
+	c.print(display.Fold("dsscan: "+display.Escape(withoutSecrets(message, os.Args)), len("dsscan: "), c.width))
+}
+
+// withoutSecrets takes out of a message the query strings and passwords of the URLs among the arguments.
+func withoutSecrets(message string, args []string) string {
+	for _, arg := range args {
+		if strings.HasPrefix(arg, "-") {
+			_, arg, _ = strings.Cut(arg, "=")
+		}
+		if shown := paths.Shown(arg); shown != arg {
+			message = strings.ReplaceAll(message, arg, shown)
+		}
+	}
+	return message
 }
 
 func (c *console) notify(notice format.Notice) {

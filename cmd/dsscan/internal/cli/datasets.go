@@ -10,7 +10,7 @@ import (
 	"github.com/dsscan/dsscan/hive"
 )
 
-var errNoSource = wrongCallf("name a SOURCE: a directory, a file, a glob, an s3:// URL, or - for standard input")
+var errNoSource = wrongCallf("name a SOURCE: a directory, a file, a glob, an s3:// or https:// URL, or - for standard input")
 
 // patience is how long a user is kept waiting for a completion.
 const patience = 2 * time.Second

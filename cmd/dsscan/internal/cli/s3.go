@@ -31,11 +31,11 @@ func (s *s3Flags) declare(flags *pflag.FlagSet) {
 // fileSystem returns what holds the paths: nil, which is the operating system, unless one is a URL.
 func (e *environment) fileSystem(names ...string) (fsys afero.Fs, err error) {
 	for _, name := range names {
-		if !paths.IsURL(name) {
+		if !paths.IsURL(name) || paths.IsWeb(name) {
 			continue
 		}
 		if scheme, _, _ := paths.Split(name); scheme != "s3" {
-			return nil, fmt.Errorf("%s:// URLs are not supported; name a local path or an s3:// URL", scheme)
+			return nil, fmt.Errorf("%s:// URLs are not supported; name a local path, or an s3:// or https:// URL", scheme)
 		}
 		if err := paths.Check(name); err != nil {
 			return nil, wrongCall{err}
