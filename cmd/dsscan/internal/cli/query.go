@@ -15,9 +15,10 @@ import (
 	"github.com/dsscan/dsscan/internal/scan"
 )
 
-const aboutSources = `A SOURCE is a directory, a file, a glob, an s3:// URL, or - for standard
-input, in Parquet, CSV, JSON or Arrow. Several form one dataset. Directories
-named key=value are columns. Expressions are SQL, with text in 'quotes'.`
+const aboutSources = `A SOURCE is a directory, a file, a glob, an s3:// or https:// URL, or - for
+standard input, in Parquet, CSV, JSON or Arrow. Several form one dataset.
+Directories named key=value are columns. Expressions are SQL, with text in
+'quotes'.`
 
 type query struct {
 	job
