@@ -20,6 +20,7 @@ import (
 
 	"github.com/dsscan/dsscan/cmd/dsscan/internal/display"
 	"github.com/dsscan/dsscan/format/remedy"
+	"github.com/dsscan/dsscan/internal/store/paths"
 	"github.com/dsscan/dsscan/scanner/inspect"
 )
 
@@ -98,13 +99,16 @@ func (in *inspection) execute(ctx context.Context, sources []string) error {
 	if err != nil {
 		return err
 	}
-	paths := slices.Concat(sources, []string{besideSource(sources)})
-	for i, name := range paths {
+	for i, source := range sources {
+		sources[i] = paths.Shown(source)
+	}
+	names := slices.Concat(sources, []string{besideSource(sources)})
+	for i, name := range names {
 		if name != "-" && strings.HasPrefix(name, "-") {
-			paths[i] = "./" + name // or it would be a flag
+			names[i] = "./" + name // or it would be a flag
 		}
 	}
-	rewrite := shellescape.QuoteCommand(append(paths, in.sourceWords...))
+	rewrite := shellescape.QuoteCommand(append(names, in.sourceWords...))
 	for i, advice := range report.Advice {
 		report.Advice[i].Command = strings.Replace(advice.Command, "SOURCE DEST", rewrite, 1)
 	}
@@ -150,7 +154,7 @@ func besideSource(sources []string) string {
 	name := path.Base(source)
 	stem, _, _ := strings.Cut(name, ".")
 	isBucket := strings.HasSuffix(source, "://"+name)
-	if len(sources) > 1 || stem == "" || stem == "-" || isBucket || strings.ContainsAny(source, "*?[{=") {
+	if len(sources) > 1 || stem == "" || stem == "-" || isBucket || paths.IsWeb(source) || strings.ContainsAny(source, "*?[{=") {
 		return "DEST"
 	}
 	return strings.TrimSuffix(source, name) + stem + "-new"
