@@ -33,6 +33,12 @@ func (p *parser) atom() *Node {
 		p.expect(")")
 		n.grouped = true
 		return n
+	case p.accept("["), p.acceptPair("array", "["):
+		return p.at(t.pos, p.listLiteral())
+	case p.accept("{"):
+		return p.at(t.pos, p.structLiteral())
+	case p.acceptPair("map", "{"):
+		return p.at(t.pos, p.mapLiteral(t.pos))
 	case p.accept("case"):
 		return p.at(t.pos, p.caseArms())
 	case t.kind != tokenName || isReserved(t.text):
@@ -55,6 +61,8 @@ func (p *parser) atom() *Node {
 		return p.at(t.pos, NewTyped("TIMESTAMPTZ", p.next().text))
 	case p.accept("("):
 		return p.at(t.pos, p.call(strings.ToLower(t.text)))
+	case paramNamed(p.params, t.text) != "":
+		return p.at(t.pos, New(Param, paramNamed(p.params, t.text)))
 	}
 	return p.at(t.pos, New(Column, t.text))
 }
@@ -123,6 +131,10 @@ func (p *parser) call(name string) *Node {
 	case name == "substring":
 		return Op(name, p.substringArguments()...)
 	}
+	n := p.nestedCall(name)
+	if n != nil {
+		return n
+	}
 	return p.callArguments(name)
 }
 
@@ -153,10 +165,12 @@ func (p *parser) substringArguments() []*Node {
 func Function(name string, args []*Node) *Node {
 	switch {
 	case name == "" || nameLength(name) != len(name) || isReserved(name),
-		token{kind: tokenName, text: name}.is("case_of", "cast", "try_cast", "extract", "position", "interval"):
+		token{kind: tokenName, text: name}.is("case_of", "cast", "try_cast", "extract", "position", "interval", Lambda):
 		return Fail("%q is not a function's name", name)
-	case len(args) == 0 && (name == "count" || name == "substring"):
+	case len(args) == 0 && (name == "count" || name == "substring" || name == Unnest):
 		return Fail("%s needs an argument", name)
+	case name == "struct_pack":
+		return NewStruct(args)
 	// The clock is read once, here, so that pruning and every task see the same time.
 	case len(args) == 0 && name == "now":
 		return NewTyped("TIMESTAMPTZ", time.Now().UTC().Truncate(time.Microsecond).Format(time.RFC3339Nano))

@@ -27,8 +27,8 @@ type token struct {
 
 // Longer symbols come before their prefixes.
 var symbols = []string{
-	"::", "<=", ">=", "<>", "!=", "==", "&&", "||", "//", "**",
-	"(", ")", ",", ".", "+", "-", "*", "/", "%", "^", "<", ">", "=", "!",
+	"::", ":=", "<=", ">=", "<>", "!=", "==", "&&", "||", "//", "**",
+	"(", ")", ",", ".", "+", "-", "*", "/", "%", "^", "<", ">", "=", "!", "[", "]", "{", "}", ":",
 }
 
 // The parser records its first error and from then on sees only the end of the text,
@@ -37,6 +37,7 @@ type parser struct {
 	source  string
 	token   token
 	nesting int
+	params  []string // of the lambdas around the token
 	err     *Error
 }
 
@@ -105,8 +106,6 @@ func characterHint(r rune) string {
 		return "; use OR"
 	case '‘', '’', '“', '”':
 		return "; put text in straight single quotes"
-	case '[':
-		return "; put a list in parentheses"
 	}
 	return ""
 }

@@ -38,6 +38,7 @@ const (
 	Field   // Text is a field of Args[0]
 	Alias   // Text names Args[0]
 	AllCols // *, but for the columns in Args
+	Param   // Text names a parameter of a Lambda around it
 	Window  // a Call with OVER
 	Clause  // a part of a call other than an argument: see Parts
 )

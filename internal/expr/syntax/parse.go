@@ -69,24 +69,29 @@ func (p *parser) at(pos int, n *Node) *Node {
 func (p *parser) item() *Node {
 	pos := p.token.pos
 	if p.accept("*") {
-		var excluded []*Node
-		if p.accept("exclude", "except") {
-			many := p.accept("(")
-			for more := true; more; more = many && p.accept(",") {
-				pos := p.token.pos
-				excluded = append(excluded, p.at(pos, New(Column, p.name())))
-			}
-			if many {
-				p.expect(")")
-			}
-		}
-		return p.at(pos, New(AllCols, "*", excluded...))
+		return p.at(pos, New(AllCols, "*", p.excluded()...))
 	}
 	n := p.expression(precOr)
-	if p.accept("as") {
+	if !n.Is(Spread) && p.accept("as") {
 		return p.at(pos, New(Alias, p.name(), n))
 	}
 	return n
+}
+
+// excluded reads EXCLUDE and its names, if they are next.
+func (p *parser) excluded() (names []*Node) {
+	if !p.accept("exclude", "except") {
+		return nil
+	}
+	many := p.accept("(")
+	for more := true; more; more = many && p.accept(",") {
+		pos := p.token.pos
+		names = append(names, p.at(pos, New(Column, p.name())))
+	}
+	if many {
+		p.expect(")")
+	}
+	return names
 }
 
 func (p *parser) name() string {
@@ -191,6 +196,9 @@ func (p *parser) membership(left *Node) *Node {
 	not := p.accept("not")
 	name, args := strings.ToLower(p.token.text), []*Node{left}
 	switch {
+	case p.token.is("in") && !p.peek().is("("):
+		p.next()
+		name, args = "contains", []*Node{p.expression(precConcat), left}
 	case p.accept("in"):
 		p.expect("(")
 		args = p.arguments(args)
@@ -243,6 +251,10 @@ func (p *parser) prefix() *Node {
 		switch {
 		case p.accept("::"):
 			n = p.at(pos, NewCastAs("cast", n, p.typeName()))
+		case p.accept("["):
+			n = p.at(pos, p.subscript(n))
+		case p.acceptPair(".", "*"):
+			n = p.at(pos+1, p.spread(n))
 		case p.accept("."):
 			quoted := p.token.kind == tokenWord
 			n = p.at(pos+1, New(Field, p.name(), n))

@@ -3,6 +3,8 @@ package syntax
 import (
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/dsscan/dsscan/internal/cell"
 )
 
@@ -13,7 +15,10 @@ func (n *Node) String() string {
 	return p.String()
 }
 
-type printer struct{ strings.Builder }
+type printer struct {
+	strings.Builder
+	params []string // of the lambdas around the node
+}
 
 func precedence(n *Node) int {
 	if n.Kind == Number && strings.HasPrefix(n.Text, "-") {
@@ -89,12 +94,12 @@ func (p *printer) node(n *Node, floor int) {
 	case Invalid:
 		p.write("<", n.Text, ">")
 	case Column:
-		p.name(n.Text)
+		p.column(n.Text)
 	case Word:
 		p.quoted(`"`, n.Text)
 	case String:
 		p.quoted("'", n.Text)
-	case Null, Bool, Number:
+	case Null, Bool, Number, Param:
 		p.write(n.Text)
 	case Typed:
 		p.write(n.Text, " ")
@@ -105,14 +110,10 @@ func (p *printer) node(n *Node, floor int) {
 		if n.UUID {
 			p.write(" AS uuid)")
 		} else {
-			p.write(" AS ", cell.TypeName(n.Type), ")")
+			p.write(" AS ", cell.FieldTypeName(arrow.Field{Type: n.Type}), ")")
 		}
 	case Field:
-		floor = precAtom
-		if n.Args[0].Kind == Number {
-			floor++
-		}
-		p.node(n.Args[0], floor)
+		p.container(n.Args[0])
 		p.write(".")
 		p.name(n.Text)
 	case Alias:
@@ -131,7 +132,9 @@ func (p *printer) node(n *Node, floor int) {
 	case Clause:
 		p.clause(n)
 	case Call:
-		p.call(n)
+		if !p.nested(n) {
+			p.call(n)
+		}
 	}
 }
 
