@@ -20,6 +20,7 @@ import (
 	"github.com/dsscan/dsscan/format/json"
 	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/internal/cell"
+	"github.com/dsscan/dsscan/internal/store/paths"
 )
 
 // outputFlags says where a query's rows go, and in what form.
@@ -83,7 +84,7 @@ func (o *outputFlags) settle(out screen, limited bool) error {
 	if o.path != "" {
 		out = screen{}
 	}
-	name := strings.ToLower(o.path)
+	name := strings.ToLower(paths.Shown(o.path))
 	switch extension := filepath.Ext(name); extension {
 	case ".gz":
 		name = strings.TrimSuffix(name, extension)
