@@ -5,13 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
-	"strconv"
-	"unicode/utf16"
-	"unicode/utf8"
+	"unsafe"
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/internal/input"
 	"github.com/dsscan/dsscan/format/internal/values"
+	"github.com/dsscan/dsscan/internal/jsondoc"
 	"github.com/dsscan/dsscan/internal/mem"
 )
 
@@ -164,7 +163,7 @@ func (l *lexer) readString() (c values.Cell, escaped bool) {
 			l.at++
 			return values.Cell{Start: int32(start), Len: int32(at - start)}, escaped
 		case '\\':
-			if _, size := escape(l.text[at:]); size > 0 {
+			if _, size := jsondoc.Escape(asString(l.text[at:])); size > 0 {
 				at, escaped = at+size, true
 				continue
 			}
@@ -189,49 +188,11 @@ func (l *lexer) closes(at int) bool {
 	return false
 }
 
-// escape decodes the escape that text starts with. A size of 0 means that it is invalid.
-func escape(text []byte) (r rune, size int) {
-	const letters, meanings = `"\/bfnrt`, "\"\\/\b\f\n\r\t"
-	for i := range len(letters) {
-		if text[1] == letters[i] {
-			return rune(meanings[i]), 2
-		}
-	}
-	r = codeUnit(text)
-	if !utf16.IsSurrogate(r) && r >= 0 {
-		return r, 6
-	}
-	if r >= 0 {
-		r = utf16.DecodeRune(r, codeUnit(text[6:]))
-		if r != utf8.RuneError {
-			return r, 12
-		}
-	}
-	return 0, 0
-}
-
-func codeUnit(text []byte) rune {
-	if text[0] == '\\' && text[1] == 'u' {
-		if unit, err := strconv.ParseUint(string(text[2:6]), 16, 16); err == nil {
-			return rune(unit)
-		}
-	}
-	return -1
-}
-
 // unescape appends the value of a string that readString has accepted. As that is never longer,
 // dst may be the start of the string itself.
-func unescape(dst, content []byte) []byte {
-	for i := 0; i < len(content); {
-		if content[i] != '\\' {
-			dst, i = append(dst, content[i]), i+1
-			continue
-		}
-		r, size := escape(content[i:])
-		dst, i = utf8.AppendRune(dst, r), i+size
-	}
-	return dst
-}
+func unescape(dst, content []byte) []byte { return jsondoc.AppendUnescaped(dst, asString(content)) }
+
+func asString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 func (l *lexer) readDigits() {
 	at := l.at

@@ -83,7 +83,7 @@ func FieldFormatter(field arrow.Field, arr arrow.Array) Appender {
 
 // withExtension returns the field of arr's storage, which no longer says what it holds.
 func withExtension(field arrow.Field, arr array.ExtensionArray) arrow.Field {
-	if own := (arrow.Field{Type: arr.DataType()}); IsUUID(own) {
+	if own := (arrow.Field{Type: arr.DataType()}); IsUUID(own) || IsJSON(own) {
 		return own
 	}
 	return field

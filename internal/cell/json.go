@@ -5,7 +5,22 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/dsscan/dsscan/internal/jsondoc"
 )
+
+const jsonExtension = "arrow.json"
+
+// JSONField returns a field of JSON text that has no name.
+func JSONField() arrow.Field {
+	return arrow.Field{Type: arrow.BinaryTypes.String, Nullable: true, Metadata: extensionMark(jsonExtension)}
+}
+
+// IsJSON reports whether a field holds JSON text, by its type or by its metadata.
+func IsJSON(field arrow.Field) bool {
+	text, ok := Plain(field.Type).(arrow.BinaryDataType)
+	return ok && text.IsUtf8() && extensionName(field) == jsonExtension
+}
 
 // JSONFormatter spells any row of arr as a JSON value. A map is an object whose names are the
 // text of its keys.
@@ -13,7 +28,14 @@ func JSONFormatter(arr arrow.Array) Appender {
 	return FieldJSONFormatter(arrow.Field{Type: arr.DataType()}, arr)
 }
 
-// FieldJSONFormatter is [JSONFormatter] for the values of a field, which says where they hold UUIDs.
+// StoredFormatter is [JSONFormatter] with no regard to marks, so that it tells apart JSON texts and
+// VARIANTs that only mean the same.
+func StoredFormatter(arr arrow.Array) Appender {
+	unmarked, _ := ParseType(TypeName(arr.DataType())) // without it, the array's own type serves
+	return FieldJSONFormatter(arrow.Field{Type: unmarked}, arr)
+}
+
+// FieldJSONFormatter is [JSONFormatter] for the values of a field, which says where they hold UUIDs or JSON.
 func FieldJSONFormatter(field arrow.Field, arr arrow.Array) Appender {
 	if arr.DataType().ID() == arrow.NULL {
 		return func(dst []byte, _ int) []byte { return append(dst, "null"...) }
@@ -39,8 +61,14 @@ func jsonValue(field arrow.Field, arr arrow.Array) Appender {
 	case array.ExtensionArray:
 		return FieldJSONFormatter(withExtension(field, a), a.Storage())
 	case array.StringLike:
+		if IsJSON(field) {
+			return func(dst []byte, i int) []byte { return appendEmbedded(dst, a.Value(i)) }
+		}
 		return func(dst []byte, i int) []byte { return appendJSONString(dst, a.Value(i)) }
 	case *array.Struct:
+		if IsVariant(field.Type) {
+			return jsonVariant(a, jsonStruct(fieldsWithin(field, a), a))
+		}
 		return jsonStruct(fieldsWithin(field, a), a)
 	case *array.Map:
 		entry := fieldsWithin(fieldsWithin(field, a)[0], a.ListValues())
@@ -65,6 +93,14 @@ func jsonValue(field arrow.Field, arr arrow.Array) Appender {
 		}
 	}
 	return quoted(text)
+}
+
+// appendEmbedded appends JSON text as a value. Text that only claims to be JSON stays text.
+func appendEmbedded(dst []byte, doc string) []byte {
+	if jsondoc.Valid(doc) {
+		return jsondoc.AppendStandard(dst, doc)
+	}
+	return appendJSONString(dst, doc)
 }
 
 func quoted(text Appender) Appender {

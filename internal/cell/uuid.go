@@ -13,8 +13,10 @@ const (
 )
 
 // UUIDMark returns the metadata of a field of UUIDs.
-func UUIDMark() arrow.Metadata {
-	return arrow.NewMetadata([]string{extensionKey, "ARROW:extension:metadata"}, []string{uuidExtension, ""})
+func UUIDMark() arrow.Metadata { return extensionMark(uuidExtension) }
+
+func extensionMark(name string) arrow.Metadata {
+	return arrow.NewMetadata([]string{extensionKey, "ARROW:extension:metadata"}, []string{name, ""})
 }
 
 // UUIDField returns a field of UUIDs that has no name.
@@ -30,14 +32,15 @@ func FitsUUID(t arrow.DataType) bool {
 
 // IsUUID reports whether a field holds UUIDs, by its type or by its [UUIDMark].
 func IsUUID(field arrow.Field) bool {
-	if !FitsUUID(field.Type) {
-		return false
-	}
+	return FitsUUID(field.Type) && extensionName(field) == uuidExtension
+}
+
+func extensionName(field arrow.Field) string {
 	if t, ok := field.Type.(arrow.ExtensionType); ok {
-		return t.ExtensionName() == uuidExtension
+		return t.ExtensionName()
 	}
 	name, _ := field.Metadata.GetValue(extensionKey)
-	return name == uuidExtension
+	return name
 }
 
 // AppendUUID spells 16 bytes in the usual five groups.

@@ -131,7 +131,7 @@ func identity(arr arrow.Array) func(row int) []byte {
 		return Text(arr.Data())
 	}
 	var buf []byte
-	spell := cell.JSONFormatter(arr)
+	spell := cell.StoredFormatter(arr)
 	return func(row int) []byte {
 		buf = spell(buf[:0], row)
 		return buf

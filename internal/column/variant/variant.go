@@ -15,14 +15,13 @@ import (
 )
 
 const (
-	metadataField = "metadata"
-	valueField    = "value"
-	typedField    = "typed_value"
+	metadataField = cell.VariantMetadata
+	valueField    = cell.VariantValue
+	typedField    = cell.VariantTyped
 )
 
-// MarkKey marks the field named metadata, and so is part of the struct's type wherever that goes.
-// Its value is the version in Parquet's annotation, or [Unannotated].
-const MarkKey = "dsscan:variant"
+// The value of MarkKey is the version in Parquet's annotation, or [Unannotated].
+const MarkKey = cell.VariantKey
 
 // Unannotated is the version of a VARIANT that only Spark's schema calls so, as in files of Spark 4.0.
 const Unannotated = -1

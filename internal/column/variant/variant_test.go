@@ -42,6 +42,7 @@ func TestUnshred(t *testing.T) {
 		{object, nil, []any{[]any{nil, nil}}, `{}`},
 		{list, nil, []any{[]any{nil, "x"}, []any{seven, nil}, []any{nil, nil}}, `["x",7,null]`},
 		{"int64", seven, int64(1), "breaks the specification"},
+		{object, "\x02\x01\x00\x00\x02" + seven, []any{[]any{nil, nil}}, `the key "a" twice`},
 		{object, seven, []any{nil}, "breaks the specification"},
 		{"uint8", nil, uint64(1), "a typed_value is uint8"},
 		{object, bIs7[:4], []any{nil}, "cannot read a VARIANT"},

@@ -22,7 +22,7 @@ const (
 // A package imports only from earlier lines, and from its own tree on its own line.
 // A package that is not listed is on the line of the nearest listed one above it.
 var levels = [][]string{
-	{"format/remedy", "internal/kernel", "internal/mem", "internal/store/paths"},
+	{"format/remedy", "internal/jsondoc", "internal/kernel", "internal/mem", "internal/store/paths"},
 	{"internal/cell", "internal/zstd"},
 	{"internal/column"},
 	{"internal/schema"},
