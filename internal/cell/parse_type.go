@@ -24,8 +24,9 @@ func ParseType(s string) (arrow.DataType, error) {
 }
 
 // CutType reads the type at the start of s, as a field without a name, and returns what follows it.
+// It is for casts, which check their values, so json is marked as such and is not just text.
 func CutType(s string) (field arrow.Field, rest string, err error) {
-	p := typeParser{rest: s}
+	p := typeParser{rest: s, marksJSON: true}
 	field = p.field()
 	if p.err != nil {
 		return arrow.Field{}, s, p.err
@@ -50,9 +51,10 @@ func ParseFields(s string) ([]arrow.Field, error) {
 
 // A typeParser keeps its first error, and from then on sees no input.
 type typeParser struct {
-	rest  string
-	depth int
-	err   error
+	rest      string
+	depth     int
+	marksJSON bool
+	err       error
 }
 
 func (p *typeParser) fail(format string, args ...any) arrow.DataType {
@@ -210,6 +212,8 @@ func (p *typeParser) field() arrow.Field {
 	var f arrow.Field
 	if p.accept("uuid") {
 		f = UUIDField()
+	} else if p.marksJSON && p.accept("json") {
+		f = JSONField()
 	} else {
 		f = unmarked(p.baseType())
 	}

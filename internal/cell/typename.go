@@ -12,15 +12,13 @@ import (
 // and nested fields lose their metadata and whether they may be null.
 func TypeName(t arrow.DataType) string { return typeName(t, storedName) }
 
-// FieldTypeName is [TypeName] for people to read: it says uuid, json or variant where a field holds those.
+// FieldTypeName is [TypeName] for people to read: it says uuid or json where a field holds those.
 func FieldTypeName(field arrow.Field) string {
 	switch {
 	case IsUUID(field):
 		return "uuid"
 	case IsJSON(field):
 		return "json"
-	case IsVariant(field.Type):
-		return "variant"
 	}
 	return typeName(field.Type, FieldTypeName)
 }

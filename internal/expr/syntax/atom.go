@@ -173,9 +173,9 @@ func Function(name string, args []*Node) *Node {
 		return NewStruct(args)
 	// The clock is read once, here, so that pruning and every task see the same time.
 	case len(args) == 0 && name == "now":
-		return NewTyped("TIMESTAMPTZ", time.Now().UTC().Truncate(time.Microsecond).Format(time.RFC3339Nano))
-	case len(args) == 0 && (name == "today" || name == "current_date"):
-		return NewTyped("DATE", time.Now().Format(time.DateOnly))
+		return timestampOf(time.Now())
+	case len(args) == 0 && name == "today":
+		return dateOf(time.Now())
 	}
 	return Op(name, args...)
 }

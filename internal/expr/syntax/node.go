@@ -52,9 +52,11 @@ type Node struct {
 	Distinct    bool // of an aggregate's arguments
 	IgnoreNulls bool // of first, last and the ValueFunctions
 	UUID        bool // a cast's target is uuid, and not just 16 bytes
+	JSON        bool // a cast's target is json, and not just text
 	Text        string
 	Args        []*Node
 	Type        arrow.DataType // a cast's target
+	Func        *Func          // what a call calls, if that is the caller's own
 
 	Source string // the text that the node was parsed from, if any
 	Pos    int    // its byte offset there
@@ -85,7 +87,7 @@ func NewCastAs(name string, arg *Node, to arrow.Field) *Node {
 	}
 	n := New(Cast, name, arg)
 	if n.Kind == Cast {
-		n.Type, n.UUID = to.Type, cell.IsUUID(to)
+		n.Type, n.UUID, n.JSON = to.Type, cell.IsUUID(to), cell.IsJSON(to)
 	}
 	return n
 }
@@ -171,7 +173,7 @@ func (n *Node) WithArgs(args []*Node) *Node {
 		return Chain(n.Text, args...)
 	}
 	c := &Node{Kind: n.Kind, Distinct: n.Distinct, IgnoreNulls: n.IgnoreNulls, Text: n.Text, Args: args,
-		Type: n.Type, UUID: n.UUID, Source: n.Source, Pos: n.Pos, quoted: n.quoted}
+		Type: n.Type, UUID: n.UUID, JSON: n.JSON, Func: n.Func, Source: n.Source, Pos: n.Pos, quoted: n.quoted}
 	return c.measure(args)
 }
 
@@ -180,8 +182,8 @@ func Equal(a, b *Node) bool {
 	if a == b || a == nil || b == nil {
 		return a == b
 	}
-	return a.Kind == b.Kind && a.Text == b.Text && a.Distinct == b.Distinct && a.IgnoreNulls == b.IgnoreNulls &&
-		(a.Kind != Cast || arrow.TypeEqual(a.Type, b.Type) && a.UUID == b.UUID) && slices.EqualFunc(a.Args, b.Args, Equal)
+	return a.Kind == b.Kind && a.Text == b.Text && a.Func == b.Func && a.Distinct == b.Distinct && a.IgnoreNulls == b.IgnoreNulls &&
+		(a.Kind != Cast || arrow.TypeEqual(a.Type, b.Type) && a.UUID == b.UUID && a.JSON == b.JSON) && slices.EqualFunc(a.Args, b.Args, Equal)
 }
 
 // Negate returns -n. The sign of a number is part of its literal.

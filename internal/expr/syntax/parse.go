@@ -15,6 +15,7 @@ const (
 	precMultiply
 	precPower
 	precSign
+	precArrow
 	precAtom
 )
 
@@ -253,6 +254,8 @@ func (p *parser) prefix() *Node {
 			n = p.at(pos, NewCastAs("cast", n, p.typeName()))
 		case p.accept("["):
 			n = p.at(pos, p.subscript(n))
+		case p.token.is(Extract, ExtractText):
+			n = p.at(pos, Op(p.next().text, n, p.jsonPath()))
 		case p.acceptPair(".", "*"):
 			n = p.at(pos+1, p.spread(n))
 		case p.accept("."):

@@ -41,6 +41,8 @@ func precedence(n *Node) int {
 		return precIs
 	case "in", "between", "like", "ilike":
 		return precIn
+	case Extract, ExtractText:
+		return precArrow
 	}
 	switch _, prec := infix(n.Text); {
 	case prec == 0:
@@ -109,6 +111,8 @@ func (p *printer) node(n *Node, floor int) {
 		p.node(n.Args[0], 0)
 		if n.UUID {
 			p.write(" AS uuid)")
+		} else if n.JSON {
+			p.write(" AS json)")
 		} else {
 			p.write(" AS ", cell.FieldTypeName(arrow.Field{Type: n.Type}), ")")
 		}
@@ -175,6 +179,8 @@ func (p *printer) call(n *Node) {
 	case precSign:
 		p.write("-")
 		p.node(n.Args[0], precAtom)
+	case precArrow:
+		p.arrow(n)
 	case precAtom:
 		p.function(n)
 	default:
