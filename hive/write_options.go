@@ -73,8 +73,12 @@ type WriteOptions struct {
 	// FS holds the destination; nil is the operating system's.
 	FS afero.Fs
 	// PartitionBy names the columns that become directories, outermost first. The files lack them.
+	// Without it, rows that join a dataset take its keys.
 	PartitionBy []string
 	Mode        WriteMode
+	// Evolve lets rows that join a dataset add columns and struct fields, lack some, and widen types
+	// without loss. No old file is rewritten.
+	Evolve bool
 	// Force lets a write replace what it would otherwise refuse to: the files in directories that are
 	// not key=value, rows by an input of no bytes or a header alone, files that its source leaves out,
 	// and a partition by one that does not fit its siblings. It also lets an INT96 lose its nanoseconds.

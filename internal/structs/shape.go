@@ -43,11 +43,12 @@ const (
 
 // A shape describes a Go type, and the column that holds it.
 type shape struct {
-	name   string // the column's
-	label  string // the Go field's, such as Reading.Place.Floor
-	goType reflect.Type
-	offset uintptr // within its struct
-	kind   kind
+	name     string // the column's
+	label    string // the Go field's, such as Reading.Place.Floor
+	goType   reflect.Type
+	offset   uintptr // within its struct
+	kind     kind
+	untagged bool // no tag gives its name
 	tag
 
 	stored    arrow.DataType

@@ -15,6 +15,7 @@ type Storage struct {
 	FixedBytes bool // a decimal is big-endian bytes, however few its digits
 	UTC        bool // a time of day is marked as adjusted to UTC
 	Repeated   bool // a list is a repeated field, with no groups around it
+	Untagged   bool // its name is only that of a Go field
 
 	// Fields is by the names of the fields below: a list's is "element", and a map's are "key" and "value".
 	Fields map[string]Storage
@@ -40,7 +41,9 @@ func (s *shape) storage() Storage {
 		Fields:     map[string]Storage{},
 	}
 	for _, child := range s.children {
-		c.Fields[child.name] = child.storage()
+		own := child.storage()
+		own.Untagged = child.untagged
+		c.Fields[child.name] = own
 	}
 	return c
 }

@@ -37,6 +37,12 @@ func columnName(field reflect.StructField) (name string, omitted bool) {
 	return field.Name, false
 }
 
+func isNamedByTag(field reflect.StructField) bool {
+	field.Name = ""
+	name, _ := columnName(field)
+	return name != ""
+}
+
 func tagOf(field reflect.StructField) (tag, error) {
 	t := tag{element: field.Tag.Get("parquet-element"), key: field.Tag.Get("parquet-key"), value: field.Tag.Get("parquet-value")}
 	return t.with(field.Tag.Get("parquet"))

@@ -9,12 +9,11 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/dsscan/dsscan/format/parquet"
-	"github.com/dsscan/dsscan/format/remedy"
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
-	"github.com/dsscan/dsscan/internal/column/variant"
 	"github.com/dsscan/dsscan/internal/dataset"
 	"github.com/dsscan/dsscan/internal/mem"
 	engine "github.com/dsscan/dsscan/internal/parquet"
@@ -29,6 +28,7 @@ type columnLayout struct {
 	keys, columns []outputColumn
 	recorded      []arrow.Field              // the keys whose types the files record
 	storage       map[string]structs.Storage // what the tags of structs ask of each column
+	retypes       bool                       // the dataset was made of a header alone, and these rows bring its types
 
 	outer         []segment.Segment // the keys that end the destination's own path
 	fixed         []fixedColumn     // the columns of their names
@@ -36,8 +36,9 @@ type columnLayout struct {
 }
 
 type outputColumn struct {
-	arrow.Field     // as it is stored
-	from        int // its place in the input
+	arrow.Field      // as it is stored
+	from        int  // its place in the input
+	mayEvolve   bool // the dataset's column could be widened for it
 }
 
 func newLayout(input *arrow.Schema, partitionBy []string, outer []segment.Segment) (*columnLayout, error) {
@@ -62,13 +63,13 @@ func newLayout(input *arrow.Schema, partitionBy []string, outer []segment.Segmen
 		if cell.IsUUID(fields[i]) {
 			key.Metadata = cell.UUIDMark()
 		}
-		isKey[i], l.keys = true, append(l.keys, outputColumn{key, i})
+		isKey[i], l.keys = true, append(l.keys, outputColumn{Field: key, from: i})
 	}
 	for i, field := range fields {
 		if k := segment.Index(outer, field.Name); k >= 0 {
 			l.fixed = append(l.fixed, newFixedColumn(field, i, outer[k]))
 		} else if !isKey[i] {
-			l.columns = append(l.columns, outputColumn{field, i})
+			l.columns = append(l.columns, outputColumn{Field: field, from: i})
 		}
 	}
 	if len(l.columns) == 0 && len(fields) > 0 {
@@ -143,87 +144,6 @@ func (l *columnLayout) fileOptions(opts parquet.WriteOptions) (parquet.WriteOpti
 	return opts, err
 }
 
-// adopt makes the new files like one that the dataset has: the same columns, in their order and
-// types, under the same levels of keys. A value that its new type would change fails in split.
-func (l *columnLayout) adopt(stored *arrow.Schema, levels []string) error {
-	recorded, err := dataset.RecordedKeys(stored) // without them, the input's types stand
-	if err != nil {
-		return err
-	}
-	keys := make([]arrow.Field, len(levels))
-	for i, name := range levels {
-		keys[i] = arrow.Field{Name: name, Type: dataset.TypeIn(recorded, name)}
-		if own := dataset.FieldNamed(l.keyFields(), name); own >= 0 {
-			keys[i].Metadata = l.keys[own].Metadata
-		}
-	}
-	if l.keys, err = columnsAs(l.keys, keys, "key"); err != nil {
-		return err
-	}
-	// A type that the dataset leaves to be inferred stays so, or it would change how the other names read.
-	l.recorded = slices.DeleteFunc(l.keyFields(), func(key arrow.Field) bool {
-		return dataset.TypeIn(recorded, key.Name) == nil && !arrow.TypeEqual(dataset.TypeIn(stored.Fields(), key.Name), key.Type)
-	})
-	// Some writers store the keys in the files too.
-	columns := slices.DeleteFunc(stored.Fields(), func(f arrow.Field) bool {
-		return slices.Contains(levels, f.Name) || segment.Index(l.outer, f.Name) >= 0
-	})
-	l.columns, err = columnsAs(l.columns, columns, "column")
-	l.input = foreign.Joining(l.input, stored)
-	return err
-}
-
-func columnsAs(have []outputColumn, want []arrow.Field, noun string) ([]outputColumn, error) {
-	fields := fieldsOf(have)
-	for _, field := range fields {
-		if dataset.FieldNamed(want, field.Name) < 0 {
-			return nil, fmt.Errorf("%w: it has no %s %q", ErrMismatch, noun, field.Name)
-		}
-	}
-	var columns []outputColumn
-	for _, field := range want {
-		i := dataset.FieldNamed(fields, field.Name)
-		if i < 0 {
-			return nil, fmt.Errorf("%w: they lack its %s %q", ErrMismatch, noun, field.Name)
-		}
-		field, err := foreign.Appended(field, have[i].Field)
-		switch {
-		case err != nil:
-			return nil, fmt.Errorf("%w: its %s %w", ErrMismatch, noun, err)
-		case field.Type == nil:
-			field.Type = have[i].Type
-		case !fits(have[i].Type, field.Type):
-			return nil, fmt.Errorf("%w: its %s %q is %s, and theirs is %s; %w",
-				ErrMismatch, noun, field.Name, cell.TypeName(field.Type), cell.TypeName(have[i].Type),
-				remedy.New("hive.Options.Types", "", "reads the source in the dataset's type"))
-		}
-		columns = append(columns, outputColumn{field, have[i].from})
-	}
-	return columns, nil
-}
-
-// fits reports whether some values of one type convert to another, with no field dropped.
-func fits(from, to arrow.DataType) bool {
-	from, to = cell.Plain(from), cell.Plain(to)
-	if _, err := column.Widen(from, to); err != nil {
-		return false
-	}
-	source, fromNested := from.(arrow.NestedType)
-	target, toNested := to.(arrow.NestedType)
-	if !fromNested || !toNested || variant.ShreddedApart(from, to) {
-		return true
-	}
-	for i, field := range source.Fields() {
-		if from.ID() == arrow.STRUCT {
-			i = dataset.FieldNamed(target.Fields(), field.Name)
-		}
-		if i < 0 || !fits(field.Type, target.Fields()[i].Type) {
-			return false
-		}
-	}
-	return true
-}
-
 // split passes a batch's keys and its other columns, in their stored types, to write.
 func (l *columnLayout) split(batch arrow.RecordBatch, schema *arrow.Schema, write func([]arrow.Array, arrow.RecordBatch) error) error {
 	if int(batch.NumCols()) != l.input.NumFields() {
@@ -241,11 +161,19 @@ func (l *columnLayout) split(batch arrow.RecordBatch, schema *arrow.Schema, writ
 		}
 	}()
 	for _, c := range slices.Concat(l.keys, l.columns) {
-		arr, err := c.convert(batch.Column(c.from))
+		arr, err := l.convert(c, batch.Column(c.from))
+		if err != nil && c.mayEvolve {
+			err = fmt.Errorf("%w; %w", err, adviseEvolve)
+		}
 		if err != nil {
 			return fmt.Errorf("%w: column %q: %w", ErrMismatch, c.Name, err)
 		}
 		arrs = append(arrs, arr)
+	}
+	for i, c := range l.columns {
+		if !c.Nullable && l.input.Field(c.from).Nullable && arrs[len(l.keys)+i].NullN() > 0 {
+			return fmt.Errorf("%w: its column %q takes no null, and theirs has one; %w", ErrMismatch, c.Name, adviseEvolve)
+		}
 	}
 	rest, err := column.MapColumns(schema, int(batch.NumRows()), func(i int) (arrow.Array, error) {
 		arr := arrs[len(l.keys)+i]
@@ -259,7 +187,13 @@ func (l *columnLayout) split(batch arrow.RecordBatch, schema *arrow.Schema, writ
 	return write(arrs[:len(l.keys)], rest)
 }
 
-func (c outputColumn) convert(arr arrow.Array) (arrow.Array, error) {
+func (l *columnLayout) convert(c outputColumn, arr arrow.Array) (arrow.Array, error) {
+	if t := l.input.Field(c.from).Type; len(l.storage) > 0 && arrow.IsNested(t.ID()) && !column.SameType(t, arr.DataType()) {
+		data := renamed(arr.Data(), t) // a Go struct's fields have been respelled
+		defer data.Release()
+		arr = array.MakeFromData(data)
+		defer arr.Release()
+	}
 	want := column.Decoded(c.Type)
 	if arrow.TypeEqual(column.Decoded(arr.DataType()), want) {
 		arr.Retain()

@@ -47,7 +47,7 @@ type optionFields[M, R any] = struct {
 	FS                          afero.Fs
 	PartitionBy                 []string
 	Mode                        M
-	Force, DryRun               bool
+	Evolve, Force, DryRun       bool
 	Parquet                     parquet.WriteOptions
 	FileRows, FileBytes         int64
 	MaxPartitions, MaxOpenFiles int
@@ -64,7 +64,7 @@ func OptionsOf[M ~int, R ~resultFields, O ~optionFields[M, R]](public *O) Option
 		return Options{}
 	}
 	p := optionFields[M, R](*public)
-	o := Options{p.FS, p.PartitionBy, Mode(p.Mode), p.Force, p.DryRun, p.Parquet, p.FileRows, p.FileBytes,
+	o := Options{p.FS, p.PartitionBy, Mode(p.Mode), p.Evolve, p.Force, p.DryRun, p.Parquet, p.FileRows, p.FileBytes,
 		p.MaxPartitions, p.MaxOpenFiles, p.MemoryLimit, p.TempDir, p.Threads, nil, p.Notify}
 	if p.Progress != nil {
 		o.Progress = func(sofar Result) { p.Progress(R(sofar)) }

@@ -37,7 +37,7 @@ type fixedColumn struct {
 
 func newFixedColumn(field arrow.Field, from int, key segment.Segment) fixedColumn {
 	field.Type, field.Nullable = cell.Plain(field.Type), true
-	return fixedColumn{outputColumn{field, from}, key, dataset.DiffersFrom(field, key)}
+	return fixedColumn{outputColumn{Field: field, from: from}, key, dataset.DiffersFrom(field, key)}
 }
 
 // check fails if a row has another value than the path.

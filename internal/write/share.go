@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -27,6 +28,7 @@ type Order struct {
 type Share struct {
 	Files                     []stage.File
 	Rows, Bytes, SpilledBytes int64
+	Magnitudes                Magnitudes // if the rows may join others
 }
 
 // Order is for [StageShare].
@@ -49,7 +51,15 @@ func StageShare(ctx context.Context, order Order, rows array.RecordReader, o Opt
 		key, _ := segment.Parse(name)
 		outer = append(outer, key)
 	}
-	layout, err := layoutFor(rows.Schema(), outer, nil, &o)
+	input, _, err := respelled(rows.Schema(), nil, slices.Concat(order.Keys.Fields(), order.Columns.Fields()))
+	if err != nil {
+		return Share{}, err
+	}
+	o.Mode, o.PartitionBy = Append, nil
+	for _, key := range order.Keys.Fields() {
+		o.PartitionBy = append(o.PartitionBy, key.Name)
+	}
+	layout, err := layoutFor(input, outer, nil, &o)
 	if err != nil {
 		return Share{}, err
 	}
@@ -71,8 +81,12 @@ func stageRows(ctx context.Context, rows array.RecordReader, staging commit.Stag
 	if err != nil {
 		return Share{}, err
 	}
+	options, err := layout.fileOptions(o.Parquet) // the keys may have come from the dataset
+	if err != nil {
+		return Share{}, err
+	}
 	config := stage.Config{
-		Keys: layout.keyFields(), Schema: layout.fileSchema(), Parquet: parquet.WriteOptions(o.Parquet), Storage: layout.storage,
+		Keys: layout.keyFields(), Schema: layout.fileSchema(), Parquet: parquet.WriteOptions(options), Storage: layout.storage,
 		NewOutput: newOutput,
 		FileRows:  o.FileRows, FileBytes: o.FileBytes,
 		MaxPartitions: o.MaxPartitions, MaxOpenFiles: o.MaxOpenFiles, Threads: o.Threads,
@@ -83,8 +97,14 @@ func stageRows(ctx context.Context, rows array.RecordReader, staging commit.Stag
 			o.Progress(Result{Rows: t.Rows, Bytes: t.Bytes, SpilledBytes: t.SpilledBytes, Files: t.Files, Partitions: t.Partitions})
 		}
 	}
+	var values gauge
 	config.Split = func(batch arrow.RecordBatch, take func([]arrow.Array, arrow.RecordBatch) error) error {
-		return layout.split(batch, config.Schema, take)
+		return layout.split(batch, config.Schema, func(keys []arrow.Array, rest arrow.RecordBatch) error {
+			if o.Mode.adds() {
+				values.measure(rest)
+			}
+			return take(keys, rest)
+		})
 	}
 	stager, err := stage.New(ctx, config)
 	if err != nil {
@@ -103,7 +123,7 @@ func stageRows(ctx context.Context, rows array.RecordReader, staging commit.Stag
 	for i := range files {
 		files[i].Dir = filepath.ToSlash(files[i].Dir)
 	}
-	return Share{files, totals.Rows, totals.Bytes, totals.SpilledBytes}, err
+	return Share{files, totals.Rows, totals.Bytes, totals.SpilledBytes, values.found}, err
 }
 
 func joinShares(shares []Share, maxPartitions int) (files []stage.File, result Result, err error) {

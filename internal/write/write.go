@@ -1,8 +1,8 @@
 // Package write is the engine of package hive's writer. A write has three steps:
 //
-//	Begin       locks the destination, lists it, and checks the input against it    destination, reads, join, partition
+//	Begin       locks the destination, lists it, and checks the input against it    destination, reads, join, evolve, partition
 //	stage       turns rows into files, here or by [StageShare] on other machines    layout, share, package stage
-//	Publish     names the files, chooses what they replace, and commits             names, plan, package commit
+//	Publish     names the files, chooses what they replace, and commits             refit, names, plan, package commit
 package write
 
 import (
@@ -43,8 +43,9 @@ type Write struct {
 	in           Input
 	layout       *columnLayout
 	models       *accessModels
-	joins        bool  // the rows join those that are there
-	misfit       error // of an input that is empty, which matters only if it gives rows after all
+	joins        bool                       // the rows join those that are there
+	misfit       error                      // of an input that is empty, which matters only if it gives rows after all
+	schemas      map[readFile]*arrow.Schema // of the destination's files that have been opened
 }
 
 // Begin starts a write. If another has changed what the input listed of dest, it calls again for
@@ -148,7 +149,7 @@ func (w *Write) prepare(ctx context.Context) error {
 	w.joins = o.Mode != Overwrite && len(w.leaves) > 0
 	fitted := *w.layout
 	if w.joins {
-		w.misfit = w.join(ctx, &fitted, o.Mode)
+		_, w.misfit = w.join(ctx, &fitted, false)
 	} else {
 		w.misfit = w.fitSiblings(ctx, &fitted, o.Force)
 	}
@@ -197,6 +198,9 @@ func (w *Write) Publish(ctx context.Context, shares ...Share) (_ Result, err err
 		files, result, err = w.stagePlaceholder(ctx)
 	}
 	if err != nil {
+		return Result{}, err
+	}
+	if err := w.checkStillFits(ctx, shares); err != nil {
 		return Result{}, err
 	}
 	change, err := w.plan(files, o.Mode, w.models)

@@ -56,3 +56,13 @@ func Joining(source, dataset *arrow.Schema) *arrow.Schema {
 	}
 	return arrow.NewSchema(rewriteAll(source.Fields(), Unmarked), new(arrow.MetadataFrom(entries)))
 }
+
+// IsTiedToType reports whether what a field's metadata says of its values would be false in a wider type.
+func IsTiedToType(field arrow.Field) bool {
+	return meaningOf(field) != "" || AnnotationOf(field).Kind != "" && AnnotationOf(field).Kind != Int96
+}
+
+// WithoutIDs returns the field with no field id, at any depth.
+func WithoutIDs(field arrow.Field) arrow.Field {
+	return rewrite(field, arrow.Field{}, func(a, _ arrow.Field) arrow.Field { return without(a, FieldIDKey) })
+}

@@ -52,6 +52,7 @@ var flagsOfOptions = map[string]string{
 	"hive.Options.Partitioning":              "--partitioning",
 	"hive.Options.Schema":                    "--schema",
 	"hive.Options.Types":                     "--type",
+	"hive.WriteOptions.Evolve = true":        "--evolve",
 	"hive.WriteOptions.FileBytes":            "--file-bytes",
 	"hive.WriteOptions.Force = true":         "--force",
 

@@ -48,8 +48,9 @@ func newWrite(con *console) *cobra.Command {
 
 func (w *write) declare(flags *pflag.FlagSet) {
 	o := &w.options
-	flags.Var(names("COLUMNS", &o.PartitionBy), "partition-by", "Make a level of key=value directories of each")
+	flags.Var(names("COLUMNS", &o.PartitionBy), "partition-by", "Make a level of key=value directories of each (default: DEST's own)")
 	flags.Var(parsed("MODE", &o.Mode, writeModes.parse), "mode", "What to do if DEST holds data: "+writeModes.String()+" (default: error)")
+	flags.BoolVar(&o.Evolve, "evolve", false, "Let columns come and go, and types widen")
 	flags.BoolVar(&o.Force, "force", false, "Write even where data might be lost, as to a folder of datasets")
 	flags.BoolVar(&o.DryRun, "dry-run", false, "Say what would be written and removed, and change nothing")
 	flags.Var(parsed("N", &o.FileRows, atLeast[int64](1)), "file-rows", "The most rows in a file")
@@ -103,7 +104,7 @@ func (w *write) closingLine(dest string, result hive.WriteResult, took time.Dura
 		verb = "would write"
 	}
 	line := fmt.Sprintf("%s %s to %s: %s", verb, display.Count(result.Rows, "row"), display.Escape(dest), display.Count(result.Files, "file"))
-	if len(w.options.PartitionBy) > 0 {
+	if len(w.options.PartitionBy) > 0 || result.Partitions > 1 {
 		line += " in " + display.Count(result.Partitions, "partition")
 	}
 	line += ", " + display.Bytes(result.Bytes)
