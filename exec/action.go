@@ -65,16 +65,17 @@ func (p Plan) Count(ctx context.Context) (count int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	r := p.Runner().engine()
-	err = prepared.Run(ctx, r.Available(), func(batch arrow.RecordBatch) error {
+	action := run.Plan(p).Start()
+	defer action.End()
+	err = action.Run(ctx, prepared, func(batch arrow.RecordBatch) error {
 		count = batch.Column(0).(*array.Int64).Value(0)
 		return nil
 	})
 	if err != nil {
 		return 0, err
 	}
-	r.Counters().Returned.Add(count)
-	r.Counters().Stages.Add(-1) // adding up the tasks' counts is their stage's collection
+	action.Returned.Add(count)
+	action.Stages.Add(-1) // adding up the tasks' counts is their stage's collection
 	return count, nil
 }
 
@@ -118,11 +119,15 @@ func (p Plan) Index(ctx context.Context, columns ...string) (Plan, error) {
 	return p.Runner().From(index), nil
 }
 
-// prepare returns the physical plan, and its batches, which have all the memory that the caches leave.
+// prepare returns the physical plan, and its batches. The action begins when those are asked for.
 func (p Plan) prepare(ctx context.Context) (*run.Prepared, iter.Seq2[arrow.RecordBatch, error], error) {
 	prepared, err := run.Plan(p).Prepare(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	return prepared, prepared.Batches(ctx, p.Runner().engine().Available()), nil
+	return prepared, func(yield func(arrow.RecordBatch, error) bool) {
+		action := run.Plan(p).Start()
+		defer action.End()
+		action.Batches(ctx, prepared)(yield)
+	}, nil
 }

@@ -15,9 +15,9 @@ import (
 // any action before it reads data. Each action runs the plan anew; see [Plan.Cache].
 type Plan run.Plan
 
-// From returns the plan of a dataset's rows, on a new [Runner] with the default options.
-// That runner remembers every action, so a server calls From for each request.
-func From(ds fragment.Dataset) Plan { return NewRunner(nil).From(ds) }
+// From returns the plan of a dataset's rows, on a new [Runner] with the default options. That has
+// counters and caches of its own, and shares its memory and threads with every other that From makes.
+func From(ds fragment.Dataset) Plan { return defaultRunner().From(ds) }
 
 // From returns the plan of a dataset's rows.
 func (r *Runner) From(ds fragment.Dataset) Plan {
@@ -40,7 +40,7 @@ func (p Plan) then(kind string, clause plan.Clause, others ...Plan) Plan {
 		}
 		return &StepError{number, kind, err}
 	}
-	return Plan(run.Plan(p).Runner().Plan(q))
+	return Plan(run.Plan(p).Of(q))
 }
 
 // Filter keeps the rows where the condition is true. The zero Expr keeps them all.

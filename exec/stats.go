@@ -3,13 +3,13 @@ package exec
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
+	"github.com/dsscan/dsscan/exec/internal/run"
 	"github.com/dsscan/dsscan/scanner"
 )
 
-// Stats counts the work of a runner's actions. Rows.Returned counts the rows of their results.
+// Stats counts the work of one action, or of all of a runner's. Rows.Returned counts the rows of the results.
 type Stats struct {
 	scanner.Stats
 	Stages int64 `json:"stages"`
@@ -25,30 +25,19 @@ type Stats struct {
 }
 
 // Stats returns the counters of all the actions so far, those that are running included.
-func (r *Runner) Stats() Stats {
-	counters := r.engine().Counters()
-	st := Stats{
-		Stages:           counters.Stages.Load(),
-		SpilledBytes:     counters.SpilledBytes.Load(),
-		IntermediateRows: counters.IntermediateRows.Load(),
-		WorkerRows:       counters.WorkerRows(),
-	}
-	for _, s := range r.engine().Scanners() {
-		st.Stats = scanner.SumStats(st.Stats, s.Stats())
-	}
-	st.Rows.Returned, st.Tasks = counters.Returned.Load(), counters.Tasks.Load()+st.RowGroups.Read
-	st.BusiestWorker = slices.Index(st.WorkerRows, slices.Max(st.WorkerRows))
-	return st
-}
+func (r *Runner) Stats() Stats { return Stats(r.engine().Stats()) }
 
-// Census reads the footers that the actions so far skipped, so that Stats knows the totals.
-func (r *Runner) Census(ctx context.Context) error {
-	for _, s := range r.engine().Scanners() {
-		if err := s.Census(ctx); err != nil {
-			return err
-		}
+// Census reads the footers that the latest actions skipped, so that Stats knows the totals.
+// It reaches back 32 actions, or fewer where they had over 32,768 files in all.
+func (r *Runner) Census(ctx context.Context) error { return r.engine().Census(ctx) }
+
+// OnStats returns the plan whose actions, and those of the plans made from it, each pass their own
+// counters to report as they end. Actions that run at once may call it at once.
+func (p Plan) OnStats(report func(Stats)) Plan {
+	if report == nil {
+		return Plan(run.Plan(p).OnEnd(nil))
 	}
-	return nil
+	return Plan(run.Plan(p).OnEnd(func(st run.Stats) { report(Stats(st)) }))
 }
 
 // String lays the counters out as a table.

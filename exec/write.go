@@ -11,11 +11,10 @@ import (
 )
 
 // Write stores the result as a dataset, as [hive.Write] does. Where the options leave the threads,
-// the temporary directory or Notify unset, the runner's apply; the writer gets half of its memory.
+// the temporary directory or Notify unset, the runner's apply; the writer gets half of the action's memory.
 //
 // If the plan reads dest, it reads what is there once the write has the lock.
 func (p Plan) Write(ctx context.Context, dest string, opts *hive.WriteOptions) (hive.WriteResult, error) {
-	r := p.Runner().engine()
 	var prepared *run.Prepared
 	prepare := func(ctx context.Context) (_ write.Input, err error) {
 		if prepared, err = run.Plan(p).Prepare(ctx); err != nil {
@@ -27,8 +26,14 @@ func (p Plan) Write(ctx context.Context, dest string, opts *hive.WriteOptions) (
 	if err != nil {
 		return hive.WriteResult{}, err
 	}
-	o, own, half := write.OptionsOf(opts), r.Options(), max(r.Available()/2, 1)
-	o.Threads, o.TempDir, o.MemoryLimit = cmp.Or(o.Threads, own.Threads), cmp.Or(o.TempDir, own.TempDir), cmp.Or(o.MemoryLimit, half)
+	action := run.Plan(p).Start()
+	defer action.End()
+	half, threads, err := action.Reserve(ctx, prepared)
+	if err != nil {
+		return hive.WriteResult{}, err
+	}
+	o, own := write.OptionsOf(opts), p.Runner().engine().Options()
+	o.Threads, o.TempDir, o.MemoryLimit = cmp.Or(o.Threads, threads), cmp.Or(o.TempDir, own.TempDir), cmp.Or(o.MemoryLimit, half)
 	if o.Notify == nil {
 		o.Notify = own.Notify
 	}
@@ -37,9 +42,9 @@ func (p Plan) Write(ctx context.Context, dest string, opts *hive.WriteOptions) (
 		return hive.WriteResult{}, err
 	}
 	defer w.Close()
-	rows := pipeline.Reader(prepared.Schema, prepared.Batches(ctx, half))
+	rows := pipeline.Reader(prepared.Schema, action.Batches(ctx, prepared))
 	defer rows.Release()
 	result, err := w.Store(ctx, rows)
-	r.Counters().SpilledBytes.Add(result.SpilledBytes)
+	action.SpilledBytes.Add(result.SpilledBytes)
 	return hive.WriteResult(result), err
 }

@@ -68,6 +68,8 @@ type Fragment struct {
 	// Open describes the stored rows. They are matched to the listing's schema by name.
 	Open func(ctx context.Context) (format.File, error)
 
+	// Once says that its rows can be read only once, as a stream's. An action may read any other again.
+	Once bool
 	// Stats, if set, lets a scan rule the fragment out without opening it.
 	Stats *Stats
 	// Deleted, if set, gives the rows that are stored but are no part of the dataset. It is called only

@@ -58,7 +58,8 @@ func (dr *draft) newFragments(schema *arrow.Schema) (_ []*fragment.Fragment, err
 				}
 				return opened, err
 			}}
-		if _, once := p.format.(streamed); !once {
+		_, fragments[i].Once = p.format.(streamed)
+		if !fragments[i].Once {
 			locations[i] = p.Location(dr.familyOf(p.format))
 			fragments[i].SetLocation(&locations[i])
 		}

@@ -57,9 +57,23 @@ func Each(ctx context.Context, threads, n int, task func(ctx context.Context, wo
 	workers, ctx, cancel := WithContext(ctx)
 	defer workers.Join() // also when a task panics on this goroutine
 	defer cancel()
+	threads = max(1, min(Options{Threads: threads}.WithDefaults().Threads, n))
+	crew, working := crewOf(ctx, threads), make([]atomic.Bool, threads)
 	var started atomic.Int64
-	work := func(worker int) error {
-		for i := int(started.Add(1)) - 1; i < n; i = int(started.Add(1)) - 1 {
+	var work func(worker int) error
+	work = func(worker int) error {
+		defer working[worker].Store(false)
+		for crew.allows(worker) {
+			i := int(started.Add(1)) - 1
+			if i >= n {
+				return nil
+			}
+			for other := 1; worker == 0 && other < min(threads, n-i) && crew.allows(other); other++ {
+				if !working[other].Load() {
+					working[other].Store(true)
+					workers.Go(func() error { return work(other) })
+				}
+			}
 			if err := ctx.Err(); err != nil {
 				return err
 			}
@@ -68,9 +82,6 @@ func Each(ctx context.Context, threads, n int, task func(ctx context.Context, wo
 			}
 		}
 		return nil
-	}
-	for worker := 1; worker < min(Options{Threads: threads}.WithDefaults().Threads, n); worker++ {
-		workers.Go(func() error { return work(worker) })
 	}
 	workers.fail(work(0))
 	return workers.Wait()

@@ -61,7 +61,8 @@ func Run[T any](ctx context.Context, opts Options, source Source[T], deliver Emi
 		return err
 	}
 	r := &run[T]{Options: opts.WithDefaults(), source: source, deliver: deliver}
-	r.idle.L, r.full.L, r.consumer.L = &r.mu, &r.mu, &r.mu
+	r.crew = crewOf(ctx, r.Threads)
+	r.idle.L, r.full.L, r.spare.L, r.consumer.L = &r.mu, &r.mu, &r.mu, &r.mu
 	r.ctx, r.cancel = context.WithCancel(ctx)
 	workers := Group{Stop: r.stopWith}
 	defer r.discard()
@@ -80,10 +81,12 @@ type run[T any] struct {
 	cancel  context.CancelFunc
 	source  Source[T]
 	deliver Emit[T]
+	crew    *Crew
 
 	mu       sync.Mutex
 	idle     sync.Cond // workers that wait for a task
 	full     sync.Cond // workers that wait for room
+	spare    sync.Cond // workers that the crew does not allow
 	consumer sync.Cond
 	lanes    []*lane[T] // in the order of delivery; unordered tasks share one
 	queued   int64      // bytes in all lanes
@@ -112,7 +115,10 @@ func (r *run[T]) work(worker int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for r.err == nil {
-		if !r.runNext(worker) {
+		if !r.crew.allows(worker) {
+			r.idle.Signal() // the call may have been for this one
+			r.spare.Wait()
+		} else if !r.runNext(worker) {
 			r.idle.Wait()
 		}
 	}
@@ -150,6 +156,9 @@ func (r *run[T]) runNext(worker int) bool {
 		return false
 	}
 	r.idle.Signal() // where there was one task there may be another
+	if r.crew.allows(r.running + 1) {
+		r.spare.Broadcast()
+	}
 	var own *lane[T]
 	var emit Emit[T]
 	if !task.Silent {
@@ -263,6 +272,7 @@ func (r *run[T]) stop(err error) {
 		r.cancel()
 		r.idle.Broadcast()
 		r.full.Broadcast()
+		r.spare.Broadcast()
 		r.consumer.Broadcast()
 	}
 }

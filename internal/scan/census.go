@@ -10,11 +10,14 @@ import (
 // Census fills in the totals of the latest action: it lists the directories and reads the footers
 // that the scan had no need of. What it cannot read stays unknown, so it fails only when ctx ends.
 func (s *Scanner) Census(ctx context.Context) error {
-	ex := s.latest.Load()
-	if ex == nil {
-		return nil
+	if l := s.Counters(); l != nil {
+		return l.Census(ctx)
 	}
-	l := ex.counters
+	return nil
+}
+
+// Census is [Scanner.Census], for one scan.
+func (l *Counters) Census(ctx context.Context) error {
 	l.census.Lock()
 	defer l.census.Unlock()
 	ctx = store.WithMeter(ctx, &l.censusMeter)
@@ -24,9 +27,11 @@ func (s *Scanner) Census(ctx context.Context) error {
 		}
 	}
 	for _, fragments := range l.all() {
-		threads := ex.Threads
+		threads := l.threads
 		for i := range fragments {
-			threads = max(threads, ex.footerThreads(fragments[i].fragment))
+			if isRemote(fragments[i].fragment) {
+				threads = max(threads, store.RemoteRequests)
+			}
 		}
 		err := pipeline.Each(ctx, threads, len(fragments), func(ctx context.Context, _, i int) error {
 			a := &fragments[i]

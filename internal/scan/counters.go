@@ -22,8 +22,9 @@ const (
 	byPageIndex
 )
 
-// counters records what a scan does with each fragment. Stats are summed from it on demand.
-type counters struct {
+// Counters records what a scan does with each fragment. Stats are summed from it on demand.
+type Counters struct {
+	threads   int // for a census
 	listing   *fragment.Listing
 	fragments []fragmentCounters
 	meter     *store.Meter
@@ -54,8 +55,8 @@ type groupCounters struct {
 	matched              bool // as a probe has found
 }
 
-func newCounters(listing *fragment.Listing, meter *store.Meter) *counters {
-	return &counters{listing: listing, fragments: newFragmentCounters(listing.Fragments, notReached), meter: meter}
+func newCounters(listing *fragment.Listing, threads int) *Counters {
+	return &Counters{threads: threads, listing: listing, fragments: newFragmentCounters(listing.Fragments, notReached), meter: new(store.Meter)}
 }
 
 func newFragmentCounters(fragments []*fragment.Fragment, why reason) []fragmentCounters {

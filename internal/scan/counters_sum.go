@@ -3,11 +3,25 @@ package scan
 // Stats returns the counters of the latest action. It may be called while that is running; what
 // the scan has not reached counts as skipped by the limit.
 func (s *Scanner) Stats() Stats {
-	ex := s.latest.Load()
-	if ex == nil {
-		return Stats{}
+	if l := s.Counters(); l != nil {
+		return l.Stats()
 	}
-	l := ex.counters
+	return Stats{}
+}
+
+// Counters returns those of the latest action, or nil.
+func (s *Scanner) Counters() *Counters {
+	if ex := s.latest.Load(); ex != nil {
+		return ex.counters
+	}
+	return nil
+}
+
+// Fragments returns how many have a record, as a measure of the memory that l holds.
+func (l *Counters) Fragments() int { return len(l.fragments) }
+
+// Stats is [Scanner.Stats], for one scan.
+func (l *Counters) Stats() Stats {
 	var st Stats
 	for _, fragments := range l.all() {
 		for i := range fragments {
@@ -36,7 +50,7 @@ func (s *Scanner) Stats() Stats {
 	return st
 }
 
-func (l *counters) all() [][]fragmentCounters {
+func (l *Counters) all() [][]fragmentCounters {
 	if pruned := l.pruned.Load(); pruned != nil {
 		return [][]fragmentCounters{l.fragments, *pruned}
 	}

@@ -26,9 +26,9 @@ type execution struct {
 	projection *projection
 	counting   bool        // nobody sees the batches, so they may be of any length
 	planned    []*openFile // by fragment, if a plan has opened them
-	counters   *counters
+	counters   *Counters
 	probing    bool        // it only looks for the row groups that hold a limit's rows
-	probe      *counters   // of such a scan, which has shown the other row groups to be of no use
+	probe      *Counters   // of such a scan, which has shown the other row groups to be of no use
 	prefetcher *prefetcher // nil unless the scan runs on an object store
 
 	hint          atomic.Pointer[expr.Bound]
@@ -59,7 +59,7 @@ func (s *Scanner) prepare(ctx context.Context, opts Options) (ex *execution, err
 		return nil, err
 	}
 	ex.whole = st.listing
-	ex.listing, ex.filterColumns, ex.counters = st.covered(), ex.filter.Columns(), newCounters(st.listing, new(store.Meter))
+	ex.listing, ex.filterColumns, ex.counters = st.covered(), ex.filter.Columns(), newCounters(st.listing, opts.Threads)
 	ex.counters.meter.Include(st.meter)
 	if ex.filter != nil && !ex.NoPushdown {
 		ex.probe = st.probe

@@ -22,7 +22,7 @@ type Settled struct {
 	need    fragment.Need
 	listing *fragment.Listing
 	meter   *store.Meter
-	probe   *counters // of the search for a limit's rows, if there was one
+	probe   *Counters // of the search for a limit's rows, if there was one
 }
 
 // settleAttempts outlasts a few writes in a row that replace a file before its footer is read.
@@ -94,9 +94,9 @@ func (st *Settled) coverLimit(ctx context.Context, opts Options) error {
 }
 
 // countMatches returns the last fragment that the limit needs, or the one that has a fault.
-func (st *Settled) countMatches(ctx context.Context, opts Options, filter *expr.Bound) (_ *counters, last int, err error) {
+func (st *Settled) countMatches(ctx context.Context, opts Options, filter *expr.Bound) (_ *Counters, last int, err error) {
 	ex := &execution{Options: opts, listing: st.listing, filter: filter, filterColumns: filter.Columns(), projection: noColumns(),
-		counting: true, probing: true, counters: newCounters(st.listing, new(store.Meter))}
+		counting: true, probing: true, counters: newCounters(st.listing, opts.Threads)}
 	ex.Offset, ex.Limit, ex.Unordered = 0, ex.wanted(), false
 	defer st.meter.Include(ex.counters.meter)
 	var latest *fragment.Fragment

@@ -32,7 +32,10 @@ type Counters struct {
 	Tasks            atomic.Int64
 	SpilledBytes     atomic.Int64
 	IntermediateRows atomic.Int64 // rows stored in a cache, a spill file or a shuffle
-	workerRows       []paddedCount
+	// OnSpill, if set, is called by Spilled.
+	OnSpill func()
+
+	workerRows []paddedCount
 }
 
 // A paddedCount has a cache line to itself.
@@ -50,6 +53,9 @@ func NewCounters(workers int) *Counters {
 func (c *Counters) Spilled(rows, bytes int64) {
 	c.IntermediateRows.Add(rows)
 	c.SpilledBytes.Add(bytes)
+	if bytes > 0 && c.OnSpill != nil {
+		c.OnSpill()
+	}
 }
 
 // Produced counts rows that a worker's task gave to its stage.

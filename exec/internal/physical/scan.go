@@ -48,6 +48,9 @@ func (s Scan) Open(env *flow.Env, n *Node, _ []flow.Stream) (flow.Stream, error)
 // Prepared returns the scanner that has pruned the row groups of a staged plan.
 func (s Scan) Prepared() *scan.Scanner { return s.prepared }
 
+// Fragments returns those that the dataset has listed.
+func (s Scan) Fragments() []*fragment.Fragment { return s.listing.Fragments }
+
 // OpenTask returns the stream of a task's row groups, which reads no footer but theirs.
 func (s Scan) OpenTask(ctx context.Context, env *flow.Env, n *Node, j *Job, task Task) (*ScanStream, error) {
 	if s.Dataset < 0 || s.Dataset >= len(j.Datasets) {

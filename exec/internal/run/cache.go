@@ -3,7 +3,9 @@ package run
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -22,8 +24,10 @@ func (p Plan) Cache(ctx context.Context) (*Cache, error) {
 		return nil, err
 	}
 	r, logical := p.runner, prepared.logical
-	env := r.newOpener(prepared.Node, 0, 0).env
-	env.Budget = r.cached
+	action := p.Start()
+	defer action.End()
+	env := action.newOpener(prepared.Node, 0, 0).env
+	env.Budget, action.most = r.pool.Cached, r.pool.Limit-r.pool.Cached.Limit()
 	c := &Cache{schema: prepared.Schema, buffer: shuffle.NewBuffer(&env, prepared.Schema), runner: r, from: prepared.Reads()}
 	c.order = logical.Catalog.Names(logical.Columns()).Keys(logical.SortedBy(false))
 	kept := false
@@ -32,7 +36,7 @@ func (p Plan) Cache(ctx context.Context) (*Cache, error) {
 			c.buffer.Close()
 		}
 	}()
-	err = prepared.Run(ctx, r.opts.MemoryLimit-r.cached.Limit(), func(batch arrow.RecordBatch) error {
+	err = action.Run(ctx, prepared, func(batch arrow.RecordBatch) error {
 		buffered, err := c.buffer.Keep(batch)
 		c.batches = append(c.batches, buffered)
 		return err
@@ -40,10 +44,39 @@ func (p Plan) Cache(ctx context.Context) (*Cache, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.lock.Lock()
-	defer r.lock.Unlock()
-	r.buffers, kept = append(r.buffers, c.buffer), true
+	r.keep(c.buffer)
+	kept = true
 	return c, nil
+}
+
+// caches holds the rows of a runner's caches.
+type caches struct {
+	lock    sync.Mutex
+	buffers []*shuffle.Buffer
+}
+
+func (r *Runner) keep(buffer *shuffle.Buffer) {
+	r.caches.lock.Lock()
+	defer r.caches.lock.Unlock()
+	if r.shares && r.caches.buffers == nil { // or one that is never closed would keep its part of the pool for good
+		runtime.AddCleanup(r, (*caches).close, r.caches)
+	}
+	r.caches.buffers = append(r.caches.buffers, buffer)
+}
+
+func (c *caches) holds(buffer *shuffle.Buffer) bool {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	return slices.Contains(c.buffers, buffer)
+}
+
+func (c *caches) close() {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	for _, buffer := range c.buffers {
+		buffer.Close()
+	}
+	c.buffers = slices.Delete(c.buffers, 0, len(c.buffers))
 }
 
 // A Cache is a dataset of one fragment, and that fragment's file, whose row groups are batches.
@@ -71,9 +104,7 @@ func (c *Cache) Fragments(context.Context, expr.Expr) (*fragment.Listing, error)
 }
 
 func (c *Cache) open(context.Context) (format.File, error) {
-	c.runner.lock.Lock()
-	defer c.runner.lock.Unlock()
-	if !slices.Contains(c.runner.buffers, c.buffer) {
+	if !c.runner.caches.holds(c.buffer) {
 		return nil, errCacheClosed
 	}
 	return cacheFile{c}, nil
@@ -92,6 +123,7 @@ func (f cacheFile) RowGroups() []format.RowGroup {
 }
 
 func (f cacheFile) Read(ctx context.Context, group int, req *format.Request, emit flow.Emit) (counts format.Counts, err error) {
+	defer runtime.KeepAlive(f.cache.runner)
 	err = f.cache.buffer.Get(f.cache.batches[group], func(batch arrow.RecordBatch) error {
 		return format.ReadBatch(ctx, batch, req, &counts, emit)
 	})

@@ -36,10 +36,10 @@ func (c *Cache) Index(ctx context.Context) (fragment.Dataset, error) {
 
 // discard frees an index that no plan refers to, whose runner may never be closed.
 func (x *index) discard() {
-	r := x.runner
-	r.lock.Lock()
-	defer r.lock.Unlock()
-	r.buffers = slices.DeleteFunc(r.buffers, func(buffer *shuffle.Buffer) bool { return buffer == x.buffer })
+	c := x.runner.caches
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	c.buffers = slices.DeleteFunc(c.buffers, func(buffer *shuffle.Buffer) bool { return buffer == x.buffer })
 	x.buffer.Close()
 }
 

@@ -13,10 +13,17 @@ import (
 type Plan struct {
 	runner *Runner
 	query  *plan.Query
+	onEnd  func(Stats)
 }
 
 // Plan returns the plan of a query on r.
-func (r *Runner) Plan(q *plan.Query) Plan { return Plan{r, q} }
+func (r *Runner) Plan(q *plan.Query) Plan { return Plan{runner: r, query: q} }
+
+// Of returns the plan of another query, which runs as p does.
+func (p Plan) Of(q *plan.Query) Plan { return Plan{p.runner, q, p.onEnd} }
+
+// OnEnd returns the plan whose actions pass their counters to report.
+func (p Plan) OnEnd(report func(Stats)) Plan { return Plan{p.runner, p.query, report} }
 
 // Runner returns that of the plan's actions.
 func (p Plan) Runner() *Runner { return p.runner }
@@ -29,7 +36,7 @@ func (p Plan) Bind(ctx context.Context, readRows bool) (*plan.Relation, error) {
 	switch {
 	case p.runner == nil:
 		return nil, plan.ErrEmpty
-	case p.runner.counters == nil:
+	case p.runner.pool == nil:
 		return nil, errors.New("the runner is empty: make one with exec.NewRunner")
 	}
 	return plan.Bind(ctx, p.query, plan.Settings{Threads: p.runner.opts.Threads, NoPushdown: p.runner.opts.NoPushdown, ReadRows: readRows})
@@ -58,7 +65,7 @@ func (r *Runner) Prepare(ctx context.Context, bound *plan.Relation, staged bool)
 		return nil, err
 	}
 	root.Schema = bound.Schema // with its metadata, and whichever rules have applied
-	return &Prepared{root, r, logical}, nil
+	return &Prepared{root, logical}, nil
 }
 
 // Split returns a logical plan as a job for r's threads, and counts here what it prunes. It reads footers, and no rows.
@@ -67,9 +74,11 @@ func (r *Runner) Split(ctx context.Context, bound *plan.Relation) (*physical.Job
 	if err != nil {
 		return nil, err
 	}
+	action := r.start(nil)
+	defer action.End()
 	j.Root.Walk(func(n *physical.Node) {
 		if scan, ok := n.Step.(physical.Scan); ok {
-			r.remember(scan.Prepared())
+			action.remember(scan.Prepared())
 		}
 	})
 	return j, nil

@@ -3,18 +3,14 @@
 package run
 
 import (
-	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/exec/internal/optimise"
-	"github.com/dsscan/dsscan/exec/internal/shuffle"
+	"github.com/dsscan/dsscan/exec/internal/share"
 	"github.com/dsscan/dsscan/format"
-	"github.com/dsscan/dsscan/internal/mem"
-	"github.com/dsscan/dsscan/internal/scan"
 )
 
 // Options is exec.Options, with its defaults filled in.
@@ -33,56 +29,41 @@ type Options struct {
 // A Runner runs plans in this process, and counts their work. It converts to and from exec.Runner,
 // and so has no exported field.
 type Runner struct {
-	opts     Options
-	counters *Counters
-	cached   *mem.Budget // the part of the limit that caches may take
-
-	lock     sync.Mutex
-	scanners []*scan.Scanner
-	buffers  []*shuffle.Buffer
+	opts   Options
+	pool   *share.Pool
+	shares bool // the pool, with other runners
+	ledger ledger
+	caches *caches
 
 	progressLock sync.Mutex
 }
 
-// Counters is the work of all of a runner's actions, but for that of their scans.
-type Counters struct {
-	*flow.Counters
-	Stages, Returned atomic.Int64
+// NewRunner returns a runner with memory and threads of its own.
+func NewRunner(opts Options) *Runner {
+	r := &Runner{opts: opts, pool: share.NewPool(opts.MemoryLimit, opts.Threads), caches: new(caches)}
+	r.ledger.earlier.WorkerRows = make([]int64, opts.Threads)
+	return r
 }
 
-// NewRunner returns a runner.
-func NewRunner(opts Options) *Runner {
-	return &Runner{opts: opts, counters: &Counters{Counters: flow.NewCounters(opts.Threads)}, cached: mem.NewBudget(opts.MemoryLimit / 2)}
+// NewRunnerIn returns a runner that shares a pool with others.
+func NewRunnerIn(pool *share.Pool, opts Options) *Runner {
+	r := NewRunner(opts)
+	r.pool, r.shares = pool, true
+	return r
 }
 
 // Options returns those that the runner was made with.
 func (r *Runner) Options() Options { return r.opts }
 
-// Counters returns the runner's own.
-func (r *Runner) Counters() *Counters { return r.counters }
-
-// Available returns the memory that the caches leave.
-func (r *Runner) Available() int64 { return r.opts.MemoryLimit - r.cached.Used() }
-
-// Scanners returns those that the actions so far have started.
-func (r *Runner) Scanners() []*scan.Scanner {
-	r.lock.Lock()
-	defer r.lock.Unlock()
-	return slices.Clone(r.scanners)
-}
-
-func (r *Runner) remember(s *scan.Scanner) {
-	r.lock.Lock()
-	defer r.lock.Unlock()
-	r.scanners = append(r.scanners, s)
+func (r *Runner) start(onEnd func(Stats)) *Action {
+	a := &Action{Counters: flow.NewCounters(r.opts.Threads), runner: r, onEnd: onEnd, most: r.opts.MemoryLimit}
+	r.ledger.start(a)
+	return a
 }
 
 // Close frees the caches.
 func (r *Runner) Close() {
-	r.lock.Lock()
-	defer r.lock.Unlock()
-	for _, buffer := range r.buffers {
-		buffer.Close()
+	if r.caches != nil {
+		r.caches.close()
 	}
-	r.buffers = nil
 }

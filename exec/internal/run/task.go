@@ -36,7 +36,9 @@ func (r *Runner) RunTask(ctx context.Context, j *physical.Job, task physical.Tas
 	if t.stage.Exchange.Kind == plan.ByRange {
 		sorts++
 	}
-	t.opener = r.newOpener(root, r.Available(), sorts)
+	action := r.start(nil)
+	defer action.End()
+	t.opener = action.newOpener(root, r.pool.Available(), sorts)
 	t.env.Threads, t.replace = 1, func(n *physical.Node) (flow.Stream, error) { return t.streamOf(ctx, n) }
 	last := root
 	sender, sends := root.Step.(physical.Sender)
@@ -76,7 +78,7 @@ func (t *taskRun) streamOf(ctx context.Context, n *physical.Node) (flow.Stream, 
 		if err != nil {
 			return nil, err
 		}
-		scan.Started = t.runner.remember
+		scan.Started = t.action.remember
 		return scan, nil
 	case physical.Receive:
 		return flow.Serial(n.Schema, func(ctx context.Context, emit flow.Emit) error { return t.receive(ctx, s, n.Schema, emit) }), nil

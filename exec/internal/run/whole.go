@@ -1,51 +1,21 @@
 package run
 
 import (
-	"context"
-	"iter"
-
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/exec/internal/physical"
 	"github.com/dsscan/dsscan/exec/internal/plan"
-	"github.com/dsscan/dsscan/exec/internal/shuffle"
-	"github.com/dsscan/dsscan/internal/mem"
 	"github.com/dsscan/dsscan/internal/pipeline"
 )
 
 // A Prepared is a physical plan that runs once, in this process.
 type Prepared struct {
 	*physical.Node
-	runner  *Runner
 	logical *plan.Node
-}
-
-// Batches runs the plan within so much memory, and counts the rows that it returns.
-func (p *Prepared) Batches(ctx context.Context, memory int64) iter.Seq2[arrow.RecordBatch, error] {
-	return pipeline.Seq(func(yield func(arrow.RecordBatch) error) error {
-		return p.Run(ctx, memory, func(batch arrow.RecordBatch) error {
-			p.runner.counters.Returned.Add(batch.NumRows())
-			return yield(batch)
-		})
-	})
-}
-
-// Run passes the rows to emit, in batches of just the plan's schema.
-func (p *Prepared) Run(ctx context.Context, memory int64, emit flow.Emit) error {
-	ctx, stop := p.runner.watch(ctx)
-	defer stop()
-	stream, err := p.runner.newOpener(p.Node, memory, 0).open(p.Node)
-	if err != nil {
-		return err
-	}
-	p.runner.counters.Stages.Add(int64(p.Stages()))
-	return stream.InOrder(ctx, nil, shuffle.Conformed(p.runner.opts.Allocator, p.Schema, emit))
 }
 
 // An opener turns nodes into operators, and shares the memory among them.
 type opener struct {
-	runner *Runner
+	action *Action
 	env    flow.Env
 	share  int64
 	tight  bool // a thread has under tightMemory
@@ -62,23 +32,28 @@ const (
 
 // newOpener gives three quarters of the memory to the steps that store rows and to so many other
 // holders, and a part of the rest to the batches that wait for their turn. What is left is for the batches being decoded.
-func (r *Runner) newOpener(root *physical.Node, memory, holders int64) *opener {
-	root.Walk(func(n *physical.Node) {
-		if n.Stores {
-			holders++
-		}
-	})
-	o := &r.opts
-	return &opener{runner: r, share: memory / 4 * 3 / max(holders, 1), tight: memory/int64(o.Threads) < tightMemory, env: flow.Env{
+func (a *Action) newOpener(root *physical.Node, memory, others int64) *opener {
+	o := &a.runner.opts
+	return &opener{action: a, share: memory / 4 * 3 / max(holders(root)+others, 1), tight: memory/int64(o.Threads) < tightMemory, env: flow.Env{
 		Threads: o.Threads, BatchRows: o.BatchRows, Allocator: o.Allocator, TempDir: o.TempDir, Plain: o.NoPushdown,
 		ReadAhead: max(min(memory/16, pipeline.Options{Threads: o.Threads}.WithDefaults().ReadAhead), 1),
-		Notify:    o.Notify, Counters: r.counters.Counters,
+		Notify:    o.Notify, Counters: a.Counters,
 	}}
+}
+
+// holders counts the steps that store rows.
+func holders(root *physical.Node) (count int64) {
+	root.Walk(func(n *physical.Node) {
+		if n.Stores {
+			count++
+		}
+	})
+	return count
 }
 
 func (o *opener) envOf(n *physical.Node) *flow.Env {
 	env := o.env
-	env.Budget, env.Unordered = mem.NewBudget(o.share), n.Unordered
+	env.Budget, env.Unordered = o.action.newBudget(o.share), n.Unordered
 	return &env
 }
 
@@ -96,7 +71,7 @@ func (o *opener) open(n *physical.Node) (stream flow.Stream, err error) {
 	}
 	stream, err = n.Step.Open(o.envOf(n), n, inputs)
 	if scan, ok := stream.(*physical.ScanStream); ok {
-		scan.Started = o.runner.remember
+		scan.Started = o.action.remember
 		if o.tight {
 			scan.Hint(flow.Hint{BatchRows: tightBatchRows})
 		}

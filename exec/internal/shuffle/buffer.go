@@ -50,7 +50,7 @@ func (b *Buffer) Keep(batch arrow.RecordBatch) (Buffered, error) {
 	b.lock.Unlock()
 	if buffered.batch == nil && err == nil {
 		buffered.ref, err = b.file.Write(batch)
-		b.env.Counters.SpilledBytes.Add(buffered.ref.Bytes)
+		b.env.Counters.Spilled(0, buffered.ref.Bytes)
 	}
 	return buffered, err
 }
