@@ -78,8 +78,8 @@ func Encode(leaf *Leaf, batches []arrow.RecordBatch, opts Options) (*Chunk, erro
 	return chunk, nil
 }
 
-func (e *encoder) encode(chunk *Chunk, leaf *Leaf, batches []arrow.RecordBatch, opts Options) (err error) {
-	e.def, e.rep, e.pages = e.def[:0], e.rep[:0], e.pages[:0]
+func (e *encoder) encode(chunk *Chunk, leaf *Leaf, batches []arrow.RecordBatch, opts Options) error {
+	e.def, e.rep = e.def[:0], e.rep[:0]
 	e.values.reset(leaf.width)
 	e.reserve(leaf, batches)
 	for _, batch := range batches {
@@ -87,6 +87,12 @@ func (e *encoder) encode(chunk *Chunk, leaf *Leaf, batches []arrow.RecordBatch, 
 			return err
 		}
 	}
+	return e.encodeColumn(chunk, leaf, opts)
+}
+
+// encodeColumn encodes the levels and the values that the encoder holds.
+func (e *encoder) encodeColumn(chunk *Chunk, leaf *Leaf, opts Options) (err error) {
+	e.pages = e.pages[:0]
 	if leaf.maxRep == 0 {
 		e.cutFlat(leaf, opts.PageRows)
 	} else {
@@ -106,6 +112,9 @@ func (e *encoder) encode(chunk *Chunk, leaf *Leaf, batches []arrow.RecordBatch, 
 				return fmt.Errorf("%.40q is not among the values of its Polars Enum", value)
 			}
 		}
+	}
+	if coded && len(leaf.ranks) > 0 {
+		e.dictionary.sortBy(leaf.ranks)
 	}
 	if !leaf.isNumber() {
 		whole = e.boundPages(leaf, coded)

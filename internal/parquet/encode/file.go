@@ -3,6 +3,7 @@ package encode
 import (
 	"encoding/binary"
 	"io"
+	"slices"
 
 	pq "github.com/parquet-go/parquet-go/format"
 )
@@ -118,7 +119,12 @@ func (f *File) Finish(metadata []pq.KeyValue) error {
 	for range leaves {
 		end.ColumnOrders = append(end.ColumnOrders, pq.ColumnOrder{Value: &pq.TypeDefinedOrder{}})
 	}
-	_, length := f.write(f.marshal(&end))
+	encoded := f.marshal(&end)
+	if f.schema.encoded != nil && f.err == nil {
+		const emptyList = 3 // its place, after the version and the header of its own field
+		encoded = slices.Concat(encoded[:emptyList], f.schema.encoded, encoded[emptyList+1:])
+	}
+	_, length := f.write(encoded)
 	f.write(append(binary.LittleEndian.AppendUint32(nil, uint32(length)), magic...))
 	f.flush()
 	return f.err

@@ -31,6 +31,7 @@ const maxDepth = 200
 type Schema struct {
 	Leaves   []*Leaf
 	elements []pq.SchemaElement
+	encoded  []byte // in place of the elements, if they are another file's
 }
 
 // A Leaf is one stored column.
@@ -49,6 +50,7 @@ type Leaf struct {
 	storage        structs.Storage
 	categorical    bool            // to Polars, which can then read only dictionary pages
 	enum           map[string]bool // the only values that Polars can read, or nil
+	ranks          map[string]int  // the order of its dictionary, or nil
 	encoding       pq.Encoding
 }
 
