@@ -163,7 +163,7 @@ func TestMistakesNameTheirStep(t *testing.T) {
 		`step 2 (filter): `:                         p.Filter(expr.MustParse("m3 / region > 1")).Limit(1),
 		`step 3 (select): `:                         p.Limit(1).Select(expr.Col("m4")),
 		`step 2 (group): sum needs numbers`:         agg("sum(region)"),
-		`unknown function "mode"`:                   agg("1 + mode(m3)"),
+		`unknown function "kurtosis"`:               agg("1 + kurtosis(m3)"),
 		`"m3" is neither a group key`:               agg("m3 + count(*)"),
 		`cannot be inside another`:                  agg("sum(max(m3))"),
 		`the quantile must be from 0 to 1`:          agg("quantile_cont(m3, 2)"),

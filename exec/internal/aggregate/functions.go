@@ -9,150 +9,204 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/rowkey"
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/keys"
 )
-
-// A Call is an aggregate function applied to columns.
-type Call struct {
-	Func        string
-	Args        []int // column numbers; none for count(*)
-	Distinct    bool
-	IgnoreNulls bool    // of first and last
-	Fraction    float64 // of quantile_cont
-}
 
 // ResultType checks a call, and returns the type of its results.
 func ResultType(call Call, types []arrow.DataType) (arrow.DataType, error) {
-	return new(States).add(call, types)
+	call.Source = 0
+	s := States{bySource: make([][]*member, 1), byName: map[string]*member{}}
+	out, err := s.choose(call, types)
+	return out.typ, err
 }
 
-// UsesOrder reports whether the call's result depends on the order of the rows.
-func (c Call) UsesOrder() bool { return c.Func == "first" || c.Func == "last" }
-
-// KeepsValues reports whether the call needs FinishQuantiles.
-func (c Call) KeepsValues() bool { return c.Func == "median" || c.Func == "quantile_cont" }
-
-// IgnoresRepeats reports whether DISTINCT makes no difference to the call.
-func (c Call) IgnoresRepeats() bool {
-	switch c.Func {
-	case "min", "max", "any_value", "bool_and", "bool_or":
-		return true
-	}
-	return false
+func (c Call) refuse(t arrow.DataType, needs string) (output, error) {
+	return output{}, fmt.Errorf("%s needs %s, not %s", c.Func, needs, cell.TypeName(t))
 }
 
-func (s *States) add(call Call, types []arrow.DataType) (arrow.DataType, error) {
-	args := make([]arrow.DataType, len(call.Args))
-	for i, arg := range call.Args {
-		args[i] = column.Decoded(types[arg])
-	}
+func (c Call) checkArity() error {
 	want := 1
-	switch call.Func {
-	case "corr", "covar_samp", "covar_pop":
+	switch {
+	case c.Is("corr", "covar_samp", "covar_pop"), c.picksByValue():
 		want = 2
-	case "count":
-		want = min(len(args), 1)
+	case c.Is(Turn), c.Is("count") && len(c.Args) == 0 && !c.Distinct:
+		want = 0
 	}
-	if len(args) != want {
-		return nil, fmt.Errorf("%s takes %s", call.Func, []string{"no column", "one argument", "two arguments"}[want])
+	if len(c.Args) != want {
+		return fmt.Errorf("%s takes %s", c.Func, []string{"no column", "one argument", "two arguments"}[want])
 	}
-	if call.Distinct && (want != 1 || call.UsesOrder()) {
-		return nil, fmt.Errorf("%s does not take DISTINCT here", call.Func)
-	}
-	out, t, err := s.choose(call, args)
-	s.outputs = append(s.outputs, out)
-	return t, err
+	return nil
 }
 
 // choose finds the accumulator and the finisher of a call.
-func (s *States) choose(call Call, args []arrow.DataType) (output, arrow.DataType, error) {
-	refuse := func(t arrow.DataType, needs string) (output, arrow.DataType, error) {
-		return output{}, nil, fmt.Errorf("%s needs %s, not %s", call.Func, needs, cell.TypeName(t))
+func (s *States) choose(call Call, types []arrow.DataType) (output, error) {
+	if err := call.checkArity(); err != nil {
+		return output{}, err
 	}
-	if call.Func == "count" {
-		if call.Distinct && !rowkey.Supports(args[0]) {
-			return refuse(args[0], "values that can be compared")
+	for _, key := range call.OrderBy {
+		if !rowkey.Supports(types[key.Column]) {
+			return call.refuse(types[key.Column], "an ORDER BY of values that have an order")
 		}
+	}
+	args := make([]arrow.DataType, len(call.Args))
+	for i, arg := range call.Args {
+		args[i] = column.Decoded(types[arg])
+		if !rowkey.Supports(args[i]) && (call.Distinct || !call.Is("count")) {
+			return call.refuse(args[i], "values that can be compared")
+		}
+	}
+	if call.UsesOrder() || call.Is("any_value") {
+		return s.ordered(call, args, types)
+	}
+	call.OrderBy = nil
+	if call.Is("count") {
 		p, _ := share(s, call, "count", counter{})
-		return output{p, finishCount}, arrow.PrimitiveTypes.Int64, nil
+		return output{p, finishCount, arrow.PrimitiveTypes.Int64}, nil
 	}
 	t, in := args[0], readerOf(args[0])
-	switch call.Func {
-	case "first", "last", "any_value":
-		if !rowkey.Supports(t) {
-			return refuse(t, "another type")
-		}
-		keepsNulls := call.UsesOrder() && !call.IgnoreNulls
-		p, a := share(s, call, fmt.Sprint(call.Func, keepsNulls), &picker{typ: t, latest: call.Func == "last"})
-		p.keepsNulls = keepsNulls
-		return output{p, a.finish}, t, nil
+	switch call.function() {
+	case "approx_count_distinct":
+		p, a := share(s, call, "distinct sketch", newDistinctSketches(t))
+		return output{p, a.finish, arrow.PrimitiveTypes.Int64}, nil
+	case "median", "quantile_cont", "quantile_disc", "approx_quantile":
+		return s.quantile(call, t, types)
 	case "bool_and", "bool_or", "count_if":
 		if t.ID() != arrow.BOOL && t.ID() != arrow.NULL {
-			return refuse(t, "a condition")
+			return call.refuse(t, "a condition")
 		}
-		if call.Func == "count_if" {
+		if call.Is("count_if") {
 			p, a := share(s, call, "sum", &exactSum{in: in})
-			return output{p, a.finishCount}, arrow.PrimitiveTypes.Int64, nil
+			return output{p, a.finishCount, arrow.PrimitiveTypes.Int64}, nil
 		}
-		return s.extreme(call, arrow.FixedWidthTypes.Boolean, call.Func == "bool_or"), arrow.FixedWidthTypes.Boolean, nil
+		return s.extreme(call, arrow.FixedWidthTypes.Boolean, call.Is("bool_or")), nil
 	case "min", "max":
 		if in.kind == other && comparerOf(t) == nil {
-			return refuse(t, "values that have an order")
+			return call.refuse(t, "values that have an order")
 		}
-		return s.extreme(call, t, call.Func == "max"), t, nil
+		return s.extreme(call, t, call.Is("max")), nil
 	case "sum":
 		if in.kind == float {
 			p, _ := share(s, call, "sum", &floatSum{in: in})
-			return output{p, finishFloats(floatSumState.total)}, arrow.PrimitiveTypes.Float64, nil
+			return output{p, finishFloats(floatSumState.total), arrow.PrimitiveTypes.Float64}, nil
 		}
 		if total := sumType(t); total != nil {
 			p, a := share(s, call, "sum", &exactSum{in: in})
-			return output{p, a.finishSum(total)}, total, nil
+			return output{p, a.finishSum(total), total}, nil
+		}
+	case "avg":
+		if fine := fineTimeOf(t); fine != nil {
+			p, a := share(s, call, "sum", &exactSum{in: in})
+			return output{p, a.finishMeanTime(t, fine), fine}, nil
 		}
 	}
 	for _, t := range args {
-		if id := t.ID(); !arrow.IsInteger(id) && !arrow.IsFloating(id) && !arrow.IsDecimal(id) && id != arrow.NULL {
-			return refuse(t, "numbers")
+		if !isNumber(t) {
+			return call.refuse(t, "numbers")
 		}
 	}
-	out, err := s.statistic(call, args)
-	return out, arrow.PrimitiveTypes.Float64, err
+	return s.statistic(call, args)
+}
+
+func isNumber(t arrow.DataType) bool {
+	return arrow.IsInteger(t.ID()) || arrow.IsFloating(t.ID()) || arrow.IsDecimal(t.ID()) || t.ID() == arrow.NULL
+}
+
+// ordered is choose for the functions that go by the order of the rows.
+func (s *States) ordered(call Call, args, types []arrow.DataType) (output, error) {
+	if call.Is(Turn) {
+		p, a := share(s, call, Turn, newChooser(nil, orderingOf(call, types), false))
+		return output{p, a.finishTurn, arrow.BinaryTypes.Binary}, nil
+	}
+	t, needed := args[0], call.Args
+	if call.Is("first", "last") && !call.IgnoreNulls || call.Is("list", "arg_min_null", "arg_max_null") {
+		needed = needed[1:]
+	}
+	collect := func(result arrow.DataType, r reducer) (output, error) {
+		fresh := &collector{typ: result, order: orderingOf(call, types), reducer: r}
+		p, a := shareWithNulls(s, call, fmt.Sprintf("%s %q", call.function(), call.Separator), needed, fresh)
+		return output{p, a.finish, result}, nil
+	}
+	switch {
+	case call.Is("list"):
+		return collect(arrow.ListOf(t), listed())
+	case call.Is("mode"):
+		return collect(t, commonest(t))
+	case call.Is("string_agg"):
+		if id := t.ID(); id != arrow.STRING && id != arrow.LARGE_STRING && id != arrow.STRING_VIEW && id != arrow.NULL {
+			return call.refuse(t, "text")
+		}
+		return collect(arrow.BinaryTypes.String, joined(call.Separator))
+	case call.picksByValue():
+		by := keys.Key{Column: call.Args[1], Descending: call.Is("arg_max", "arg_max_null")}
+		call.Args, call.OrderBy = call.Args[:1], append([]keys.Key{by}, call.OrderBy...)
+	}
+	latest := call.Is("last")
+	name := fmt.Sprint("latest ", latest)
+	if len(call.OrderBy) == 0 {
+		p, a := shareWithNulls(s, call, name, needed, &picker{typ: t, latest: latest})
+		return output{p, a.finish, t}, nil
+	}
+	p, a := shareWithNulls(s, call, name, needed, newChooser(t, orderingOf(call, types), latest))
+	return output{p, a.finish, t}, nil
 }
 
 func (s *States) extreme(call Call, t arrow.DataType, greatest bool) output {
 	name := fmt.Sprint("greatest ", greatest)
 	if compare := comparerOf(t); compare != nil {
 		p, a := share(s, call, name, &picker{typ: t, compare: compare, latest: greatest})
-		return output{p, a.finish}
+		return output{p, a.finish, t}
 	}
 	p, a := share(s, call, name, newExtreme(t, greatest))
-	return output{p, a.finish}
+	return output{p, a.finish, t}
+}
+
+// quantile is choose for the functions of a place among the sorted values.
+func (s *States) quantile(call Call, t arrow.DataType, types []arrow.DataType) (output, error) {
+	q, err := newQuery(call, t)
+	switch {
+	case err != nil:
+		return output{}, err
+	case q.in.kind == other:
+		call.OrderBy = []keys.Key{{Column: call.Args[0]}}
+		fresh := &collector{typ: q.resultType(), order: orderingOf(call, types), reducer: q.reducer()}
+		p, a := share(s, call, fmt.Sprint("values at", q.fractions, q.listed, q.descending), fresh)
+		return output{p, a.finish, a.typ}, nil
+	case call.Is("approx_quantile"):
+		p, a := share(s, call, "quantile sketch", &quantileSketches{in: q.in})
+		return output{p, a.finisher(q), q.resultType()}, nil
+	}
+	p, a := share(s, call, fmt.Sprint("quantiles ", q.in.rounds), &quantiles{in: q.in})
+	return output{p, a.finisher(q), q.resultType()}, nil
 }
 
 // statistic is choose for the functions from numbers to a float.
 func (s *States) statistic(call Call, args []arrow.DataType) (output, error) {
 	in := readerOf(args[0])
+	floats := func(p *member, finish finisher) (output, error) {
+		return output{p, finish, arrow.PrimitiveTypes.Float64}, nil
+	}
 	variance := func(lost float64, then func(float64) float64) (output, error) {
 		p, _ := share(s, call, "moments", &moments{in: in})
-		return output{p, finishFloats(func(m momentsState) (float64, bool) { return then(m.squares / (m.n - lost)), m.n > lost })}, nil
+		return floats(p, finishFloats(func(m momentsState) (float64, bool) { return then(m.squares / (m.n - lost)), m.n > lost }))
 	}
 	pair := func(result func(comomentsState) (float64, bool)) (output, error) {
 		p, _ := share(s, call, "comoments", &comoments{x: in, y: readerOf(args[1])})
-		return output{p, finishFloats(result)}, nil
+		return floats(p, finishFloats(result))
 	}
 	same := func(v float64) float64 { return v }
-	switch call.Func {
-	case "avg", "mean":
+	switch call.function() {
+	case "avg":
 		if in.kind == float {
 			p, _ := share(s, call, "sum", &floatSum{in: in})
-			return output{p, finishFloats(floatSumState.mean)}, nil
+			return floats(p, finishFloats(floatSumState.mean))
 		}
 		p, a := share(s, call, "sum", &exactSum{in: in})
-		return output{p, a.finishMean}, nil
-	case "variance", "var_samp":
+		return floats(p, a.finishMean)
+	case "var_samp":
 		return variance(1, same)
 	case "var_pop":
 		return variance(0, same)
-	case "stddev", "stddev_samp":
+	case "stddev_samp":
 		return variance(1, math.Sqrt)
 	case "stddev_pop":
 		return variance(0, math.Sqrt)
@@ -162,15 +216,6 @@ func (s *States) statistic(call Call, args []arrow.DataType) (output, error) {
 		return pair(func(m comomentsState) (float64, bool) { return m.products / (m.n - 1), m.n > 1 })
 	case "covar_pop":
 		return pair(func(m comomentsState) (float64, bool) { return m.products / m.n, m.n > 0 })
-	case "median":
-		call.Fraction = 0.5
-		fallthrough
-	case "quantile_cont":
-		if !(call.Fraction >= 0 && call.Fraction <= 1) {
-			return output{}, fmt.Errorf("the quantile must be from 0 to 1, not %v", call.Fraction)
-		}
-		p, a := share(s, call, "quantiles", &quantiles{in: in})
-		return output{p, a.finisher(call.Fraction)}, nil
 	}
 	return output{}, fmt.Errorf("%s is not an aggregate function", call.Func)
 }

@@ -5,9 +5,7 @@ import (
 	"math/big"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/float16"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/dsscan/dsscan/exec/internal/rowkey"
 	"github.com/dsscan/dsscan/internal/cell"
@@ -162,55 +160,4 @@ func bigOf(limbs []uint64) *big.Int {
 		n.Lsh(n, 64).Add(n, new(big.Int).SetUint64(limbs[i]))
 	}
 	return n
-}
-
-const signBit = 1 << 63
-
-// rankOf maps floats to integers in the same order. NaN is above every number.
-func rankOf(v float64) uint64 {
-	if v != v {
-		return math.MaxUint64
-	}
-	bits := math.Float64bits(v)
-	return bits ^ (uint64(int64(bits)>>63) | signBit)
-}
-
-// floatOf undoes rankOf. Rank 0 is NaN too.
-func floatOf(rank uint64) float64 {
-	if rank == 0 || rank == math.MaxUint64 {
-		return math.NaN()
-	}
-	return math.Float64frombits(rank ^ (uint64(int64(^rank)>>63) | signBit))
-}
-
-// results builds an array of a fixed-width type, with a value or a null for each group in [lo, hi).
-func results[T any](alloc memory.Allocator, t arrow.DataType, lo, hi int, of func(group uint32) (T, bool)) arrow.Array {
-	buffer, values := column.NewBuffer[T](alloc, hi-lo)
-	defer buffer.Release()
-	var null []bool
-	for i := range values {
-		value, valid := of(uint32(lo + i))
-		if !valid {
-			if null == nil {
-				null = make([]bool, len(values))
-			}
-			null[i], value = true, *new(T)
-		}
-		values[i] = value
-	}
-	validity, nulls := rowkey.Validity(alloc, null)
-	if validity != nil {
-		defer validity.Release()
-	}
-	data := array.NewData(t, hi-lo, []*memory.Buffer{validity, buffer}, nil, nulls, 0)
-	defer data.Release()
-	return array.MakeFromData(data)
-}
-
-func finishFloats[S any](result func(S) (float64, bool)) finisher {
-	return func(alloc memory.Allocator, s slots, lo, hi int) (arrow.Array, error) {
-		return results(alloc, arrow.PrimitiveTypes.Float64, lo, hi, func(group uint32) (float64, bool) {
-			return result(*state[S](s, group))
-		}), nil
-	}
 }

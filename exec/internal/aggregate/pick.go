@@ -18,8 +18,28 @@ type picker struct {
 	typ     arrow.DataType
 	compare func(a, b []byte) int
 	latest  bool
-	heap    []uint64
-	cells   rowkey.Cells
+	heap
+	cells rowkey.Cells
+}
+
+// A heap holds the tails that are written over in place.
+type heap struct{ stored []uint64 }
+
+// allot returns new room for a tail. It at least doubles, so that what is abandoned is less than what is used.
+func (h *heap) allot(need, had uint32) (start, room uint32) {
+	start, room = uint32(len(h.stored)), max(need, 2*had)
+	h.stored = rowkey.Grow(h.stored, len(h.stored)+int(room))
+	clear(h.stored[start:])
+	return start, room
+}
+
+func (*heap) seal(slots, int) {}
+func (h *heap) bytes() int    { return 8 * len(h.stored) }
+func (h *heap) reset()        { h.stored = h.stored[:0] }
+
+func (h *heap) free() {
+	mem.Put(h.stored)
+	h.stored = nil
 }
 
 type pickState struct {
@@ -60,22 +80,14 @@ func compareDecimals(a, b []byte) int {
 	return order
 }
 
-func (*picker) words() int      { return 4 }
-func (*picker) seal(slots, int) {}
-func (a *picker) bytes() int    { return 8 * len(a.heap) }
-func (a *picker) reset()        { a.heap = a.heap[:0] }
-
-func (a *picker) free() {
-	mem.Put(a.heap)
-	a.heap = nil
-}
+func (*picker) words() int { return 4 }
 
 func (a *picker) tail(s slots, group uint32) []uint64 {
 	p := state[pickState](s, group)
-	return a.heap[p.start:][:(p.size+7)/8]
+	return a.stored[p.start:][:(p.size+7)/8]
 }
 
-func (a *picker) value(p *pickState) []byte { return column.Cast[byte](a.heap[p.start:])[:p.size] }
+func (a *picker) value(p *pickState) []byte { return column.Cast[byte](a.stored[p.start:])[:p.size] }
 
 func (a *picker) consider(p *pickState, has presence, value []byte, place [2]int64) {
 	if p.has != nothing {
@@ -89,20 +101,17 @@ func (a *picker) consider(p *pickState, has presence, value []byte, place [2]int
 			return
 		}
 	}
-	// Room at least doubles, so that what is abandoned is less than what is used.
 	if need := uint32(len(value)+7) / 8; need > p.room {
-		p.start, p.room = uint32(len(a.heap)), max(need, 2*p.room)
-		a.heap = rowkey.Grow(a.heap, len(a.heap)+int(p.room))
-		clear(a.heap[p.start:])
+		p.start, p.room = a.allot(need, p.room)
 	}
 	p.size, p.has, p.place = uint32(len(value)), has, place
 	copy(a.value(p), value)
 }
 
 func (a *picker) update(s slots, groups []uint32, args []rowkey.Column, at Place) {
-	c, row := &args[0], at.Batch<<32+int64(at.Row)
+	c := &args[0]
 	for i, group := range groups {
-		switch place := [2]int64{at.Task, row + int64(i)}; {
+		switch place := at.of(i); {
 		case group == 0:
 		case c.Index[i] < 0:
 			a.consider(state[pickState](s, group), aNull, nil, place)
@@ -122,7 +131,7 @@ func (a *picker) merge(s slots, groups []uint32, from source) {
 
 func (a *picker) finish(alloc memory.Allocator, s slots, lo, hi int) (arrow.Array, error) {
 	n, c := hi-lo, &a.cells
-	*c = rowkey.Cells{Data: column.Cast[byte](a.heap), Start: rowkey.Sized(c.Start, n), Len: rowkey.Sized(c.Len, n), Null: rowkey.Sized(c.Null, n)}
+	*c = rowkey.Cells{Data: column.Cast[byte](a.stored), Start: rowkey.Sized(c.Start, n), Len: rowkey.Sized(c.Len, n), Null: rowkey.Sized(c.Null, n)}
 	for i := range n {
 		p := state[pickState](s, uint32(lo+i))
 		c.Start[i], c.Len[i], c.Null[i] = 8*p.start, p.size, p.has != aValue

@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	"errors"
+	"math/bits"
 	"unsafe"
 
 	"github.com/dsscan/dsscan/exec/internal/rowkey"
@@ -97,11 +98,13 @@ type Records struct {
 	rowkey.Keys
 	places []recordPlace
 	rows   []uint64 // their states, in full
+	// Each place's tail is that of the member with this rank, since members read theirs in turn.
+	tailRank int
 }
 
 type recordPlace struct {
-	shape      uint64
-	tails, end uint32
+	shape     uint64
+	tail, end uint32
 }
 
 // Record returns the shape and the words of record i.
@@ -145,7 +148,7 @@ func (s *States) Parse(r *Records, words []uint64, most int, visit func() error)
 				row[to] = words[state+from]
 			}
 		}
-		r.Spans, r.places = spans[:n], places[:n]
+		r.Spans, r.places, r.tailRank = spans[:n], places[:n], 0
 		r.Rehash()
 		if err := visit(); err != nil {
 			return err
@@ -157,11 +160,29 @@ func (s *States) Parse(r *Records, words []uint64, most int, visit func() error)
 // A source addresses one accumulator's words and tail in every record.
 type source struct {
 	*Records
-	offset, stride, tailRank int
+	offset, stride int
 }
 
-func (s *States) sourceOf(p *member, records *Records) source {
-	return source{records, p.offset, s.stride, p.tailRank}
+// sourceOf returns a member's source, which is valid until the next.
+func (s *States) sourceOf(p *member, r *Records) source {
+	if p.tailRank < r.tailRank {
+		for i, span := range r.Spans {
+			r.places[i].tail = span.Start + span.Len + uint32(s.stride-constantsIn(r.places[i].shape))
+		}
+		r.tailRank = 0
+	}
+	for ; r.tailRank < p.tailRank; r.tailRank++ {
+		for i := range r.places {
+			r.places[i].tail += 1 + uint32(r.Words[r.places[i].tail])
+		}
+	}
+	return source{r, p.offset, s.stride}
+}
+
+// constantsIn counts the words that a record of that shape leaves out.
+func constantsIn(shape uint64) int {
+	codes := shape >> codesShift & (1<<(2*codedWords) - 1)
+	return bits.OnesCount64((codes | codes>>1) & 0x5555_5555)
 }
 
 func stored[T any](from *source, i int) *T {
@@ -169,9 +190,6 @@ func stored[T any](from *source, i int) *T {
 }
 
 func (from *source) tail(i int) []uint64 {
-	words := from.Words[from.places[i].tails:]
-	for range from.tailRank {
-		words = words[1+words[0]:]
-	}
+	words := from.Words[from.places[i].tail:]
 	return words[1 : 1+words[0]]
 }

@@ -43,12 +43,24 @@ func moveBelow(values []uint64, pivot uint64) (below int) {
 
 // selectByDigits returns the values that would be at the given places if all were sorted.
 // It keeps none of them: each pass settles the next 16 bits of every answer.
-func selectByDigits(places []int, tails tailReplay) ([]uint64, error) {
+func selectByDigits(places []int, tails tailReplay) (found []uint64, err error) {
+	const atOnce = 16 // each place has half a megabyte of counts
+	for some := range slices.Chunk(places, atOnce) {
+		values, err := selectSomeByDigits(some, tails)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, values...)
+	}
+	return found, nil
+}
+
+func selectSomeByDigits(places []int, tails tailReplay) ([]uint64, error) {
 	const digit = 16
 	found, counts := make([]uint64, len(places)), make([][1 << digit]int, len(places))
 	for shift := 64 - digit; shift >= 0; shift -= digit {
 		clear(counts)
-		err := tails(func(_ int, values []uint64) {
+		err := tails(func(values []uint64) {
 			for i, prefix := range found {
 				if slices.Index(found, prefix) < i {
 					continue

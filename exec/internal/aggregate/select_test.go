@@ -16,8 +16,8 @@ func TestSelectionsAgreeWithSorting(t *testing.T) {
 			values[i] = base - r.Uint64N(span)
 		}
 		sorted, k, other := slices.Sorted(slices.Values(values)), r.IntN(len(values)), r.IntN(len(values))
-		found, _ := selectByDigits([]int{k, other}, func(visit func(int, []uint64)) error {
-			visit(1, values)
+		found, _ := selectByDigits([]int{k, other}, func(visit func([]uint64)) error {
+			visit(values)
 			return nil
 		})
 		selectNth(values, k)

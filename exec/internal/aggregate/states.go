@@ -10,6 +10,7 @@
 package aggregate
 
 import (
+	"fmt"
 	"slices"
 	"unsafe"
 
@@ -49,6 +50,9 @@ type Place struct {
 	Row int
 }
 
+// of returns the place of the ith row from p on, as numbers that compare in its order.
+func (p Place) of(i int) [2]int64 { return [2]int64{p.Task, p.Batch<<32 + int64(p.Row+i)} }
+
 // slots addresses one accumulator's words in every group's row.
 type slots struct {
 	base   unsafe.Pointer
@@ -62,22 +66,28 @@ func state[T any](s slots, group uint32) *T {
 // A member is one of the accumulators of a States, and its place.
 type member struct {
 	accumulator
-	name       string // members of one name and arguments are shared
-	args       []int
-	distinct   bool
-	keepsNulls bool // it gets the rows that are null in their own groups
-	offset     int  // in a row
-	tailRank   int  // among the tailed members
+	args     []int // the call's arguments, and then the keys of its order
+	needed   []int // the columns whose nulls leave a row out
+	filter   *int
+	offset   int // in a row
+	tailRank int // among the tailed members
 }
 
+// An output is where a call's results come from.
 type output struct {
 	member *member
 	finish finisher
+	typ    arrow.DataType
 }
 
 // States holds the states of some calls, for one goroutine.
 type States struct {
+	// Sort, if it is set, orders the values of a group that are too many for FinishQuantiles to hold.
+	Sort Sorter
+
 	members, tailed []*member
+	bySource        [][]*member
+	byName          map[string]*member
 	outputs         []output
 	stride          int
 	rows            []uint64
@@ -92,27 +102,38 @@ type States struct {
 	kept     []int
 }
 
-// New returns empty states for calls on columns of the given types.
-func New(calls []Call, types []arrow.DataType) (*States, error) {
-	s := &States{}
+// New returns empty states for calls on columns of the given types: one list of them for each Source.
+func New(calls []Call, types ...[]arrow.DataType) (*States, error) {
+	s := &States{bySource: make([][]*member, len(types)), byName: map[string]*member{}}
 	for _, call := range calls {
-		if _, err := s.add(call, types); err != nil {
+		out, err := s.choose(call, types[call.Source])
+		if err != nil {
 			return nil, err
 		}
+		s.outputs = append(s.outputs, out)
 	}
 	s.Reset()
 	return s, nil
 }
 
 // share returns the accumulator of that name for the call, which is fresh if there was none.
+// It gets no row where an argument is null.
 func share[A accumulator](s *States, call Call, name string, fresh A) (*member, A) {
-	for _, p := range s.members {
-		if p.name == name && p.distinct == call.Distinct && slices.Equal(p.args, call.Args) {
-			return p, p.accumulator.(A)
-		}
+	return shareWithNulls(s, call, name, call.Args, fresh)
+}
+
+// shareWithNulls is share for an accumulator that only goes without the nulls of the needed columns.
+func shareWithNulls[A accumulator](s *States, call Call, name string, needed []int, fresh A) (*member, A) {
+	name = fmt.Sprint(name, needed, call.Source, call.Inputs())
+	if p, ok := s.byName[name]; ok {
+		return p, p.accumulator.(A)
 	}
-	p := &member{accumulator: fresh, name: name, args: call.Args, distinct: call.Distinct, offset: s.stride, tailRank: len(s.tailed)}
+	p := &member{accumulator: fresh, args: slices.Clone(call.Args), needed: needed, filter: call.Filter, offset: s.stride, tailRank: len(s.tailed)}
+	for _, key := range call.OrderBy {
+		p.args = append(p.args, key.Column)
+	}
 	s.members, s.stride = append(s.members, p), s.stride+fresh.words()
+	s.byName[name], s.bySource[call.Source] = p, append(s.bySource[call.Source], p)
 	if _, ok := p.accumulator.(tailed); ok {
 		s.tailed = append(s.tailed, p)
 	}
@@ -158,22 +179,23 @@ func (s *States) Bytes() (rows, tails int) {
 	return 8 * len(s.rows), tails
 }
 
-// Update adds rows to their groups, for the calls that are not DISTINCT.
+// Update adds rows to their groups, for the calls whose Source is 0.
 // Grow must have made room for the groups. If alike is set, any of them will do for any row.
 func (s *States) Update(groups []uint32, alike bool, columns []rowkey.Column, at Place) {
+	s.UpdateFrom(0, groups, alike, columns, at)
+}
+
+// UpdateFrom is Update for the calls of any Source.
+func (s *States) UpdateFrom(source int, groups []uint32, alike bool, columns []rowkey.Column, at Place) {
 	kernel.Prefetch(s.rows, s.stride, groups)
-	for _, p := range s.members {
-		if !p.distinct {
-			f, folds := p.accumulator.(folder)
-			s.args = s.args[:0]
-			for _, arg := range p.args {
-				s.args, folds = append(s.args, columns[arg]), folds && !columns[arg].Nullable
-			}
-			if p.keepsNulls {
-				p.update(s.slotsOf(p), groups, s.args, at)
-			} else if !alike || !folds || !f.fold(s.slotsOf(p), groups[0], len(groups), s.args) {
-				p.update(s.slotsOf(p), s.withoutNulls(groups), s.args, at)
-			}
+	for _, p := range s.bySource[source] {
+		f, folds := p.accumulator.(folder)
+		s.args, folds = s.args[:0], folds && alike && p.filter == nil
+		for _, arg := range p.args {
+			s.args, folds = append(s.args, columns[arg]), folds && !columns[arg].Nullable
+		}
+		if !folds || !f.fold(s.slotsOf(p), groups[0], len(groups), s.args) {
+			p.update(s.slotsOf(p), s.counted(p, groups, columns), s.args, at)
 		}
 	}
 }
@@ -181,34 +203,29 @@ func (s *States) Update(groups []uint32, alike bool, columns []rowkey.Column, at
 // MostRows is the most rows that may be added to a group between two Resets.
 const MostRows = 1 << 30
 
-// UpdateDistinct is Update for the DISTINCT calls on the column arg.
-// No value may come twice for one group, to these states or any that they are merged with.
-func (s *States) UpdateDistinct(groups []uint32, arg int, values rowkey.Column) {
-	s.args = append(s.args[:0], values)
-	for _, p := range s.members {
-		if p.distinct && p.args[0] == arg {
-			p.update(s.slotsOf(p), s.withoutNulls(groups), s.args, Place{})
-		}
-	}
-}
-
-// withoutNulls sends the rows where an argument is null to group 0.
-func (s *States) withoutNulls(groups []uint32) []uint32 {
-	for i := range s.args {
-		if s.args[i].Nullable {
-			s.live = rowkey.Sized(s.live, len(groups))
-			live := s.live[:len(groups)]
-			for row, j := range s.args[i].Index[:len(groups)] {
+// counted sends to group 0 the rows that p's filter leaves out, and those where a value that it needs is null.
+func (s *States) counted(p *member, groups []uint32, columns []rowkey.Column) []uint32 {
+	s.live = rowkey.Sized(s.live, len(groups))
+	live := s.live[:len(groups)]
+	for _, arg := range p.needed {
+		if columns[arg].Nullable {
+			for row, j := range columns[arg].Index[:len(groups)] {
 				live[row] = groups[row] &^ uint32(j>>31)
 			}
 			groups = live
 		}
 	}
+	if p.filter != nil {
+		for row, j := range columns[*p.filter].Index[:len(groups)] { // 1 for true, 0 for false, -1 for null
+			live[row] = groups[row] & uint32(-j>>31)
+		}
+		groups = live
+	}
 	return groups
 }
 
-// Merge adds each record's states to its group. The values of quantiles are only counted:
-// FinishQuantiles reads them.
+// Merge adds each record's states to its group. The values of a call that KeepsValues are only
+// counted: FinishQuantiles reads them.
 func (s *States) Merge(groups []uint32, records *Records) {
 	for _, p := range s.members {
 		p.merge(s.slotsOf(p), groups, s.sourceOf(p, records))

@@ -45,12 +45,19 @@ func FromStates(env *flow.Env, states flow.Stream, spec Spec) flow.Stream {
 }
 
 // stateSchema is the schema of exported states. A row is one record: of the grouping itself,
-// if its source is 0, or else of the values of a DISTINCT argument.
+// if its source is 0, or else of one of its sides.
 func stateSchema() *arrow.Schema {
 	return arrow.NewSchema([]arrow.Field{
 		{Name: "source", Type: arrow.PrimitiveTypes.Uint32},
 		{Name: "state", Type: arrow.BinaryTypes.Binary},
 	}, nil)
+}
+
+func (g *grouping) source(i int) *grouping {
+	if i == 0 {
+		return g
+	}
+	return g.sides[i-1].grouping
 }
 
 func (g *grouping) export(ctx context.Context, parts int, emit func(part int, states arrow.RecordBatch) error) error {
@@ -60,7 +67,8 @@ func (g *grouping) export(ctx context.Context, parts int, emit func(part int, st
 		e.builders[i] = array.NewRecordBuilder(g.env.Allocator, stateSchema())
 		defer e.builders[i].Release()
 	}
-	for source, from := range append([]*grouping{g}, g.sides...) {
+	for source := range g.sources {
+		from := g.source(source)
 		partitions, err := from.flushAll(ctx)
 		if err != nil {
 			return err
@@ -90,7 +98,7 @@ func (g *grouping) export(ctx context.Context, parts int, emit func(part int, st
 	return nil
 }
 
-// hashesOfSide returns the hashes that the side's current records have without their last column.
+// hashesOfSide returns the hashes that the side's current records have in the main grouping's keys.
 func (w *worker) hashesOfSide(side *worker) ([]uint64, error) {
 	arrs, err := side.decoder.Decode(nil, mem.Recycler, side.records.Words, side.records.Spans)
 	defer column.ReleaseAll(arrs)
@@ -153,10 +161,7 @@ func (g *grouping) addStates(worker int, states arrow.RecordBatch) error {
 		if int(sources[lo]) > len(g.sides) || len(content)%8 != 0 {
 			return errNotStates
 		}
-		to := g
-		if sources[lo] > 0 {
-			to = g.sides[sources[lo]-1]
-		}
+		to := g.source(int(sources[lo]))
 		w := to.worker(worker)
 		if w.out == nil {
 			w.out = newScatter(to, to.sizes.partitions, 0)

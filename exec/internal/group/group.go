@@ -4,8 +4,8 @@
 //	             └── rows that hardly repeat skip the table ──┘ │         │ too large
 //	                                                spill file ◀┴─────────┴▶ split it again
 //
-// Each worker aggregates alone, on the goroutine that made the rows. DISTINCT aggregates have
-// groupings of their own, by the keys and the value, whose results feed the main one.
+// Each worker aggregates alone, on the goroutine that made the rows. DISTINCT aggregates and mode
+// have groupings of their own, by the keys and the value, whose results feed the main one.
 package group
 
 import (
@@ -17,7 +17,6 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/aggregate"
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/exec/internal/rowkey"
-	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/mem"
 )
 
@@ -95,42 +94,40 @@ type grouping struct {
 	env       *flow.Env
 	spec      Spec
 	types     []arrow.DataType
+	sources   [][]arrow.DataType // those types, and then the types of each side's result
 	format    *rowkey.Format
 	sizes     sizes
 	store     *store
-	neverFull bool        // its tables are emptied by the caller, and not flushed
-	workers   []*worker   // made on first use
-	sides     []*grouping // one for each column with DISTINCT calls, which is its last key
+	neverFull bool      // its tables are emptied by the caller, and not flushed
+	workers   []*worker // made on first use
+	sides     []side    // see Spec.withSides
 }
 
 // newGrouping returns an empty grouping, which must be closed.
 func newGrouping(env *flow.Env, spec Spec) (*grouping, error) {
-	var distinct []int
-	for _, call := range spec.Calls {
-		if call.Distinct && !slices.Contains(distinct, call.Args[0]) {
-			distinct = append(distinct, call.Args[0])
-		}
-	}
-	share := env.Budget.Limit() / int64(1+len(distinct))
+	spec, sides := spec.withSides()
+	share := env.Budget.Limit() / int64(1+len(sides))
 	g := newBare(env, spec, share)
-	for _, arg := range distinct {
-		keys := append(slices.Clone(spec.Keys), arg)
-		fields := make([]arrow.Field, len(keys))
-		for i, key := range keys {
-			fields[i] = arrow.Field{Name: spec.Input.Field(key).Name, Type: column.Decoded(g.types[key]), Nullable: true}
-		}
-		g.sides = append(g.sides, newBare(env, Spec{spec.Input, arrow.NewSchema(fields, nil), keys, nil}, share))
+	for _, s := range sides {
+		g.sides, g.sources = append(g.sides, side{newBare(env, s.Spec, share), s.feed}), append(g.sources, typesOf(s.Output))
 	}
-	_, err := aggregate.New(spec.Calls, g.types)
+	_, err := aggregate.New(spec.Calls, g.sources...)
 	return g, err
+}
+
+func typesOf(schema *arrow.Schema) []arrow.DataType {
+	types := make([]arrow.DataType, schema.NumFields())
+	for i := range types {
+		types[i] = schema.Field(i).Type
+	}
+	return types
 }
 
 // newBare returns a grouping without sides.
 func newBare(env *flow.Env, spec Spec, budget int64) *grouping {
 	g := &grouping{env: env, spec: spec, sizes: sizesFor(budget, env.Threads), workers: make([]*worker, env.Threads)}
-	for _, field := range spec.Input.Fields() {
-		g.types = append(g.types, field.Type)
-	}
+	g.types = typesOf(spec.Input)
+	g.sources = [][]arrow.DataType{g.types}
 	var keys []arrow.DataType
 	for _, key := range spec.Keys {
 		keys = append(keys, g.types[key])
@@ -170,7 +167,7 @@ func (g *grouping) worker(i int) *worker {
 // add is the flow.Sink of the input's rows.
 func (g *grouping) add(worker int, at flow.Position, batch arrow.RecordBatch) error {
 	for _, side := range g.sides {
-		if err := side.add(worker, at, batch); err != nil {
+		if err := side.take(worker, at, batch); err != nil {
 			return err
 		}
 	}
@@ -181,11 +178,14 @@ func (g *grouping) add(worker int, at flow.Position, batch arrow.RecordBatch) er
 // numbers that are only compared.
 func (s Spec) Hint(env *flow.Env) flow.Hint {
 	h := flow.Hint{BatchRows: 8 << 10}
+	computed := make([]bool, s.Input.NumFields())
+	for _, call := range s.Calls {
+		for _, arg := range call.Args {
+			computed[arg] = computed[arg] || !needsSide(call)
+		}
+	}
 	for i, field := range s.Input.Fields() {
-		computed := slices.ContainsFunc(s.Calls, func(call aggregate.Call) bool {
-			return !call.Distinct && slices.Contains(call.Args, i)
-		})
-		if !env.Plain && (!computed || rowkey.WidthOf(field.Type) == 0) {
+		if !env.Plain && (!computed[i] || rowkey.WidthOf(field.Type) == 0) {
 			h.Codes = append(h.Codes, field.Name)
 		}
 	}
@@ -194,14 +194,13 @@ func (s Spec) Hint(env *flow.Env) flow.Hint {
 
 // result returns the groups. The stream must be run before close.
 func (g *grouping) result(ctx context.Context) (flow.Stream, error) {
-	for _, side := range g.sides {
+	for i, side := range g.sides {
 		pairs, err := side.result(ctx)
 		if err != nil {
 			return nil, err
 		}
-		arg := side.spec.Keys[len(g.spec.Keys)]
 		err = pairs.Each(ctx, func(worker int, _ flow.Position, batch arrow.RecordBatch) error {
-			return g.worker(worker).addDistinct(batch, arg)
+			return g.worker(worker).addDistinct(batch, 1+i)
 		})
 		side.close()
 		if err != nil {

@@ -9,8 +9,10 @@ import (
 
 	"github.com/dsscan/dsscan/exec/internal/aggregate"
 	"github.com/dsscan/dsscan/exec/internal/flow"
+	"github.com/dsscan/dsscan/exec/internal/order"
 	"github.com/dsscan/dsscan/exec/internal/rowkey"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/mem"
 )
 
 var errTooLarge = errors.New("the partition does not fit")
@@ -20,8 +22,10 @@ const (
 	fewestGroups = 16
 	// Splitting is tried this many times. Only keys with one hash need more.
 	deepestLevel = 24
-	// Reading a partition more often than this for its quantiles costs more than splitting it.
+	// Reading a partition more often than this for its quantiles and lists costs more than splitting it.
 	mostWaves = 4
+	// With less, a sort would spill each batch by itself.
+	leastSortBytes = 256 << 10
 )
 
 // merge emits the results of a partition. If it is too large, that level's hash splits it.
@@ -44,6 +48,7 @@ func (w *worker) merge(ctx context.Context, p partition, level int, emit flow.Em
 	if err != nil {
 		return err
 	}
+	w.states.Sort = func(in flow.Stream, emit flow.Emit) error { return w.sort(ctx, in, emit) }
 	err = w.states.FinishQuantiles(w.sizes.table, func(visit func([]uint32, *aggregate.Records)) error {
 		return w.replay(ctx, p, func(groups []uint32, records *aggregate.Records) error {
 			visit(groups, records)
@@ -54,6 +59,14 @@ func (w *worker) merge(ctx context.Context, p partition, level int, emit flow.Em
 		err = w.emit(lo, min(lo+w.env.BatchRows, w.table.Len()+1), emit)
 	}
 	return err
+}
+
+// sort is an aggregate.Sorter, on this goroutine and within this worker's memory.
+func (w *worker) sort(ctx context.Context, in flow.Stream, emit flow.Emit) error {
+	env := flow.NewEnv(1, max(2*int64(w.sizes.table), leastSortBytes))
+	env.Allocator, env.TempDir, env.ReadAhead = mem.Recycler, w.env.TempDir, 1
+	defer func() { w.env.Counters.Spilled(env.Counters.IntermediateRows.Load(), env.Counters.SpilledBytes.Load()) }()
+	return order.Sort(env, in, []flow.SortKey{{Column: in.Schema().Field(0).Name}}).InOrder(ctx, nil, emit)
 }
 
 // replay numbers a partition's records, a piece at a time.

@@ -2,6 +2,7 @@ package group
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -50,8 +51,8 @@ const (
 )
 
 func newWorker(g *grouping) *worker {
-	w := &worker{grouping: g, viewers: make([]rowkey.Viewer, len(g.types)+len(g.spec.Keys)+1)}
-	w.states, _ = aggregate.New(g.spec.Calls, g.types) // newGrouping has checked the calls
+	w := &worker{grouping: g, viewers: make([]rowkey.Viewer, len(g.types)+len(g.spec.Keys)+mostSideColumns)}
+	w.states, _ = aggregate.New(g.spec.Calls, g.sources...) // newGrouping has checked the calls
 	w.encoder.Format, w.decoder.Format = g.format, g.format
 	for _, key := range g.spec.Keys {
 		w.viewers[key].Canonical = true
@@ -79,14 +80,14 @@ func (w *worker) alike(groups []uint32) bool {
 	return len(w.keyOf) == 0 || bytes.Equal(column.Cast[byte](groups[1:]), column.Cast[byte](groups[:n-1]))
 }
 
-// addDistinct aggregates a batch of keys with values, no two alike, of the column arg.
-func (w *worker) addDistinct(batch arrow.RecordBatch, arg int) error {
+// addDistinct aggregates a batch of a side's result, for the calls that have it as their source.
+func (w *worker) addDistinct(batch arrow.RecordBatch, source int) error {
 	keys := make([]int, len(w.spec.Keys))
 	for i := range keys {
 		keys[i] = i
 	}
 	return w.eachPiece(batch, w.viewers[len(w.types):], keys, func(groups []uint32, _ int) {
-		w.states.UpdateDistinct(groups, arg, w.piece[len(keys)])
+		w.states.UpdateFrom(source, groups, w.alike(groups), w.piece, aggregate.Place{})
 	})
 }
 
@@ -180,8 +181,12 @@ func (w *worker) number(n int) ([]uint32, error) {
 // openLanes makes the groups of a grouping without keys. They all leave with the empty key.
 func (w *worker) openLanes() {
 	if !w.lanesOpen {
+		used := lanes
+		if slices.ContainsFunc(w.spec.Calls, func(call aggregate.Call) bool { return call.Is("list", "string_agg") }) {
+			used = 1 // values that stay in order are quick to sort
+		}
 		for i := range w.groups {
-			w.groups[i] = uint32(1 + i%lanes)
+			w.groups[i] = uint32(1 + i%used)
 		}
 	}
 	w.lanesOpen = true

@@ -24,7 +24,7 @@ func answerFromFooters(_ *optimiser, n *plan.Node) *plan.Node {
 		defined := scan.Outputs.Definitions()
 		s.Footers = !slices.ContainsFunc(s.Calls, func(call plan.Call) bool {
 			return len(call.Of) > 0 && (scan.Limit != plan.AllRows || plan.IDOf(defined[call.Of[0]]) == 0 ||
-				call.Distinct || !slices.Contains([]string{"count", "min", "max"}, call.Func))
+				call.Distinct || call.Filter != nil || !call.Is("count", "min", "max"))
 		})
 		n.Step = s
 	}

@@ -34,8 +34,7 @@ func init() {
 		}
 		g := Group{Keys: places(s.Keys), PartitionedBy: inputNames(n, 0).Of(s.PartitionedBy), Sorted: places(s.Sorted), Footers: s.Footers, Enough: s.Enough}
 		for _, call := range s.Calls {
-			call.Args = places(call.Of)
-			g.Calls = append(g.Calls, call.Call)
+			g.Calls = append(g.Calls, call.Placed(place))
 		}
 		return g
 	})
@@ -57,7 +56,7 @@ func (s Group) Describe(n *Node) (string, string) {
 	}
 	var calls []string
 	for _, call := range s.Calls {
-		calls = append(calls, plan.CallText(call, namesAt(input, call.Args)))
+		calls = append(calls, plan.CallText(call, func(i int) string { return input.Field(i).Name }))
 	}
 	if len(calls) > 0 || len(s.Keys) == 0 {
 		text += " to " + strings.Join(calls, ", ")

@@ -1,13 +1,10 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/dsscan/dsscan/exec/internal/aggregate"
 	"github.com/dsscan/dsscan/expr"
 )
 
@@ -22,29 +19,6 @@ type Group struct {
 	Sorted        []ID  // keys that it is sorted by
 	Footers       bool  // the statistics of the scan below may hold the answer
 	Enough        int64 // if not 0, any that many groups will do
-}
-
-// A Call is one aggregate, and its column in the result. Its own Args are unset.
-type Call struct {
-	ID
-	aggregate.Call
-	Of []ID
-}
-
-// CallText spells an aggregate of the named columns.
-func CallText(call aggregate.Call, args []string) string {
-	switch {
-	case len(args) == 0:
-		args = []string{"*"}
-	case call.Distinct:
-		args[0] = "DISTINCT " + args[0]
-	case call.IgnoreNulls:
-		args[0] += " IGNORE NULLS"
-	}
-	if call.Func == "quantile_cont" {
-		args = append(args, fmt.Sprint(call.Fraction))
-	}
-	return fmt.Sprintf("%s(%s)", call.Func, strings.Join(args, ", "))
 }
 
 func (s Group) Columns(*Node) []ID {
@@ -80,9 +54,11 @@ func (s Group) Gives() Gives {
 	return Gives{Rows: DropsRows}
 }
 
-// CanFail holds for an exact sum, whose total may not fit.
+// CanFail holds where a result may not fit: an exact sum, a time in finer units, or all of a group's values.
 func (s Group) CanFail(c *Catalog) bool {
-	return slices.ContainsFunc(s.Calls, func(call Call) bool { return call.Func == "sum" && !arrow.IsFloating(c.Field(call.ID).Type.ID()) })
+	return slices.ContainsFunc(s.Calls, func(call Call) bool {
+		return call.Is("sum", "avg", "median", "quantile_cont", "list", "string_agg") && !arrow.IsFloating(c.Field(call.ID).Type.ID())
+	})
 }
 
 // PassFilter passes a condition on keys whose equal values cannot be told apart, as 0 and -0 can.

@@ -3,12 +3,10 @@ package plan
 import (
 	"fmt"
 	"maps"
-	"slices"
 	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/dsscan/dsscan/exec/internal/aggregate"
 	"github.com/dsscan/dsscan/exec/internal/rowkey"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/cell"
@@ -114,71 +112,17 @@ func (g *grouper) replace(e expr.Expr) (expr.Expr, bool) {
 }
 
 // call returns the name of the column that holds an aggregate, which it adds if it is new.
-func (g *grouper) call(e expr.Expr) (_ string, err error) {
-	if written := tree.CallOf(e); written.OrderBy != nil || !written.Filter.IsZero() {
-		return "", tree.Errorf(e, "FILTER and ORDER BY in an aggregate are not supported yet")
+func (g *grouper) call(e expr.Expr) (string, error) {
+	call, field, err := g.input.bindCall(e, g.before)
+	if err != nil {
+		return "", err
 	}
-	call, args := Call{Call: aggregate.Call{Func: tree.Op(e), IgnoreNulls: tree.IgnoresNulls(e)}}, tree.Args(e)
-	call.Distinct = tree.IsDistinct(e) && !call.IgnoresRepeats()
-	if call.Func == "count" && len(args) == 1 && tree.IsStar(args[0]) {
-		args = nil
-	}
-	if call.Func == "quantile_cont" {
-		if len(args) != 2 {
-			return "", tree.Errorf(e, "quantile_cont takes a column and a fraction, as in quantile_cont(x, 0.9)")
-		}
-		if call.Fraction, err = fractionOf(args[1]); err != nil {
-			return "", err
-		}
-		args = args[:1]
-	}
-	for _, arg := range args {
-		if tree.HasAggregate(arg) {
-			return "", tree.Errorf(arg, "an aggregate cannot be inside another: use a second grouping")
-		}
-		if arg, err = g.input.Expr(arg); err != nil {
-			return "", err
-		}
-		id, err := g.before.Add(arg)
-		if err != nil {
-			return "", err
-		}
-		call.Of = append(call.Of, id)
-	}
-	signature, catalog := fmt.Sprint(call.Call, call.Of), g.input.Node.Catalog
+	signature := CallText(call.Call, func(i int) string { return call.Of[i].Ref().Name() })
 	if name, ok := g.calls[signature]; ok {
 		return name, nil
 	}
-	field, err := resultField(call.Call, mapped(call.Of, catalog.Field))
-	if err != nil {
-		return "", tree.Errorf(e, "%v", err)
-	}
 	field.Name = g.names.claim(field.Name)
-	call.ID = catalog.Add(field)
+	call.ID = g.input.Node.Catalog.Add(field)
 	g.step.Calls, g.calls[signature] = append(g.step.Calls, call), field.Name
 	return field.Name, nil
-}
-
-func resultField(call aggregate.Call, args []arrow.Field) (field arrow.Field, err error) {
-	for i := range args {
-		call.Args = append(call.Args, i)
-	}
-	field.Name, field.Nullable = CallText(call, mapped(args, func(arg arrow.Field) string { return arg.Name })), call.Func != "count"
-	field.Type, err = aggregate.ResultType(call, mapped(args, func(arg arrow.Field) arrow.DataType { return arg.Type }))
-	if err == nil && slices.Contains([]string{"min", "max", "first", "last", "any_value"}, call.Func) {
-		field.Metadata = args[0].Metadata // a UUID stays one
-	}
-	return field, err
-}
-
-func fractionOf(e expr.Expr) (float64, error) {
-	if fraction, err := strconv.ParseFloat(e.String(), 64); err == nil {
-		return fraction, nil
-	}
-	if bound, err := expr.Bind(e.Cast(arrow.PrimitiveTypes.Float64), arrow.NewSchema(nil, nil)); err == nil {
-		if value, _ := binding.Constant(bound); value != nil {
-			return value.(float64), nil
-		}
-	}
-	return 0, tree.Errorf(e, "the quantile must be a constant from 0 to 1")
 }

@@ -92,6 +92,17 @@ func appendPart(dst []byte, arr arrow.Array, i int, canonical bool) ([]byte, err
 	return dst, err
 }
 
+// ItemBytes is what AppendItem adds to an entry's size.
+const ItemBytes = partHeader
+
+// AppendItem appends an item, which is null if it is nil, to the entry of a list.
+func AppendItem(list, item []byte) []byte {
+	if item == nil {
+		return append(list, 0, 0, 0, 0)
+	}
+	return append(binary.LittleEndian.AppendUint32(list, uint32(len(item)+1)), item...)
+}
+
 // takePart adds the part at start to parts, and returns its end.
 func takePart(parts *Cells, start uint32) uint32 {
 	header := binary.LittleEndian.Uint32(parts.Data[start:])

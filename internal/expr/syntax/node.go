@@ -196,9 +196,11 @@ func Negate(n *Node) *Node {
 
 // Aggregates are the functions of many rows.
 var Aggregates = []string{
-	"any_value", "avg", "bool_and", "bool_or", "corr", "count", "count_if", "covar_pop", "covar_samp",
-	"first", "last", "max", "mean", "median", "min", "quantile_cont",
-	"stddev", "stddev_pop", "stddev_samp", "sum", "var_pop", "var_samp", "variance",
+	"any_value", "approx_count_distinct", "approx_quantile", "arbitrary", "arg_max", "arg_max_null", "arg_min", "arg_min_null",
+	"argmax", "argmin", "array_agg", "avg", "bool_and", "bool_or", "corr", "count", "count_if", "covar_pop", "covar_samp",
+	"first", "group_concat", "last", "list", "listagg", "max", "max_by", "mean", "median", "min", "min_by", "mode",
+	"quantile", "quantile_cont", "quantile_disc", "stddev", "stddev_pop", "stddev_samp", "string_agg", "sum",
+	"var_pop", "var_samp", "variance",
 }
 
 // IsAggregate reports whether n calls a function of many rows.
