@@ -118,7 +118,8 @@ type AsOf struct {
 	On        JoinKey
 	Direction Direction // the default is Backward
 	// Within is the greatest distance, if any: a number for a numeric column, and for a time a length
-	// in ns, us, ms, s, m, h and d (24 hours), such as "1h30m" or what [time.Duration.String] gives.
+	// in ns, us, ms, s, m, h, d (24 hours), w, mo and y, such as "1h30m", "3 months" or what
+	// [time.Duration.String] gives. Months and years move the left row's wall clock, as an interval's do.
 	Within string
 	// Strict rules out an equal time.
 	Strict bool

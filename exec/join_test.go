@@ -48,7 +48,7 @@ func TestJoinMistakesNeedNoData(t *testing.T) {
 		"unknown direction":          {AsOf: asOf("t", "", "up")},
 		"cannot be full":             {AsOf: asOf("t", "", ""), How: exec.FullJoin},
 		"a length such as":           {AsOf: asOf("t", "5", "")},
-		`h or d, not "1w"`:           {AsOf: asOf("t", "1w", "")},
+		`mo or y, not "1q"`:          {AsOf: asOf("t", "1q", "")},
 		`at least 0, not "1h"`:       {AsOf: asOf("k", "1h", "")},
 		`at least 0, not "-1"`:       {AsOf: asOf("k", "-1", "")},
 		"no distance between values": {AsOf: asOf("s", "", exec.Nearest)},

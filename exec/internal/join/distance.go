@@ -14,6 +14,7 @@ import (
 
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/expr/calendar"
 	"github.com/dsscan/dsscan/internal/mem"
 )
 
@@ -42,12 +43,18 @@ func newDistanceFilter(a *AsOf, leftField, rightField arrow.Field) (distanceFilt
 	if family == column.Texts || family == column.Other {
 		return nil, fmt.Errorf("there is no distance between values of type %s", cell.TypeName(t))
 	}
+	tick := min(column.TickNanos(cell.Plain(left)), column.TickNanos(cell.Plain(right)))
 	limit := powerOfTen(400) // past any distance
 	if a.Within != "" {
-		var err error
-		if limit, err = parseWithin(a.Within, family != column.Numbers); err != nil {
+		bound, err := parseWithin(a.Within, family != column.Numbers)
+		if err != nil {
 			return nil, err
 		}
+		if bound.months != 0 {
+			leftField.Type = left
+			return monthDistances(leftField, tick, bound)
+		}
+		limit = bound.rest
 	}
 	if IsFloat(t) {
 		return floatDistances(8*column.Width(t), limit), nil
@@ -55,7 +62,6 @@ func newDistanceFilter(a *AsOf, leftField, rightField arrow.Field) (distanceFilt
 	if d, ok := t.(arrow.DecimalType); ok {
 		limit.Mul(limit, powerOfTen(d.GetScale()))
 	}
-	tick := min(column.TickNanos(cell.Plain(left)), column.TickNanos(cell.Plain(right)))
 	ticks := new(big.Int).Quo(limit.Num(), new(big.Int).Mul(limit.Denom(), big.NewInt(tick)))
 	if column.Width(t) > 8 {
 		return wideDistances(ticks), nil
@@ -67,32 +73,42 @@ func newDistanceFilter(a *AsOf, leftField, rightField arrow.Field) (distanceFilt
 	return wordDistances(most, func(later, earlier uint64) uint64 { return later - earlier }), nil
 }
 
-// parseWithin reads a plain number, or a length of time such as 1h30m as nanoseconds.
-func parseWithin(text string, isTime bool) (*big.Rat, error) {
+// A within is the greatest distance: months, and then a number or nanoseconds.
+type within struct {
+	months int64
+	rest   *big.Rat
+}
+
+// parseWithin reads a plain number, or a length of time such as 1h30m or "1 year 6 months".
+func parseWithin(text string, isTime bool) (within, error) {
 	number := func(s string) (*big.Rat, bool) {
 		n, ok := new(big.Rat).SetString(s)
 		return n, ok && n.Sign() >= 0 && strings.Trim(s, "0123456789.eE+-") == ""
 	}
 	if n, ok := number(text); ok && (!isTime || n.Sign() == 0) {
-		return n, nil
+		return within{rest: n}, nil
 	}
 	if !isTime {
-		return nil, fmt.Errorf("the bound on a numeric column must be a plain number, at least 0, not %q", text)
+		return within{}, fmt.Errorf("the bound on a numeric column must be a plain number, at least 0, not %q", text)
 	}
-	units := map[string]int64{"ns": 1, "us": 1e3, "µs": 1e3, "ms": 1e6, "s": 1e9, "m": 60e9, "h": 3600e9, "d": 86400e9}
-	total := new(big.Rat)
+	months, nanos := new(big.Rat), new(big.Rat)
 	for rest := text; rest != ""; {
 		fromUnit := strings.TrimLeft(rest, "0123456789.")
-		after := strings.TrimLeftFunc(fromUnit, unicode.IsLetter)
+		after := strings.TrimLeftFunc(strings.TrimLeft(fromUnit, " "), unicode.IsLetter)
 		n, ok := number(strings.TrimSuffix(rest, fromUnit))
-		nanos := units[strings.TrimSuffix(fromUnit, after)]
-		if !ok || nanos == 0 {
-			return nil, fmt.Errorf("the bound on a time must be a length such as 90s or 1h30m, in ns, us, ms, s, m, h or d, not %q", text)
+		name := strings.TrimSpace(strings.TrimSuffix(fromUnit, after))
+		unit, known := calendar.UnitNamed(strings.Replace(name, "µ", "u", 1))
+		if !ok || !known || name == "M" { // which is months to some, and minutes to others
+			return within{}, fmt.Errorf("the bound on a time must be a length such as 90s or 1h30m, in ns, us, ms, s, m, h, d, w, mo or y, not %q", text)
 		}
-		total.Add(total, n.Mul(n, big.NewRat(nanos, 1)))
-		rest = after
+		months.Add(months, new(big.Rat).Mul(n, big.NewRat(unit.Months, 1)))
+		nanos.Add(nanos, n.Mul(n, big.NewRat(unit.Days*calendar.Day*1e9+unit.Nanos, 1)))
+		rest = strings.TrimLeft(after, " ")
 	}
-	return total, nil
+	if !months.IsInt() || months.Num().BitLen() > 31 {
+		return within{}, fmt.Errorf("the bound must have a whole number of months, below 2^31, not %q", text)
+	}
+	return within{months.Num().Int64(), nanos}, nil
 }
 
 // dropFarther applies a distanceFilter, given the distances of row i's two neighbours.

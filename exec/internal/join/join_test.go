@@ -290,11 +290,12 @@ func TestParseWithin(t *testing.T) {
 		want   string // empty for an error
 	}{
 		{"2.5", false, "5/2"}, {"1h30m", true, "5400000000000"}, {"1.5us", true, "1500"}, {"0", true, "0"},
-		{"-1", false, ""}, {"1/2", false, ""}, {"5s", false, ""}, {"5", true, ""}, {"1w", true, ""},
+		{"-1", false, ""}, {"1/2", false, ""}, {"5s", false, ""}, {"5", true, ""}, {"1M", true, ""},
+		{"1w", true, "604800000000000"}, {"1y6mo", true, "18mo 0"}, {"1.5 years 1 s", true, "18mo 1000000000"}, {"0.5mo", true, ""}, {"1mo", false, ""},
 	} {
 		got := ""
 		if limit, err := parseWithin(c.text, c.isTime); err == nil {
-			got = limit.RatString()
+			got = strings.TrimPrefix(fmt.Sprint(limit.months, "mo ", limit.rest.RatString()), "0mo ")
 		}
 		if got != c.want {
 			t.Errorf("%q: got %q, want %q", c.text, got, c.want)

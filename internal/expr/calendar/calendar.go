@@ -28,7 +28,7 @@ func UnitNamed(name string) (Unit, bool) {
 		return Unit{Months: 12}, true
 	case "quarter", "quarters":
 		return Unit{Months: 3}, true
-	case "month", "months", "mon", "mons":
+	case "month", "months", "mon", "mons", "mo":
 		return Unit{Months: 1}, true
 	case "week", "weeks", "w":
 		return Unit{Days: 7}, true

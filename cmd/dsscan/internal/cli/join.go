@@ -23,7 +23,7 @@ func (s *stepFlags) declareJoin(flags *pflag.FlagSet) {
 	s.record(flags, "join-filter", "EXPR", "Filter the right side first")
 	s.record(flags, "asof", "COLUMN", "Match the closest value of this column, or of left=right")
 	s.record(flags, "direction", "WAY", "Where --asof looks: "+directions.String()+" (default: backward)")
-	s.record(flags, "within", "DISTANCE", "How far --asof looks: 1h, 2d, 500ms, or a number")
+	s.record(flags, "within", "DISTANCE", "How far --asof looks: 500ms, 1h, 2d, 3mo, 1y, or a number")
 	s.record(flags, "strict", "", "--asof does not match an equal value")
 }
 
