@@ -77,7 +77,7 @@ func (s *scan) newFilter(filter *expr.Bound) (*rowFilter, error) {
 // soleColumn returns the flat column that a condition may be tested on by itself, or nil.
 func (s *scan) soleColumn(condition *expr.Bound) *schema.Node {
 	paths := condition.Columns()
-	if len(paths) == 1 && !binding.CanFail(condition) {
+	if len(paths) == 1 && !binding.CanFail(condition) && !binding.IsVolatile(condition) {
 		node := s.file.schema.Find(paths[0][0])
 		if node != nil && node.Leaf != nil {
 			return node

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/expr/binding"
+	"github.com/dsscan/dsscan/internal/expr/tree"
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/store"
 )
@@ -42,17 +44,17 @@ func (s *Scanner) prepare(ctx context.Context, opts Options) (ex *execution, err
 	if s.fault != nil {
 		return nil, s.fault
 	}
-	ex = &execution{Options: opts}
+	ex, now := &execution{Options: opts}, time.Now()
 	bind := func(schema *arrow.Schema) (err error) {
-		if ex.filter, err = expr.BindFilter(opts.Filter, schema); err == nil {
-			ex.projection, err = newProjection(opts.Columns, s.codes, schema)
+		if ex.filter, err = expr.BindFilter(tree.AtTime(opts.Filter, now, schema), schema); err == nil {
+			ex.projection, err = newProjection(tree.ColumnsAtTime(opts.Columns, now, schema), s.codes, schema)
 		}
 		return err
 	}
 	st, ok := s.dataset.(*Settled)
 	if ok {
 		err = bind(st.listing.Schema)
-	} else if st, err = settle(ctx, s.dataset, opts); err == nil {
+	} else if st, err = settleAt(ctx, s.dataset, opts, now); err == nil {
 		err = st.binding(ctx, bind)
 	}
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -25,6 +26,21 @@ type Settled struct {
 	probe   *Counters // of the search for a limit's rows, if there was one
 }
 
+// settleAt prunes by the action's time, unless what looks like the clock turns out to be a column.
+func settleAt(ctx context.Context, ds fragment.Dataset, opts Options, now time.Time) (*Settled, error) {
+	written := opts.Filter
+	opts.Filter = tree.AtTime(written, now)
+	st, err := settle(ctx, ds, opts)
+	if err != nil {
+		return st, err
+	}
+	if meant := tree.AtTime(written, now, st.listing.Schema); !meant.Equal(opts.Filter) {
+		opts.Filter = meant
+		return settle(ctx, ds, opts)
+	}
+	return st, nil
+}
+
 // settleAttempts outlasts a few writes in a row that replace a file before its footer is read.
 const settleAttempts = 4
 
@@ -42,7 +58,7 @@ func (st *Settled) list(ctx context.Context, ds fragment.Dataset, opts Options) 
 	if st.draft, err = fragment.DraftOf(store.WithMeter(ctx, st.meter), ds, opts.Filter); err != nil {
 		return err
 	}
-	if opts.Limit == 0 {
+	if opts.Limit == 0 || tree.IsVolatile(opts.Filter) { // then a count of matches would be of other rows
 		return st.cover(ctx, 0)
 	}
 	if err := st.cover(ctx, 1); err != nil || opts.Limit == noRows {

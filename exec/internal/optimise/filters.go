@@ -5,6 +5,7 @@ import (
 
 	"github.com/dsscan/dsscan/exec/internal/plan"
 	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/internal/expr/tree"
 )
 
 // pushFilters merges adjacent filters, and applies each condition as early as keeps its meaning.
@@ -17,8 +18,10 @@ func (o *optimiser) filtered(n *plan.Node, conditions []expr.Expr) *plan.Node {
 	case plan.Filter:
 		return o.filtered(n.Inputs[0], append(plan.Conjuncts(s.Condition), conditions...))
 	case plan.Select:
-		if moved, ok := o.inline(s.Outputs, conditions); ok && o.may(n) {
-			below[0], conditions = moved, nil
+		defined := s.Outputs.Definitions()
+		free, held := o.holdBack(conditions, func(condition expr.Expr) bool { return readsVolatile(defined, condition) })
+		if moved, ok := o.inline(s.Outputs, free); ok && o.may(n) {
+			below[0], conditions = moved, held
 		}
 	case plan.Scan:
 		if o.on {
@@ -28,7 +31,8 @@ func (o *optimiser) filtered(n *plan.Node, conditions []expr.Expr) *plan.Node {
 	case plan.FilterPasser:
 		// Below any other step, a condition that can fail would meet rows that never reach it here.
 		sameRows := len(n.Inputs) == 1 && n.Step.Gives().Rows == plan.SameRows
-		conditions = slices.DeleteFunc(slices.Clone(conditions), func(condition expr.Expr) bool {
+		free, held := o.holdBack(conditions, tree.IsVolatile) // it would draw for other rows
+		conditions = slices.DeleteFunc(free, func(condition expr.Expr) bool {
 			if !o.may(n) || !sameRows && o.catalog.CanFail(condition) {
 				return false
 			}
@@ -40,6 +44,7 @@ func (o *optimiser) filtered(n *plan.Node, conditions []expr.Expr) *plan.Node {
 			}
 			return !stays
 		})
+		conditions = append(conditions, held...)
 	}
 	for i, input := range n.Inputs {
 		n.Inputs[i] = o.filtered(input, below[i])
@@ -48,4 +53,22 @@ func (o *optimiser) filtered(n *plan.Node, conditions []expr.Expr) *plan.Node {
 		return n
 	}
 	return n.Then(plan.Filter{Condition: o.catalog.Conjunction(conditions)})
+}
+
+// holdBack sets aside the conditions that must stay, and with them any that can fail for a row that they rule out.
+func (o *optimiser) holdBack(conditions []expr.Expr, mustStay func(expr.Expr) bool) (free, held []expr.Expr) {
+	some := slices.ContainsFunc(conditions, mustStay)
+	for _, condition := range conditions {
+		if some && (mustStay(condition) || o.catalog.CanFail(condition)) {
+			held = append(held, condition)
+		} else {
+			free = append(free, condition)
+		}
+	}
+	return free, held
+}
+
+// readsVolatile reports whether e reads a column whose definition would give other values in its place.
+func readsVolatile(defined map[plan.ID]expr.Expr, e expr.Expr) bool {
+	return slices.ContainsFunc(plan.Reads(e), func(id plan.ID) bool { return tree.IsVolatile(defined[id]) })
 }

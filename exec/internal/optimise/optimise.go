@@ -106,13 +106,16 @@ func eachNode(replace func(*optimiser, *plan.Node) *plan.Node) (apply func(*opti
 const mostInlined = 64 << 10
 
 // inline rewrites expressions on the result of a projection into ones on its input, with their
-// constants folded, unless one would change its type or grow too large.
+// constants folded, unless one would change its type, grow too large, or draw random values again.
 func (o *optimiser) inline(p plan.Projection, exprs []expr.Expr) ([]expr.Expr, bool) {
 	if len(exprs) == 0 {
 		return nil, true
 	}
 	below, defined := make([]expr.Expr, len(exprs)), p.Definitions()
 	for i, e := range exprs {
+		if readsVolatile(defined, e) {
+			return nil, false
+		}
 		below[i] = plan.Replace(e, func(id plan.ID) expr.Expr { return defined[id] })
 		if plan.IDOf(e) != 0 || below[i].Equal(e) {
 			continue

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -128,10 +129,13 @@ type Settings struct {
 // Bind returns the logical plan of a query. It starts again whenever a name that it misses is found
 // in a file that the plan does not read.
 func Bind(ctx context.Context, q *Query, settings Settings) (*Relation, error) {
-	b := &binder{Settings: settings}
+	b := &binder{Settings: settings, clock: clock{now: time.Now()}}
 	for {
-		b.catalog = new(Catalog)
+		b.catalog, b.clock.misread = new(Catalog), false
 		r, fault := b.bind(ctx, q, everything)
+		if b.clock.misread {
+			continue
+		}
 		if found, err := b.lookFor(ctx, fault); err != nil {
 			return nil, err
 		} else if !found {
@@ -144,6 +148,7 @@ type binder struct {
 	Settings
 	catalog *Catalog
 	settled []settledScan
+	clock   clock
 }
 
 func (b *binder) bind(ctx context.Context, q *Query, d demand) (_ *Relation, err error) {
@@ -155,7 +160,7 @@ func (b *binder) bind(ctx context.Context, q *Query, d demand) (_ *Relation, err
 	}
 	inputs := make([]*Relation, len(q.Inputs))
 	for i, input := range slices.Backward(q.Inputs) {
-		below := d.below(q.Clause)
+		below := d.below(b.clock.assume(q.Clause))
 		if c, ok := q.Clause.(JoinOn); ok && i == join.Left {
 			below.conditions = c.conditionsOnLeft(d.conditions, inputs[join.Right].names())
 		}
@@ -163,7 +168,7 @@ func (b *binder) bind(ctx context.Context, q *Query, d demand) (_ *Relation, err
 			return nil, err
 		}
 	}
-	clause := referringTo(inputs[0], q.Clause)
+	clause := referringTo(inputs[0], b.clock.read(q.Clause, inputs[0]))
 	out, err := clause.Bind(inputs)
 	if err != nil {
 		return nil, q.Blame(err)

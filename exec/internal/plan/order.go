@@ -43,7 +43,7 @@ func (c OrderBy) Bind(inputs []*Relation) (*Relation, error) {
 		switch {
 		case err != nil:
 			return nil, err
-		case len(bound.Columns()) == 0:
+		case len(bound.Columns()) == 0 && !binding.IsVolatile(bound):
 			return nil, tree.Errorf(key.By, "a constant sorts nothing: name a column")
 		case !order.CanSort(bound.Type()):
 			return nil, tree.Errorf(key.By, "values of type %s have no order", cell.TypeName(bound.Type()))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/expr/binding"
+	"github.com/dsscan/dsscan/internal/expr/tree"
 )
 
 // An Output is a column, and what it is computed as. One that is only passed on is a reference to itself.
@@ -92,7 +93,8 @@ func NewBuilder(c *Catalog, columns Projection) *Builder {
 // Add returns a column that is computed as e, which it appends if there is none.
 func (b *Builder) Add(e expr.Expr) (ID, error) {
 	text := e.String()
-	if id, ok := b.byText[text]; ok {
+	// Two calls of random are two columns, and so are those of two functions that have one name.
+	if id, ok := b.byText[text]; ok && !tree.IsVolatile(e) && b.defines(id, e) {
 		return id, nil
 	}
 	bound, schema, err := binding.List([]expr.Expr{e}, b.catalog.scope(e))
@@ -104,6 +106,10 @@ func (b *Builder) Add(e expr.Expr) (ID, error) {
 	out := b.catalog.output(field, binding.ColumnExpr(bound[0]))
 	b.Projection, b.byText[text] = append(b.Projection, out), out.ID
 	return out.ID, nil
+}
+
+func (b *Builder) defines(id ID, e expr.Expr) bool {
+	return slices.ContainsFunc(b.Projection, func(out Output) bool { return out.ID == id && slices.Equal(tree.Funcs(out.Expr), tree.Funcs(e)) })
 }
 
 // output returns a new column, unless e is one of that name already.

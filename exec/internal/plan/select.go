@@ -51,6 +51,7 @@ func (c SelectList) Bind(inputs []*Relation) (*Relation, error) {
 type Derive []expr.Expr
 
 func (c Derive) Bind(inputs []*Relation) (*Relation, error) {
+	input := inputs[0]
 	columns, added, seen := expr.Cols(inputs[0].names()...), map[string]expr.Expr{}, nameSet{}
 	inline := func(part expr.Expr) (expr.Expr, bool) {
 		if name, ok := tree.Column(part); ok && !added[name].IsZero() {
@@ -69,13 +70,20 @@ func (c Derive) Bind(inputs []*Relation) (*Relation, error) {
 			return nil, tree.Errorf(e, "two columns are named %q", name)
 		}
 		seen[name], e = true, tree.Rewrite(tree.Unalias(e), inline).As(name)
-		if i := inputs[0].Schema.FieldIndices(name); len(i) > 0 {
+		switch i := inputs[0].Schema.FieldIndices(name); {
+		case len(i) > 0:
 			columns[i[0]] = e
-		} else {
+		case tree.IsVolatile(e): // a copy of it in a later column would draw again
+			var err error
+			if input, err = input.selecting(append(expr.Cols(input.names()...), e)); err != nil {
+				return nil, err
+			}
+			columns = append(columns, expr.Col(name))
+		default:
 			columns, added[name] = append(columns, e), tree.Unalias(e)
 		}
 	}
-	return inputs[0].selecting(columns)
+	return input.selecting(columns)
 }
 
 // projection binds a list of columns as the user wrote it.

@@ -63,6 +63,9 @@ func Constant(b *expr.Bound) (any, bool) {
 // CanFail reports whether a row can raise an error, by overflow or a cast.
 func CanFail(b *expr.Bound) bool { return b != nil && root(b).CanFail() }
 
+// IsVolatile reports whether b gives other values each time, and so must be evaluated once for each row.
+func IsVolatile(b *expr.Bound) bool { return b != nil && root(b).IsVolatile() }
+
 // With replaces columns by constants, and folds what that settles. A value is nil for null,
 // and otherwise in the Go type that [expr.Facts] gives for the column. The result keeps b's type.
 func With(b *expr.Bound, constants map[string]any) *expr.Bound {

@@ -3,6 +3,7 @@ package typed
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -16,6 +17,7 @@ import (
 // A binder resolves names in the fields of one schema.
 type binder struct {
 	fields scope
+	now    time.Time // zero where a column that is not yet known may be named current_date
 }
 
 // A scope is a schema or a struct type.
@@ -55,11 +57,14 @@ func attempt(bind func() *Node) (n *Node, err error) {
 
 // Bind checks an expression against a schema. If condition is set it must be boolean.
 func Bind(at *syntax.Node, schema *arrow.Schema, condition bool) (*Node, error) {
+	return (&binder{fields: schema, now: time.Now()}).root(at, condition)
+}
+
+func (b *binder) root(at *syntax.Node, condition bool) (*Node, error) {
 	if at == nil {
 		return nil, &syntax.Error{Message: "there is no expression"}
 	}
 	return attempt(func() *Node {
-		b := &binder{schema}
 		if condition {
 			return b.condition(at)
 		}
@@ -83,7 +88,7 @@ func BindPartial(at *syntax.Node, schema *arrow.Schema) *Node {
 		}
 		return junction(k, terms)
 	}
-	n, err := Bind(at, schema, true)
+	n, err := (&binder{fields: schema}).root(at, true)
 	if err != nil {
 		return unknown(at)
 	}
@@ -124,6 +129,9 @@ func abridged(at *syntax.Node) string {
 }
 
 func (b *binder) bind(at *syntax.Node) *Node {
+	if b.isClock(at) {
+		return literal(at.Clock(b.now))
+	}
 	s := site{binder: b, at: at}
 	switch at.Kind {
 	case syntax.Invalid:
@@ -154,6 +162,9 @@ func (b *binder) bind(at *syntax.Node) *Node {
 	operands := s.operands(fn.compares)
 	s.mixed = mixedAmong(operands...)
 	n := s.withMixedZones(s.apply(fn, operands))
+	if n.volatile && (n.kind == kindAnd || n.kind == kindOr) { // its terms share a draw, so they must stay together
+		n = s.retype(n, n.Type)
+	}
 	if n.size > 4*syntax.MaxSize {
 		refuse(at, "the expression is too large: the size limit is %d terms", syntax.MaxSize)
 	}
@@ -170,6 +181,11 @@ func (b *binder) bind(at *syntax.Node) *Node {
 		return n
 	}
 	return n.spelledAs(at, operands...)
+}
+
+// isClock reports whether at reads the clock. An action has replaced those, so this is for other callers.
+func (b *binder) isClock(at *syntax.Node) bool {
+	return !b.now.IsZero() && at.Clock(b.now) != nil && (at.Kind == syntax.Call || !b.hasColumn(at.Text))
 }
 
 // givesUUID reports whether the result n is cast to a UUID, or is chosen from among UUIDs.

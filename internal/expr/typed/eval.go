@@ -80,15 +80,19 @@ func (f *frame) eval(n *Node, need []uint64) (*vector.Vector, faults) {
 	if n.lenient != nil {
 		return n.lenient(f, n, need)
 	}
-	args := make([]*vector.Vector, len(n.args))
-	var failed faults
-	for i, arg := range n.args {
-		var more faults
-		args[i], more = f.eval(arg, need)
-		failed = append(failed, more...)
-	}
+	args, failed := f.evalAll(n.args, need)
 	c := runStep(&f.Scratch, n, args, f.rows, need)
 	return c.out, append(failed, c.faults...)
+}
+
+func (f *frame) evalAll(nodes []*Node, need []uint64) (values []*vector.Vector, failed faults) {
+	values = make([]*vector.Vector, len(nodes))
+	for i, n := range nodes {
+		var more faults
+		values[i], more = f.eval(n, need)
+		failed = append(failed, more...)
+	}
+	return values, failed
 }
 
 // without returns a copy of rows without those that failed.

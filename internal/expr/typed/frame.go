@@ -22,6 +22,7 @@ type frame struct {
 	// entries, if set, stands for the only column: the frame's rows are a dictionary's.
 	entries arrow.Array
 	made    []arrow.Array
+	seed    uint64 // of random, once that has drawn
 }
 
 var frames = sync.Pool{New: func() any { return new(frame) }}
@@ -37,7 +38,7 @@ func (f *frame) close() {
 	for _, arr := range f.made {
 		arr.Release()
 	}
-	f.Err, f.batch, f.made = nil, nil, nil
+	f.Err, f.batch, f.made, f.seed = nil, nil, nil, 0
 	frames.Put(f)
 }
 

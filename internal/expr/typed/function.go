@@ -39,7 +39,7 @@ var (
 func allFunctions() map[string]function {
 	loadFunctions.Do(func() {
 		functions = map[string]function{}
-		for _, table := range []map[string]function{comparisons(), choices(), arithmetic(), numberFunctions(), textFunctions(), patternFunctions(), timeFunctions()} {
+		for _, table := range []map[string]function{comparisons(), choices(), arithmetic(), numberFunctions(), textFunctions(), patternFunctions(), timeFunctions(), hashFunctions()} {
 			for names, fn := range table {
 				for name := range strings.SplitSeq(names, ", ") {
 					functions[name] = fn

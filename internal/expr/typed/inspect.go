@@ -14,6 +14,9 @@ import (
 // CanFail reports whether evaluating n can raise an error for a row.
 func (n *Node) CanFail() bool { return n.canFail }
 
+// IsVolatile reports whether n gives other values each time that it is evaluated.
+func (n *Node) IsVolatile() bool { return n.volatile }
+
 // Column returns the path and the field of a node that is just a column.
 func (n *Node) Column() (path []string, field arrow.Field, ok bool) {
 	if n.kind != kindColumn {

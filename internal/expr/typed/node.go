@@ -63,10 +63,11 @@ type Node struct {
 	at       *syntax.Node
 	operands []*Node
 
-	canFail bool
-	hollow  bool  // it reads a column of the null type
-	size    int   // of the tree, counting shared nodes each time
-	sole    *Node // the only column, if there is one and the node is null where that is
+	canFail  bool
+	volatile bool  // it gives other values each time, so it is never folded
+	hollow   bool  // it reads a column of the null type
+	size     int   // of the tree, counting shared nodes each time
+	sole     *Node // the only column, if there is one and the node is null where that is
 }
 
 // A reference names a column, or a struct's field.
@@ -102,10 +103,10 @@ func finish(n *Node) *Node {
 	n.family, n.canFail, n.size, n.sole = vector.FamilyOf(n.Type), n.fails, 1, nil
 	n.hollow = false
 	strict := n.run != nil || n.kind == kindTest
-	constant, null, single := true, false, strict || n.kind == kindAnd || n.kind == kindOr
+	constant, null, single := !n.volatile, false, strict || n.kind == kindAnd || n.kind == kindOr
 	for _, arg := range n.args {
 		n.canFail, n.hollow = n.canFail || arg.canFail, n.hollow || arg.hollow
-		n.size += arg.size
+		n.size, n.volatile = n.size+arg.size, n.volatile || arg.volatile
 		constant, null = constant && arg.isConst(), null || arg.isNull()
 		if !strict || !arg.isConst() {
 			single = single && arg.sole != nil && (n.sole == nil || sameColumn(n.sole, arg.sole))

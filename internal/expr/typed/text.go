@@ -278,13 +278,8 @@ func (s site) join(args []*Node) *Node {
 	for i, arg := range args {
 		args[i] = s.convert(arg, textType)
 	}
-	return s.step(Node{Type: textType, args: args, lenient: func(f *frame, n *Node, need []uint64) (_ *vector.Vector, failed faults) {
-		parts := make([]*vector.Vector, len(n.args))
-		for i, arg := range n.args {
-			var more faults
-			parts[i], more = f.eval(arg, need)
-			failed = append(failed, more...)
-		}
+	return s.step(Node{Type: textType, args: args, lenient: func(f *frame, n *Node, need []uint64) (*vector.Vector, faults) {
+		parts, failed := f.evalAll(n.args, need)
 		out := &vector.Vector{Len: f.rows, Valid: f.without(need, failed)}
 		kernel.And(out.Valid, parts[0].Valid)
 		out.FillText(&f.Scratch, 16*len(parts)*f.rows, func(dst []byte, i int) []byte {

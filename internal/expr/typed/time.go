@@ -55,7 +55,8 @@ func timeFunctions() map[string]function {
 				return calendar.AddMonths(calendar.Unit{Months: 1}.Start(day), 1) - 1, 0
 			})
 		}},
-		"make_date": {params: takes(count, count, count), bind: site.makeDate},
+		"time_bucket": {params: takes(text|vector.Duration|vector.Other, instant, text|instant|vector.Duration|vector.Other), optional: 1, follows: true, bind: site.timeBucket},
+		"make_date":   {params: takes(count, count, count), bind: site.makeDate},
 		"timezone": {params: takes(text, instant), follows: true, bind: func(s site, args []*Node) *Node {
 			zone, n := s.fixed(args, 0).Text, args[1]
 			s.mixed = nil
@@ -72,10 +73,11 @@ func timeFunctions() map[string]function {
 			return s.exactIfFits(opAdd, s.convert(args[0], decimalType(usual, 6)), integer(0), arrow.FixedWidthTypes.Timestamp_us)
 		}},
 
-		"strftime":  {params: takes(instant, text), bind: func(s site, args []*Node) *Node { return s.strftime(args[0], s.layout(args)) }},
-		"dayname":   {params: takes(instant), bind: func(s site, args []*Node) *Node { return s.strftime(args[0], "%A") }},
-		"monthname": {params: takes(instant), bind: func(s site, args []*Node) *Node { return s.strftime(args[0], "%B") }},
-		"strptime":  {params: takes(text, text), bind: site.strptime},
+		"strftime":     {params: takes(instant, text), bind: func(s site, args []*Node) *Node { return s.strftime(args[0], s.layout(args)) }},
+		"dayname":      {params: takes(instant), bind: func(s site, args []*Node) *Node { return s.strftime(args[0], "%A") }},
+		"monthname":    {params: takes(instant), bind: func(s site, args []*Node) *Node { return s.strftime(args[0], "%B") }},
+		"strptime":     {params: takes(text, text), bind: site.strptime},
+		"try_strptime": {params: takes(text, text), bind: func(s site, args []*Node) *Node { return forgiving(s.strptime(args), args[0]) }},
 	}
 	for _, name := range []string{"weeks", "days", "hours", "minutes", "seconds", "milliseconds", "microseconds"} {
 		unit, _ := calendar.UnitNamed(name)

@@ -13,7 +13,7 @@ func (s site) operands(compares bool) []*Node {
 	operands := make([]*Node, len(s.at.Args))
 	var varying vector.Family
 	for i, arg := range s.at.Args {
-		if compares && arg.IsKind(syntax.Word, syntax.Column) && !s.hasColumn(arg.Text) {
+		if compares && arg.IsKind(syntax.Word, syntax.Column) && !s.hasColumn(arg.Text) && !s.isClock(arg) {
 			continue
 		}
 		operands[i] = s.bind(arg)
