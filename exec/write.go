@@ -13,15 +13,16 @@ import (
 // Write stores the result as a dataset, as [hive.Write] does. Where the options leave the threads,
 // the temporary directory or Notify unset, the runner's apply; the writer gets half of the action's memory.
 //
-// If the plan reads dest, it reads what is there once the write has the lock.
+// If the plan reads dest, it reads what is there once the write has the lock. Where the rows join
+// a dataset, CSV and JSON are read in the types of the columns that they end up in.
 func (p Plan) Write(ctx context.Context, dest string, opts *hive.WriteOptions) (hive.WriteResult, error) {
 	var prepared *run.Prepared
-	prepare := func(ctx context.Context) (_ write.Input, err error) {
-		if prepared, err = run.Plan(p).Prepare(ctx); err != nil {
+	prepare := run.Plan(p).AsInput(dest, write.OptionsOf(opts), func(ctx context.Context, typed run.Plan) (_ write.Input, err error) {
+		if prepared, err = typed.Prepare(ctx); err != nil {
 			return write.Input{}, err
 		}
 		return write.Input{Schema: prepared.Schema, Reads: prepared.Reads()}, nil
-	}
+	})
 	in, err := prepare(ctx)
 	if err != nil {
 		return hive.WriteResult{}, err

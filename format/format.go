@@ -50,6 +50,9 @@ type OpenOptions struct {
 	Schema *arrow.Schema
 	// Types is like Schema, except that the other columns are still inferred. It wins over Schema.
 	Types []arrow.Field
+	// Like gives types to the columns that those two do not name. They only stand in for inference: a file
+	// need not have such a column, and gets a wider type where its values need one, as 2.5 does beside integers.
+	Like []arrow.Field
 	// Sample holds more files of the same source, for [Inferrer.OpenAll]. Their values have a say in
 	// the types, so that those do not depend on which files are read. One that is faulty is passed over.
 	Sample []Source

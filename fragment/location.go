@@ -29,7 +29,7 @@ type Location struct {
 type Family struct {
 	Format      format.Format
 	Schema      *arrow.Schema
-	Types       []arrow.Field
+	Types, Like []arrow.Field
 	Sample      []Location
 	SampleBytes int64
 }

@@ -126,6 +126,17 @@ func OpenReader(ctx context.Context, r io.Reader, opts *Options) (*Dataset, erro
 	return Open(ctx, "-", &own)
 }
 
+// WithTypesOf returns the same dataset, but that CSV and JSON are read in the types that other's columns
+// of the same names have, so that 01234 and 1.50 stay text if they are text there. Values that need a wider
+// type get one. other is usually the dataset that the rows will join; exec's Plan.Write does this by itself.
+//
+// [Options.Types] and [Options.Schema] win over it. Only d needs closing.
+func (d *Dataset) WithTypesOf(other interface {
+	Schema(context.Context) (*arrow.Schema, error)
+}) *Dataset {
+	return &Dataset{d.engine.WithTypesOf(other.Schema)}
+}
+
 // Close frees the copies of streams. A dataset of ordinary files holds nothing, and need not be closed.
 func (d *Dataset) Close() error { return d.engine.Close() }
 

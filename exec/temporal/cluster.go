@@ -13,6 +13,7 @@ import (
 
 	"github.com/dsscan/dsscan/exec"
 	"github.com/dsscan/dsscan/exec/internal/flow"
+	"github.com/dsscan/dsscan/exec/internal/run"
 	"github.com/dsscan/dsscan/exec/temporal/internal/allow"
 	"github.com/dsscan/dsscan/exec/temporal/internal/ship"
 	"github.com/dsscan/dsscan/expr"
@@ -133,7 +134,8 @@ func (c *Cluster) Write(ctx context.Context, plan exec.Plan, dest string, opts *
 		return result, err
 	}
 	var q *query
-	prepare := func(ctx context.Context) (_ write.Input, err error) {
+	prepare := run.Plan(plan).AsInput(dest, o, func(ctx context.Context, typed run.Plan) (_ write.Input, err error) {
+		plan := exec.Plan(typed)
 		q, err = c.prepare(ctx, plan)
 		if err == nil && q.limited() { // only a task that sees all the rows can tell which to keep
 			q, err = c.prepare(ctx, plan.Repartition(1))
@@ -142,7 +144,7 @@ func (c *Cluster) Write(ctx context.Context, plan exec.Plan, dest string, opts *
 			return write.Input{}, err
 		}
 		return write.Input{Schema: q.schema, Reads: q.job.Root.Reads()}, nil
-	}
+	})
 	in, err := prepare(ctx)
 	if err != nil {
 		return result, err

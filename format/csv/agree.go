@@ -70,7 +70,7 @@ type council struct {
 
 func newCouncil(files []*surveyor, opts input.Options) *council {
 	c := &council{declared: map[string]bool{}, sure: map[string]bool{}, uses: map[string]int{}, widths: map[int]int{}}
-	for _, field := range opts.Fields() {
+	for _, field := range slices.Concat(opts.Fields(), opts.Like) {
 		c.declared[strings.ToLower(field.Name)] = true
 	}
 	if opts.Schema != nil {

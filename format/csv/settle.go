@@ -127,9 +127,12 @@ func (s *surveyor) resolve(c int, hints *values.Hints, opts input.Options) (err 
 	if shared.column == nil {
 		var notice error
 		shared.column = new(values.Column)
-		if s.declared[c] != nil {
+		switch {
+		case s.declared[c] != nil:
 			*shared.column, err = shared.evidence.Declare(s.declared[c], s.spellings, hints)
-		} else {
+		case s.like[c] != nil:
+			*shared.column, err = shared.evidence.Declare(shared.evidence.Holding(s.like[c], s.spellings, hints), s.spellings, hints)
+		default:
 			*shared.column, notice = shared.evidence.Resolve(s.spellings, hints)
 		}
 		opts.Explain(s.text.Path, s.names[c], notice)

@@ -23,6 +23,7 @@ type surveyor struct {
 	spellings values.Dialect
 	names     []string
 	declared  []arrow.DataType // nil where the type is to be inferred
+	like      []arrow.DataType // what to infer if the values allow, or nil
 	named     []bool           // the columns whose types are declared by their names
 	unwatched []bool           // the columns of which a sample has shown enough
 	vets      bool             // a value that does not fit its declared type is a fault of this pass
@@ -67,10 +68,13 @@ func (f *Format) newSurveyor(text *input.Text, h format.Handle, opts input.Optio
 		// A block of a wide table is larger, so that it has enough rows to be worth an array for each column.
 		file: newFile(text, l.dialect, blockSize*min(8, 1+l.width/64)),
 	}
-	s.declared = opts.Declared(s.names)
+	s.declared, s.like = opts.Declared(s.names), input.Like(opts.Like, s.names)
 	for i, name := range s.names {
 		s.named[i] = s.declared[i] != nil
-		if !s.named[i] && (f.AllText || given != nil) {
+		if _, nested := s.like[i].(arrow.NestedType); nested {
+			s.like[i] = nil
+		}
+		if !s.named[i] && (given != nil || s.like[i] == nil && f.AllText || s.like[i] != nil && values.IsText(s.like[i])) {
 			s.declared[i] = arrow.BinaryTypes.String
 		}
 		if _, nested := s.declared[i].(arrow.NestedType); nested {
@@ -174,6 +178,9 @@ func (s *surveyor) Scan(ctx context.Context, h format.Handle, starts input.Span,
 
 func (s *surveyor) observe(found *findings, observer *values.Observer, b *block, c int) error {
 	evidence, declared := &found.evidence[c], s.declared[c]
+	if declared == nil && s.like[c] != nil {
+		declared = values.Widest(s.like[c])
+	}
 	vets := s.vets && declared != nil && !values.IsText(declared)
 	settled := s.unwatched[c] || evidence.IsText() || evidence.Filled() && declared != nil && values.IsText(declared)
 	if settled && !b.padded && !vets {

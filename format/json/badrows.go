@@ -8,6 +8,7 @@ import (
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/internal/input"
+	"github.com/dsscan/dsscan/format/internal/values"
 	"github.com/dsscan/dsscan/internal/mem"
 )
 
@@ -19,7 +20,11 @@ func (s *surveyor) vet(ctx context.Context, h format.Handle, records input.Span,
 	}
 	trial, planner := &file{plan: new(plan)}, planner{Format: s.format}
 	names := found.shape.keys.names()
+	like := input.Like(s.opts.Like, names)
 	for i, t := range s.opts.Declared(names) {
+		if t == nil && like[i] != nil && !isNested(like[i]) {
+			t = values.Widest(like[i])
+		}
 		if t == nil {
 			continue
 		}

@@ -73,12 +73,12 @@ func (p *planner) planRecords(files []*surveyor, opts input.Options) (*plan, *ar
 			records.keys.add(name, nil) // addKey would drop them all at its limit
 		}
 	}
-	result := new(plan)
+	result, like := new(plan), input.Like(opts.Like, records.keys.names())
 	for i, t := range opts.Declared(records.keys.names()) {
 		var column *plan
 		key := records.keys.list[i]
 		if t == nil {
-			column = p.infer(key.value, key.name)
+			column = p.inferLike(key.value, like[i], key.name)
 		} else {
 			column = p.declare(t, key.name)
 			if column == nil {

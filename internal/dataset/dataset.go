@@ -56,6 +56,7 @@ type Dataset struct {
 	fs      *store.FS
 	formats formatSet
 	sources []*source
+	like    func(context.Context) (*arrow.Schema, error) // see WithTypesOf; it may be nil
 	web     webSources
 	stale   atomic.Bool
 	view    *commit.View

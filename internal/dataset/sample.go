@@ -33,6 +33,10 @@ func (dr *draft) infer(ctx context.Context, parts []part) error {
 			return err
 		}
 		family, opts := dr.familyOf(f), dr.openOptions(dr.notify)
+		if family.Like, err = dr.likeFields(ctx); err != nil {
+			return err
+		}
+		opts.Like = family.Like
 		sample, bytes := sampleBeside(own, ofFormat(pruned, f))
 		family.SampleBytes, opts.SampleBytes = bytes, bytes
 		for _, file := range sample {

@@ -81,14 +81,14 @@ func (dr *draft) firstReadable(ctx context.Context) ([]part, error) {
 }
 
 // emptyTable returns an empty file that the user named, if it can stand for a table of no rows:
-// it is JSON Lines, which has no header, or other text whose schema is given.
+// it is JSON Lines, which has no header, or other text whose schema is given, or is another dataset's.
 func (dr *draft) emptyTable() []part {
 	for _, in := range dr.kept {
 		for _, f := range in.files {
 			if !f.named || f.kind != store.Regular || f.Size > 0 {
 				continue
 			}
-			if of := dr.formatOfNamed(f); sameFormat(of, json.Format{}) || dr.opts.Schema != nil && Infers(of) {
+			if of := dr.formatOfNamed(f); sameFormat(of, json.Format{}) || (dr.opts.Schema != nil || dr.like != nil) && Infers(of) {
 				dr.strays = slices.DeleteFunc(dr.strays, func(s stray) bool { return s.Path == f.Path })
 				return []part{{f, of, &leaf{dir: in}}}
 			}

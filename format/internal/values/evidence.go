@@ -1,6 +1,9 @@
 package values
 
-import "cmp"
+import (
+	"cmp"
+	"math/bits"
+)
 
 type kind uint8
 
@@ -27,6 +30,7 @@ type Evidence struct {
 	counts      [kinds]int64
 	examples    [kinds]example
 	numbers     [len(points)]numberFacts
+	largest     uint64  // the greatest magnitude of an integer
 	codes       bool    // some digits are no quantity
 	oddExponent example // the first number that is spelled like 12E3
 	moments     traits
@@ -65,6 +69,7 @@ func (e *Evidence) Merge(other *Evidence) {
 	e.codes, e.filled = e.codes || other.codes, e.filled || other.filled
 	e.Partial, e.oddExponent = e.Partial || other.Partial, cmp.Or(e.oddExponent, other.oddExponent)
 	e.presumed, e.lists = e.presumed || other.presumed, e.lists || other.lists
+	e.largest = max(e.largest, other.largest)
 	e.moments |= other.moments
 	e.booleans |= other.booleans
 }
@@ -119,7 +124,7 @@ func (o *Observer) count(e *Evidence, k kind, s string) {
 }
 
 func (o *Observer) addMoment(e *Evidence, m *moment, s string) {
-	e.moments |= m.traits
+	e.moments |= m.traits | clockTraits(m.nanos/1000)
 	if m.traits&hasDate != 0 {
 		o.count(e, momentKind, s)
 	} else {
@@ -133,6 +138,7 @@ func (o *Observer) observeNumber(e *Evidence, s string) bool {
 		read[i] = (o.Point == 0 || o.Point == points[i]) && o.numeral.scan(s, points[i], !o.NoThousands)
 		if read[i] {
 			e.numbers[i].add(&o.numeral)
+			e.largest = max(e.largest, o.numeral.magnitude())
 			e.codes = e.codes || o.numeral.code
 			if o.numeral.oddExponent && !o.Strict && e.oddExponent.text == "" {
 				e.oddExponent = example{Excerpt(s), o.Path}
@@ -161,15 +167,18 @@ func (o *Observer) observePlainNumbers(e *Evidence, text []byte, cells []Cell) [
 		most = maxPlainDigits
 	}
 	var integers, fractions numberFacts
+	var largestWord uint64 // with its first digit on top, so that words compare as numbers
 	seen, i := int64(0), 0
 	for ; i < len(cells); i++ {
 		c := cells[i]
 		if c.Len <= 0 {
 			continue
 		}
-		if c.Len <= 8 && integers.whole > 0 && notDigits(digitWord(text, c.Start, c.Len)) == 0 && (text[c.Start] != '0' || c.Len == 1) {
-			integers.whole, seen = max(integers.whole, c.Len), seen+1
-			continue
+		if c.Len <= 8 && integers.whole > 0 {
+			if word := digitWord(text, c.Start, c.Len); notDigits(word) == 0 && (text[c.Start] != '0' || c.Len == 1) {
+				integers.whole, largestWord, seen = max(integers.whole, c.Len), max(largestWord, bits.ReverseBytes64(word)), seen+1
+				continue
+			}
 		}
 		p, ok := plainNumber(text, c, point)
 		if !ok || p.whole+p.scale > most {
@@ -181,16 +190,22 @@ func (o *Observer) observePlainNumbers(e *Evidence, text []byte, cells []Cell) [
 			if p.scale != 3 || p.whole > 3 || p.digits < 1000 {
 				other.flags |= unreadable
 			}
+			if !fractions.has(notWhole) && !mine.has(notWhole) && p.digits%powersOfTen[p.scale] != 0 {
+				fractions.flags |= notWhole
+			}
+		} else {
+			e.largest = max(e.largest, p.digits)
 		}
 		facts.merge(numberFacts{when(p.negative, negative), p.whole, p.scale})
 		seen++
 	}
 	e.counts[numberKind] += seen
+	e.largest = max(e.largest, wordValue(bits.ReverseBytes64(largestWord)))
 	mine.merge(integers)
 	other.merge(integers)
 	if fractions.scale > 0 {
 		mine.merge(numberFacts{fractions.flags | fractional, fractions.whole, fractions.scale})
-		other.merge(numberFacts{fractions.flags | when(o.NoThousands, unreadable), fractions.whole + 3, 0})
+		other.merge(numberFacts{fractions.flags&^notWhole | when(o.NoThousands, unreadable), fractions.whole + 3, 0})
 	}
 	return cells[i:]
 }
@@ -201,11 +216,11 @@ func observePlainMoments(e *Evidence, text []byte, cells []Cell) []Cell {
 		if c.Len <= 0 {
 			continue
 		}
-		_, found := plainMoment(text, c)
+		micros, found := plainMoment(text, c)
 		if found == 0 {
 			return cells[i:]
 		}
-		e.moments |= found
+		e.moments |= found | clockTraits(micros)
 		e.counts[momentKind]++
 	}
 	return nil

@@ -38,6 +38,9 @@ const (
 	orderMatters
 	notDayFirst
 	notMonthFirst
+	pastMidnight
+	needsMillis
+	needsMicros
 )
 
 // A cursor is the unread part of a value.

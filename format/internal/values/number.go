@@ -148,6 +148,15 @@ func (n *numeral) fitsFloat() bool {
 	return false
 }
 
+// magnitude returns that of an integer, as far as it fits, and 0 for any other number.
+func (n *numeral) magnitude() uint64 {
+	if !n.integer {
+		return 0
+	}
+	value, _ := strconv.ParseUint(strings.TrimPrefix(n.String(), "-"), 10, 64)
+	return value
+}
+
 // numberFacts is what is known of a column's numbers, when read with one decimal mark.
 type numberFacts struct {
 	flags        numberFlags
@@ -164,6 +173,7 @@ const (
 	beyondInt64
 	beyondUint64
 	beyondFloat
+	notWhole // unlike 3.0, which is fractional only as it is written
 )
 
 func (f *numberFacts) has(flags numberFlags) bool { return f.flags&flags != 0 }
@@ -182,6 +192,10 @@ func when(condition bool, flags numberFlags) numberFlags {
 func (f *numberFacts) add(n *numeral) {
 	flags := when(!n.integer || n.String() == "-0", fractional) | when(n.special, special) |
 		when(n.text[0] == '-', negative) | when(!f.has(beyondFloat) && !n.fitsFloat(), beyondFloat)
+	if !n.integer && !f.has(notWhole) {
+		value, _ := strconv.ParseFloat(n.String(), 64)
+		flags |= when(n.special || value != math.Trunc(value), notWhole)
+	}
 	if n.integer && n.whole > maxPlainDigits {
 		digits, limit := strings.TrimPrefix(n.String(), "-"), "9223372036854775807"
 		if flags&negative != 0 {

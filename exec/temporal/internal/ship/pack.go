@@ -66,6 +66,7 @@ type family struct {
 	JSON   json.Format
 	Schema Schema
 	Types  Schema
+	Like   Schema
 
 	Sample      []parcel // files that have a say in the types
 	SampleBytes int64
@@ -183,7 +184,7 @@ func (p *packer) familyOf(ctx context.Context, at *fragment.Location) (int, erro
 	}
 	name, sample := at.Family.Format.Name(), at.Family.Sample
 	out := family{Format: name, Schema: Schema{at.Family.Schema}, Types: Schema{arrow.NewSchema(at.Family.Types, nil)},
-		Sample: make([]parcel, len(sample)), SampleBytes: at.Family.SampleBytes}
+		Like: Schema{arrow.NewSchema(at.Family.Like, nil)}, Sample: make([]parcel, len(sample)), SampleBytes: at.Family.SampleBytes}
 	for i := range sample {
 		out.Sample[i].Description.Path = sample[i].Path
 		if err := p.locate(ctx, &sample[i], &out.Sample[i]); err != nil {

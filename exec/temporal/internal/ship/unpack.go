@@ -30,6 +30,7 @@ func (c *Cargo) Unpack(dir scratch.Dir, formats []format.Format, opts format.Ope
 			return nil, lacking("a source", f.Format)
 		}
 		opts.Schema, opts.Types, opts.Sample, opts.SampleBytes = f.Schema.Arrow, f.Types.Arrow.Fields(), nil, f.SampleBytes
+		opts.Like = f.Like.Arrow.Fields()
 		for _, p := range f.Sample {
 			opts.Sample = append(opts.Sample, p.source(dir))
 		}
