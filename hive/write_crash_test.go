@@ -254,7 +254,7 @@ func TestWriteOverlappingAQuery(t *testing.T) {
 	})
 }
 
-func TestWritersTakeTurnsOrAreRefused(t *testing.T) {
+func TestWritersTakeTurns(t *testing.T) {
 	for name, fsys := range writeFileSystems(t) {
 		var writers sync.WaitGroup
 		var written atomic.Int64
@@ -264,7 +264,7 @@ func TestWritersTakeTurnsOrAreRefused(t *testing.T) {
 					opts := hive.WriteOptions{FS: fsys, Mode: hive.Append, PartitionBy: []string{"k"}}
 					if _, err := writeRows(t.Context(), writeDest, writeInput("v:int64, k:string", 1, "a", 2, "b"), opts); err == nil {
 						written.Add(2)
-					} else if !errors.Is(err, hive.ErrBusy) {
+					} else {
 						t.Errorf("%s: %v", name, err)
 					}
 				}
@@ -283,7 +283,7 @@ func TestWriteWaitsOutALease(t *testing.T) {
 	if err := errors.Join(disk.MkdirAll(writeDest, 0o777), afero.WriteFile(disk, claim, nil, 0o666)); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := writeRows(t.Context(), writeDest, writeInput("v:int64", 1), hive.WriteOptions{FS: disk}); !errors.Is(err, hive.ErrBusy) {
+	if _, err := writeRows(t.Context(), writeDest, writeInput("v:int64", 1), hive.WriteOptions{FS: disk, Wait: -1}); !errors.Is(err, hive.ErrBusy) {
 		t.Fatalf("under a fresh lease: %v", err)
 	}
 	_ = disk.Chtimes(claim, time.Time{}, time.Now().Add(-time.Minute))
@@ -302,7 +302,7 @@ func writeGeneration(generation int) *model.Table {
 
 func TestWriteKilled(t *testing.T) {
 	const variable = "DSSCAN_TEST_WRITE_FOREVER"
-	opts := hive.WriteOptions{Mode: hive.Overwrite, PartitionBy: []string{"k"}}
+	opts := hive.WriteOptions{Mode: hive.Overwrite, PartitionBy: []string{"k"}, Wait: -1}
 	if dest := os.Getenv(variable); dest != "" {
 		hold := sync.OnceFunc(func() { // keeps the lock until the parent says to go on
 			fmt.Println("locked")

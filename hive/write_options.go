@@ -3,6 +3,7 @@ package hive
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/spf13/afero"
 
@@ -23,7 +24,7 @@ var (
 	ErrNoKeyColumn = write.ErrNoKeyColumn
 	// ErrUnsafe says that the write might destroy what was not meant to go.
 	ErrUnsafe = write.ErrUnsafe
-	// ErrBusy says that another write to the destination is in progress.
+	// ErrBusy says that other writes kept the destination for all of [WriteOptions.Wait].
 	ErrBusy = commit.ErrBusy
 	// ErrTooManyPartitions says that the keys make more than [WriteOptions.MaxPartitions].
 	ErrTooManyPartitions = stage.ErrTooManyPartitions
@@ -102,6 +103,9 @@ type WriteOptions struct {
 	// Threads bounds the goroutines that sort rows into partitions, and the row groups that are
 	// encoded at once; 0 means one per core.
 	Threads int
+	// Wait is how long to wait for other writes to the destination, before [ErrBusy].
+	// 0 means a minute, and less than that means not at all.
+	Wait time.Duration
 
 	// Progress receives the totals so far, after each batch, row group and file. It gets one
 	// call at a time, on any goroutine, and holds up the write while it runs. It may be nil.

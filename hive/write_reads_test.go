@@ -3,7 +3,6 @@ package hive_test
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/hive"
-	"github.com/dsscan/dsscan/internal/testing/s3test"
 	"github.com/dsscan/dsscan/internal/testing/testfs"
 	"github.com/dsscan/dsscan/scanner"
 )
@@ -30,37 +28,6 @@ func openOn(t *testing.T, fsys afero.Fs, paths ...string) *hive.Dataset {
 	ds, err := hive.OpenAll(t.Context(), paths, &hive.Options{FS: fsys})
 	noError(t, err)
 	return ds
-}
-
-func TestAReaderFromBeforeAnotherWriteIsRefused(t *testing.T) {
-	t.Chdir(t.TempDir())
-	absolute, _ := filepath.Abs("lake/ds")
-	link(t, "lake/ds", "link")
-	store := s3test.New(t)
-	fsys := store.Front(t, nil).FS
-	for dest, sources := range map[string][]string{
-		"lake/ds":              {"lake/ds", "lake", "lake/ds/k=1", "lake/*/*/*.parquet", absolute, "link", "link/k=1", "./lake/../lake/ds/"},
-		store.URL + "/lake/ds": {store.URL + "/lake", store.URL + "/lake/ds/*/*"},
-	} {
-		for i, source := range sources {
-			noError(t, writeTo(t, fsys, dest, hive.Overwrite, writeInput(pairFields, 1, 1), "k"))
-			var ds fragment.Dataset = openOn(t, fsys, source)
-			if i%3 == 0 {
-				ds = fragment.Union(ds)
-			}
-			read := exec.From(ds).Reader
-			if i%2 == 0 {
-				read = scanner.New(ds, nil).Reader
-			}
-			reader, err := read(t.Context())
-			noError(t, err, writeTo(t, fsys, dest, hive.Append, writeInput(pairFields, 2, 1), "k"))
-			_, err = hive.Write(t.Context(), dest, reader, &hive.WriteOptions{FS: fsys, Mode: hive.Overwrite, PartitionBy: []string{"k"}})
-			reader.Release()
-			if rows := writtenRows(fsys, dest); !errors.Is(err, fragment.ErrChanged) || rows != "[[1 1] [2 1]]" {
-				t.Errorf("%s gave %v, and left %s", source, err, rows)
-			}
-		}
-	}
 }
 
 // The other write comes as late as it can: just before the lock is taken.

@@ -4,94 +4,23 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/http"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/spf13/afero"
 
-	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/store/access"
 	"github.com/dsscan/dsscan/internal/testing/model"
-	"github.com/dsscan/dsscan/internal/testing/s3test"
 	"github.com/dsscan/dsscan/internal/testing/testfs"
-	"github.com/dsscan/dsscan/scanner"
 )
-
-func noError(t *testing.T, errs ...error) {
-	t.Helper()
-	if err := errors.Join(errs...); err != nil {
-		t.Fatal(err)
-	}
-}
-
-// writeTo writes to any destination.
-func writeTo(t *testing.T, fsys afero.Fs, dest string, mode hive.WriteMode, table *model.Table, keys ...string) error {
-	_, err := writeRows(t.Context(), dest, table, hive.WriteOptions{FS: fsys, Mode: mode, PartitionBy: keys})
-	return err
-}
-
-func putFile(t *testing.T, fsys afero.Fs, path, content string) {
-	t.Helper()
-	noError(t, fsys.MkdirAll(filepath.Dir(path), 0o777), afero.WriteFile(fsys, path, []byte(content), 0o666))
-}
-
-func link(t *testing.T, target, name string) {
-	if os.Symlink(target, name) != nil {
-		t.Skip("symbolic links are not allowed here")
-	}
-}
-
-func TestAnOpenDatasetSeesEachWriteAtAnyDepth(t *testing.T) {
-	store := s3test.New(t)
-	for root, fsys := range map[string]afero.Fs{t.TempDir(): nil, "/memory": afero.NewMemMapFs(), store.URL: store.Front(t, nil).FS} {
-		one := writeInput("v:int64", 1)
-		noError(t, writeTo(t, fsys, root+"/y=1/m=1", hive.Append, one), writeTo(t, fsys, root+"/y=2/m=1", hive.Append, one))
-		var scans []*scanner.Scanner
-		for _, c := range [][2]string{{"", "true"}, {"", "y <> 2"}, {"/*/*/*.parquet", "true"}, {"/y=1", "true"}, {"/y=1/m=1/part-0.parquet", "true"}} {
-			ds, err := hive.Open(t.Context(), root+c[0], &hive.Options{FS: fsys})
-			noError(t, err)
-			scans = append(scans, scanner.New(ds, &scanner.Options{Filter: expr.MustParse(c[1])}))
-		}
-		for _, step := range []struct {
-			dest  string
-			mode  hive.WriteMode
-			table *model.Table
-			keys  []string
-			want  string
-		}{
-			{"/y=2/m=1", hive.Append, one, nil, "[3 1 3 1 1]"},
-			{"/y=1/m=1", hive.Append, one, nil, "[4 2 4 2 1]"},
-			{"/y=1/m=2", hive.Append, one, nil, "[5 3 5 3 1]"},
-			{"/y=3", hive.Append, writeInput("v:int64, m:int64", 1, 1), []string{"m"}, "[6 4 6 3 1]"},
-			{"", hive.OverwritePartitions, writeInput("v:int64, y:int64, m:int64", 1, 1, 1), []string{"y", "m"}, "[5 3 5 2 gone]"},
-		} {
-			noError(t, writeTo(t, fsys, root+step.dest, step.mode, step.table, step.keys...))
-			var got []any
-			for _, s := range scans {
-				n, err := s.Count(t.Context())
-				if errors.Is(err, fs.ErrNotExist) {
-					got = append(got, "gone")
-					continue
-				}
-				noError(t, err)
-				got = append(got, n)
-			}
-			if fmt.Sprint(got) != step.want {
-				t.Errorf("%s: after a write to %q the counts are %v, want %s", root, step.dest, got, step.want)
-			}
-		}
-	}
-}
 
 func TestARecordAboveIsObeyedByAnyPath(t *testing.T) {
 	t.Chdir(t.TempDir())
@@ -139,7 +68,7 @@ func TestWritersOfOneTreeExcludeEachOther(t *testing.T) {
 			_, err := hive.WriteSeq(t.Context(), pair[0], func(yield func(struct{ V int64 }, error) bool) {
 				_, second = hive.WriteSeq(t.Context(), pair[1], func(yield func(struct{ V int64 }, error) bool) {
 					yield(struct{ V int64 }{}, giveUp)
-				}, &hive.WriteOptions{Mode: hive.Overwrite, Force: true})
+				}, &hive.WriteOptions{Mode: hive.Overwrite, Force: true, Wait: -1})
 				yield(struct{ V int64 }{}, giveUp)
 			}, &hive.WriteOptions{Mode: hive.Overwrite, Force: true})
 			if !errors.Is(err, giveUp) || errors.Is(second, hive.ErrBusy) != c.busy || errors.Is(second, giveUp) == c.busy {
@@ -176,85 +105,19 @@ func TestAWriteAboveThatStartsAtAnyMomentIsNoticed(t *testing.T) {
 					outerHolds = true
 					staged()
 					<-finish
-				}, &hive.WriteOptions{FS: disk, Mode: hive.Overwrite})
+				}, &hive.WriteOptions{FS: disk, Mode: hive.Overwrite, Wait: -1})
 			})
 			<-staging
 			return nil
 		})
 		_, innerErr := hive.WriteSeq(t.Context(), writeDest+"/k=a", func(func(struct{ V int64 }, error) bool) { both = outerHolds },
-			&hive.WriteOptions{FS: inner, Mode: hive.Overwrite})
+			&hive.WriteOptions{FS: inner, Mode: hive.Overwrite, Wait: -1})
 		close(finish)
 		outer.Wait()
 		if both || innerErr != nil && !errors.Is(innerErr, hive.ErrBusy) || outerErr != nil && !errors.Is(outerErr, hive.ErrBusy) {
 			t.Fatalf("call %d: both held the lock: %v; the inner gave %v, and the outer %v", n, both, innerErr, outerErr)
 		}
 	}
-}
-
-func TestTablesWithALogAreNeitherReadNorWritten(t *testing.T) {
-	for log, data := range map[string]string{
-		"_delta_log/0.json": "k=1", ".hoodie/hoodie.properties": "2031/01", "_spark_metadata/0": "k=1",
-		"metadata/v1.metadata.json": "data/k=1", "k=1/delta_0000001_0000001_0000/bucket_0": "k=1/delta_0000001_0000001_0000",
-	} {
-		t.Chdir(t.TempDir())
-		store := s3test.New(t)
-		objects := store.Front(t, nil).FS
-		for path, content := range map[string]string{log: "{}", data + "/a.parquet": withID(1)} {
-			putFile(t, afero.NewOsFs(), "t/"+path, content)
-			store.Put(t, "t/"+path, []byte(content))
-		}
-		noError(t, os.Mkdir("dirs", 0o777), os.Mkdir("files", 0o777))
-		link(t, "../t/"+data, "dirs/j=1")
-		link(t, "../t/"+data+"/a.parquet", "files/a.parquet")
-		before := writtenPaths(t, afero.NewOsFs(), ".") + fmt.Sprint(store.Keys(t))
-		sources := []string{"dirs", "dirs/j=1", "dirs/*/*.parquet", "files", "files/*", "files/a.parquet"}
-		dests := []string{"dirs", "dirs/j=1", "t/k=1/plain"}
-		for _, root := range []string{"t", store.URL + "/t"} {
-			sources = append(sources, root, root+"/"+data, root+"/"+data+"/a.parquet", root+"/"+data+"/*.parquet", root+"/**/*.parquet")
-			dests = append(dests, root, root+"/k=2", root+"/"+data, root+"/"+data+"/new/deep")
-		}
-		for _, path := range sources {
-			if _, err := readWritten(objects, path); !errors.Is(err, hive.ErrTableLog) {
-				t.Errorf("%s: reading %s gave %v", log, path, err)
-			}
-		}
-		for _, dest := range dests {
-			opts := hive.WriteOptions{FS: objects, Mode: hive.Overwrite, Force: true}
-			if _, err := writeRows(t.Context(), dest, writeInput("id:int64", 9), opts); !errors.Is(err, hive.ErrTableLog) {
-				t.Errorf("%s: writing %s gave %v", log, dest, err)
-			}
-		}
-		if after := writtenPaths(t, afero.NewOsFs(), ".") + fmt.Sprint(store.Keys(t)); after != before {
-			t.Errorf("%s: the files were %s, and are %s", log, before, after)
-		}
-		ds, err := hive.Open(t.Context(), "dirs/j=1/*.parquet", &hive.Options{IgnoreTableLog: true})
-		noError(t, err)
-		if n, err := scanner.New(ds, nil).Count(t.Context()); n != 1 {
-			t.Errorf("%s: ignoring the log gave %d rows, %v", log, n, err)
-		}
-	}
-}
-
-func TestLookingAboveASourceTakesFewRequestsAndNoRights(t *testing.T) {
-	store := s3test.New(t)
-	store.Put(t, "mine/k=1/a.parquet", []byte(withID(1)))
-	var refused atomic.Int64
-	fsys := store.Front(t, func(_ int, w http.ResponseWriter, r *http.Request, inner http.Handler) {
-		if strings.Contains(r.URL.Path+r.URL.Query().Get("prefix"), "/mine") {
-			inner.ServeHTTP(w, r)
-			return
-		}
-		refused.Add(1)
-		s3test.Refuse(w, r, http.StatusForbidden, "AccessDenied", "outside the user's prefix")
-	}).FS
-	// Two prefixes lie above: three logs each, and for a directory a record in each of two actions.
-	for path, most := range map[string]int64{"/mine": 2 * (3 + 2), "/mine/k=1/a.parquet": 2 * 3} {
-		refused.Store(0)
-		if got := writtenRows(fsys, store.URL+path); got != "[[1 1]]" || refused.Load() == 0 || refused.Load() > most {
-			t.Errorf("%s reads as %s, after %d requests above it", path, got, refused.Load())
-		}
-	}
-	noError(t, writeTo(t, fsys, store.URL+"/mine", hive.Append, writeInput("id:int64, k:int64", 2, 1), "k"))
 }
 
 func TestNamesLikeALogsAreNoTable(t *testing.T) {

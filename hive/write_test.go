@@ -3,11 +3,9 @@ package hive_test
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,7 +21,6 @@ import (
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/hive"
-	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/internal/testing/model"
@@ -33,35 +30,6 @@ import (
 
 const writeDest = "/data/ds"
 
-// writeInput makes a table of fields such as "v:int64, k:string", from its values row by row.
-func writeInput(fields string, values ...any) *model.Table {
-	parsed, err := cell.ParseFields(fields)
-	if err != nil {
-		panic(err)
-	}
-	for i := range parsed {
-		parsed[i].Nullable = true
-	}
-	for i, value := range values {
-		if n, ok := value.(int); ok {
-			values[i] = int64(n)
-		}
-	}
-	return &model.Table{Schema: arrow.NewSchema(parsed, nil), Rows: slices.Collect(slices.Chunk(values, len(parsed)))}
-}
-
-// writeRows writes a table in random batches, and checks that none is leaked.
-func writeRows(ctx context.Context, dest string, table *model.Table, opts hive.WriteOptions) (hive.WriteResult, error) {
-	alloc := memory.NewCheckedAllocator(memory.DefaultAllocator)
-	reader := table.Reader(alloc, model.Rand(len(table.Rows)), 1+len(table.Rows)/3)
-	result, err := hive.Write(ctx, dest, reader, &opts)
-	reader.Release()
-	if alloc.CurrentAlloc() != 0 {
-		panic(fmt.Sprintf("%d bytes were leaked, after the error %v", alloc.CurrentAlloc(), err))
-	}
-	return result, err
-}
-
 func mustWriteRows(t *testing.T, fsys afero.Fs, mode hive.WriteMode, table *model.Table, keys ...string) hive.WriteResult {
 	t.Helper()
 	result, err := writeRows(t.Context(), writeDest, table, hive.WriteOptions{FS: fsys, Mode: mode, PartitionBy: keys})
@@ -69,55 +37,6 @@ func mustWriteRows(t *testing.T, fsys afero.Fs, mode hive.WriteMode, table *mode
 		t.Fatal(err)
 	}
 	return result
-}
-
-func readWritten(fsys afero.Fs, path string) (*model.Table, error) {
-	ds, err := hive.Open(context.Background(), path, &hive.Options{FS: fsys})
-	if err != nil {
-		return nil, err
-	}
-	defer ds.Close()
-	s := scanner.New(ds, nil)
-	schema, err := s.Schema(context.Background())
-	if err != nil {
-		return nil, err
-	}
-	table, err := model.Collect(s.Batches(context.Background()))
-	if err == nil && len(table.Rows) == 0 {
-		table.Schema = schema
-	}
-	return table, err
-}
-
-// writtenRows describes a dataset's rows, or says "none" if there is no dataset.
-func writtenRows(fsys afero.Fs, path string) string {
-	table, err := readWritten(fsys, path)
-	if errors.Is(err, hive.ErrNoFiles) || errors.Is(err, fs.ErrNotExist) {
-		return "none"
-	} else if err != nil {
-		return err.Error()
-	}
-	return fmt.Sprint(table.Rows)
-}
-
-// writtenPaths lists the files and the empty directories, hidden ones too.
-func writtenPaths(t *testing.T, fsys afero.Fs, root string) string {
-	t.Helper()
-	var paths []string
-	err := afero.Walk(fsys, root, func(path string, info fs.FileInfo, err error) error {
-		if err != nil {
-			return err
-		}
-		if entries, _ := afero.ReadDir(fsys, path); !info.IsDir() || len(entries) == 0 {
-			relative, _ := filepath.Rel(root, path)
-			paths = append(paths, filepath.ToSlash(relative))
-		}
-		return nil
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return strings.Join(paths, " ")
 }
 
 func expectWritten(t *testing.T, fsys afero.Fs, rows, paths string) {

@@ -31,7 +31,7 @@ func TestARewriteKeepsTheAppendsBeforeItsLock(t *testing.T) {
 	ds := overtaken{must(hive.Open(ctx, dir, nil)), func() {
 		rows := numbers(4).Reader(memory.DefaultAllocator, model.Rand(0), 4)
 		defer rows.Release()
-		result, err := hive.Write(ctx, dir, rows, &hive.WriteOptions{Mode: hive.Append, PartitionBy: []string{"part"}})
+		result, err := hive.Write(ctx, dir, rows, &hive.WriteOptions{Mode: hive.Append, PartitionBy: []string{"part"}, Wait: -1})
 		if !errors.Is(err, hive.ErrBusy) {
 			check(t, err)
 		}

@@ -82,14 +82,28 @@ func listDirect(dir string) ([]Entry, time.Time, error) {
 		return nil, time.Time{}, err
 	}
 	defer unix.Close(fd)
-	entries, err := readEntries(fd, dir)
+	entries, err := readEntries(fd, dir, describe)
 	if cap(entries)-len(entries) > 8 { // a view keeps them
 		entries = slices.Clone(entries)
 	}
 	return entries, time.Unix(0, stamp.modified), err
 }
 
-func readEntries(fd int, dir string) ([]Entry, error) {
+func namesDirect(dir string) ([]Entry, error) {
+	fd, _, err := openWith(dir, unix.O_DIRECTORY)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(fd)
+	return readEntries(fd, dir, func(dir int, name string, kind byte) (Entry, error) {
+		if kind == unix.DT_REG {
+			return Entry{Name: name, Stamp: Stamp{Size: -1}}, nil
+		}
+		return describe(dir, name, kind)
+	})
+}
+
+func readEntries(fd int, dir string, describe func(dir int, name string, kind byte) (Entry, error)) ([]Entry, error) {
 	var entries []Entry
 	var buffer [8 << 10]byte
 	for {

@@ -170,6 +170,15 @@ func (f *FS) List(ctx context.Context, dir string) ([]Entry, error) {
 	return entries, nil
 }
 
+// Names is List for a directory that may be huge. Where that saves a call for each, it does not
+// describe regular files, whose Size is then -1.
+func (f *FS) Names(ctx context.Context, dir string) ([]Entry, error) {
+	if f.IsSystem(dir) && hasDirectCalls {
+		return namesDirect(dir)
+	}
+	return f.List(ctx, dir)
+}
+
 func (f *FS) readDir(ctx context.Context, dir string) ([]fs.FileInfo, error) {
 	if objects := Objects(f.Afero, dir); objects != nil {
 		infos, err := objects.ReadDirContext(ctx, dir)

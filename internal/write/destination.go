@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/dsscan/dsscan/format/remedy"
 	"github.com/dsscan/dsscan/internal/dataset"
@@ -22,7 +23,7 @@ import (
 	"github.com/dsscan/dsscan/internal/store/tablelog"
 )
 
-// A destination is what a write's directory holds, as listed under its lock.
+// A destination is what a write's directory holds, as listed under its lock, or at a glance.
 type destination struct {
 	root    string
 	txn     transaction
@@ -30,6 +31,14 @@ type destination struct {
 	threads int
 	rules   dataset.Classifier // say what is data
 	locator *locator           // set if the rows say what they were read from
+
+	unlocked    bool            // so txn, if there is one, is a workspace
+	unpublished map[string]bool // what records list, if it is unlocked
+	mu          *sync.Mutex     // guards that, while directories are listed side by side
+	tidies      bool            // the walk clears away dead writers' workspaces
+	sampling    *sampling       // set if a sample will do
+	partial     bool            // the sample has left something out
+	only        map[string]bool // if set, the directories to list, by their paths below the root
 
 	outer   []segment.Segment // the keys that end its own path
 	sibling *sibling          // may be nil
@@ -62,6 +71,7 @@ func newDestination(root string, o *Options) *destination {
 	fsys := store.New(o.FS)
 	return &destination{
 		root: root, fs: fsys, threads: o.Threads, rules: dataset.NewClassifier(fsys, root, o.Threads), outer: dataset.KeysEnding(fsys, root),
+		tidies: true, mu: new(sync.Mutex), unpublished: map[string]bool{},
 		dirs: map[string]*directory{}, access: map[*store.File]access.Access{}, listed: map[string][]store.Entry{},
 	}
 }
@@ -74,6 +84,9 @@ func (t *destination) survey(ctx context.Context, o *Options) error {
 	}
 	if err := t.classify(ctx); err != nil {
 		return err
+	}
+	if t.partial && len(t.dataFiles()) < 2 {
+		return errSampled // it might pass for a dataset of no files, or of no rows
 	}
 	if len(t.leaves) == 0 || o.Mode == Overwrite {
 		var err error
@@ -113,13 +126,26 @@ func (t *destination) walk(ctx context.Context, d *directory, anyWillDo bool) er
 		return err
 	}
 	t.dirs[d.below], t.order, d.entries = d, append(t.order, d), len(entries)
-	var below []store.Entry
 	for _, entry := range entries {
 		if n, ok := fileNumber(entry.Name); ok {
 			d.nextNumber = max(d.nextNumber, n+1)
+		} else if strings.HasPrefix(entry.Name, commit.Prefix) {
+			d.entries-- // it goes with its writer
 		}
+	}
+	if len(t.unpublished) > 0 {
+		entries = slices.DeleteFunc(entries, func(e store.Entry) bool { return t.unpublished[store.Join(d.path, e.Name)] })
+	}
+	entries, spare, err := t.sample(ctx, d.path, entries)
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(entries, func(a, b store.Entry) int { return dataset.CompareNames(a.Name, b.Name) })
+	var below []store.Entry
+	for _, entry := range entries {
 		switch {
 		case dataset.IsHidden(entry):
+		case entry.Kind == store.Directory && t.only != nil && !t.only[filepath.Join(d.below, entry.Name)]:
 		case entry.Kind == store.Directory:
 			below = append(below, entry)
 		case entry.Kind == store.Regular && entry.Size > 0:
@@ -134,6 +160,10 @@ func (t *destination) walk(ctx context.Context, d *directory, anyWillDo bool) er
 		return err
 	}
 	for _, entry := range below {
+		if spare[entry.Name] && t.sampling.names > sampleNames {
+			t.partial = true
+			continue
+		}
 		child := &directory{path: store.Join(d.path, entry.Name), below: filepath.Join(d.below, entry.Name), linked: d.linked || entry.Link}
 		if loops, err := t.follow(ctx, child, entry); err != nil {
 			return err
@@ -158,7 +188,10 @@ func (t *destination) follow(ctx context.Context, d *directory, entry store.Entr
 	if err := tablelog.CheckWrite(ctx, t.fs, store.Join(d.path, commit.RecordName)); err != nil {
 		return false, err
 	}
-	return false, t.txn.Cover(d.path)
+	if t.unlocked {
+		return false, nil
+	}
+	return false, t.txn.Cover(ctx, d.path)
 }
 
 // list first clears up after any write whose destination was this part of the dataset.
@@ -176,13 +209,27 @@ func (t *destination) list(ctx context.Context, path string) ([]store.Entry, err
 		return nil, table.RefuseWrite()
 	}
 	written := slices.ContainsFunc(entries, func(e store.Entry) bool { return strings.HasPrefix(e.Name, commit.Prefix) })
-	if written && path != t.root {
+	if written && t.unlocked {
+		err = t.noteUnpublished(ctx, path)
+	} else if written && path != t.root {
 		if err = t.txn.Settle(ctx, path); err == nil {
 			entries, err = t.entriesOf(ctx, path)
 		}
 	}
-	slices.SortFunc(entries, func(a, b store.Entry) int { return dataset.CompareNames(a.Name, b.Name) })
+	if written && err == nil && t.tidies && t.txn != nil {
+		err = t.txn.Tidy(ctx, path, entries)
+	}
 	return entries, cmp.Or(err, ctx.Err())
+}
+
+func (t *destination) noteUnpublished(ctx context.Context, dir string) error {
+	listed, err := commit.Unpublished(ctx, t.fs, dir)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, path := range listed {
+		t.unpublished[paths.Join(dir, path)] = true
+	}
+	return err
 }
 
 // listAhead lists a directory's subdirectories side by side, where each listing is a request.

@@ -16,12 +16,13 @@ import (
 // so it lists as a query does.
 type dryRun struct{ view *commit.View }
 
-func (dryRun) Settle(context.Context, string) error         { return nil }
-func (dryRun) Cover(string) error                           { return nil }
-func (dryRun) Restrict(access.Access, access.Model) error   { return nil }
-func (dryRun) Staging() commit.Staging                      { return commit.Staging{} }
-func (dryRun) Publish(context.Context, commit.Change) error { return nil }
-func (dryRun) Close() error                                 { return nil }
+func (dryRun) Settle(context.Context, string) error              { return nil }
+func (dryRun) Tidy(context.Context, string, []store.Entry) error { return nil }
+func (dryRun) Cover(context.Context, string) error               { return nil }
+func (dryRun) Restrict(access.Access, access.Model) error        { return nil }
+func (dryRun) Staging() commit.Staging                           { return commit.Staging{} }
+func (dryRun) Publish(context.Context, commit.Change) error      { return nil }
+func (dryRun) Close() error                                      { return nil }
 
 // beginDryRun surveys the destination as it is between two writes.
 func (t *destination) beginDryRun(ctx context.Context, o *Options) error {
@@ -41,7 +42,9 @@ func (t *destination) beginDryRun(ctx context.Context, o *Options) error {
 // entriesOf leaves out, in a dry run, what a real write would have cleared up first.
 func (t *destination) entriesOf(ctx context.Context, dir string) ([]store.Entry, error) {
 	dry, isDry := t.txn.(dryRun)
-	if !isDry {
+	if !isDry && t.sampling != nil {
+		return t.fs.Names(ctx, dir)
+	} else if !isDry {
 		return t.fs.List(ctx, dir)
 	}
 	entries, err := dry.view.List(ctx, dir)

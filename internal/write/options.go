@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"time"
 
 	"github.com/spf13/afero"
 
@@ -54,6 +55,7 @@ type optionFields[M, R any] = struct {
 	MemoryLimit                 int64
 	TempDir                     string
 	Threads                     int
+	Wait                        time.Duration
 	Progress                    func(R)
 	Notify                      func(format.Notice)
 }
@@ -65,12 +67,15 @@ func OptionsOf[M ~int, R ~resultFields, O ~optionFields[M, R]](public *O) Option
 	}
 	p := optionFields[M, R](*public)
 	o := Options{p.FS, p.PartitionBy, Mode(p.Mode), p.Evolve, p.Force, p.DryRun, p.Parquet, p.FileRows, p.FileBytes,
-		p.MaxPartitions, p.MaxOpenFiles, p.MemoryLimit, p.TempDir, p.Threads, nil, p.Notify}
+		p.MaxPartitions, p.MaxOpenFiles, p.MemoryLimit, p.TempDir, p.Threads, p.Wait, nil, p.Notify}
 	if p.Progress != nil {
 		o.Progress = func(sofar Result) { p.Progress(R(sofar)) }
 	}
 	return o
 }
+
+// onlyAdds reports whether the write is a plain append, which needs the lock only to publish.
+func (o *Options) onlyAdds() bool { return o.Mode == Append && !o.DryRun }
 
 func (o *Options) setDefaults() error {
 	if o.Mode < ErrorIfExists || o.Mode > Overwrite {
@@ -86,6 +91,7 @@ func (o *Options) setDefaults() error {
 		o.FS = afero.NewOsFs()
 	}
 	o.MaxPartitions, o.MaxOpenFiles = cmp.Or(o.MaxPartitions, 100_000), cmp.Or(o.MaxOpenFiles, 64)
+	o.Wait = cmp.Or(o.Wait, time.Minute)
 	o.MemoryLimit, o.Threads = cmp.Or(o.MemoryLimit, 1<<30), cmp.Or(o.Threads, runtime.GOMAXPROCS(0))
 	return nil
 }

@@ -33,7 +33,7 @@ type Share struct {
 
 // Order is for [StageShare].
 func (w *Write) Order() Order {
-	order := Order{Dir: w.txn.Staging().Dir, Keys: arrow.NewSchema(w.layout.keyFields(), nil), Columns: w.layout.fileSchema()}
+	order := Order{Dir: w.staging().Dir, Keys: arrow.NewSchema(w.layout.keyFields(), nil), Columns: w.layout.fileSchema()}
 	for _, key := range w.outer {
 		order.Outer = append(order.Outer, segment.Format(key.Key, key.Value, key.Null))
 	}

@@ -47,8 +47,11 @@ const fewFiles = 8
 // storedColumns reads every footer, or else those of the first file and the newest. Where the files
 // cannot be read together, it returns the first's columns, unless it is strict.
 func (w *Write) storedColumns(ctx context.Context, everyFile, strict bool) (_ *storedColumns, err error) {
+	if everyFile && w.partial {
+		return nil, errSampled
+	}
 	files := w.dataFiles()
-	s := &storedColumns{levels: segment.Names(w.leaves[0].segments()), complete: everyFile || len(files) <= fewFiles}
+	s := &storedColumns{levels: segment.Names(w.leaves[0].segments()), complete: everyFile || len(files) <= fewFiles && !w.partial}
 	if !s.complete {
 		newest := slices.MaxFunc(files[1:], func(a, b *store.File) int { return cmp.Compare(a.Pin().Modified, b.Pin().Modified) })
 		files = []*store.File{files[0], newest}

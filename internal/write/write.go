@@ -3,9 +3,12 @@
 //	Begin       locks the destination, lists it, and checks the input against it    destination, reads, join, evolve, partition
 //	stage       turns rows into files, here or by [StageShare] on other machines    layout, share, package stage
 //	Publish     names the files, chooses what they replace, and commits             refit, names, plan, package commit
+//
+// An append takes the lock only in the last step: see append and sample.
 package write
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +16,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/remedy"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/column"
@@ -36,10 +38,11 @@ type Input struct {
 	Storage map[string]structs.Storage
 }
 
-// A Write holds a destination's lock, from Begin until Close.
+// A Write holds a destination's lock from Begin until Close, or if it has a workspace, only within Publish.
 type Write struct {
-	*destination // nil if there is nothing to do
-	opts         Options
+	*destination         // nil if there is nothing to do
+	opts, given  Options // as they apply to the files, and as the caller gave them
+	workspace    transaction
 	in           Input
 	layout       *columnLayout
 	models       *accessModels
@@ -61,7 +64,7 @@ func Begin(ctx context.Context, dest string, opts Options, in Input, again func(
 	if err := store.CheckURL(opts.FS, dest); err != nil {
 		return nil, err
 	}
-	w := &Write{opts: opts}
+	w := &Write{opts: opts, given: opts}
 	if in.Schema.NumFields() == 0 && opts.Mode.adds() {
 		if _, empty := onlyHeaders(ctx, in.Reads); empty {
 			return w, nil
@@ -80,6 +83,13 @@ func Begin(ctx context.Context, dest string, opts Options, in Input, again func(
 			w.Close()
 		}
 	}()
+	if opts.onlyAdds() {
+		if begun, err = w.beginUnlocked(ctx); err != nil {
+			return nil, err
+		} else if begun {
+			return w, nil
+		}
+	}
 	if err := w.lockAndSurvey(ctx, &opts); err != nil {
 		return nil, err
 	}
@@ -97,7 +107,7 @@ func (t *destination) lockAndSurvey(ctx context.Context, o *Options) error {
 	if o.DryRun {
 		return t.beginDryRun(ctx, o)
 	}
-	txn, err := beginTransaction(ctx, t.root, o)
+	txn, err := beginTransaction(ctx, t.root, o, true)
 	if err != nil {
 		return err
 	}
@@ -146,6 +156,14 @@ func (w *Write) prepare(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := w.fitLayout(ctx); err != nil {
+		return err
+	}
+	return w.txn.Restrict(w.models.ofStaging(), w.models.ofDir("."))
+}
+
+func (w *Write) fitLayout(ctx context.Context) error {
+	o, in := &w.opts, w.in
 	w.joins = o.Mode != Overwrite && len(w.leaves) > 0
 	fitted := *w.layout
 	if w.joins {
@@ -164,8 +182,10 @@ func (w *Write) prepare(ctx context.Context) error {
 		w.keepSpelling(w.layout.keyFields())
 	}
 	w.models = w.accessModels()
-	return w.txn.Restrict(w.models.ofStaging(), w.models.ofDir("."))
+	return nil
 }
+
+func (w *Write) staging() commit.Staging { return cmp.Or(w.workspace, w.txn).Staging() }
 
 // Needless reports whether the input has neither columns nor rows to add, so that the write is done.
 func (w *Write) Needless() bool { return w.destination == nil }
@@ -175,7 +195,7 @@ func (w *Write) Store(ctx context.Context, rows array.RecordReader) (Result, err
 	if w.Needless() {
 		return Result{}, nil
 	}
-	share, err := stageRows(ctx, rows, w.txn.Staging(), &w.opts, w.layout, false)
+	share, err := stageRows(ctx, rows, w.staging(), &w.opts, w.layout, false)
 	if errors.Is(err, ErrMismatch) {
 		err = fmt.Errorf("%s: %w", w.root, err)
 	}
@@ -188,6 +208,13 @@ func (w *Write) Store(ctx context.Context, rows array.RecordReader) (Result, err
 // Publish takes the shares in the order of their rows.
 func (w *Write) Publish(ctx context.Context, shares ...Share) (_ Result, err error) {
 	defer func() { err = pipeline.Ended(ctx, err) }()
+	if w.workspace != nil {
+		return w.lockAndPublish(ctx, shares)
+	}
+	return w.publish(ctx, shares)
+}
+
+func (w *Write) publish(ctx context.Context, shares []Share) (Result, error) {
 	o, reads := &w.opts, w.in.Reads
 	files, result, err := joinShares(shares, o.MaxPartitions)
 	switch {
@@ -219,6 +246,7 @@ func (w *Write) Publish(ctx context.Context, shares ...Share) (_ Result, err err
 	if result.RemovedRows, err = w.countRows(ctx, change.replaced); err != nil {
 		return Result{}, err
 	}
+	change.From = w.staging().Dir
 	if err := w.txn.Publish(ctx, change.Change); err != nil {
 		return Result{}, err
 	}
@@ -236,7 +264,7 @@ func (w *Write) stagePlaceholder(ctx context.Context) ([]stage.File, Result, err
 	}
 	none := pipeline.Reader(w.in.Schema, func(func(arrow.RecordBatch, error) bool) {})
 	defer none.Release()
-	share, err := stageRows(ctx, none, w.txn.Staging(), &w.opts, w.layout, true)
+	share, err := stageRows(ctx, none, w.staging(), &w.opts, w.layout, true)
 	if err != nil {
 		return nil, Result{}, err
 	}
@@ -245,11 +273,7 @@ func (w *Write) stagePlaceholder(ctx context.Context) ([]stage.File, Result, err
 
 // Close removes what was not published, and gives up the lock.
 func (w *Write) Close() {
-	if w.Needless() || w.txn == nil {
-		return
-	}
-	// The outcome stands either way, and queries do not see the leftovers.
-	if err := w.txn.Close(); err != nil {
-		w.opts.Notify(format.Notice{Path: w.root, Message: "could not clear up, which the next write will do: " + err.Error()})
+	if !w.Needless() && cmp.Or(w.workspace, w.txn) != nil {
+		clearUp(cmp.Or(w.workspace, w.txn), w.root, &w.opts)
 	}
 }

@@ -20,7 +20,7 @@ import (
 // publishFile makes a whole write of one file.
 func publishFile(t *testing.T, fsys afero.Fs, dest, name string) {
 	t.Helper()
-	txn, err := Begin(fsys, dest)
+	txn, err := Begin(t.Context(), fsys, dest, Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

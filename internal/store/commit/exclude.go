@@ -1,12 +1,15 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"path/filepath"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/internal/store/paths"
@@ -17,31 +20,88 @@ import (
 // in each directory that it lists. So the later of the two always sees the earlier.
 //
 // On a disk the mark is the staging directory, and in an object store the record.
+//
+// A writer that holds a lock waits only for locks below it, so no two wait for each other.
 
-func (t *Txn) settleAbove() error {
-	fsys := store.New(t.fs)
-	for _, outer := range ancestors(fsys, t.dir) {
-		marked, err := t.isMarked(outer.dir)
-		if marked && !outer.isStranger(fsys) {
-			err = t.settle(outer.dir)
-		}
-		if err != nil && (marked || !outer.excuses(err)) {
-			return err
-		}
-	}
-	return nil
+// A nestable is a transaction that has not begun.
+type nestable interface {
+	isMarked(ctx context.Context, dir string) (bool, error)
+	// hold locks another directory. Closing the lock clears up after a writer that died there.
+	hold(ctx context.Context, dir string, o Options) (io.Closer, error)
+	// lockAndMark is undone by Close, even if it fails.
+	lockAndMark(context.Context) error
+	io.Closer
 }
 
-// Settle is for a directory that another write may have had as its destination. It fails with
-// [ErrBusy] if that write is alive, and otherwise clears up after it.
-func (t *Txn) Settle(_ context.Context, dir string) error {
-	if marked, err := t.isMarked(dir); !marked {
+// beginBelow begins a transaction on dir at a moment when no write above it is under way.
+func beginBelow[T nestable](ctx context.Context, fsys *store.FS, dir string, o Options, fresh func() T) (none T, err error) {
+	for {
+		t := fresh()
+		overtaken, err := tryBelow(ctx, fsys, dir, o, t)
+		if err == nil {
+			return t, nil
+		}
+		if !overtaken || !time.Now().Before(o.Deadline) {
+			return none, err
+		}
+	}
+}
+
+// tryBelow takes its turn at the marked directories above, and keeps their locks until it has made
+// its own mark, so that their writers cannot starve it. It is overtaken if another is marked meanwhile.
+func tryBelow(ctx context.Context, fsys *store.FS, dir string, o Options, t nestable) (overtaken bool, err error) {
+	held, begun := map[string]io.Closer{}, false
+	defer func() { // also after a panic
+		for _, outer := range held {
+			err = cmp.Or(err, outer.Close())
+		}
+		if !begun || err != nil {
+			_ = t.Close()
+		}
+	}()
+	holdAbove := func(o Options) error {
+		for _, outer := range slices.Backward(ancestors(fsys, dir)) {
+			marked, err := t.isMarked(ctx, outer.dir)
+			if marked && !outer.isStranger(fsys) && held[fsys.Real(outer.dir)] == nil {
+				var lock io.Closer
+				if lock, err = t.hold(ctx, outer.dir, o); err == nil {
+					held[fsys.Real(outer.dir)] = lock
+				}
+			}
+			if err != nil && (marked || !outer.excuses(err)) {
+				return err
+			}
+		}
+		return nil
+	}
+	if err := holdAbove(o); err != nil {
+		return false, err
+	}
+	if err := t.lockAndMark(ctx); err != nil {
+		return false, err
+	}
+	err = holdAbove(Options{})
+	begun = err == nil
+	return errors.Is(err, ErrBusy), err
+}
+
+// settle is for a directory that another write may have had as its destination. It waits for that
+// write if it is alive, and otherwise clears up after it.
+func settle(ctx context.Context, t nestable, dir string, o Options) error {
+	if marked, err := t.isMarked(ctx, dir); !marked {
 		return err
 	}
-	return t.settle(dir)
+	lock, err := t.hold(ctx, dir, o)
+	if err != nil {
+		return err
+	}
+	return lock.Close()
 }
 
-func (t *Txn) isMarked(dir string) (bool, error) {
+// Settle makes sure that no write to a directory below is under way, or has left a record there.
+func (t *Txn) Settle(ctx context.Context, dir string) error { return settle(ctx, t, dir, t.opts) }
+
+func (t *Txn) isMarked(_ context.Context, dir string) (bool, error) {
 	for _, name := range []string{stagingName, RecordName} {
 		if _, err := t.fs.Stat(filepath.Join(dir, name)); !isMissing(err) {
 			return err == nil, err
@@ -50,17 +110,15 @@ func (t *Txn) isMarked(dir string) (bool, error) {
 	return false, nil
 }
 
-func (t *Txn) settle(dir string) error {
+func (t *Txn) hold(ctx context.Context, dir string, o Options) (_ io.Closer, err error) {
+	other := &Txn{fs: t.fs, dir: dir}
 	if slices.Contains(t.held(), store.New(t.fs).Real(dir)) {
-		return nil
+		return other, nil
 	}
-	lock, err := acquire(t.fs, dir)
-	if isMissing(err) {
-		return nil // the write has failed, and taken its directory away
-	} else if err != nil {
-		return err
+	if other.lock, err = acquire(ctx, t.fs, dir, o); isMissing(err) {
+		return other, nil // the write has failed, and taken its directory away
 	}
-	return (&Txn{fs: t.fs, dir: dir, lock: lock}).Close()
+	return other, err
 }
 
 // held returns the real paths of the directories that the write has locked.
@@ -75,7 +133,7 @@ func (t *Txn) held() (dirs []string) {
 
 // Cover locks the directory behind a link in the dataset, whose own writers know nothing of the link.
 // One that is read-only needs no lock, since this write cannot change it.
-func (t *Txn) Cover(link string) error {
+func (t *Txn) Cover(ctx context.Context, link string) error {
 	fsys := store.New(t.fs)
 	if !fsys.IsSystem(link) {
 		return nil // it does not tell where its links lead
@@ -84,7 +142,7 @@ func (t *Txn) Cover(link string) error {
 	if slices.ContainsFunc(t.held(), func(held string) bool { return paths.Within(held, dir) }) {
 		return nil
 	}
-	cover, err := Begin(t.fs, dir)
+	cover, err := Begin(ctx, t.fs, dir, t.opts)
 	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) {
 		return nil
 	} else if err != nil {
@@ -94,36 +152,19 @@ func (t *Txn) Cover(link string) error {
 	return nil
 }
 
-func (t *ObjectTxn) settleAbove(ctx context.Context) error {
-	for _, outer := range ancestors(store.New(t.fs), t.dir) {
-		r, _, err := readObjectRecord(ctx, t.objects, outer.dir)
-		if r.id != "" {
-			err = t.settle(ctx, outer.dir)
-		} else if outer.excuses(err) {
-			continue
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // Settle is [Txn.Settle] in an object store.
-func (t *ObjectTxn) Settle(ctx context.Context, dir string) error {
-	if r, _, err := readObjectRecord(ctx, t.objects, dir); err != nil || r.id == "" {
-		return err
-	}
-	return t.settle(ctx, dir)
+func (t *ObjectTxn) Settle(ctx context.Context, dir string) error { return settle(ctx, t, dir, t.opts) }
+
+func (t *ObjectTxn) isMarked(ctx context.Context, dir string) (bool, error) {
+	r, _, err := readObjectRecord(ctx, t.objects, dir)
+	return r.id != "", err
 }
 
-func (t *ObjectTxn) settle(ctx context.Context, dir string) error {
-	other, _, err := lockObjects(ctx, t.fs, dir, t.notify)
-	if err != nil {
-		return err
-	}
-	return other.Close()
+func (t *ObjectTxn) hold(ctx context.Context, dir string, o Options) (_ io.Closer, err error) {
+	other := newObjectTxn(ctx, t.fs, dir, Options{})
+	other.lease, _, err = takeLease(ctx, t.fs, dir, o)
+	return other, err
 }
 
 // Cover does nothing, since an object store has no links.
-func (*ObjectTxn) Cover(string) error { return nil }
+func (*ObjectTxn) Cover(context.Context, string) error { return nil }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
-	mathrand "math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,6 +24,18 @@ import (
 
 // ErrBusy says that another write holds the dataset's lock.
 var ErrBusy = errors.New("another write to this dataset is in progress")
+
+// leased is the [ErrBusy] of a lock whose writer is known to be alive only when it renews it.
+type leased struct {
+	renewal string // changes with each one
+	left    time.Duration
+}
+
+func (l leased) Error() string {
+	return fmt.Sprintf("%v (if it has died, its lock lapses in %.0f s)", ErrBusy, math.Ceil(l.left.Seconds()))
+}
+
+func (leased) Unwrap() error { return ErrBusy }
 
 const (
 	// A claim is renewed this often. To those who cannot see its lock, it lapses when it is not.
@@ -57,32 +68,55 @@ type lock struct {
 	ending    string        // of the name
 	held      *flock.Flock  // the system's lock; nil for a lease
 	skew      time.Duration // how far the file system's clock is ahead of this host's
-	stop      func()        // ends the renewals
+	stop      func()        // ends the renewals; nil unless the claim is there
+	rival     string        // the path of the claim that kept it from the lock
 }
 
-func acquire(fsys afero.Fs, dir string) (*lock, error) {
+// A claimant is the [contender] for a lock on a disk.
+type claimant struct {
+	fs          afero.Fs
+	dir, ending string
+	latest      *lock
+}
+
+// acquire locks dir in its turn.
+func acquire(ctx context.Context, fsys afero.Fs, dir string, o Options) (*lock, error) {
 	ending, err := claimEnding(fsys, dir)
 	if err != nil {
 		return nil, err
 	}
-	busy := ErrBusy
-	for attempt := range claimAttempts {
-		l := &lock{fs: fsys, dir: dir, name: ownPrefix() + rand.Text()[:13] + ending, ending: ending}
-		err := l.take()
-		if err == nil {
-			return l, nil
+	c, held := &claimant{fs: fsys, dir: dir, ending: ending}, false
+	defer func() { // leaving the queue may panic
+		if !held && c.latest != nil {
+			_ = c.latest.release()
 		}
-		switch {
-		case errors.Is(err, errors.ErrUnsupported) && ending != leasedSuffix:
-			ending = leasedSuffix
-		case errors.Is(err, ErrBusy): // two that start together see each other, so they part ways
-			busy = err
-			time.Sleep(mathrand.N(5 * time.Millisecond << attempt))
-		default:
-			return nil, err
-		}
+	}()
+	if err := await(ctx, fsys, dir, c, o); err != nil {
+		return nil, err
 	}
-	return nil, fmt.Errorf("%s: %w", dir, busy)
+	held = true
+	return c.latest, nil
+}
+
+// look asks only after the rival that the last try met, which spares a listing and a claim.
+func (c *claimant) look(context.Context) error {
+	if c.latest == nil || c.latest.rival == "" {
+		return nil
+	}
+	if err := c.latest.checkDead(c.latest.rival); !isMissing(err) {
+		return err
+	}
+	return nil
+}
+
+func (c *claimant) take(ctx context.Context) error {
+	c.latest = &lock{fs: c.fs, dir: c.dir, name: ownPrefix() + rand.Text()[:13] + c.ending, ending: c.ending}
+	err := c.latest.take()
+	if errors.Is(err, errors.ErrUnsupported) && c.ending != leasedSuffix {
+		c.ending = leasedSuffix
+		return c.take(ctx)
+	}
+	return err
 }
 
 // take leaves no claim behind if it fails, or if the file system panics.
@@ -182,17 +216,20 @@ func (l *lock) contend() error {
 		if !strings.HasPrefix(name, claimPrefix) || name == l.name {
 			continue
 		}
-		if err := l.checkDead(name); err != nil && !isMissing(err) {
+		l.rival = filepath.Join(l.dir, name)
+		if err := l.checkDead(l.rival); err != nil && !isMissing(err) {
 			return err
 		}
-		if err := remove(l.fs, filepath.Join(l.dir, name)); err != nil {
+		if err := remove(l.fs, l.rival); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (l *lock) checkDead(name string) error {
+// checkDead judges another claim on the same file system. l need no longer be held.
+func (l *lock) checkDead(path string) error {
+	name := filepath.Base(path)
 	if strings.HasPrefix(name, ownPrefix()) {
 		if _, alive := ownClaims.Load(name); alive {
 			return ErrBusy
@@ -200,7 +237,7 @@ func (l *lock) checkDead(name string) error {
 		return nil
 	}
 	// Opening also makes NFS ask its server for the file's time, and not its cache.
-	path, flag := filepath.Join(l.dir, name), os.O_RDWR
+	flag := os.O_RDWR
 	file, err := l.fs.OpenFile(path, flag, 0)
 	if errors.Is(err, fs.ErrPermission) { // another user's
 		flag = os.O_RDONLY
@@ -208,7 +245,7 @@ func (l *lock) checkDead(name string) error {
 	}
 	if err == nil {
 		defer file.Close()
-		if l.held != nil && strings.HasSuffix(name, lockedSuffix) {
+		if l.ending != leasedSuffix && strings.HasSuffix(name, lockedSuffix) {
 			var theirs *flock.Flock
 			if theirs, err = tryLock(file, flag); err == nil {
 				defer theirs.Close()
@@ -226,7 +263,7 @@ func (l *lock) checkDead(name string) error {
 		return err
 	}
 	if left := leaseTime - l.now().Sub(info.ModTime()); left > 0 {
-		return fmt.Errorf("%w (if it has died, its lock lapses in %.0f s)", ErrBusy, math.Ceil(left.Seconds()))
+		return leased{info.ModTime().String(), left}
 	}
 	return nil
 }
@@ -245,7 +282,7 @@ func (l *lock) release() (err error) {
 	if l.stop == nil {
 		return nil // there is no file
 	}
-	defer func() { err = remove(l.fs, l.path()) }()
+	defer func() { l.stop, err = nil, remove(l.fs, l.path()) }()
 	if l.held != nil {
 		defer l.held.Close() // first, or Windows would not remove it
 	}

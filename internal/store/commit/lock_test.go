@@ -35,7 +35,7 @@ func TestAClaimThatIsNotLocked(t *testing.T) {
 		if err := errors.Join(os.WriteFile(claim, nil, 0o666), os.Chtimes(claim, renewed, renewed)); err != nil {
 			t.Fatal(err)
 		}
-		l, err := acquire(fsys, dir)
+		l, err := acquire(t.Context(), fsys, dir, Options{})
 		if err == nil {
 			err = l.release()
 		}
@@ -54,7 +54,7 @@ func TestClaimsGoByTheFileSystemsClock(t *testing.T) {
 		t.Fatal(err)
 	}
 	synctest.Test(t, func(t *testing.T) {
-		l, err := acquire(afero.NewOsFs(), dir)
+		l, err := acquire(t.Context(), afero.NewOsFs(), dir, Options{})
 		if err != nil {
 			t.Fatal(err)
 		}

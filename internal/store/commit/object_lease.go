@@ -3,7 +3,6 @@ package commit
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,8 +11,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/spf13/afero"
+
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/pipeline"
+	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/internal/store/paths"
 )
 
@@ -26,8 +28,6 @@ const (
 	throttledTerms = 5
 	// guardAttempts is the fewest attempts and renewals after which a request under the lock is given up.
 	guardAttempts = 8
-	// slowLooks is how often another writer is given more time to renew its record.
-	slowLooks = 3
 )
 
 // A lease is the record of a write to an object store, which is its lock as well. Every change to
@@ -72,19 +72,14 @@ func readObjectRecord(ctx context.Context, objects fragment.ObjectStore, dir str
 	return r, object, nil
 }
 
-// takeLease locks dir, and reports whether it took over from a dead writer, whose lists it keeps.
-func takeLease(ctx context.Context, objects fragment.ObjectStore, dir string, notify func(string)) (_ *lease, tookOver bool, err error) {
-	l := &lease{objects: objects, dir: dir, path: paths.Join(dir, RecordName), owner: rand.Text(), term: ObjectLease, putting: make(chan struct{}, 1)}
-	left, err := l.outwait(ctx, notify)
-	if err != nil {
+// takeLease locks dir in its turn, and reports whether it took over from a dead writer, whose lists it keeps.
+func takeLease(ctx context.Context, fsys afero.Fs, dir string, o Options) (_ *lease, tookOver bool, err error) {
+	objects := store.Objects(fsys, dir)
+	c := &leaseWatch{objects: objects, dir: dir}
+	if err := await(ctx, fsys, dir, c, o); err != nil {
 		return nil, false, err
 	}
-	// A put that was cancelled half way might leave a lock that nobody holds.
-	if err := l.set(context.WithoutCancel(ctx), left.files, left.dirs); errors.Is(err, ErrBusy) {
-		return nil, false, fmt.Errorf("%s: %w", dir, ErrBusy)
-	} else if err != nil {
-		return nil, false, err
-	}
+	l, left := c.taken, c.record
 	l.stop = pipeline.Heartbeat(ctx, l.term/10, func(ctx context.Context) {
 		_ = l.refresh(ctx) // guard notices if it keeps failing
 	})
@@ -126,40 +121,6 @@ func (l *lease) abandon(ctx context.Context, unconditionally bool) {
 		object.Version = ""
 	}
 	_ = l.objects.RemoveObject(ctx, l.path, object.Version)
-}
-
-// outwait watches another writer's record, if there is one, until it goes or lapses. It fails with
-// ErrBusy once the record is renewed. No two clocks are compared.
-func (l *lease) outwait(ctx context.Context, notify func(string)) (record, error) {
-	var first string
-	var lapses time.Time
-	for look, slow := 0, 0; ; look++ {
-		asked := time.Now()
-		r, object, err := readObjectRecord(ctx, l.objects, l.dir)
-		l.version = object.Version
-		if err != nil || r.id == "" {
-			return r, err
-		}
-		if look == 0 {
-			first, lapses = object.Version, time.Now().Add(l.term-object.Age)
-		}
-		// Its writer may be pausing after throttling that has just ended, or that held this request up too.
-		mayBeThrottled := look == 0 && object.Age < throttledTerms*l.term || time.Since(asked) > l.term/10
-		if mayBeThrottled && slow < slowLooks && time.Until(lapses) < l.term/2 {
-			lapses, slow = time.Now().Add(l.term/2), slow+1
-		}
-		switch left := time.Until(lapses); {
-		case object.Version != first:
-			return r, fmt.Errorf("%s: %w", l.dir, ErrBusy)
-		case left <= 0:
-			return r, nil
-		case look == 6 && notify != nil:
-			notify(fmt.Sprintf("an earlier write seems to have died; its lock lapses in %.0f s", left.Seconds()))
-		}
-		if err := pipeline.Sleep(ctx, l.term/40); err != nil {
-			return r, err
-		}
-	}
 }
 
 // turn waits until no put is under way, and returns what lets the next one go. It is no mutex,

@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,42 +25,32 @@ type ObjectTxn struct {
 	objects fragment.ObjectStore
 	dir     string
 	lease   *lease
-	notify  func(string)
+	opts    Options
 	ctx     context.Context // is never cancelled, so that a write that is can still clear up
+	janitor
+	caller context.Context
 }
 
-// BeginObjects locks a prefix or fails with [ErrBusy], and clears up after a dead writer, for whose
-// lock it waits. notify hears what the user should know, and may be nil.
-func BeginObjects(ctx context.Context, fsys afero.Fs, dir string, notify func(string)) (*ObjectTxn, error) {
-	t, tookOver, err := lockObjects(ctx, fsys, dir, notify)
-	if err != nil {
-		return nil, err
-	}
-	begun := false
-	defer func() {
-		if !begun {
-			_ = t.Close()
-		}
-	}()
-	if tookOver {
-		if err = t.sweep(ctx); err == nil {
-			err = t.lease.set(t.ctx, nil, nil)
-		}
-	}
-	if err == nil {
-		err = t.settleAbove(ctx)
-	}
-	if err != nil {
-		return nil, err
-	}
-	begun = true
-	return t, nil
+// BeginObjects is [Begin] for a prefix in an object store.
+func BeginObjects(ctx context.Context, fsys afero.Fs, dir string, o Options) (*ObjectTxn, error) {
+	return beginBelow(ctx, store.New(fsys), dir, o, func() *ObjectTxn { return newObjectTxn(ctx, fsys, dir, o) })
 }
 
-func lockObjects(ctx context.Context, fsys afero.Fs, dir string, notify func(string)) (t *ObjectTxn, tookOver bool, err error) {
-	t = &ObjectTxn{fs: fsys, objects: store.Objects(fsys, dir), dir: paths.Clean(dir), notify: notify, ctx: context.WithoutCancel(ctx)}
-	t.lease, tookOver, err = takeLease(ctx, t.objects, t.dir, notify)
-	return t, tookOver, err
+func newObjectTxn(ctx context.Context, fsys afero.Fs, dir string, o Options) *ObjectTxn {
+	t := &ObjectTxn{fs: fsys, objects: store.Objects(fsys, dir), dir: paths.Clean(dir), opts: o, ctx: context.WithoutCancel(ctx), caller: ctx}
+	t.janitor.clearer = t.clearer
+	return t
+}
+
+func (t *ObjectTxn) lockAndMark(ctx context.Context) (err error) {
+	var tookOver bool
+	if t.lease, tookOver, err = takeLease(ctx, t.fs, t.dir, t.opts); !tookOver {
+		return err
+	}
+	if err := t.sweep(ctx); err != nil {
+		return err
+	}
+	return t.lease.set(t.ctx, nil, nil)
 }
 
 // Restrict does nothing, since an object has no mode.
@@ -89,7 +80,7 @@ func (t *ObjectTxn) Publish(ctx context.Context, c Change) error {
 	// the undoing. So a failure or a cancellation waits for those that have begun.
 	err := pipeline.Each(ctx, store.RemoteRequests/2, len(c.Add), func(_ context.Context, _, i int) error {
 		return t.lease.guard(t.ctx, func(ctx context.Context) error {
-			return t.objects.CopyObject(ctx, paths.Join(t.Staging().Dir, c.Add[i].Staged), paths.Join(t.dir, added[i]))
+			return t.objects.CopyObject(ctx, paths.Join(cmp.Or(c.From, t.Staging().Dir), c.Add[i].Staged), paths.Join(t.dir, added[i]))
 		})
 	})
 	if err != nil {
@@ -102,7 +93,7 @@ func (t *ObjectTxn) Publish(ctx context.Context, c Change) error {
 		return nil
 	}
 	if t.lease.renew(t.ctx) != nil {
-		return fmt.Errorf("%w (the dataset is whole, but may be the old one or the new)", err)
+		return fmt.Errorf("%w (%w)", err, ErrUncertain)
 	}
 	if stored, _ := t.lease.current(); stored.id != undo.id {
 		return nil
@@ -113,10 +104,16 @@ func (t *ObjectTxn) Publish(ctx context.Context, c Change) error {
 // Close deletes whatever is not part of the dataset, and unlocks it. If it fails,
 // the dataset is still whole, and the next write finishes the job.
 func (t *ObjectTxn) Close() (err error) {
+	if t.lease == nil {
+		return nil
+	}
 	swept := false
 	defer func() {
 		if swept {
 			err = retryOnPanic(t.unlock)
+		}
+		if swept && err == nil {
+			err = t.resolve(t.caller, t.opts.Thorough)
 		}
 	}()
 	defer t.lease.stop() // which raises the panic of a renewal

@@ -15,6 +15,9 @@
 // Each step is durable before the next begins. Undoing a write and finishing one are the same
 // act: delete what the record lists, and then the record. [Begin] does so for a writer that died.
 //
+// Writers take the lock in the order in which they came. One that need not hold it while it stages
+// does so in a workspace: see [NewWorkspace].
+//
 // An object store has no rename, no locks and no times on directories: see [ObjectTxn].
 //
 // Readers write nothing. They list through a [View], which hides what the record lists, and list
@@ -22,11 +25,13 @@
 package commit
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -34,14 +39,17 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/internal/store"
 )
 
 // The names that a write uses in the dataset's directory. None is left when it ends.
 const (
-	Prefix      = ".dsscan-"
-	RecordName  = Prefix + "commit"
-	stagingName = Prefix + "staging"
-	claimPrefix = Prefix + "lock-"
+	Prefix          = ".dsscan-"
+	RecordName      = Prefix + "commit"
+	stagingName     = Prefix + "staging"
+	claimPrefix     = Prefix + "lock-"
+	queueName       = Prefix + "queue"
+	workspacePrefix = Prefix + "work-"
 )
 
 // Every later release must obey a record of this version, and clear up after it. One that needs
@@ -126,6 +134,20 @@ func readRecord(fsys afero.Fs, dir string) (record, error) {
 		return record{}, fmt.Errorf("%s: %w", path, err)
 	}
 	return r, nil
+}
+
+// Unpublished returns the paths that the record in dir lists now, for a look that need not be of one moment.
+func Unpublished(ctx context.Context, fsys *store.FS, dir string) ([]string, error) {
+	r, err := readAnyRecord(ctx, fsys, dir)
+	return slices.Concat(r.files, r.dirs), err
+}
+
+func readAnyRecord(ctx context.Context, fsys *store.FS, dir string) (record, error) {
+	if objects := store.Objects(fsys.Afero, dir); objects != nil {
+		r, _, err := readObjectRecord(ctx, objects, dir)
+		return r, err
+	}
+	return readRecord(fsys.Afero, dir)
 }
 
 func isMissing(err error) bool {

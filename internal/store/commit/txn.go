@@ -9,11 +9,11 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/afero"
 
+	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/internal/store/access"
 )
@@ -23,7 +23,12 @@ const (
 	coarsestClock = 2 * time.Second
 	// usualClock is well above the tick of any file system that keeps fractions of a second.
 	usualClock = 50 * time.Millisecond
+	// vanishings is how often a directory is made again when other writers take it away.
+	vanishings = 16
 )
+
+// ErrUncertain says that a write failed in the middle of its commit, and could not find out how far it got.
+var ErrUncertain = errors.New("the dataset is whole, but may be the old one or the new")
 
 // A Txn is one write to a dataset. It holds the dataset's lock from [Begin] to [Txn.Close].
 type Txn struct {
@@ -36,10 +41,14 @@ type Txn struct {
 	staging bool     // the staged files are this write's own
 	done    bool     // the change is committed
 	unsure  bool     // it is not known which record a crash would leave
+	opts    Options
+	janitor
+	caller context.Context
 }
 
 // A Change is what a write does to a dataset. Its paths are relative to the dataset's directory.
 type Change struct {
+	From    string // the Dir of the [Staging] that has the added files, if that is a workspace's
 	Add     []Move
 	NewDirs []NewDir // that the added files need
 	Remove  []string
@@ -71,45 +80,33 @@ func (c Change) newPaths() (files, dirs []string) {
 	return files, dirs
 }
 
-// Begin creates dir if need be, locks it or fails with [ErrBusy], and clears up after a dead writer.
-func Begin(fsys afero.Fs, dir string) (*Txn, error) {
-	t := &Txn{fs: fsys, dir: filepath.Clean(dir), real: store.New(fsys).Real(dir)}
-	begun := false
-	defer func() {
-		if !begun {
-			_ = t.Close()
-		}
-	}()
-	// A write above that is seen now is spared the sight of directories that come and go.
-	err := t.settleAbove()
-	if err == nil {
-		err = t.makeAndLock()
+// Begin creates dir if need be, locks it in its turn or fails with [ErrBusy], and clears up after a dead writer.
+func Begin(ctx context.Context, fsys afero.Fs, dir string, o Options) (*Txn, error) {
+	return beginBelow(ctx, store.New(fsys), dir, o, func() *Txn {
+		return &Txn{fs: fsys, dir: filepath.Clean(dir), real: store.New(fsys).Real(dir), opts: o, caller: ctx}
+	})
+}
+
+func (t *Txn) lockAndMark(ctx context.Context) error {
+	if err := t.makeAndLock(ctx); err != nil {
+		return err
 	}
-	if err == nil {
-		err = t.sweep()
-	}
-	if err != nil {
-		return nil, err
+	t.clearer = t.lock.clearer
+	if err := t.sweep(); err != nil {
+		return err
 	}
 	t.staging = true
-	if err := fsys.Mkdir(t.path(stagingName), 0o777); err != nil {
-		return nil, err
-	}
-	if err := t.settleAbove(); err != nil {
-		return nil, err
-	}
-	begun = true
-	return t, nil
+	return t.fs.Mkdir(t.path(stagingName), 0o777)
 }
 
 // makeAndLock tries again if a directory vanishes, since a writer that fails takes away those that it made.
-func (t *Txn) makeAndLock() (err error) {
-	for range claimAttempts {
+func (t *Txn) makeAndLock(ctx context.Context) (err error) {
+	for range vanishings {
 		var made []string
 		made, err = makeDirs(t.fs, t.dir)
 		t.created = append(made, t.created...)
 		if err == nil {
-			t.lock, err = acquire(t.fs, t.dir)
+			t.lock, err = acquire(ctx, t.fs, t.dir, t.opts)
 		}
 		if !errors.Is(err, fs.ErrNotExist) {
 			break
@@ -158,24 +155,16 @@ func (t *Txn) Staging() Staging { return Staging{FS: t.fs, Dir: t.path(stagingNa
 func (t *Txn) Publish(ctx context.Context, c Change) error {
 	added, newDirs := c.newPaths()
 	newPaths := slices.Concat(newDirs, added)
-	if err := t.checkFree(ctx, newPaths); err != nil {
+	if err := t.checkFree(ctx, added, newDirs); err != nil {
 		return err
 	}
 	if err := t.setRecord(added, newDirs); err != nil {
 		return err
 	}
-	if err := t.makeNewDirs(c.NewDirs); err != nil {
+	if err := t.moveIn(ctx, c); err != nil {
 		return err
 	}
-	for _, move := range c.Add {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if err := t.moveIn(move); err != nil {
-			return err
-		}
-	}
-	if err := t.syncParents(newPaths); err != nil {
+	if err := t.syncParents(withAncestors(newPaths)); err != nil {
 		return err
 	}
 	if err := t.syncAbove(); err != nil {
@@ -193,86 +182,10 @@ func (t *Txn) Publish(ctx context.Context, c Change) error {
 	if again := t.setRecord(added, newDirs); again != nil {
 		if r, readErr := readRecord(t.fs, t.dir); readErr != nil || !slices.Equal(r.files, added) {
 			t.unsure = true
-			return fmt.Errorf("%w (the dataset is whole, but may be the old one or the new)", err)
+			return fmt.Errorf("%w (%w)", err, ErrUncertain)
 		}
 	}
 	return err
-}
-
-// checkFree makes sure that the record will name nothing that exists under another spelling,
-// which undoing the write would delete.
-func (t *Txn) checkFree(ctx context.Context, paths []string) error {
-	free := map[string]bool{}
-	for _, path := range slices.Sorted(slices.Values(paths)) {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		free[path] = true
-		if free[filepath.Dir(path)] {
-			continue
-		}
-		if _, err := t.fs.Stat(t.path(path)); err == nil {
-			return t.errTaken(path)
-		} else if !isMissing(err) {
-			return err
-		}
-	}
-	return nil
-}
-
-func (t *Txn) makeNewDirs(dirs []NewDir) error {
-	if len(dirs) == 0 {
-		return nil
-	}
-	root, err := t.fs.Stat(t.dir)
-	if err != nil {
-		return err
-	}
-	for _, dir := range slices.SortedFunc(slices.Values(dirs), func(a, b NewDir) int { return strings.Compare(a.Path, b.Path) }) {
-		mode := root.Mode()
-		if dir.Access.Known {
-			mode = dir.Access.Mode
-		}
-		err := t.fs.Mkdir(t.path(dir.Path), mode.Perm()|0o700)
-		if errors.Is(err, fs.ErrExist) {
-			return t.errTaken(dir.Path)
-		} else if err != nil {
-			return t.explainMissing(err, dir.Path)
-		}
-		if err := usable(dir.Access).Apply(t.fs, t.path(dir.Path)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (t *Txn) moveIn(move Move) error {
-	staged := filepath.Join(t.path(stagingName), move.Staged)
-	if err := move.Access.Apply(t.fs, staged); err != nil {
-		return err
-	}
-	return t.explainMissing(t.fs.Rename(staged, t.path(move.Path)), move.Path)
-}
-
-// explainMissing and errTaken allow for a write below this one, which may make its directories, and
-// take them away again, before it sees that it is kept out.
-func (t *Txn) explainMissing(err error, path string) error {
-	if isMissing(err) {
-		dir := t.path(filepath.Dir(path))
-		if _, err := t.fs.Stat(dir); isMissing(err) {
-			return fmt.Errorf("%s has gone: %w", dir, ErrBusy)
-		}
-	}
-	return err
-}
-
-func (t *Txn) errTaken(path string) error {
-	path = t.path(path)
-	names, _ := listNames(t.fs, filepath.Dir(path))
-	if info, err := t.fs.Stat(path); isMissing(err) || err == nil && info.IsDir() && slices.Contains(names, filepath.Base(path)) {
-		return fmt.Errorf("%s has appeared: %w", path, ErrBusy)
-	}
-	return fmt.Errorf("%s: the name is taken, by a file or by a name that differs only in case, which this file system cannot tell apart", path)
 }
 
 // setRecord replaces the record in one step.
@@ -311,6 +224,9 @@ func (t *Txn) Close() (err error) {
 			_ = removeIfEmpty(t.fs, dir) // it may be another writer's by now
 		}
 	}
+	if err == nil {
+		err = t.resolve(t.caller, t.opts.Thorough)
+	}
 	return err
 }
 
@@ -343,10 +259,11 @@ func (t *Txn) retire(r record) error {
 	if err := syncDir(t.fs, t.dir); err != nil {
 		return err
 	}
-	for _, file := range r.files {
-		if err := remove(t.fs, t.path(file)); err != nil {
-			return err
-		}
+	err := pipeline.Each(context.Background(), parallelSyncs, len(r.files), func(_ context.Context, _, i int) error {
+		return remove(t.fs, t.path(r.files[i]))
+	})
+	if err != nil {
+		return err
 	}
 	for _, dir := range slices.Backward(slices.Sorted(slices.Values(r.dirs))) {
 		if err := removeIfEmpty(t.fs, t.path(dir)); err != nil {

@@ -116,7 +116,7 @@ func (v *View) List(ctx context.Context, dir string) ([]store.Entry, error) {
 		f = &folder{folderKey: key}
 		err := v.look(ctx, f)
 		if err == nil && holdsRecord(f.entries) {
-			r, err = v.readRecord(ctx, dir)
+			r, err = readAnyRecord(ctx, v.fs, dir)
 		}
 		if err != nil {
 			return nil, err
@@ -219,14 +219,6 @@ func (v *View) watchRecordIn(f *folder, r record) bool {
 
 func holdsRecord(entries []store.Entry) bool {
 	return slices.ContainsFunc(entries, func(e store.Entry) bool { return e.Name == RecordName })
-}
-
-func (v *View) readRecord(ctx context.Context, dir string) (record, error) {
-	if objects := store.Objects(v.fs.Afero, dir); objects != nil {
-		r, _, err := readObjectRecord(ctx, objects, dir)
-		return r, err
-	}
-	return readRecord(v.fs.Afero, dir)
 }
 
 // hide gathers what the records list.

@@ -113,7 +113,7 @@ func (p *pass) step(ctx context.Context, records []watched, folders []*folder) (
 }
 
 func (p *pass) readAgain(ctx context.Context, w watched) (record, error) {
-	r, err := p.readRecord(ctx, w.dir)
+	r, err := readAnyRecord(ctx, p.fs, w.dir)
 	if !w.listed && (err != nil || r.id != "") && (w.excuses(err) || w.isStranger(p.fs)) {
 		return record{}, nil
 	}

@@ -54,6 +54,7 @@ var flagsOfOptions = map[string]string{
 	"hive.Options.Types":                     "--type",
 	"hive.WriteOptions.Evolve = true":        "--evolve",
 	"hive.WriteOptions.FileBytes":            "--file-bytes",
+	"hive.WriteOptions.Wait":                 "--wait",
 	"hive.WriteOptions.Force = true":         "--force",
 
 	"hive.Options.Types = {COLUMN timestamp[ns]}":                            `--type "COLUMN:timestamp[ns]"`,

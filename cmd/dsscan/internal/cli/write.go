@@ -53,6 +53,7 @@ func (w *write) declare(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.Evolve, "evolve", false, "Let columns come and go, and types widen")
 	flags.BoolVar(&o.Force, "force", false, "Write even where data might be lost, as to a folder of datasets")
 	flags.BoolVar(&o.DryRun, "dry-run", false, "Say what would be written and removed, and change nothing")
+	declareWait(flags, &o.Wait)
 	flags.Var(parsed("N", &o.FileRows, atLeast[int64](1)), "file-rows", "The most rows in a file")
 	flags.Var(parsed("SIZE", &o.FileBytes, parseSize), "file-bytes", "About the largest size of a file")
 	flags.Var(parsed("N", &o.MaxPartitions, atLeast(1)), "max-partitions", "Refuse to make more (default: 100000)")

@@ -1,4 +1,4 @@
-package commit_test
+package writers
 
 import (
 	"errors"

@@ -1,4 +1,4 @@
-package commit_test
+package writers
 
 import (
 	"context"
@@ -31,13 +31,16 @@ import (
 
 // put writes rows such as "a1": the key k is a, and the value v is 1.
 func put(ctx context.Context, fsys afero.Fs, dest string, mode hive.WriteMode, rows string) error {
+	return putWith(ctx, dest, rows, &hive.WriteOptions{FS: fsys, Mode: mode})
+}
+
+func putWith(ctx context.Context, dest, rows string, opts *hive.WriteOptions) error {
 	text := arrow.BinaryTypes.String
 	table := &model.Table{Schema: arrow.NewSchema([]arrow.Field{{Name: "v", Type: text}, {Name: "k", Type: text}}, nil)}
 	for row := range strings.FieldsSeq(rows) {
 		table.Rows = append(table.Rows, model.Row{row[1:], row[:1]})
 	}
-	opts := &hive.WriteOptions{FS: fsys, Mode: mode, PartitionBy: []string{"k"}}
-	opts.Parquet.Compression = "none"
+	opts.PartitionBy, opts.Parquet.Compression = []string{"k"}, "none"
 	if strings.Contains(dest, "k=") {
 		table, opts.PartitionBy = table.Select("v"), nil
 	}
@@ -254,11 +257,11 @@ func crashed(t *testing.T, store *s3test.Store, dest string, mode hive.WriteMode
 	}).FS, dest, mode, newRows)
 }
 
-// nthPut is true of the nth put of a record: 1 locks, 2 lists the new files, and 3 commits.
+// nthPut is true of the nth put of a dataset's record: 1 locks, 2 lists the new files, and 3 commits.
 func nthPut(n int64) func(*http.Request) bool {
 	var puts atomic.Int64
 	return func(r *http.Request) bool {
-		return r.Method == http.MethodPut && strings.HasSuffix(r.URL.Path, commit.RecordName) && puts.Add(1) == n
+		return r.Method == http.MethodPut && strings.HasSuffix(r.URL.Path, commit.RecordName) && !strings.Contains(r.URL.Path, "-work-") && puts.Add(1) == n
 	}
 }
 
@@ -307,7 +310,7 @@ func TestObjectsAreListedAgainAfterAWrite(t *testing.T) {
 	}
 }
 
-func TestObjectWritersTakeTurnsOrAreRefused(t *testing.T) {
+func TestObjectWritersTakeTurns(t *testing.T) {
 	store := s3test.New(t)
 	var written atomic.Int64
 	var writers sync.WaitGroup
@@ -315,7 +318,7 @@ func TestObjectWritersTakeTurnsOrAreRefused(t *testing.T) {
 		writers.Go(func() {
 			if err := put(t.Context(), store.Front(t, nil).FS, store.URL, hive.Append, fmt.Sprint("a", i, " b", i)); err == nil {
 				written.Add(2)
-			} else if !errors.Is(err, hive.ErrBusy) {
+			} else {
 				t.Error(err)
 			}
 		})
@@ -331,10 +334,10 @@ func TestObjectLockHoldsWhileRenewedAndLapsesWhenNot(t *testing.T) {
 	commit.ObjectLease = 3 * time.Second
 	store := s3test.New(t)
 	fsys := store.Front(t, nil).FS
-	holder, err := commit.BeginObjects(t.Context(), fsys, store.URL, nil)
+	holder, err := commit.BeginObjects(t.Context(), fsys, store.URL, commit.Options{})
 	must(t, err)
 	for _, dest := range []string{store.URL, store.URL + "/k=a"} {
-		if err := put(t.Context(), fsys, dest, hive.Append, "a1"); !errors.Is(err, hive.ErrBusy) {
+		if err := putWith(t.Context(), dest, "a1", &hive.WriteOptions{FS: fsys, Mode: hive.Append, Wait: -1}); !errors.Is(err, hive.ErrBusy) {
 			t.Errorf("a second write, to %s, gave %v", dest, err)
 		}
 	}

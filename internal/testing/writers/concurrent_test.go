@@ -1,4 +1,4 @@
-package hive_test
+package writers
 
 import (
 	"errors"
@@ -18,6 +18,7 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/hive"
+	"github.com/dsscan/dsscan/internal/testing/hivetest"
 	"github.com/dsscan/dsscan/internal/testing/model"
 	"github.com/dsscan/dsscan/internal/testing/s3test"
 )
@@ -240,7 +241,7 @@ func TestRandomWritersAndReadersAtOnce(t *testing.T) {
 			t.Parallel()
 			h := &history{t: t, root: t.TempDir()}
 			h.run(seed, 10)
-			if paths := writtenPaths(t, afero.NewOsFs(), h.root); strings.Contains(paths, ".dsscan") {
+			if paths := hivetest.Paths(t, afero.NewOsFs(), h.root); strings.Contains(paths, ".dsscan") {
 				t.Errorf("left %s", paths)
 			}
 		})
