@@ -30,7 +30,8 @@ var (
 		"INTERVAL 1 DAY|INTERVAL '-1 month'|INTERVAL '90 minutes'|TIMESTAMP '2031-10-26 02:30:00'", "|")
 	shapes = strings.Split("_ + _|_ - _|_ * _|_ / _|_ // _|_ % _|-_|_ + 1|_ * -2|_ = _|_ < _|_ <> _|_ AND _|_ OR _|NOT _|_ IS NULL|_ IS TRUE|"+
 		"_ IS DISTINCT FROM _|_ IN (_, _)|_ BETWEEN _ AND _|_ LIKE _|_ NOT ILIKE _|CASE WHEN _ THEN _ ELSE _ END|CASE _ WHEN _ THEN _ END|"+
-		"_::DATE|_ + INTERVAL 1 DAY|_ - INTERVAL 1 MONTH|left(_, 1)|round(_, -1)|round(_, 1)|date_trunc('day', _)|date_trunc('hour', _)|date_diff('day', _, _)", "|")
+		"_::DATE|_ + INTERVAL 1 DAY|_ - INTERVAL 1 MONTH|left(_, 1)|round(_, -1)|round(_, 1)|date_trunc('day', _)|date_trunc('hour', _)|date_diff('day', _, _)|"+
+		"[_, _]|[_, NULL, _]|_[_]|_[-1]|_[_:_]|{'a': _, 'b': _}|_.a|MAP {_: _}|_ IN [_, _]|_::TEXT[]|apply(_, lambda v: v = _)|apply(_, lambda v, i: [v, _][i])", "|")
 	functions = slices.DeleteFunc(typed.Names(), func(name string) bool {
 		_, err := expr.Call(name, 1).MarshalText()
 		return err != nil
@@ -82,6 +83,9 @@ func (g *grower) next() (string, *expr.Bound) {
 func (g *grower) filter(t *testing.T) *expr.Bound {
 	for {
 		text, b := g.next()
+		if arrow.IsNested(cell.Plain(b.Type()).ID()) {
+			continue
+		}
 		row := int64(g.IntN(len(g.table.Rows)))
 		if values, err := eval(t, b, g.batch.NewSlice(row, row+1)); err == nil && values[0] != nil {
 			text = fmt.Sprintf("(%s) %s %s", text, model.Pick(g.Rand, "=", "<>", "<", "<=", ">", ">="), model.Literal(values[0], cell.Plain(b.Type())))

@@ -18,7 +18,9 @@ func TestValuesDoNotDependOnWidth(t *testing.T) {
 		"date_trunc('day', x) < z", "date_diff('microsecond', x, z)", "x AT TIME ZONE 'Asia/Tokyo' < z", "strftime(x, '%H %f')",
 	}
 	for _, name := range typed.Names() {
-		texts = append(texts, name+"(x)", name+"(x, x)", name+"(x, 2)")
+		if name != typed.SortKey { // it is only compared with others of its column
+			texts = append(texts, name+"(x)", name+"(x, x)", name+"(x, 2)")
+		}
 	}
 	for _, c := range []struct{ narrow, wide, value string }{
 		{"int8", "int64", "127"},

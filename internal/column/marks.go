@@ -23,6 +23,16 @@ const ItemStep = "[]"
 // FieldStep returns the step of a mark's path from a struct to a field, in any spelling.
 func FieldStep(name string) string { return strconv.Quote(strings.ToLower(name)) }
 
+// MixedZonesWithin is [MixedZones] for any of the timestamps in a nested column.
+func MixedZonesWithin(field arrow.Field) (sources string) {
+	for _, mark := range DriftMarks(field) {
+		if strings.Trim(mark, "0123456789 ") != "" { // a float's is its widths
+			sources = max(sources, mark)
+		}
+	}
+	return sources
+}
+
 // MixedZones returns the sources that differ in the zone of a timestamp, or "" if none do.
 func MixedZones(field arrow.Field) string {
 	if FamilyOf(field.Type) != Instants {

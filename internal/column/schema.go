@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -250,35 +249,4 @@ func Among(schema *arrow.Schema, names []string) []bool {
 		}
 	}
 	return among
-}
-
-// Prune keeps, in their order, the columns and struct fields that the paths name. A path that
-// ends at a struct, or goes into a VARIANT or another type, keeps all of it. Unknown names are ignored.
-// A struct keeps a field in all its spellings, so that [Convert] matches them as it would unpruned.
-func Prune(schema *arrow.Schema, paths [][]string) *arrow.Schema {
-	metadata := schema.Metadata()
-	return arrow.NewSchema(pruneFields(schema.Fields(), paths, func(name string) string { return name }), &metadata)
-}
-
-func pruneFields(fields []arrow.Field, paths [][]string, fold func(string) string) (kept []arrow.Field) {
-	below := make(map[string][][]string, len(paths))
-	for _, path := range paths {
-		if len(path) > 0 {
-			below[fold(path[0])] = append(below[fold(path[0])], path[1:])
-		}
-	}
-	for _, field := range fields {
-		rests, named := below[fold(field.Name)]
-		if !named {
-			continue
-		}
-		if t, ok := field.Type.(*arrow.StructType); ok && !variant.Is(t) && !slices.ContainsFunc(rests, func(p []string) bool { return len(p) == 0 }) {
-			// With none of the wanted fields, the struct stays whole, to say which of its rows are null.
-			if inner := pruneFields(t.Fields(), rests, strings.ToLower); len(inner) > 0 {
-				field.Type = arrow.StructOf(inner...)
-			}
-		}
-		kept = append(kept, field)
-	}
-	return kept
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/dsscan/dsscan/internal/expr/typed"
 )
 
-// List binds the columns of a projection, with * expanded, and returns their schema.
+// List binds the columns of a projection, with * and s.* expanded, and returns their schema.
 // A plain column keeps its field. Two columns of one name are an error.
 func List(exprs []expr.Expr, schema *arrow.Schema) ([]*expr.Bound, *arrow.Schema, error) {
 	var (
@@ -22,8 +22,8 @@ func List(exprs []expr.Expr, schema *arrow.Schema) ([]*expr.Bound, *arrow.Schema
 		if err != nil {
 			return nil, nil, tree.Public(err)
 		}
-		for _, n := range columns {
-			field := outputField(e, n)
+		for _, c := range columns {
+			n, field := c.node, c.field
 			if taken[field.Name] {
 				return nil, nil, tree.Errorf(e, "two columns are named %q; rename one with AS", field.Name)
 			}
@@ -33,10 +33,22 @@ func List(exprs []expr.Expr, schema *arrow.Schema) ([]*expr.Bound, *arrow.Schema
 	return list, arrow.NewSchema(output, new(schema.Metadata())), nil
 }
 
-func expand(e *syntax.Node, schema *arrow.Schema) (columns []*typed.Node, err error) {
+type outputColumn struct {
+	node  *typed.Node
+	field arrow.Field
+}
+
+func expand(e *syntax.Node, schema *arrow.Schema) (columns []outputColumn, err error) {
 	if !e.IsKind(syntax.AllCols) {
-		n, err := typed.Bind(e, schema, false)
-		return []*typed.Node{n}, err
+		fields, err := spread(e, schema)
+		for _, at := range fields {
+			n, err := typed.Bind(at, schema, false)
+			if err != nil {
+				return nil, err
+			}
+			columns = append(columns, outputColumn{n, outputField(expr.Expr(syntax.TreeOf(at)), n)})
+		}
+		return columns, err
 	}
 	excluded := map[string]bool{}
 	for _, column := range e.Args {
@@ -48,7 +60,7 @@ func expand(e *syntax.Node, schema *arrow.Schema) (columns []*typed.Node, err er
 	}
 	for _, field := range schema.Fields() {
 		if !excluded[field.Name] {
-			columns = append(columns, typed.ColumnOf(field))
+			columns = append(columns, outputColumn{typed.ColumnOf(field), field})
 		}
 	}
 	return columns, nil
@@ -61,7 +73,7 @@ func outputField(e expr.Expr, n *typed.Node) arrow.Field {
 		field.Name = e.Name()
 		return field
 	}
-	if !syntax.Tree(e).Root().IsKind(syntax.Column, syntax.Word, syntax.Field, syntax.AllCols) {
+	if !syntax.Tree(e).Root().IsKind(syntax.Column, syntax.Word, syntax.Field) {
 		field.Name = e.Name()
 	}
 	return field

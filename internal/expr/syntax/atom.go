@@ -169,6 +169,8 @@ func Function(name string, args []*Node) *Node {
 		return Fail("%q is not a function's name", name)
 	case len(args) == 0 && (name == "count" || name == "substring" || name == Unnest):
 		return Fail("%s needs an argument", name)
+	case name == Unnest && len(args) > 1 && (len(args) > 2 || !args[1].IsKind(Bool, Number)):
+		return Fail("after its list, unnest takes a boolean for recursive or a number for max_depth")
 	case name == "struct_pack":
 		return NewStruct(args)
 	// The clock is read once, here, so that pruning and every task see the same time.

@@ -114,12 +114,9 @@ func (p *parser) nestedCall(name string) *Node {
 		p.expect(")")
 		return Op(name, args...)
 	case slices.Contains(strings.Split(TransformNames+", "+FilterNames, ", "), name):
-		list := p.expression(precOr)
-		p.expect(",")
-		pos := p.token.pos
-		lambda := p.at(pos, p.lambda())
-		p.expect(")")
-		return Op(name, list, lambda)
+		var args []*Node
+		p.each(")", func() { args = append(args, p.lambda()) })
+		return Op(name, args...)
 	}
 	return nil
 }
@@ -134,19 +131,18 @@ func (p *parser) namedArgument() *Node {
 	return New(Alias, name, p.expression(precOr))
 }
 
-// lambda reads lambda x, i: body, or the older x -> body.
+// lambda reads lambda x, i: body, or else an expression.
 func (p *parser) lambda() *Node {
-	var params []string
-	if p.peek().is("->") {
-		params = append(params, p.name())
-		p.next()
-	} else {
-		p.expect("lambda")
-		p.each(":", func() { params = append(params, p.name()) })
+	start, name := p.token, p.peek()
+	if !start.is("lambda") || name.kind != tokenName || isReserved(name.text) {
+		return p.expression(precOr)
 	}
+	p.next()
+	var params []string
+	p.each(":", func() { params = append(params, p.name()) })
 	outer := p.params
 	p.params = slices.Concat(outer, params)
 	body := p.expression(precOr)
 	p.params = outer
-	return lambdaOf(params, body)
+	return p.at(start.pos, lambdaOf(params, body))
 }

@@ -18,6 +18,10 @@ import (
 type binder struct {
 	fields scope
 	now    time.Time // zero where a column that is not yet known may be named current_date
+	probes bool      // it gives an unnest its type, and does not refuse it
+
+	params  []parameter // of the lambdas around the node
+	lambdas int         // their number
 }
 
 // A scope is a schema or a struct type.
@@ -69,11 +73,16 @@ func (b *binder) root(at *syntax.Node, condition bool) (*Node, error) {
 			return b.condition(at)
 		}
 		n := b.bind(at)
-		if n.isConst() && n.family == vector.Other && !n.null {
-			refuse(at, "an interval of months can only be added to or taken from a date or a timestamp")
-		}
+		refuseMonths(at, n)
 		return n
 	})
+}
+
+// refuseMonths refuses an interval of months where a value would be stored.
+func refuseMonths(at *syntax.Node, nodes ...*Node) {
+	if slices.ContainsFunc(nodes, func(n *Node) bool { return n.isConst() && n.family == vector.Other && !n.null }) {
+		refuse(at, "an interval of months can only be added to or taken from a date or a timestamp")
+	}
 }
 
 // BindPartial binds those conditions of a filter that it can, and leaves the others unknown.
@@ -144,6 +153,8 @@ func (b *binder) bind(at *syntax.Node) *Node {
 		return b.bind(at.Args[0])
 	case syntax.Column, syntax.Word, syntax.Field:
 		return b.column(at)
+	case syntax.Param:
+		return b.parameter(at)
 	case syntax.Null, syntax.Bool, syntax.Number, syntax.String, syntax.Typed:
 		return literal(at)
 	}
@@ -159,7 +170,7 @@ func (b *binder) bind(at *syntax.Node) *Node {
 	}
 
 	fn := s.function()
-	operands := s.operands(fn.compares)
+	operands := s.operands(fn)
 	s.mixed = mixedAmong(operands...)
 	n := s.withMixedZones(s.apply(fn, operands))
 	if n.volatile && (n.kind == kindAnd || n.kind == kindOr) { // its terms share a draw, so they must stay together
@@ -193,7 +204,7 @@ func (s site) givesUUID(n *Node, operands []*Node) bool {
 	if s.at.Kind == syntax.Cast {
 		return s.at.UUID
 	}
-	return cell.FitsUUID(n.Type) && slices.ContainsFunc(operands, func(operand *Node) bool { return operand.uuid })
+	return n.uuid || cell.FitsUUID(n.Type) && slices.ContainsFunc(operands, func(operand *Node) bool { return operand.uuid })
 }
 
 func all(nodes []*Node, holds func(*Node) bool) bool {
@@ -214,19 +225,7 @@ func (b *binder) column(at *syntax.Node) *Node {
 		return columnOf(nil, find(at, b.fields, name, "column"))
 	}
 	parent := b.bind(at.Args[0])
-	if parent.family == vector.Null {
-		return site{binder: b, at: at}.untypedNull(parent)
-	}
-	record, ok := parent.Type.(*arrow.StructType)
-	if parent.kind == kindColumn && parent.Type.ID() == arrow.NULL {
-		panic(refusal{at.Unknownf(at.Text, "unknown field %q: %s", at.Text, describe(parent))})
-	}
-	if !ok || parent.kind != kindColumn {
-		refuse(at, "only a struct column has fields, but %s", describe(parent))
-	}
-	field := find(at, record, at.Text, "field")
-	field.Nullable = field.Nullable || parent.field.Nullable
-	return columnOf(parent.path, column.InheritDriftMarks(field, parent.field))
+	return site{binder: b, at: at}.fieldOf(parent, at.Text).spelledAs(at, parent)
 }
 
 // dotted returns a.b.c as one name, and its first part.
@@ -247,9 +246,12 @@ func dotted(at *syntax.Node) (name, root string) {
 func ColumnOf(field arrow.Field) *Node { return columnOf(nil, field) }
 
 func columnOf(parent []string, field arrow.Field) *Node {
-	n := &Node{kind: kindColumn, Type: cell.Plain(field.Type), uuid: cell.IsUUID(field), size: 1}
+	n := &Node{kind: kindColumn, Type: cell.Plain(field.Type), uuid: cell.IsUUID(field), size: 1, uses: usesRow}
 	n.family, n.sole, n.hollow = vector.FamilyOf(n.Type), n, n.Type.ID() == arrow.NULL
 	n.mixedZones = column.MixedZones(field)
+	if n.family == vector.Other {
+		n.mixedZones = column.MixedZonesWithin(field)
+	}
 	n.reference = &reference{path: append(parent[:len(parent):len(parent)], field.Name), field: field}
 	n.name, n.numericText = n.Syntax().String(), column.IsNumericText(field) && n.family == vector.Text
 	return n

@@ -27,6 +27,9 @@ func (s site) cast(args []*Node) *Node {
 	if arg.isConst() && arg.interval != nil && arg.family == vector.Duration {
 		arg = constantOf(arg.Type, arg.value)
 	}
+	if arg.isNested() {
+		return s.retype(s.convertPart(arg, to, s.at.Text == "try_cast"), to)
+	}
 	n := s.convert(arg, to)
 	if n.wholeDays {
 		return s.retype(n, to) // a plain duration
@@ -66,6 +69,8 @@ func (s site) convert(n *Node, to arrow.DataType) *Node {
 		return n
 	case from == vector.Null:
 		return nullAs(n, to)
+	case n.isNested():
+		return s.convertPart(n, to, false)
 	case from == vector.Text && target == vector.Text:
 		return s.retype(n, to)
 	case from.Is(vector.Bytes) && target.Is(vector.Bytes):

@@ -9,7 +9,7 @@ import (
 
 // choices are the operators that pick one of their arguments for each row.
 func choices() map[string]function {
-	const value = vector.Flat | vector.Null
+	const value, flat = anything, vector.Flat | vector.Null
 	return map[string]function{
 		"case": {params: takes(value, value), variadic: true, bind: site.searchedCase},
 		"if":   {params: takes(value, value, value), bind: site.searchedCase},
@@ -24,8 +24,8 @@ func choices() map[string]function {
 		}},
 		"coalesce": {params: takes(value), variadic: true, bind: site.coalesce},
 		"ifnull":   {params: takes(value, value), bind: site.coalesce},
-		"greatest": {params: takes(value), variadic: true, bind: func(s site, args []*Node) *Node { return s.extreme(args, 1) }},
-		"least":    {params: takes(value), variadic: true, bind: func(s site, args []*Node) *Node { return s.extreme(args, -1) }},
+		"greatest": {params: takes(flat), variadic: true, bind: func(s site, args []*Node) *Node { return s.extreme(args, 1) }},
+		"least":    {params: takes(flat), variadic: true, bind: func(s site, args []*Node) *Node { return s.extreme(args, -1) }},
 	}
 }
 
@@ -81,6 +81,8 @@ func (p *picker) result(n *Node) (*vector.Vector, faults) {
 	out := &vector.Vector{Len: p.rows, Valid: p.without(p.valid, p.failed)}
 	isWide := func(p branch) bool { return !p.value.Exact.IsInt64() || p.Vector != nil && p.Wide != nil }
 	switch {
+	case n.family == vector.Other:
+		p.nestedResult(n, out)
 	case n.family == vector.Float:
 		out.Floats = gather(p, func(v *vector.Vector) []float64 { return v.Floats }, func(v vector.Value) float64 { return v.Float })
 	case n.family.Is(vector.Exact) && !slices.ContainsFunc(p.branches, isWide):

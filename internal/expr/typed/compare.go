@@ -51,7 +51,7 @@ func (r relation) mirrored() relation { return r&(equal|unordered) | r&below<<2 
 func (r relation) holds(sign int) bool { return r>>(sign+1)&1 != 0 }
 
 func comparisons() map[string]function {
-	const value = vector.Flat | vector.Null
+	const value = anything
 	return map[string]function{
 		"=, <>, <, <=, >, >=": {params: takes(value, value), compares: true, bind: func(s site, args []*Node) *Node {
 			return s.compare(s.at.Text, args[0], args[1])
@@ -95,6 +95,11 @@ func firmness(n *Node) int {
 }
 
 func (s site) compare(op string, a, b *Node) *Node {
+	if anyNested(a, b) {
+		both := s.unify([]*Node{a, b})
+		n := s.compare(op, s.sortKey(both[0]), s.sortKey(both[1]))
+		return n.spelledAs(s.operator(op), a, b)
+	}
 	left, right, r := asStored(a, b), asStored(b, a), relationNamed(op)
 	if firmness(left) < firmness(right) {
 		left, right, r = right, left, r.mirrored()
@@ -114,11 +119,15 @@ func (s site) compare(op string, a, b *Node) *Node {
 	default:
 		n = test(left, s.rangeOf(r, right, left), false)
 	}
-	at := s.at
-	if at.Text != op {
-		at = &syntax.Node{Kind: syntax.Call, Text: op}
+	return n.spelledAs(s.operator(op), a, b)
+}
+
+// operator returns the syntax for a comparison that was written here, or is a part of what was.
+func (s site) operator(op string) *syntax.Node {
+	if s.at.Text == op {
+		return s.at
 	}
-	return n.spelledAs(at, a, b)
+	return &syntax.Node{Kind: syntax.Call, Text: op}
 }
 
 // comparable returns two sides in kindred types, or refuses them. The firmer one comes first.

@@ -2,6 +2,7 @@ package typed
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -17,6 +18,7 @@ import (
 func (n *Node) Eval(alloc memory.Allocator, batch arrow.RecordBatch, t arrow.DataType) (arrow.Array, error) {
 	f := newFrame(batch)
 	defer f.close()
+	f.Allocator = alloc
 	switch value, isConst := n.Constant(); {
 	case isConst && len(n.value.Text)*f.rows > vector.MaxText:
 		return nil, vector.ErrTooMuchText
@@ -34,17 +36,32 @@ func (n *Node) Eval(alloc memory.Allocator, batch arrow.RecordBatch, t arrow.Dat
 		return column.Convert(alloc, arr, t)
 	}
 	v, failed := f.eval(n, f.Filled(f.rows, true))
+	if errors.Is(f.Err, vector.ErrTooManyItems) && f.rows > 1 && n.family != vector.Other {
+		f.Release(0)
+		return n.evalInHalves(alloc, batch, t)
+	}
 	if err := cmp.Or(f.Err, failed.err()); err != nil {
 		return nil, err
 	}
 	if !n.family.Is(vector.Flat) {
-		return column.TryConstant(alloc, t, nil, f.rows)
+		arr := f.Array(v, t)
+		if f.Err != nil {
+			return nil, f.Err
+		}
+		arr.Retain()
+		return arr, nil
 	}
 	return v.Store(alloc, t), nil
 }
 
 // eval returns n's value for the rows in need. The others are null or hold anything, and never fail.
 func (f *frame) eval(n *Node, need []uint64) (*vector.Vector, faults) {
+	switch {
+	case f.isOuter(n):
+		return f.evalOuter(n, need)
+	case n.invariant != nil && n.invariant() != nil:
+		return f.repeated(n.invariant(), need), nil
+	}
 	if dictionary := f.worthwhileDictionary(n, need); dictionary != nil {
 		return f.evalEntries(n, dictionary, need)
 	}
@@ -149,6 +166,11 @@ func (f *frame) evalEntries(n *Node, d *array.Dictionary, need []uint64) (*vecto
 
 	codes, valid := vector.Codes(&f.Scratch, d), f.Copy(need)
 	vector.DropNulls(&f.Scratch, valid, d)
+	return f.spreadOver(v, failed, codes, valid)
+}
+
+// spreadOver gives each valid row the value, or the failure, that its code picks.
+func (f *frame) spreadOver(v *vector.Vector, failed faults, codes []int32, valid []uint64) (*vector.Vector, faults) {
 	for i, entry := range failed {
 		failed[i] = fault{vector.TakeBits(&f.Scratch, entry.rows, codes, valid), func(row int) error { return entry.explain(int(codes[row])) }}
 	}

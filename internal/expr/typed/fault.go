@@ -69,7 +69,12 @@ func (c *call) explain(row int, reason error) error {
 		if arg.isConst() && len(values) > 0 {
 			continue
 		}
-		text := c.args[i].Value(row).Format(arg.Type)
+		v := c.args[i]
+		if v.Array != nil {
+			values = append(values, fmt.Sprintf("%.60s", cell.JSONFormatter(v.Array)(nil, v.Place(row))))
+			continue
+		}
+		text := v.Value(row).Format(arg.Type)
 		if arg.family.Is(vector.Bytes) {
 			text = fmt.Sprintf("%.60q", text)
 		}

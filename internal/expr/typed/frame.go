@@ -22,7 +22,8 @@ type frame struct {
 	// entries, if set, stands for the only column: the frame's rows are a dictionary's.
 	entries arrow.Array
 	made    []arrow.Array
-	seed    uint64 // of random, once that has drawn
+	scope   *itemScope // if set, the frame's rows are the items of lists
+	seed    uint64     // of random, once that has drawn
 }
 
 var frames = sync.Pool{New: func() any { return new(frame) }}
@@ -39,6 +40,7 @@ func (f *frame) close() {
 		arr.Release()
 	}
 	f.Err, f.batch, f.made, f.seed = nil, nil, nil, 0
+	f.Allocator, f.scope = nil, nil
 	frames.Put(f)
 }
 
@@ -52,7 +54,9 @@ func (f *frame) array(n *Node) arrow.Array {
 		return f.entries
 	}
 	var arr arrow.Array
-	if found := f.batch.Schema().FieldIndices(n.path[0]); len(found) > 0 {
+	if n.isParameter() {
+		arr = f.parameterArray(n)
+	} else if found := f.batch.Schema().FieldIndices(n.path[0]); len(found) > 0 {
 		arr = f.batch.Column(found[0])
 	}
 	for _, name := range n.path[1:] {
@@ -74,6 +78,9 @@ func (f *frame) array(n *Node) arrow.Array {
 }
 
 func readsAs(t arrow.DataType, n *Node) bool {
+	if n.isNested() {
+		return nestedFits(t, n.Type)
+	}
 	if f := vector.FamilyOf(t); f.Is(vector.Bytes | vector.Other) {
 		return f.Is(kinOf(n.family)) || f == n.family
 	}

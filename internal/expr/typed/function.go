@@ -17,10 +17,12 @@ import (
 // A function is an entry in the table of functions and operators.
 type function struct {
 	params   []vector.Family
-	optional int  // how many of the last params may be left out
-	variadic bool // the last param may repeat
-	compares bool // a "word" among the arguments may be text
-	follows  bool // the result's family depends on the arguments', so that of an untyped null is open
+	optional int       // how many of the last params may be left out
+	variadic bool      // the last param may repeat
+	compares bool      // a "word" among the arguments may be text
+	follows  bool      // the result's family depends on the arguments', so that of an untyped null is open
+	lambda   bool      // its second argument is one
+	nested   *function // what the name means where an operand is nested
 	// bind gets arguments that fit params. Unless a param allows vector.Null, NULL arrives
 	// with a type, and a text literal as a value of the param's family.
 	bind func(s site, args []*Node) *Node
@@ -46,6 +48,7 @@ func allFunctions() map[string]function {
 				}
 			}
 		}
+		addNestedFunctions(functions)
 	})
 	return functions
 }
@@ -57,7 +60,7 @@ func Names() []string { return slices.Sorted(maps.Keys(allFunctions())) }
 func IsUnknownCall(at *syntax.Node) bool {
 	_, known := allFunctions()[at.Text]
 	_, isJunction := junctionOf(at)
-	return at.Kind == syntax.Call && !known && !isJunction && !at.Is("not") && !at.IsAggregate()
+	return at.Kind == syntax.Call && !known && !isJunction && !at.Is("not") && !at.IsAggregate() && !at.Is(syntax.Lambda) && !IsUnnest(at)
 }
 
 func (s site) function() function {
@@ -69,6 +72,12 @@ func (s site) function() function {
 		refuse(s.at, "%s is an aggregate, and %w", s.at.Text, ErrMisplacedAggregate)
 	case syntax.IsWindowFunction(s.at.Text):
 		refuse(s.at, "%s is a window function, and needs OVER (...)", s.at.Text)
+	case IsUnnest(s.at):
+		return s.unnesting()
+	case s.at.Is(syntax.Spread):
+		refuse(s.at, ".* can only stand alone in a list of columns")
+	case s.at.Is(syntax.Lambda):
+		refuse(s.at, "a lambda can only be the second argument of list_transform or list_filter")
 	case !known:
 		refuse(s.at, "unknown function %q%s", s.at.Text, suggest(s.at.Text, slices.Concat(Names(), syntax.Aggregates, syntax.RankingFunctions, syntax.ValueFunctions)))
 	case s.at.Distinct:
@@ -139,6 +148,9 @@ func familyName(f vector.Family) string {
 // apply binds a call of fn. Files in which a column is all null may not say its type, and what is
 // computed from it must then suit whatever it would with any type.
 func (s site) apply(fn function, operands []*Node) *Node {
+	if fn.nested != nil && anyNested(operands...) {
+		fn = *fn.nested
+	}
 	args := s.check(fn, operands)
 	if fn.follows && slices.ContainsFunc(operands, func(n *Node) bool { return n.family == vector.Null }) {
 		return s.untypedNull(operands...)

@@ -48,7 +48,9 @@ func (n *Node) Constant() (value any, ok bool) {
 // Columns calls visit for each use of a column.
 func (n *Node) Columns(visit func(path []string)) {
 	if n.sole != nil {
-		visit(n.sole.path)
+		if !n.sole.isParameter() {
+			visit(n.sole.path)
+		}
 		return
 	}
 	for _, arg := range n.args {
@@ -78,7 +80,7 @@ func (n *Node) With(constants map[string]any) *Node {
 	replace = func(n *Node) *Node {
 		if n.sole != nil {
 			value, found := constants[n.sole.path[0]]
-			if !found {
+			if !found || n.sole.isParameter() {
 				return n
 			}
 			if n.kind == kindColumn {
@@ -96,6 +98,10 @@ func (n *Node) With(constants map[string]any) *Node {
 				done[n] = n
 			case n.kind == kindAnd || n.kind == kindOr:
 				done[n] = junction(n.kind, args)
+			case n.kind == kindLambda:
+				c := *n
+				c.args = args
+				done[n] = &c
 			default:
 				c := *n
 				c.args, c.operands = args, replaceAll(n.operands)

@@ -2,12 +2,14 @@ package typed
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/internal/expr/vector"
 	"github.com/dsscan/dsscan/internal/kernel"
+	"github.com/dsscan/dsscan/internal/mem"
 )
 
 // Match clears the bits of keep where n is not true.
@@ -25,7 +27,12 @@ func (n *Node) Match(batch arrow.RecordBatch, keep []uint64) error {
 	}
 	f := newFrame(batch)
 	defer f.close()
+	f.Allocator = mem.Recycler
+	offered := f.Copy(keep)
 	failed := f.match(n, keep)
+	if errors.Is(f.Err, vector.ErrTooManyItems) && rows > 1 {
+		return n.matchInHalves(batch, offered, keep)
+	}
 	return cmp.Or(f.Err, failed.err())
 }
 
@@ -44,7 +51,7 @@ func (f *frame) match(n *Node, keep []uint64) (failed faults) {
 		failed = failed.only(keep)
 	case n.kind == kindOr:
 		failed = f.matchAny(n.args, keep)
-	case n.kind == kindTest && n.args[0].kind == kindColumn && f.matchArray(n, keep):
+	case n.kind == kindTest && n.args[0].kind == kindColumn && !f.isOuter(n) && f.matchArray(n, keep):
 	default:
 		var v *vector.Vector
 		v, failed = f.eval(n, keep)

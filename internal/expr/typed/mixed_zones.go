@@ -1,7 +1,13 @@
 package typed
 
 import (
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/dsscan/dsscan/format/remedy"
+	"github.com/dsscan/dsscan/internal/cell"
+	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/expr/syntax"
 )
 
@@ -24,10 +30,10 @@ func (s site) needWallClock() {
 	}
 }
 
-// withMixedZones passes an operand's mark on to a result that is a timestamp, unless a cast gave
+// withMixedZones passes an operand's mark on to a result that has a timestamp, unless a cast gave
 // that its zone.
 func (s site) withMixedZones(n *Node) *Node {
-	if s.mixed == nil || zoneOf(n.Type) == "" || n.isConst() {
+	if s.mixed == nil || !hasZone(n.Type) || n.isConst() {
 		return n
 	}
 	sources := s.mixed.mixedZones
@@ -39,4 +45,20 @@ func (s site) withMixedZones(n *Node) *Node {
 		n.mixedZones = sources
 	}
 	return n
+}
+
+// hasZone reports whether a type is a timestamp with a zone, or holds one.
+func hasZone(t arrow.DataType) bool {
+	if nested, ok := cell.Plain(t).(arrow.NestedType); ok {
+		return slices.ContainsFunc(nested.Fields(), func(field arrow.Field) bool { return hasZone(field.Type) })
+	}
+	return zoneOf(cell.Plain(t)) != ""
+}
+
+// withZonesOf gives a part of a nested value the mark of the whole, which does not say where it applies.
+func withZonesOf(part arrow.Field, whole *Node) arrow.Field {
+	if whole.mixedZones == "" || !hasZone(part.Type) {
+		return part
+	}
+	return column.WithDriftMarks(part, map[string]string{"": whole.mixedZones})
 }

@@ -13,6 +13,7 @@ package typed
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -30,6 +31,7 @@ const (
 	kindOr                  // likewise
 	kindColumn              // or a struct's field
 	kindConst               // the same for every row
+	kindLambda              // an operand that is only printed: its body is an argument of the step
 	kindUnknown             // a condition that could not be bound yet: it may be anything
 )
 
@@ -51,6 +53,9 @@ type Node struct {
 	monotone func(args []span) bool
 	bounds   func(args []span) span
 	fails    bool // the step itself can fail for a row
+	// reads says which parts of an argument some parts of the result depend on. Without it, that is all of them.
+	reads func(arg int, wanted Parts) Parts
+	binds useSet // of a step over items, the parameter of its body
 
 	predicate predicate
 	not       bool // negates a test or IS NULL
@@ -63,11 +68,14 @@ type Node struct {
 	at       *syntax.Node
 	operands []*Node
 
-	canFail  bool
-	volatile bool  // it gives other values each time, so it is never folded
-	hollow   bool  // it reads a column of the null type
-	size     int   // of the tree, counting shared nodes each time
-	sole     *Node // the only column, if there is one and the node is null where that is
+	uses      useSet
+	invariant invariant
+	loose     bool // it is a nested literal of weak constants
+	canFail   bool
+	volatile  bool  // it gives other values each time, so it is never folded
+	hollow    bool  // it reads a column of the null type
+	size      int   // of the tree, counting shared nodes each time
+	sole      *Node // the only column, if there is one and the node is null where that is
 }
 
 // A reference names a column, or a struct's field.
@@ -76,6 +84,7 @@ type reference struct {
 	name        string // the path as an expression, which no other path shares
 	field       arrow.Field
 	numericText bool
+	isPosition  bool // it is a lambda's second parameter
 }
 
 var (
@@ -101,13 +110,21 @@ func sameColumn(a, b *Node) bool {
 // finish works out what follows from a node's arguments, and folds it if it can.
 func finish(n *Node) *Node {
 	n.family, n.canFail, n.size, n.sole = vector.FamilyOf(n.Type), n.fails, 1, nil
-	n.hollow = false
+	n.hollow, n.uses, n.invariant = false, 0, nil
 	strict := n.run != nil || n.kind == kindTest
 	constant, null, single := !n.volatile, false, strict || n.kind == kindAnd || n.kind == kindOr
-	for _, arg := range n.args {
+	for i, arg := range n.args {
+		uses := arg.uses
+		if uses == 0 && !arg.isConst() && arg.invariant == nil {
+			uses = usesRow
+		}
+		if i == 1 {
+			uses &^= n.binds
+		}
+		n.uses |= uses
 		n.canFail, n.hollow = n.canFail || arg.canFail, n.hollow || arg.hollow
 		n.size, n.volatile = n.size+arg.size, n.volatile || arg.volatile
-		constant, null = constant && arg.isConst(), null || arg.isNull()
+		constant, null = constant && uses == 0, null || arg.isNull()
 		if !strict || !arg.isConst() {
 			single = single && arg.sole != nil && (n.sole == nil || sameColumn(n.sole, arg.sole))
 			n.sole = arg.sole
@@ -119,6 +136,8 @@ func finish(n *Node) *Node {
 	switch {
 	case strict && null && !n.hollow && !slices.ContainsFunc(n.args, (*Node).CanFail):
 		return nullOf(n.Type)
+	case constant && n.family == vector.Other:
+		n.invariant = sync.OnceValue(n.computeOnce)
 	case constant:
 		// A failure stays in the tree, for the rows that reach it.
 		f := frame{rows: 1, Scratch: vector.Scratch{Heap: true}}
@@ -164,10 +183,15 @@ func (n *Node) Syntax() *syntax.Node {
 		return n.at
 	case kindColumn:
 		s := syntax.New(syntax.Column, n.path[0])
+		if n.isParameter() {
+			s.Kind = syntax.Param
+		}
 		for _, name := range n.path[1:] {
 			s = syntax.New(syntax.Field, name, s)
 		}
 		return s
+	case kindLambda:
+		return n.at.WithArgs(slices.Concat(n.at.Args[:len(n.at.Args)-1], syntaxOf(n.args)))
 	case kindAnd:
 		return syntax.Chain("and", syntaxOf(n.args)...)
 	case kindOr:
@@ -184,7 +208,7 @@ func (n *Node) ColumnSyntax() *syntax.Node {
 		value := constantOf(n.Type, n.value)
 		value.null, value.uuid = n.null, n.uuid
 		return value.spell()
-	case n.wholeDays:
+	case n.wholeDays, n.loose:
 		return syntax.NewCast("cast", n.Syntax(), n.Type)
 	}
 	return n.Syntax()

@@ -155,6 +155,9 @@ func (n *Node) span(facts func(path []string) Facts) (sp span) {
 	case kindUnknown:
 		return wholeSpan(n)
 	case kindColumn:
+		if n.isParameter() {
+			return wholeSpan(n)
+		}
 		return n.columnSpan(facts(n.path))
 	case kindAnd, kindOr:
 		return n.junctionSpan(facts)
@@ -241,7 +244,7 @@ func (n *Node) stepSpan(args []span) span {
 		return inherited
 	}
 	sp, known := span{}, false
-	if points || bounded && n.monotone != nil && n.monotone(args) {
+	if points && n.family != vector.Other || bounded && n.monotone != nil && n.monotone(args) {
 		sp, known = n.corners(args, points)
 	}
 	switch {

@@ -2,6 +2,7 @@ package typed
 
 import (
 	"math/big"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -110,6 +111,10 @@ func kinOf(f vector.Family) vector.Family {
 
 // unify converts the nodes to one type that holds them all.
 func (s site) unify(nodes []*Node) []*Node {
+	if slices.ContainsFunc(nodes, func(n *Node) bool { return n.family == vector.Other }) {
+		refuseMonths(s.at, nodes...)
+		return s.unifyNested(nodes)
+	}
 	t := arrow.Null
 	var first *Node
 	// Literals come second, since they can adapt to the others.

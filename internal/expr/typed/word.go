@@ -9,11 +9,14 @@ import (
 )
 
 // operands binds the arguments. In a comparison, a "word" that names no column may be text.
-func (s site) operands(compares bool) []*Node {
+func (s site) operands(fn function) []*Node {
+	if fn.lambda {
+		return s.lambdaOperands()
+	}
 	operands := make([]*Node, len(s.at.Args))
 	var varying vector.Family
 	for i, arg := range s.at.Args {
-		if compares && arg.IsKind(syntax.Word, syntax.Column) && !s.hasColumn(arg.Text) && !s.isClock(arg) {
+		if fn.compares && arg.IsKind(syntax.Word, syntax.Column) && !s.hasColumn(arg.Text) && !s.isClock(arg) {
 			continue
 		}
 		operands[i] = s.bind(arg)

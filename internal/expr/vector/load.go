@@ -59,16 +59,17 @@ func Load(s *Scratch, arr arrow.Array, need []uint64) *Vector {
 	case *array.Null:
 		clear(v.Valid)
 	case *array.Dictionary:
-		return Take(s, loadAll(s, arr.Dictionary()), Codes(s, arr), v.Valid)
+		return Take(s, LoadAll(s, arr.Dictionary()), Codes(s, arr), v.Valid)
 	case *array.RunEndEncoded:
 		rows := Alloc[int32](s, v.Len)
 		for i := range Rows(need) {
 			rows[i] = int32(encoded.FindPhysicalIndex(arr.Data(), arr.Offset()+i))
 		}
-		return Take(s, loadAll(s, arr.Values()), rows, v.Valid)
+		return Take(s, LoadAll(s, arr.Values()), rows, v.Valid)
 	case array.ExtensionArray:
 		return Load(s, arr.Storage(), need)
 	case array.Union: // has no bitmap: a row is null where its member is
+		v.Array = arr
 		for i := range Rows(need) {
 			if column.Value(arr, i) == nil {
 				v.Valid[i/64] &^= 1 << (i % 64)
@@ -94,12 +95,15 @@ func Load(s *Scratch, arr arrow.Array, need []uint64) *Vector {
 			v.loadExact(s, arr, f == Unsigned)
 		} else if f.Is(Bytes) {
 			v.loadText(s, arr)
+		} else {
+			v.Array = arr
 		}
 	}
 	return v
 }
 
-func loadAll(s *Scratch, arr arrow.Array) *Vector { return Load(s, arr, s.Filled(arr.Len(), true)) }
+// LoadAll is [Load] for every row.
+func LoadAll(s *Scratch, arr arrow.Array) *Vector { return Load(s, arr, s.Filled(arr.Len(), true)) }
 
 func (v *Vector) loadExact(s *Scratch, arr arrow.Array, unsigned bool) {
 	switch width := BitWidth(arr.DataType()); {

@@ -5,6 +5,9 @@ import (
 	"math/bits"
 	"unsafe"
 
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
 	"github.com/dsscan/dsscan/internal/kernel"
 	"github.com/dsscan/dsscan/internal/mem"
 )
@@ -15,7 +18,14 @@ type Scratch struct {
 	Err error
 	// Heap takes the buffers from the Go heap instead, so that they need no release.
 	Heap bool
-	lent [][]byte
+	// Allocator makes its arrays, which may become part of a result. Nil is Go's.
+	Allocator memory.Allocator
+	lent      []loan
+}
+
+type loan struct {
+	bytes []byte
+	array arrow.Array
 }
 
 // Alloc lends n elements of arbitrary content. T must hold no pointers.
@@ -24,7 +34,7 @@ func Alloc[T any](s *Scratch, n int) []T {
 		return make([]T, n)
 	}
 	b := mem.Get[byte](n * int(unsafe.Sizeof(*new(T))))
-	s.lent = append(s.lent, b)
+	s.lent = append(s.lent, loan{bytes: b})
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), n)
 }
 
@@ -33,8 +43,12 @@ func (s *Scratch) Mark() int { return len(s.lent) }
 
 // Release takes back all that was lent since the mark.
 func (s *Scratch) Release(mark int) {
-	for _, b := range s.lent[mark:] {
-		mem.Put(b)
+	for _, l := range s.lent[mark:] {
+		if l.array != nil {
+			l.array.Release()
+		} else {
+			mem.Put(l.bytes)
+		}
 	}
 	clear(s.lent[mark:])
 	s.lent = s.lent[:mark]

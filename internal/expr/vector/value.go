@@ -70,9 +70,12 @@ func (x Int256) Negative() bool { return int64(x[3]) < 0 }
 func (x Int256) Neg() Int256 { return Int256{^x[0], ^x[1], ^x[2], ^x[3]}.Plus(1) }
 
 // Plus returns x + n.
-func (x Int256) Plus(n int64) Int256 {
+func (x Int256) Plus(n int64) Int256 { return x.Add(FromInt(n)) }
+
+// Add returns x + y.
+func (x Int256) Add(y Int256) Int256 {
 	var carry uint64
-	for i, word := range FromInt(n) {
+	for i, word := range y {
 		x[i], carry = bits.Add64(x[i], word, carry)
 	}
 	return x

@@ -1,5 +1,5 @@
 // Package vector holds a column's values while an expression works on them. Arrow's many types
-// come down to five layouts, so that each operator is written once.
+// come down to six layouts, so that each operator is written once.
 package vector
 
 import (
@@ -7,10 +7,13 @@ import (
 	"math/bits"
 	"unsafe"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/kernel"
 )
 
-// A Vector is Len values in one layout; nulls and nested values have none. It may point into
+// A Vector is Len values in one layout; nulls have none. It may point into
 // Arrow buffers or a [Scratch], and does not change once it is built.
 // A row that is not valid holds anything.
 type Vector struct {
@@ -23,6 +26,10 @@ type Vector struct {
 	Floats  []float64
 	Offsets []int32 // text and binary, into Data
 	Data    []byte
+
+	// Array has nested values, in any layout. Row i is there at Places[i], or at i if that is nil.
+	Array  arrow.Array
+	Places []int32
 
 	Repeated bool // the text of row 0 stands for every row
 }
@@ -177,6 +184,10 @@ func Take(s *Scratch, v *Vector, rows []int32, valid []uint64) *Vector {
 		out.Wide = take(s, v.Wide, rows, valid)
 	case v.Floats != nil:
 		out.Floats = take(s, v.Floats, rows, valid)
+	case v.Places != nil:
+		out.Array, out.Places = v.Array, take(s, v.Places, rows, valid)
+	case v.Array != nil:
+		out.Array, out.Places = v.Array, rows
 	case v.Offsets != nil:
 		size := len(v.Data) / max(v.Len, 1) * len(rows)
 		out.FillText(s, min(size+size/4, 64<<20), func(dst []byte, i int) []byte { return append(dst, v.Text(int(rows[i]))...) })
@@ -195,6 +206,11 @@ func take[T any](s *Scratch, values []T, rows []int32, valid []uint64) []T {
 // TakeBits is [Take] for a bitmap.
 func TakeBits(s *Scratch, bitmap []uint64, rows []int32, valid []uint64) []uint64 {
 	out := Alloc[uint64](s, len(valid))
+	if kernel.Count(valid) > len(rows)/4 {
+		kernel.LookUp(out, column.Cast[uint32](rows), bitmap)
+		kernel.And(out, valid)
+		return out
+	}
 	for w, word := range valid {
 		var taken uint64
 		for ; word != 0; word &= word - 1 {
