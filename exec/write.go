@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/dsscan/dsscan/exec/internal/run"
+	"github.com/dsscan/dsscan/exec/internal/upkeep"
 	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/write"
@@ -43,6 +44,7 @@ func (p Plan) Write(ctx context.Context, dest string, opts *hive.WriteOptions) (
 		return hive.WriteResult{}, err
 	}
 	defer w.Close()
+	w.Crew.Scan = upkeep.Scanner(run.Plan(p), upkeep.Within(action))
 	rows := pipeline.Reader(prepared.Schema, action.Batches(ctx, prepared))
 	defer rows.Release()
 	result, err := w.Store(ctx, rows)

@@ -24,8 +24,11 @@ func (s *RowSet) Add(rows ...int64) {
 	if s.blocks == nil {
 		s.blocks = map[int64]*[blockRows / 64]uint64{}
 	}
-	for _, row := range rows {
-		block := s.blocks[row>>blockBits]
+	var block *[blockRows / 64]uint64
+	for i, row := range rows {
+		if i == 0 || row>>blockBits != rows[i-1]>>blockBits {
+			block = s.blocks[row>>blockBits]
+		}
 		if block == nil {
 			block = new([blockRows / 64]uint64)
 			s.blocks[row>>blockBits] = block
@@ -45,6 +48,9 @@ func (s *RowSet) Len() int64 {
 	}
 	return s.count
 }
+
+// Has reports whether the set holds a position.
+func (s *RowSet) Has(row int64) bool { return s.Word(row>>6)>>(row&63)&1 != 0 }
 
 // Word returns the 64 rows from 64×i on as bits, with the first row lowest.
 func (s *RowSet) Word(i int64) uint64 {

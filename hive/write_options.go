@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/afero"
 
+	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/internal/store/commit"
@@ -77,6 +78,9 @@ type WriteOptions struct {
 	// Without it, rows that join a dataset take its keys.
 	PartitionBy []string
 	Mode        WriteMode
+	// ReplaceWhere, if set, has the rows replace the stored ones where it is true, and no others. A new
+	// row where it is not is an [ErrMismatch]. It stands in for a Mode, and cannot go with [OverwritePartitions].
+	ReplaceWhere expr.Expr
 	// Evolve lets rows that join a dataset add columns and struct fields, lack some, and widen types
 	// without loss. No old file is rewritten.
 	Evolve bool

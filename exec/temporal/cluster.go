@@ -158,6 +158,7 @@ func (c *Cluster) Write(ctx context.Context, plan exec.Plan, dest string, opts *
 		return result, err
 	}
 	defer w.Close()
+	w.Crew = c.crew(plan, o)
 	shares, err := q.stageShares(ctx, w.Order(), o)
 	if err != nil {
 		return result, pipeline.Ended(ctx, err)
@@ -169,17 +170,27 @@ func (c *Cluster) Write(ctx context.Context, plan exec.Plan, dest string, opts *
 	return hive.WriteResult(written), err
 }
 
+// settleDir spells the staging directory for other machines. A dry run has none.
+func (order *writeOrder) settleDir(o write.Options) (err error) {
+	if !o.DryRun {
+		order.Dir, err = allow.Absolute(order.Dir)
+		order.Settings = ship.Settings(o.FS, order.Dir)
+	}
+	return err
+}
+
 // stageShares has the workers turn the query's rows into files.
 func (q *query) stageShares(ctx context.Context, order write.Order, o write.Options) (shares []write.Share, err error) {
-	dir := order.Dir
-	if !o.DryRun {
-		if dir, err = allow.Absolute(dir); err != nil {
-			return nil, err
-		}
-	}
 	sent := &writeOrder{
-		dir, order.Outer, ship.Schema{Arrow: order.Keys}, ship.Schema{Arrow: order.Columns},
-		o.PartitionBy, o.Parquet, o.FileRows, o.FileBytes, o.MaxPartitions, o.MaxOpenFiles, ship.Settings(o.FS, dir),
+		Dir: order.Dir, Outer: order.Outer, Keys: ship.Schema{Arrow: order.Keys}, Columns: ship.Schema{Arrow: order.Columns},
+		PartitionBy: o.PartitionBy, Parquet: o.Parquet, FileRows: o.FileRows, FileBytes: o.FileBytes,
+		MaxPartitions: o.MaxPartitions, MaxOpenFiles: o.MaxOpenFiles,
+	}
+	if sent.ReplaceWhere, err = order.ReplaceWhere.MarshalText(); err != nil {
+		return nil, err
+	}
+	if err := sent.settleDir(o); err != nil {
+		return nil, err
 	}
 	err = q.run(ctx, sent, func() error {
 		shares = q.tallies[len(q.tallies)-1].Staged

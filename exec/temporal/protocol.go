@@ -16,7 +16,7 @@ import (
 
 // version changes with any type in this file or within them, and with what the workflows do.
 // Package exec checks that of the steps.
-const version = 2
+const version = 3
 
 // The names that Temporal knows.
 const (
@@ -109,6 +109,8 @@ type (
 		FileRows, FileBytes         int64
 		MaxPartitions, MaxOpenFiles int
 		Settings                    fragment.RequestSettings // for Dir
+		ReplaceWhere                []byte                   // as text
+		Rewrites                    []ship.Rewrite           // if set, the rows are numbers of these
 	}
 
 	// An output is the note of a try's file.
@@ -125,6 +127,7 @@ type (
 		WorkerRows                                    map[string]int64
 		Notices                                       []format.Notice
 		Staged                                        []write.Share
+		Rewritten                                     map[int64]write.Rewritten // by the numbers of [writeOrder.Rewrites]
 	}
 )
 

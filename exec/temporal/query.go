@@ -35,6 +35,7 @@ type query struct {
 	schema  *arrow.Schema // of the result
 	cores   int
 	formats []string // the workers' custom ones
+	isPart  bool     // of a larger job, whose size its own does not tell
 	id      string
 	dir     scratch.Dir
 
@@ -159,7 +160,7 @@ func (q *query) warnIfSmall() {
 			}
 		}
 	}
-	if rows < smallRows && bytes < smallBytes {
+	if !q.isPart && rows < smallRows && bytes < smallBytes {
 		size := scanner.Count(rows).String() + " rows"
 		if rows == 0 {
 			size = scanner.Count(bytes).String() + " bytes"

@@ -1,12 +1,14 @@
 package temporal
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/dsscan/dsscan/exec"
 	"github.com/dsscan/dsscan/exec/internal/physical"
 	"github.com/dsscan/dsscan/exec/temporal/internal/scratch"
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/internal/write"
 	"github.com/dsscan/dsscan/scanner"
 )
 
@@ -95,6 +97,10 @@ func (t *tally) add(more tally) {
 	t.Tasks, t.Retries = t.Tasks+more.Tasks, t.Retries+more.Retries
 	t.ShuffledBytes, t.SpilledBytes = t.ShuffledBytes+more.ShuffledBytes, t.SpilledBytes+more.SpilledBytes
 	t.IntermediateRows += more.IntermediateRows
+	if t.Rewritten == nil {
+		t.Rewritten = map[int64]write.Rewritten{}
+	}
+	maps.Copy(t.Rewritten, more.Rewritten)
 	if t.WorkerRows == nil {
 		t.WorkerRows = map[string]int64{}
 	}

@@ -61,10 +61,13 @@ func (w *taskWorker) runTask(ctx context.Context, call taskCall) (done accepted,
 	compute := func() error {
 		return (*run.Runner)(runner).RunTask(ctx, &t.job, m.Stages[call.Stage].Tasks[call.Task], t)
 	}
-	if writes {
-		err = t.stageFiles(ctx, compute, &work)
-	} else {
+	switch {
+	case !writes:
 		err = compute()
+	case m.Write.Rewrites != nil:
+		err = t.rewriteFiles(ctx, compute, &work)
+	default:
+		err = t.stageFiles(ctx, compute, &work)
 	}
 	if err != nil {
 		return done, err
@@ -94,7 +97,11 @@ func (t *try) stageFiles(ctx context.Context, compute func() error, work *tally)
 		MaxPartitions: order.MaxPartitions, MaxOpenFiles: order.MaxOpenFiles, Threads: 1, MemoryLimit: t.opts.MemoryLimit, TempDir: t.opts.TempDir,
 	}
 	opts.Parquet.Threads = 1
-	share, err := write.StageShare(ctx, write.Order{Dir: order.Dir, Outer: order.Outer, Keys: order.Keys.Arrow, Columns: order.Columns.Arrow}, rows, opts)
+	unpacked := write.Order{Dir: order.Dir, Outer: order.Outer, Keys: order.Keys.Arrow, Columns: order.Columns.Arrow}
+	if err := unpacked.ReplaceWhere.UnmarshalText(order.ReplaceWhere); err != nil {
+		return err
+	}
+	share, err := write.StageShare(ctx, unpacked, rows, opts)
 	work.Staged = []write.Share{share}
 	return err
 }

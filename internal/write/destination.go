@@ -329,6 +329,7 @@ func depthOf(path string) int {
 
 func fileNumber(name string) (int, bool) {
 	digits, ok := strings.CutPrefix(strings.TrimSuffix(strings.ToLower(name), ".parquet"), "part-")
+	digits, _, _ = strings.Cut(digits, ".r") // see namesInPlaceOf
 	n, err := strconv.ParseUint(digits, 10, strconv.IntSize-2)
 	return int(n), ok && err == nil
 }

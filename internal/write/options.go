@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"runtime"
 	"time"
 
 	"github.com/spf13/afero"
 
+	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/parquet"
 )
@@ -30,8 +32,15 @@ const (
 	Overwrite
 )
 
+// Replace adds rows, and removes chosen ones. Package hive has no name for it: it is the mode of an
+// upsert, a delete, and a write with ReplaceWhere.
+const Replace Mode = math.MaxInt16
+
 // adds reports whether rows join those that are there.
-func (m Mode) adds() bool { return m == Append || m == OverwritePartitions }
+func (m Mode) adds() bool { return m == Append || m == OverwritePartitions || m == Replace }
+
+// DefaultMemoryLimit is that of a write that no runner gives one.
+const DefaultMemoryLimit = 1 << 30
 
 type Result resultFields
 
@@ -48,6 +57,7 @@ type optionFields[M, R any] = struct {
 	FS                          afero.Fs
 	PartitionBy                 []string
 	Mode                        M
+	ReplaceWhere                expr.Expr
 	Evolve, Force, DryRun       bool
 	Parquet                     parquet.WriteOptions
 	FileRows, FileBytes         int64
@@ -66,7 +76,7 @@ func OptionsOf[M ~int, R ~resultFields, O ~optionFields[M, R]](public *O) Option
 		return Options{}
 	}
 	p := optionFields[M, R](*public)
-	o := Options{p.FS, p.PartitionBy, Mode(p.Mode), p.Evolve, p.Force, p.DryRun, p.Parquet, p.FileRows, p.FileBytes,
+	o := Options{p.FS, p.PartitionBy, Mode(p.Mode), p.ReplaceWhere, p.Evolve, p.Force, p.DryRun, p.Parquet, p.FileRows, p.FileBytes,
 		p.MaxPartitions, p.MaxOpenFiles, p.MemoryLimit, p.TempDir, p.Threads, p.Wait, nil, p.Notify}
 	if p.Progress != nil {
 		o.Progress = func(sofar Result) { p.Progress(R(sofar)) }
@@ -78,8 +88,11 @@ func OptionsOf[M ~int, R ~resultFields, O ~optionFields[M, R]](public *O) Option
 func (o *Options) onlyAdds() bool { return o.Mode == Append && !o.DryRun }
 
 func (o *Options) setDefaults() error {
-	if o.Mode < ErrorIfExists || o.Mode > Overwrite {
+	if o.Mode < ErrorIfExists || o.Mode > Overwrite && o.Mode != Replace {
 		return fmt.Errorf("unknown mode WriteMode(%d)", o.Mode)
+	}
+	if err := o.settleReplaceWhere(); err != nil {
+		return err
 	}
 	if min(o.FileRows, o.FileBytes, o.MemoryLimit) < 0 || min(o.MaxPartitions, o.MaxOpenFiles, o.Threads) < 0 {
 		return errors.New("a limit in the write's options is negative")
@@ -92,6 +105,6 @@ func (o *Options) setDefaults() error {
 	}
 	o.MaxPartitions, o.MaxOpenFiles = cmp.Or(o.MaxPartitions, 100_000), cmp.Or(o.MaxOpenFiles, 64)
 	o.Wait = cmp.Or(o.Wait, time.Minute)
-	o.MemoryLimit, o.Threads = cmp.Or(o.MemoryLimit, 1<<30), cmp.Or(o.Threads, runtime.GOMAXPROCS(0))
+	o.MemoryLimit, o.Threads = cmp.Or(o.MemoryLimit, DefaultMemoryLimit), cmp.Or(o.Threads, runtime.GOMAXPROCS(0))
 	return nil
 }

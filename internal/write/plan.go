@@ -77,13 +77,19 @@ func (t *destination) planRemoval(p *changeSet, used map[string]bool) error {
 		}
 		removed[d.below] = len(d.data)
 	}
+	p.OldDirs = t.emptied(removed, used)
+	return nil
+}
+
+// emptied returns the directories that are not used and lose all their entries, given how many files each loses.
+func (t *destination) emptied(removed map[string]int, used map[string]bool) (dirs []string) {
 	for _, path := range slices.Backward(slices.Sorted(maps.Keys(t.dirs))) {
 		if !used[path] && removed[path] > 0 && removed[path] == t.dirs[path].entries {
-			p.OldDirs = append(p.OldDirs, path)
+			dirs = append(dirs, path)
 			removed[filepath.Dir(path)]++
 		}
 	}
-	return nil
+	return dirs
 }
 
 // countRows takes a file that cannot be read to have none, since a write may be there to replace it.

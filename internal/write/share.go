@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/dataset"
 	"github.com/dsscan/dsscan/internal/parquet"
 	"github.com/dsscan/dsscan/internal/pipeline"
@@ -22,6 +23,7 @@ type Order struct {
 	Dir           string   // empty in a dry run
 	Outer         []string // the key=value names that end the destination's path
 	Keys, Columns *arrow.Schema
+	ReplaceWhere  expr.Expr
 }
 
 // A Share is the files that one machine has staged. Their directories have slashes.
@@ -33,7 +35,7 @@ type Share struct {
 
 // Order is for [StageShare].
 func (w *Write) Order() Order {
-	order := Order{Dir: w.staging().Dir, Keys: arrow.NewSchema(w.layout.keyFields(), nil), Columns: w.layout.fileSchema()}
+	order := Order{Dir: w.staging().Dir, Keys: arrow.NewSchema(w.layout.keyFields(), nil), Columns: w.layout.fileSchema(), ReplaceWhere: w.opts.ReplaceWhere}
 	for _, key := range w.outer {
 		order.Outer = append(order.Outer, segment.Format(key.Key, key.Value, key.Null))
 	}
@@ -55,7 +57,7 @@ func StageShare(ctx context.Context, order Order, rows array.RecordReader, o Opt
 	if err != nil {
 		return Share{}, err
 	}
-	o.Mode, o.PartitionBy = Append, nil
+	o.Mode, o.PartitionBy, o.ReplaceWhere = Append, nil, order.ReplaceWhere
 	for _, key := range order.Keys.Fields() {
 		o.PartitionBy = append(o.PartitionBy, key.Name)
 	}
@@ -97,8 +99,15 @@ func stageRows(ctx context.Context, rows array.RecordReader, staging commit.Stag
 			o.Progress(Result{Rows: t.Rows, Bytes: t.Bytes, SpilledBytes: t.SpilledBytes, Files: t.Files, Partitions: t.Partitions})
 		}
 	}
+	condition, err := newRowCondition(o.ReplaceWhere, layout)
+	if err != nil {
+		return Share{}, err
+	}
 	var values gauge
 	config.Split = func(batch arrow.RecordBatch, take func([]arrow.Array, arrow.RecordBatch) error) error {
+		if err := condition.check(batch); err != nil {
+			return err
+		}
 		return layout.split(batch, config.Schema, func(keys []arrow.Array, rest arrow.RecordBatch) error {
 			if o.Mode.adds() {
 				values.measure(rest)

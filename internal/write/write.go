@@ -4,6 +4,7 @@
 //	stage       turns rows into files, here or by [StageShare] on other machines    layout, share, package stage
 //	Publish     names the files, chooses what they replace, and commits             refit, names, plan, package commit
 //
+// One that removes rows marks them in [Write.Rows], and Publish rewrites their files: see rows and rewrite.
 // An append takes the lock only in the last step: see append and sample.
 package write
 
@@ -43,6 +44,8 @@ type Write struct {
 	*destination         // nil if there is nothing to do
 	opts, given  Options // as they apply to the files, and as the caller gave them
 	workspace    transaction
+	Crew         Crew
+	rows         *Rows // set if some are to go
 	in           Input
 	layout       *columnLayout
 	models       *accessModels
@@ -62,6 +65,9 @@ func Begin(ctx context.Context, dest string, opts Options, in Input, again func(
 		return nil, errors.New("the destination of a write is empty")
 	}
 	if err := store.CheckURL(opts.FS, dest); err != nil {
+		return nil, err
+	}
+	if err := opts.fitReplaceWhere(in.Schema); err != nil {
 		return nil, err
 	}
 	w := &Write{opts: opts, given: opts}
@@ -195,14 +201,20 @@ func (w *Write) Store(ctx context.Context, rows array.RecordReader) (Result, err
 	if w.Needless() {
 		return Result{}, nil
 	}
+	share, err := w.Stage(ctx, rows)
+	if err != nil {
+		return Result{}, err
+	}
+	return w.Publish(ctx, share)
+}
+
+// Stage turns rows into files here.
+func (w *Write) Stage(ctx context.Context, rows array.RecordReader) (Share, error) {
 	share, err := stageRows(ctx, rows, w.staging(), &w.opts, w.layout, false)
 	if errors.Is(err, ErrMismatch) {
 		err = fmt.Errorf("%s: %w", w.root, err)
 	}
-	if err != nil {
-		return Result{}, pipeline.Ended(ctx, err)
-	}
-	return w.Publish(ctx, share)
+	return share, pipeline.Ended(ctx, err)
 }
 
 // Publish takes the shares in the order of their rows.
@@ -239,6 +251,9 @@ func (w *Write) publish(ctx context.Context, shares []Share) (Result, error) {
 	}
 	if err == nil && o.Mode != Append && !o.Force {
 		err = w.checkAllRead(ctx, reads, change.replaced, o.Mode)
+	}
+	if err == nil && o.Mode == Replace {
+		return w.publishRemoval(ctx, change, result)
 	}
 	if err != nil || len(files) == 0 {
 		return Result{}, err

@@ -60,12 +60,21 @@ const expansion = 4
 // Reserve is for a write, which cannot start again, and so goes by the size of its files. It waits
 // for memory, and returns the writer's half of that, and its threads.
 func (a *Action) Reserve(ctx context.Context, p *Prepared) (memory int64, threads int, err error) {
-	pool, need := a.runner.pool, share.Small
 	var bytes int64
 	p.eachFragment(func(f *fragment.Fragment) { bytes += f.Bytes })
-	if expansion*bytes > pool.SmallBytes() {
-		need = share.Large
+	if expansion*bytes > a.runner.pool.SmallBytes() {
+		return a.ReserveLarge(ctx)
 	}
+	return a.reserve(ctx, share.Small)
+}
+
+// ReserveLarge is Reserve for a write that cannot tell yet what it will read.
+func (a *Action) ReserveLarge(ctx context.Context) (memory int64, threads int, err error) {
+	return a.reserve(ctx, share.Large)
+}
+
+func (a *Action) reserve(ctx context.Context, need share.Need) (memory int64, threads int, err error) {
+	pool := a.runner.pool
 	if a.reserved, err = pool.Acquire(ctx, need, a); err != nil {
 		return 0, 0, err
 	}

@@ -31,13 +31,21 @@ func (p Plan) Runner() *Runner { return p.runner }
 // Query returns the plan as written.
 func (p Plan) Query() *plan.Query { return p.query }
 
-// Bind returns the logical plan. It reads every kept footer under a limit, unless it may read rows.
-func (p Plan) Bind(ctx context.Context, readRows bool) (*plan.Relation, error) {
+// Check fails for a plan or a runner that is a zero value.
+func (p Plan) Check() error {
 	switch {
 	case p.runner == nil:
-		return nil, plan.ErrEmpty
+		return plan.ErrEmpty
 	case p.runner.pool == nil:
-		return nil, errors.New("the runner is empty: make one with exec.NewRunner")
+		return errors.New("the runner is empty: make one with exec.NewRunner")
+	}
+	return nil
+}
+
+// Bind returns the logical plan. It reads every kept footer under a limit, unless it may read rows.
+func (p Plan) Bind(ctx context.Context, readRows bool) (*plan.Relation, error) {
+	if err := p.Check(); err != nil {
+		return nil, err
 	}
 	return plan.Bind(ctx, p.query, plan.Settings{Threads: p.runner.opts.Threads, NoPushdown: p.runner.opts.NoPushdown, ReadRows: readRows})
 }

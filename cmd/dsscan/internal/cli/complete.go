@@ -49,7 +49,7 @@ func newCompletion(con *console) *cobra.Command {
 }
 
 var (
-	flagsWithColumns    = []string{"derive", "filter", "group-by", "agg", "select", "sort", "on", "asof", "join-filter", "partition-by", "bloom"}
+	flagsWithColumns    = []string{"derive", "filter", "group-by", "agg", "select", "sort", "on", "asof", "join-filter", "partition-by", "bloom", "key", "latest", "replace-where"}
 	placeholdersOfPaths = []string{"SOURCE", "FILE", "DIR", "ROOT"}
 )
 

@@ -10,6 +10,7 @@ import (
 	"github.com/dsscan/dsscan/cmd/dsscan/internal/display"
 	"github.com/dsscan/dsscan/exec"
 	"github.com/dsscan/dsscan/exec/temporal"
+	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/hive"
 )
 
@@ -18,6 +19,9 @@ type executor interface {
 	Reader(context.Context, exec.Plan) (array.RecordReader, error)
 	Count(context.Context, exec.Plan) (int64, error)
 	Write(context.Context, exec.Plan, string, *hive.WriteOptions) (hive.WriteResult, error)
+	Upsert(context.Context, exec.Plan, string, *exec.UpsertOptions) (hive.WriteResult, error)
+	Delete(context.Context, *exec.Runner, string, expr.Expr, *hive.WriteOptions) (hive.WriteResult, error)
+	DeleteFrom(context.Context, exec.Plan, string, []exec.JoinKey, *hive.WriteOptions) (hive.WriteResult, error)
 	Census(context.Context) error
 	Close() error
 	// Progress returns a line for the terminal.
@@ -54,6 +58,18 @@ func (here) Count(ctx context.Context, plan exec.Plan) (int64, error) { return p
 
 func (here) Write(ctx context.Context, plan exec.Plan, dest string, opts *hive.WriteOptions) (hive.WriteResult, error) {
 	return plan.Write(ctx, dest, opts)
+}
+
+func (here) Upsert(ctx context.Context, plan exec.Plan, dest string, opts *exec.UpsertOptions) (hive.WriteResult, error) {
+	return plan.Upsert(ctx, dest, opts)
+}
+
+func (here) Delete(ctx context.Context, runner *exec.Runner, dest string, filter expr.Expr, opts *hive.WriteOptions) (hive.WriteResult, error) {
+	return runner.Delete(ctx, dest, filter, opts)
+}
+
+func (here) DeleteFrom(ctx context.Context, list exec.Plan, dest string, on []exec.JoinKey, opts *hive.WriteOptions) (hive.WriteResult, error) {
+	return list.DeleteFrom(ctx, dest, on, opts)
 }
 
 func (h here) Progress(elapsed time.Duration, achieved string) string {

@@ -95,7 +95,7 @@ func makesMissingColumn(list string, fault *expr.Error) bool {
 
 // sourceHint explains a missing source that was never meant as a path.
 func (j *job) sourceHint(err error, sources []string) string {
-	if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, hive.ErrNoFiles) {
+	if len(sources) == 0 || !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, hive.ErrNoFiles) {
 		return ""
 	}
 	if first, _, ok := strings.Cut(strings.ToUpper(sources[0]), " "); ok && (first == "SELECT" || first == "FROM" || first == "WITH") {

@@ -96,6 +96,9 @@ func (j *job) run(ctx context.Context, sources []string, action func(exec.Plan) 
 }
 
 func (j *job) plan(ctx context.Context, runner *exec.Runner, datasets *datasets, sources []string, changes []change) (plan exec.Plan, err error) {
+	if len(sources) == 0 { // the action needs only the runner
+		return runner.From(nil), nil
+	}
 	first, err := datasets.open(ctx, sources, false)
 	if err != nil {
 		return plan, err

@@ -42,6 +42,9 @@ var flagsOfOptions = map[string]string{
 	"csv.Format.SkipRows":                   "--skip-rows",
 	"json.Format.Path":                      "--json-path",
 
+	"exec.UpsertOptions.Key":    "--key",
+	"exec.UpsertOptions.Latest": "--latest",
+
 	"hive.Options.Format":                    "--input-format",
 	"hive.Options.Format = ipc.Format{}":     "--input-format arrow",
 	"hive.Options.Format = json.Format{}":    "--input-format json",

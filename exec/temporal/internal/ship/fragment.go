@@ -32,11 +32,16 @@ func (p *packer) describe(ctx context.Context, f *fragment.Fragment) (descriptio
 		d.Keys = append(d.Keys, key{name, toWire(value)})
 	}
 	deleted, err := f.DeletedOf(ctx, -1)
-	var last int64
-	for row := range deleted.All() {
-		d.Deleted, last = binary.AppendVarint(d.Deleted, row-last), row
-	}
+	d.Deleted = gapsOf(deleted)
 	return d, err
+}
+
+func gapsOf(rows *fragment.RowSet) (gaps []byte) {
+	var last int64
+	for row := range rows.All() {
+		gaps, last = binary.AppendVarint(gaps, row-last), row
+	}
+	return gaps
 }
 
 // idsOf stores the ids once for each run of fragments that share them.
