@@ -78,6 +78,9 @@ func OptionsOf[M ~int, R ~resultFields, O ~optionFields[M, R]](public *O) Option
 	p := optionFields[M, R](*public)
 	o := Options{p.FS, p.PartitionBy, Mode(p.Mode), p.ReplaceWhere, p.Evolve, p.Force, p.DryRun, p.Parquet, p.FileRows, p.FileBytes,
 		p.MaxPartitions, p.MaxOpenFiles, p.MemoryLimit, p.TempDir, p.Threads, p.Wait, nil, p.Notify}
+	if !o.ReplaceWhere.IsZero() && (o.Mode == ErrorIfExists || o.Mode == Append || o.Mode == Overwrite) {
+		o.Mode = Replace
+	}
 	if p.Progress != nil {
 		o.Progress = func(sofar Result) { p.Progress(R(sofar)) }
 	}

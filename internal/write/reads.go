@@ -325,7 +325,7 @@ func (t *destination) checkNoneEmptied(ctx context.Context, reads []scan.Read, l
 				return err
 			} else if some {
 				return fmt.Errorf("%s: %w: no row of %s is left, and overwrite-partitions would keep them all; "+
-					"to keep them, rule out the partition by its keys; to delete them, first overwrite that directory alone, as both source and DEST", t.root, ErrUnsafe, found.in.path)
+					"to keep them, rule out the partition by its keys; to remove them, use delete", t.root, ErrUnsafe, found.in.path)
 			}
 		}
 	}

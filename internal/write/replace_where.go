@@ -19,7 +19,7 @@ import (
 	"github.com/dsscan/dsscan/internal/mem"
 )
 
-// settleReplaceWhere gives a write with a condition its mode.
+// settleReplaceWhere refuses a condition that cannot say which rows to replace.
 func (o *Options) settleReplaceWhere() error {
 	switch {
 	case o.ReplaceWhere.IsZero():
@@ -29,7 +29,7 @@ func (o *Options) settleReplaceWhere() error {
 	case tree.IsVolatile(o.ReplaceWhere):
 		return fmt.Errorf("the rows to replace cannot be chosen by %s, which differs each time", o.ReplaceWhere)
 	}
-	o.Mode, o.ReplaceWhere = Replace, settledFilter(o.ReplaceWhere)
+	o.ReplaceWhere = settledFilter(o.ReplaceWhere)
 	return nil
 }
 
