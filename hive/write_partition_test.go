@@ -40,7 +40,7 @@ func TestWritesInAndAroundADataset(t *testing.T) {
 		{source: "/in.csv", dest: "/lake", keys: "d r", mode: hive.OverwritePartitions, err: hive.ErrUnsafe, says: "folder of datasets"},
 		{source: "/in.csv", dest: "/lake", keys: "d r", mode: hive.Append, err: hive.ErrUnsafe, says: "folder of datasets"},
 
-		{source: s, dest: s, filter: "d = 1 AND v > 6", keys: "d r", mode: hive.OverwritePartitions, err: hive.ErrUnsafe, says: "that directory alone"},
+		{source: s, dest: s, filter: "d = 1 AND v > 6", keys: "d r", mode: hive.OverwritePartitions, err: hive.ErrUnsafe, says: "use delete"},
 		{source: day + "/r=a", dest: day + "/r=a", filter: "d = 1 AND v > 6", keys: "d r", mode: hive.Overwrite, rows: "[[7 2 a]]"},
 
 		{source: day, dest: day, filter: "v > 5", keys: "r", mode: hive.Overwrite, rows: "[[6 1 a] [7 2 a]]"},
