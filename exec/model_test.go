@@ -25,6 +25,8 @@ type script struct {
 	ordered bool // the order of the rows is promised
 	tame    bool // floats are small, so that rounding errors are too
 	names   int
+
+	modelCalls bool // every aggregate is a model.Aggregate
 }
 
 func (s *script) add(text string, want *model.Table, step func(exec.Plan) exec.Plan) {
@@ -245,6 +247,10 @@ func isNumber(t arrow.DataType) bool {
 // randomCall returns the zero call if the one drawn does not suit its column. A rounded result
 // comes only in the last step, where no other depends on it.
 func (s *script) randomCall(last bool) call {
+	// These may change the sign of a zero, on which a later step could depend.
+	if s.modelCalls || last && s.r.IntN(3) == 0 {
+		return s.randomAggregate()
+	}
 	name := model.Pick(s.r, s.want.Names()...)
 	t, int64s := s.typeOf(name), arrow.PrimitiveTypes.Int64
 	over := func(function string, t arrow.DataType, of func(values []any) any) call {

@@ -31,6 +31,9 @@ type Chunk struct {
 // CreatedBy names the program that wrote the file.
 func (f *File) CreatedBy() string { return f.footer.CreatedBy }
 
+// KeyValues returns the footer's own metadata, as it is stored.
+func (f *File) KeyValues() (keys, values []string) { return meta.DecodeKeyValues(f.footer.KeyValues) }
+
 // Chunks describes each stored column of a row group, from the footer alone.
 func (f *File) Chunks(group int) []Chunk {
 	chunks := make([]Chunk, 0, len(f.schema.Leaves))

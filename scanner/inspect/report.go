@@ -18,8 +18,10 @@ type Report struct {
 	Partitions []*Partition `json:"partitions"`
 	// Columns are those that Parquet files store: one for each field of a struct.
 	Columns []Column `json:"columns"`
-	Drift   []Drift  `json:"drift"`
-	Advice  []Advice `json:"advice"`
+	// Metadata is the keys and values in the files' footers.
+	Metadata []Metadata `json:"metadata"`
+	Drift    []Drift    `json:"drift"`
+	Advice   []Advice   `json:"advice"`
 	// Verified is nil unless [Options.Verify] was set.
 	Verified *Verified `json:"verified"`
 	// Problems are the files that could not be read, and what verifying found wrong.
@@ -73,6 +75,17 @@ type Column struct {
 	Statistics   int64 `json:"statistics"`
 	PageIndexes  int64 `json:"page_indexes"`
 	BloomFilters int64 `json:"bloom_filters"`
+}
+
+// Metadata is one value that some footers have for a key.
+type Metadata struct {
+	Key string `json:"key"`
+	// Value is nil in the entry for all a key's values after its first 100.
+	Value *string `json:"value"`
+	// Base64 says that the value is not UTF-8, and so is given in that encoding.
+	Base64 bool   `json:"base64"`
+	Files  int64  `json:"files"`
+	First  string `json:"first"` // the path of the first such file
 }
 
 // Drift is one way in which some files differ from the schema.

@@ -24,6 +24,8 @@ type tally struct {
 	columns []*columnTally
 	byName  map[string]*columnTally
 
+	metadataAt map[string][]int // the positions in Metadata of each key's values
+
 	lastSchema *arrow.Schema
 	lastDrift  []int // of that schema, as positions in Drift
 	driftAt    map[Drift]int
@@ -43,10 +45,10 @@ type branch struct {
 func newTally(listing *fragment.Listing, verifying bool) *tally {
 	t := &tally{
 		listing: listing, atLevel: make([]int64, len(listing.Keys)),
-		partitions: map[branch]*Partition{}, byName: map[string]*columnTally{}, driftAt: map[Drift]int{},
+		partitions: map[branch]*Partition{}, byName: map[string]*columnTally{}, driftAt: map[Drift]int{}, metadataAt: map[string][]int{},
 	}
 	// An empty list is [] in JSON, and not null.
-	t.Report = Report{Writers: []string{}, Schema: []Field{}, Columns: []Column{}, Drift: []Drift{}, Advice: []Advice{}, Problems: []Problem{}}
+	t.Report = Report{Writers: []string{}, Schema: []Field{}, Columns: []Column{}, Metadata: []Metadata{}, Drift: []Drift{}, Advice: []Advice{}, Problems: []Problem{}}
 	t.root.Partitions = []*Partition{}
 	if verifying {
 		t.Verified = new(Verified)
@@ -80,6 +82,7 @@ func (t *tally) add(f *file) {
 		t.addParquet(f, stored)
 	} else if f.Bytes > 0 {
 		t.notParquet++
+		t.addMetadata(f.Path, f.Schema().Metadata().Keys(), f.Schema().Metadata().Values())
 	}
 }
 
@@ -99,6 +102,8 @@ func (t *tally) addParquet(f *file, stored *parquet.File) {
 	if writer := stored.CreatedBy(); writer != "" {
 		t.Writers = addName(t.Writers, writer)
 	}
+	keys, values := stored.KeyValues()
+	t.addMetadata(f.Path, keys, values)
 	for i, g := range f.RowGroups() {
 		if g.Rows > mostGroupRows || g.Bytes > mostGroupBytes {
 			t.largeGroups++
@@ -213,6 +218,7 @@ func (t *tally) finish() *Report {
 	for _, c := range t.columns {
 		t.Columns = append(t.Columns, c.finish())
 	}
+	t.groupMetadata()
 	t.advise()
 	return new(t.Report)
 }

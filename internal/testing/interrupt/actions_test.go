@@ -127,6 +127,10 @@ var actions = []action{
 	}),
 	onPlan("Table", func(ctx context.Context, c *caller, p exec.Plan) (string, error) { return c.sumTable(p.Table(ctx)) }),
 	onPlan("Count", func(ctx context.Context, _ *caller, p exec.Plan) (string, error) { return sum(p.Count(ctx)) }),
+	onPlan("Summarize", func(ctx context.Context, _ *caller, p exec.Plan) (string, error) {
+		type figures struct{ Rows, Nulls, Distinct int64 }
+		return sum(exec.Collect[figures](ctx, p.Summarize()))
+	}),
 	onPlan("Schema", func(ctx context.Context, _ *caller, p exec.Plan) (string, error) { return sum(p.Schema(ctx)) }),
 	onPlan("Explain", func(ctx context.Context, _ *caller, p exec.Plan) (string, error) {
 		_, err := p.Join(p, &exec.JoinOptions{On: exec.On("id")}).Explain(ctx) // its text depends on the threads

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -56,7 +55,7 @@ func newInspect(con *console) *cobra.Command {
 func (in *inspection) declare(flags *pflag.FlagSet) {
 	flags.BoolVar(&in.verify, "verify", false, "Decode every page; check checksums, statistics and indexes")
 	flags.BoolVar(&in.json, "json", false, "Print the same facts as JSON, in full")
-	flags.BoolVar(&in.all, "all", false, "Shorten no list of partitions, columns or problems")
+	flags.BoolVar(&in.all, "all", false, "Shorten no list of partitions, columns, metadata or problems")
 	flags.Var(parsed("N", &in.engine.Threads, atLeast(1)), "threads", "The number of threads (default: one a core)")
 	flags.BoolVarP(&in.quiet, "quiet", "q", false, "Show no progress or notices")
 }
@@ -117,10 +116,7 @@ func (in *inspection) execute(ctx context.Context, sources []string) error {
 	}
 	out := in.con.out
 	if in.json {
-		encoder := json.NewEncoder(out)
-		encoder.SetEscapeHTML(false)
-		encoder.SetIndent("", "  ")
-		err = encoder.Encode(report)
+		err = printJSON(out, report)
 	} else {
 		view := display.Inspection{Style: out.style, Width: out.width, All: in.all}
 		_, err = io.WriteString(out, view.Draw(strings.Join(sources, " "), report))

@@ -21,10 +21,11 @@ type job struct {
 	stats     statsFlags
 	cluster   clusterFlags
 	profiles  profileFlags
-	badRows   string            // the file of --bad-rows
-	result    string            // the file or directory that the command writes, if any
-	executor  executor          // set while it runs
-	written   *hive.WriteResult // set once a dataset is changed
+	badRows   string                    // the file of --bad-rows
+	result    string                    // the file or directory that the command writes, if any
+	executor  executor                  // set while it runs
+	written   *hive.WriteResult         // set once a dataset is changed
+	last      func(exec.Plan) exec.Plan // a step that the command puts after the user's, if any
 	unordered bool
 	explain   bool
 }
@@ -112,6 +113,9 @@ func (j *job) plan(ctx context.Context, runner *exec.Runner, datasets *datasets,
 	}
 	if j.unordered {
 		plan = plan.Unordered()
+	}
+	if j.last != nil {
+		plan = j.last(plan)
 	}
 	return plan, nil
 }
