@@ -11,6 +11,7 @@ import (
 	"github.com/dsscan/dsscan/exec"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/hive"
 )
@@ -129,7 +130,9 @@ func TestActionsWithinALoopOverAnothersRows(t *testing.T) {
 				checkNumbers(t, sorted, sharedRows)
 				break
 			}
-			if result, err := sorted.Write(t.Context(), dir+"/copy", &hive.WriteOptions{}); err != nil || result.Rows != sharedRows {
+			opts := new(hive.WriteOptions)
+			opts.Parquet.Compression = parquet.Snappy // Zstandard's encoders are shared with tests outside the bubble
+			if result, err := sorted.Write(t.Context(), dir+"/copy", opts); err != nil || result.Rows != sharedRows {
 				t.Errorf("the write gave %+v and %v", result, err)
 			}
 			break

@@ -49,6 +49,9 @@ type Listing struct {
 	// Pruned lists the fragments that the filter ruled out, which only totals need; they may lack
 	// their Keys. It is nil if there are none.
 	Pruned func(ctx context.Context) ([]*Fragment, error)
+
+	pick  func(*expr.Bound) *Shortlist
+	picks *Listing // itself, unless this is a copy
 }
 
 // A Fragment is a file, or something that can be read like one.

@@ -35,15 +35,15 @@ var (
 )
 
 // A KeyClash says what to read where a file stores a column that is named like a key.
-type KeyClash int
+type KeyClash = dataset.KeyClash
 
 const (
 	// RefuseClash fails with [ErrKeyClash] if the column holds another value than the key.
-	RefuseClash KeyClash = iota
+	RefuseClash KeyClash = dataset.RefuseClash
 	// PathWins reads the key, and ignores the column.
-	PathWins
+	PathWins KeyClash = dataset.PathWins
 	// FileWins reads the column. Since any file may have one, every footer is read.
-	FileWins
+	FileWins KeyClash = dataset.FileWins
 )
 
 // ErrKeyClash says that a file's column holds other values than the key of the same name.
@@ -76,6 +76,10 @@ type Options struct {
 	FileColumn, RowColumn string
 	// IgnoreTableLog reads a table with a log as plain files, deleted rows and all.
 	IgnoreTableLog bool
+	// CacheBytes bounds what the dataset remembers for later queries: footers, page indexes, bloom filters
+	// and bounds. 0 means 256 MiB. A negative number suits a program that makes one query:
+	// only some footers are kept, from finding the schema to the scan.
+	CacheBytes int64
 
 	// HTTPClient fetches https:// files, and so can add headers or trust other certificates; nil works.
 	HTTPClient *http.Client
@@ -89,9 +93,9 @@ type Options struct {
 	Notify func(format.Notice)
 }
 
-// A Dataset is a [fragment.Dataset] of files. It lists only the directories that a filter keeps,
-// and remembers them until it sees a sign of change: a [Write], or a file that has been replaced.
-// A scan that meets such a file fails with [fragment.ErrChanged].
+// A Dataset is a [fragment.Dataset] of files. It lists only the directories that a filter keeps.
+// It remembers them and its files' footers, and each query first checks them for changes, so a server
+// keeps one for all its requests. A scan that meets a file which changes meanwhile fails with [fragment.ErrChanged].
 type Dataset struct{ engine *dataset.Dataset }
 
 // Open returns the dataset at path: a directory, a file, a glob, an https:// URL, or "-" for standard input.
@@ -102,13 +106,7 @@ func Open(ctx context.Context, path string, opts *Options) (*Dataset, error) {
 
 // OpenAll is [Open] for several paths, which form one dataset.
 func OpenAll(ctx context.Context, paths []string, opts *Options) (*Dataset, error) {
-	o := cmp.Or(opts, new(Options))
-	engine, err := dataset.Open(ctx, paths, dataset.Options{
-		FS: o.FS, Format: o.Format, Formats: o.Formats, Partitioning: o.Partitioning,
-		KeyClash: dataset.KeyClash(o.KeyClash), Schema: o.Schema, Types: o.Types, UnifySchemas: o.UnifySchemas,
-		FileColumn: o.FileColumn, RowColumn: o.RowColumn, IgnoreTableLog: o.IgnoreTableLog, HTTPClient: o.HTTPClient, Stdin: o.Stdin,
-		TempDir: o.TempDir, Threads: o.Threads, Notify: o.Notify,
-	})
+	engine, err := dataset.Open(ctx, paths, dataset.Options(*cmp.Or(opts, new(Options))))
 	if err != nil {
 		return nil, err
 	}
@@ -139,6 +137,11 @@ func (d *Dataset) WithTypesOf(other interface {
 
 // Close frees the copies of streams. A dataset of ordinary files holds nothing, and need not be closed.
 func (d *Dataset) Close() error { return d.engine.Close() }
+
+// Refresh lists again every directory that the dataset knows, and forgets the files that have changed.
+// Each query checks for changes by itself, by cheaper signs. Call Refresh after another tool has made one that leaves
+// no such sign: through a hard link elsewhere, by mounting a disk, or on a file system whose directories keep no times.
+func (d *Dataset) Refresh(ctx context.Context) error { return d.engine.Refresh(ctx) }
 
 // Schema returns the schema of a scan that has no filter.
 func (d *Dataset) Schema(ctx context.Context) (*arrow.Schema, error) {

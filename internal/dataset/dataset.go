@@ -1,6 +1,8 @@
 // Package dataset is the engine of package hive's reader: it finds files, their keys and their schema.
 //
 //	source, glob ─▶ tree, prune ─▶ classify ─▶ keys, key_types ─▶ draft ─▶ footers, schema ─▶ listing
+//
+// For later queries it keeps its drafts (recall), its footers (cache), and its files' bounds (summary, bounds).
 package dataset
 
 import (
@@ -31,7 +33,7 @@ var (
 	ErrTableLog = tablelog.ErrTable
 )
 
-// Options is documented in package hive.
+// Options converts from hive.Options, where it is documented.
 type Options struct {
 	FS                    afero.Fs
 	Format                format.Format
@@ -43,6 +45,7 @@ type Options struct {
 	UnifySchemas          bool
 	FileColumn, RowColumn string
 	IgnoreTableLog        bool
+	CacheBytes            int64
 	HTTPClient            *http.Client
 	Stdin                 io.Reader
 	TempDir               string
@@ -62,22 +65,28 @@ type Dataset struct {
 	view    *commit.View
 	tables  tablelog.Finder
 
-	mu     sync.Mutex
-	roots  []*dir   // nil until listed
-	drafts []*draft // the latest last
+	turn     turn          // for the view, and what follows
+	roots    []*dir        // nil until listed
+	drafts   []*draft      // the latest last
+	lastKeys []arrow.Field // those of the latest draft; nil before the first
+	looks    atomic.Int64  // counts the times that the view was checked
+	held     int64         // the latest look that succeeded
 
-	footerBytes atomic.Int64 // of the footers that its files keep
+	formerMu sync.Mutex
+	former   map[string]*file // by path, the files of earlier listings that this one has yet to take
+
+	cache    *cache
+	filtered filtered
+	scanned  atomic.Bool
 
 	noticeMu sync.Mutex
 	noticed  map[format.Notice]bool
 	extras   sync.Map // the names of the ignored columns that have had their notice
 }
 
-const maxDrafts = 4
-
 // Open is hive.OpenAll.
 func Open(ctx context.Context, paths []string, opts Options) (*Dataset, error) {
-	d := &Dataset{opts: opts}
+	d := &Dataset{opts: opts, turn: newTurn(), cache: newCache(opts.CacheBytes)}
 	if len(paths) == 0 {
 		return nil, fmt.Errorf("%w: no path was given", ErrNoFiles)
 	}
@@ -136,9 +145,10 @@ func (o *Options) check() error {
 	return nil
 }
 
-func (d *Dataset) Close() error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
+func (d *Dataset) Close() error { return d.turn.take(context.Background(), d.close) }
+
+func (d *Dataset) close() error {
+	d.view.Unwatch()
 	var errs []error
 	for _, src := range d.sources {
 		if src.free != nil {
@@ -154,20 +164,19 @@ func (d *Dataset) Close() error {
 
 // Draft implements [fragment.Drafter].
 func (d *Dataset) Draft(ctx context.Context, filter expr.Expr) (fragment.Draft, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
 	var found *draft
-	err := d.betweenWrites(ctx, func() (err error) {
-		found, err = d.recall(ctx, filter)
+	var roots []*dir
+	arrived := d.looks.Load()
+	err := d.turn.take(ctx, func() (err error) {
+		defer func() { roots = d.roots }()
+		found, err = d.current(ctx, filter, arrived)
 		return err
 	})
 	if _, deferred := errors.AsType[firstFileError](err); err != nil && !deferred {
 		return nil, err
 	}
-	roots, unreadable := d.roots, err
+	unreadable := err
 	return func(ctx context.Context, need fragment.Need) (listing *fragment.Listing, err error) {
-		d.mu.Lock()
-		defer d.mu.Unlock()
 		if err = unreadable; err == nil {
 			listing, err = found.settle(ctx, need)
 		}
@@ -175,7 +184,7 @@ func (d *Dataset) Draft(ctx context.Context, filter expr.Expr) (fragment.Draft, 
 			return listing, err
 		}
 		// It is not remembered, since a scan must not inherit a schema that passed over a file.
-		lenient, err := d.newDraft(ctx, roots, filter, true)
+		lenient, err := d.draftInTurn(ctx, roots, filter, true)
 		if err != nil {
 			return nil, err
 		}
@@ -183,28 +192,12 @@ func (d *Dataset) Draft(ctx context.Context, filter expr.Expr) (fragment.Draft, 
 	}, nil
 }
 
-func (d *Dataset) forget() {
-	d.roots, d.drafts = nil, nil
-	d.footerBytes.Store(0)
-}
-
-func (d *Dataset) recall(ctx context.Context, filter expr.Expr) (dr *draft, err error) {
-	if i := slices.IndexFunc(d.drafts, func(dr *draft) bool { return dr.filter.Equal(filter) }); i >= 0 {
-		return d.drafts[i], nil
-	}
-	if d.roots == nil {
-		if d.roots, err = d.findRoots(ctx); err != nil {
-			return nil, err
-		}
-	}
-	if dr, err = d.newDraft(ctx, d.roots, filter, false); err != nil {
-		return nil, err
-	}
-	if len(d.drafts) == maxDrafts {
-		d.drafts = slices.Delete(d.drafts, 0, 1)
-	}
-	d.drafts = append(d.drafts, dr)
-	return dr, nil
+func (d *Dataset) draftInTurn(ctx context.Context, roots []*dir, filter expr.Expr, lenient bool) (dr *draft, err error) {
+	err = d.turn.take(ctx, func() error {
+		dr, err = d.newDraft(ctx, roots, filter, lenient)
+		return err
+	})
+	return dr, err
 }
 
 // notify passes on a notice, unless it has before.

@@ -14,13 +14,13 @@ import (
 )
 
 // A draft is the files that one filter keeps, with their keys, before the schema is settled.
-// It is used under the dataset's lock.
+// It is made in the dataset's turn, and settled in its own.
 type draft struct {
 	*Dataset
 	roots   []*dir
 	filter  expr.Expr
 	lenient bool         // see [fragment.Need]
-	spent   *store.Meter // what it took to make
+	spent   *store.Meter // what it took to make; see [Dataset.metered]
 
 	selection
 	parts   []part // in scan order
@@ -37,6 +37,8 @@ type draft struct {
 	families map[string]*fragment.Family // by the name of their format
 
 	// These are made as they are needed.
+	settling  turn
+	bounds    boundsTable
 	fragments []*fragment.Fragment
 	unified   unified
 	found     map[string][]arrow.Field // by a name that was looked for
@@ -46,8 +48,8 @@ type draft struct {
 // newDraft prunes twice, since a kept file may record the types of the keys: first by the types
 // that their names suggest, to find that file, and then by the settled ones.
 func (d *Dataset) newDraft(ctx context.Context, roots []*dir, filter expr.Expr, lenient bool) (*draft, error) {
-	dr := &draft{Dataset: d, roots: roots, filter: filter, lenient: lenient, spent: new(store.Meter)}
-	ctx = store.WithMeter(ctx, dr.spent)
+	dr := &draft{Dataset: d, roots: roots, filter: filter, lenient: lenient, settling: newTurn()}
+	ctx, dr.spent = d.metered(ctx)
 	guess := d.guessingJudge(filter)
 	if d.readsEveryFooter() {
 		guess = keepAll
@@ -65,7 +67,9 @@ func (d *Dataset) newDraft(ctx context.Context, roots []*dir, filter expr.Expr, 
 	if d.readsEveryFooter() {
 		dr.all = dr.parts
 	}
-	if filter.IsZero() || d.opts.KeyClash == FileWins {
+	d.lastKeys = append([]arrow.Field{}, dr.keys...)
+	dr.filter = d.onKeys(filter)
+	if dr.filter.IsZero() && len(dr.pruned) == 0 || d.opts.KeyClash == FileWins {
 		return dr, nil
 	}
 	return dr, dr.prune(ctx)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -15,22 +14,6 @@ import (
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/store"
 )
-
-// keptFooterBytes bounds the footers that a dataset keeps, so that a scan need not parse again
-// what gave it its schema.
-// The listing counts against it, at listedBytes a file: where only a few footers would fit, they save little.
-const (
-	keptFooterBytes  = 64 << 20
-	leastFooterBytes = 2 << 20
-	listedBytes      = 1 << 10
-)
-
-// A footer is an opened file, as the dataset keeps it.
-type footer struct {
-	format.File
-	read    store.Reads
-	scanned atomic.Bool
-}
 
 func (d *Dataset) openOptions(notify func(format.Notice)) format.OpenOptions {
 	o := &d.opts
@@ -56,70 +39,57 @@ func (dr *draft) describe(ctx context.Context, p part) (format.File, error) {
 		}
 		return dr.open(ctx, p, dr.notify)
 	}
-	meter := store.MeterOf(ctx)
 	if kept := p.footer.Load(); kept != nil {
-		meter.Add(p.File, kept.read)
+		if !kept.used.Load() {
+			kept.used.Store(true)
+		}
+		if !dr.cache.warm.Load() {
+			store.MeterOf(ctx).Repeat(p.File)
+		}
 		return kept.File, nil
 	}
 	opened, err := dr.open(ctx, p, dr.notify)
 	if err != nil {
 		return nil, err
 	}
-	if dr.hasRoom() {
-		dr.footerBytes.Add(dr.sizeOf(p, opened))
-		p.footer.Store(&footer{File: opened, read: meter.Of(p.File)})
+	dr.cache.keepSchema(p.file, opened.Schema())
+	if dr.cache.warm.Load() || dr.cache.hasRoom(len(dr.parts)) {
+		dr.cache.keep(p.file, opened)
 	}
 	return opened, nil
 }
 
-func (dr *draft) hasRoom() bool {
-	return dr.footerBytes.Load() < max(leastFooterBytes, keptFooterBytes-listedBytes*int64(len(dr.parts)))
-}
-
 // schemaOf is describe, for a caller that needs no more.
 func (dr *draft) schemaOf(ctx context.Context, p part) (*arrow.Schema, error) {
-	if _, builtin := p.format.(parquet.Format); builtin && p.footer.Load() == nil && !dr.hasRoom() {
+	if stored := p.stored.Load(); stored != nil && dr.cache.warm.Load() {
+		return stored, nil
+	}
+	if _, builtin := p.format.(parquet.Format); builtin && p.footer.Load() == nil && !dr.cache.hasRoom(len(dr.parts)) {
 		schema, err := engine.ReadSchema(ctx, p.Source())
+		if err == nil {
+			err = CheckVersion(p.Path, schema)
+		}
 		if err != nil {
 			return nil, err
 		}
-		return schema, CheckVersion(p.Path, schema)
+		dr.cache.keepSchema(p.file, schema)
+		return schema, nil
 	}
 	opened, err := dr.describe(ctx, p)
 	if err != nil {
 		return nil, err
 	}
-	return opened.Schema(), nil
+	return cmp.Or(p.stored.Load(), opened.Schema()), nil
 }
 
-// sizeOf estimates the memory that an opened file holds.
-func (dr *draft) sizeOf(p part, opened format.File) int64 {
-	const tail, perChunk, spooled = 16 << 10, 400, 4 << 20
-	stored, ok := opened.(format.Pushdown)
-	if !ok {
-		return min(4*p.Size, spooled) // it may have kept its content
+// metered is for work that a draft remembers. Until the dataset is warm, its reads go to a meter of
+// their own, which every query that uses the work includes: one query may ask for its schema first.
+func (d *Dataset) metered(ctx context.Context) (context.Context, *store.Meter) {
+	if d.cache.warm.Load() {
+		return ctx, nil
 	}
-	size := min(p.Size, tail) + perChunk*int64(1+stored.Leaves()*len(stored.RowGroups()))
-	if schema := stored.Schema(); schema != dr.stored { // files that are alike share one
-		size += 2 * perChunk * int64(stored.Leaves())
-		for _, value := range schema.Metadata().Values() {
-			size += 2 * int64(len(value))
-		}
-	}
-	return size
-}
-
-// checkKept fails if a file that an earlier scan has read from its kept footer has changed since.
-// This scan may need no more than the footer, and would then never notice.
-func checkKept(ctx context.Context, p part) error {
-	if kept := p.footer.Load(); kept == nil || !kept.scanned.Swap(true) {
-		return nil
-	}
-	handle, err := p.Open(ctx)
-	if err != nil {
-		return err
-	}
-	return handle.Close()
+	meter := new(store.Meter)
+	return store.WithMeter(ctx, meter), meter
 }
 
 // mostAtOnce bounds the schemas that wait to be visited.

@@ -51,6 +51,12 @@ func (dr *draft) yieldKeys(p part, keys map[string]any, schema *arrow.Schema) (e
 	return nil
 }
 
+// mayClash reports whether checkStoredKeys has yet to read the part.
+func (dr *draft) mayClash(p part, stored *arrow.Schema) bool {
+	return dr.opts.KeyClash == RefuseClash && !p.keysHold.Load() &&
+		slices.ContainsFunc(p.leaf.keys, func(key segment.Segment) bool { return stored.HasField(key.Key) })
+}
+
 // checkStoredKeys compares the part's keys with its columns of the same names, once.
 func checkStoredKeys(ctx context.Context, p part, opened format.File) error {
 	for _, key := range p.leaf.keys {

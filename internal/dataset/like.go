@@ -11,9 +11,10 @@ import (
 // WithTypesOf returns a dataset of the same sources, which reads text in the types of a schema. It asks
 // for that whenever it lists text. The streams stay d's own.
 func (d *Dataset) WithTypesOf(schema func(context.Context) (*arrow.Schema, error)) *Dataset {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	typed := &Dataset{opts: d.opts, fs: d.fs, formats: d.formats, view: commit.NewView(d.fs, d.opts.Threads), like: schema}
+	d.turn <- struct{}{}
+	defer func() { <-d.turn }()
+	typed := &Dataset{opts: d.opts, fs: d.fs, formats: d.formats, view: commit.NewView(d.fs, d.opts.Threads), like: schema,
+		turn: newTurn(), cache: newCache(-1)} // it serves one write
 	typed.tables.FS, typed.web.fresh = d.fs, d.web.fresh
 	for _, src := range d.sources {
 		own := *src

@@ -8,8 +8,10 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
+	engine "github.com/dsscan/dsscan/internal/parquet"
 )
 
 // listing returns the draft's fragments under a settled schema.
@@ -26,6 +28,9 @@ func (dr *draft) listing(schema *arrow.Schema, partial bool) (_ *fragment.Listin
 	}
 	for _, stored := range dr.unified.stores {
 		listing.Keys = slices.DeleteFunc(listing.Keys, func(key string) bool { return slices.Contains(stored, key) })
+	}
+	if dr.cache.lasting && dr.opts.KeyClash != FileWins && len(dr.parts) > 0 && IsParquet(dr.first.format) {
+		listing.SetShortlist(func(filter *expr.Bound) *fragment.Shortlist { return dr.shortlist(schema, filter) })
 	}
 	if len(dr.pruned) > 0 {
 		listing.Pruned = dr.listPruned
@@ -81,15 +86,16 @@ func (dr *draft) keysOf(p part) map[string]any {
 
 // openPart opens a part for a scan. It needs no lock.
 func (dr *draft) openPart(ctx context.Context, p part) (format.File, error) {
+	dr.noteScan()
 	opened, err := dr.describe(ctx, p)
-	if err == nil {
-		err = checkKept(ctx, p)
-	}
 	if err == nil && dr.opts.KeyClash == RefuseClash {
 		err = checkStoredKeys(ctx, p, opened)
 	}
 	if err != nil {
 		return nil, err
+	}
+	if parquet, ok := opened.(*engine.File); ok {
+		dr.summarize(p.file, parquet)
 	}
 	return opened, nil
 }
@@ -119,10 +125,17 @@ func (d *Dataset) prunedParts(ctx context.Context, pruned []*dir, formats map[*s
 	return parts, nil
 }
 
+// partsRuledOut is prunedParts, for a draft that has been made.
+func (dr *draft) partsRuledOut(ctx context.Context, lenient bool) (parts []part, err error) {
+	err = dr.turn.take(ctx, func() error {
+		parts, err = dr.prunedParts(ctx, dr.pruned, dr.choices, lenient)
+		return err
+	})
+	return parts, err
+}
+
 func (dr *draft) listPruned(ctx context.Context) ([]*fragment.Fragment, error) {
-	dr.mu.Lock()
-	defer dr.mu.Unlock()
-	parts, err := dr.prunedParts(ctx, dr.pruned, dr.choices, false)
+	parts, err := dr.partsRuledOut(ctx, false)
 	if err != nil {
 		return nil, err
 	}

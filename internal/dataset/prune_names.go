@@ -52,17 +52,25 @@ func (dr *draft) wasMisled(ctx context.Context, stored *arrow.Schema) (bool, err
 	if filter.Equal(dr.pruning) {
 		return false, nil
 	}
-	sel, err := dr.walk(ctx, dr.roots, judgeBy(filter, dr.keys))
+	var sel selection
+	err := dr.turn.take(ctx, func() (err error) {
+		sel, err = dr.walk(ctx, dr.roots, judgeBy(filter, dr.keys))
+		return err
+	})
 	return len(sel.kept) > len(dr.kept), err
+}
+
+func (dr *draft) filtersPaths() bool {
+	name := dr.opts.FileColumn
+	return name != "" && slices.ContainsFunc(tree.Columns(dr.filter), func(used string) bool { return strings.EqualFold(used, name) })
 }
 
 // byPath divides parts into those that a filter on the file column keeps, and the others.
 func (dr *draft) byPath(parts []part) (kept, ruledOut []part) {
-	name := dr.opts.FileColumn
-	if name == "" || !slices.ContainsFunc(tree.Columns(dr.filter), func(used string) bool { return strings.EqualFold(used, name) }) {
+	if !dr.filtersPaths() {
 		return parts, nil
 	}
-	known := append(slices.Clip(dr.keys), arrow.Field{Name: name, Type: arrow.BinaryTypes.String})
+	known := append(slices.Clip(dr.keys), arrow.Field{Name: dr.opts.FileColumn, Type: arrow.BinaryTypes.String})
 	filter := dr.filter
 	if stored := cmp.Or(dr.opts.Schema, dr.stored); stored != nil {
 		filter = dr.onKeysAlone(stored)

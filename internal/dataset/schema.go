@@ -24,10 +24,42 @@ type unified struct {
 	schema *arrow.Schema
 	spent  *store.Meter
 	stores map[*file][]string // the keys that each file has as columns, if files win over paths
+
+	// Each query with a limit needs its own number of parts, so the steps up to the most are kept.
+	steps []widening
+	most  int
+}
+
+// A widening is the unified schema from the part that first needs it.
+type widening struct {
+	parts  int
+	schema *arrow.Schema
+}
+
+// narrowTo sets the schema of so many parts, if it is known.
+func (u *unified) narrowTo(parts int) bool {
+	if u.schema != nil && parts == u.parts {
+		return true
+	}
+	for _, step := range slices.Backward(u.steps) {
+		if step.parts <= parts && parts <= u.most {
+			u.parts, u.schema = parts, step.schema
+			return true
+		}
+	}
+	return false
 }
 
 // settle returns the draft's listing, with a schema that meets the need.
-func (dr *draft) settle(ctx context.Context, need fragment.Need) (*fragment.Listing, error) {
+func (dr *draft) settle(ctx context.Context, need fragment.Need) (listing *fragment.Listing, err error) {
+	err = dr.settling.take(ctx, func() error {
+		listing, err = dr.settleInTurn(ctx, need)
+		return err
+	})
+	return listing, err
+}
+
+func (dr *draft) settleInTurn(ctx context.Context, need fragment.Need) (*fragment.Listing, error) {
 	if dr.cautious != nil {
 		return dr.cautious.settle(ctx, need)
 	}
@@ -35,13 +67,17 @@ func (dr *draft) settle(ctx context.Context, need fragment.Need) (*fragment.List
 	if need.Fragments > 0 && dr.all == nil && dr.opts.Schema == nil && len(dr.inferred) == 0 {
 		covered = min(covered, need.Fragments)
 	}
-	if dr.unified.schema == nil || dr.unified.parts != covered {
+	if !dr.unified.narrowTo(covered) {
 		if err := dr.unify(ctx, covered); err != nil {
 			return nil, err
 		}
 	}
-	store.MeterOf(ctx).Include(dr.spent)
-	store.MeterOf(ctx).Include(dr.unified.spent)
+	if dr.cache.warm.Load() {
+		dr.spent, dr.unified.spent = nil, nil
+	} else {
+		store.MeterOf(ctx).Include(dr.spent)
+		store.MeterOf(ctx).Include(dr.unified.spent)
+	}
 	stored, err := dr.storedSchema(ctx, need.Names)
 	if err != nil {
 		return nil, err
@@ -49,7 +85,7 @@ func (dr *draft) settle(ctx context.Context, need fragment.Need) (*fragment.List
 	if misled, err := dr.wasMisled(ctx, stored); err != nil {
 		return nil, err
 	} else if misled {
-		if dr.cautious, err = dr.newDraft(ctx, dr.roots, dr.byExactNames(), dr.lenient); err != nil {
+		if dr.cautious, err = dr.draftInTurn(ctx, dr.roots, dr.byExactNames(), dr.lenient); err != nil {
 			return nil, err
 		}
 		return dr.cautious.settle(ctx, need)
@@ -64,8 +100,8 @@ func (dr *draft) settle(ctx context.Context, need fragment.Need) (*fragment.List
 
 // unify finds the columns that hold the values of so many parts.
 func (dr *draft) unify(ctx context.Context, covered int) error {
-	u := unified{parts: covered, spent: new(store.Meter), stores: map[*file][]string{}}
-	ctx = store.WithMeter(ctx, u.spent)
+	u := unified{parts: covered, most: covered, stores: map[*file][]string{}}
+	ctx, u.spent = dr.metered(ctx)
 	parts, _ := dr.byPath(dr.parts[:covered])
 	replaced := dr.keys
 	switch {
@@ -79,8 +115,10 @@ func (dr *draft) unify(ctx context.Context, covered int) error {
 	}
 	var all drift.Unifier
 	var last *arrow.Schema
-	lenient := dr.lenient
+	lenient, visited := dr.lenient, 0
+	stepwise := dr.cache.lasting && !lenient && dr.all == nil && dr.opts.Schema == nil && !dr.filtersPaths()
 	err := dr.eachSchema(ctx, parts, 64, lenient, func(p part, schema *arrow.Schema) error {
+		visited++
 		if dr.opts.KeyClash == FileWins {
 			u.stores[p.file] = keysIn(schema, dr.keys)
 		}
@@ -91,6 +129,12 @@ func (dr *draft) unify(ctx context.Context, covered int) error {
 		if err := all.Add(p.Path, dr.withGivenTypes(schema), replaced); err != nil && (!lenient || dr.opts.UnifySchemas) {
 			return fmt.Errorf("%w; %w", err,
 				remedy.New("hive.Options.Types", "", "gives a column one type for all the files"))
+		}
+		if stepwise {
+			now := all.Schema()
+			if len(u.steps) == 0 || !now.Equal(u.steps[len(u.steps)-1].schema) {
+				u.steps = append(u.steps, widening{visited, now})
+			}
 		}
 		return nil
 	})
@@ -234,7 +278,7 @@ func (dr *draft) lookFor(ctx context.Context, names []string) error {
 	}
 	err := search(uncovered)
 	if err == nil {
-		if uncovered, err = dr.prunedParts(ctx, dr.pruned, dr.choices, true); err == nil {
+		if uncovered, err = dr.partsRuledOut(ctx, true); err == nil {
 			err = search(uncovered)
 		}
 	}

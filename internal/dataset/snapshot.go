@@ -7,9 +7,51 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/store"
+	"github.com/dsscan/dsscan/internal/store/tablelog"
 )
+
+// looksBeforeWatch keeps a program that makes a few queries from paying for a watch.
+const looksBeforeWatch = 3
+
+// current returns the draft of the dataset as it is at some moment after a query arrived, when so many looks had begun.
+func (d *Dataset) current(ctx context.Context, filter expr.Expr, arrived int64) (found *draft, err error) {
+	if d.scanned.Load() {
+		d.cache.warmUp()
+	}
+	// One look serves all the queries that were waiting when it began.
+	if d.held > arrived && !d.stale.Load() {
+		found = d.remembered(d.onKeys(filter))
+		if found != nil && found.checkFiles(ctx) == nil {
+			return found, nil
+		}
+	}
+	look := d.looks.Add(1)
+	if look > looksBeforeWatch && d.cache.warm.Load() {
+		d.view.Watch()
+	}
+	d.held = 0
+	err = d.betweenWrites(ctx, func() (err error) {
+		found, err = d.recall(ctx, filter)
+		return err
+	})
+	if err == nil {
+		d.held = look
+	}
+	return found, err
+}
+
+// Refresh is documented in package hive.
+func (d *Dataset) Refresh(ctx context.Context) error {
+	return d.turn.take(ctx, func() error {
+		d.view.Unwatch()
+		d.view.Doubt()
+		d.held, d.tables = 0, tablelog.Finder{FS: d.fs}
+		return d.betweenWrites(ctx, func() error { return nil })
+	})
+}
 
 // betweenWrites calls list until all that one call has listed is the dataset of one moment.
 func (d *Dataset) betweenWrites(ctx context.Context, list func() error) error {

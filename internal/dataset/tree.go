@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/store"
@@ -39,11 +41,18 @@ type file struct {
 	sniffed bool
 	byHead  []format.Format // the formats that recognise its first bytes
 
+	// What the cache remembers of it.
 	footer   atomic.Pointer[footer]
+	summary  atomic.Pointer[summary]
+	stored   atomic.Pointer[arrow.Schema]
+	gone     bool
 	keysHold atomic.Bool // its columns agree with the keys of their names
 }
 
 func (d *Dataset) newFile(path string, entry store.Entry) *file {
+	if f := d.formerFile(path, entry); f != nil {
+		return f
+	}
 	return &file{
 		File:   &store.File{FS: d.fs, Path: path, Stamp: entry.Stamp, Stale: &d.stale},
 		kind:   entry.Kind,

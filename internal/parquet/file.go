@@ -15,17 +15,22 @@ import (
 	"github.com/dsscan/dsscan/internal/parquet/schema"
 	"github.com/dsscan/dsscan/internal/parquet/stats"
 	"github.com/dsscan/dsscan/internal/store"
+	"github.com/dsscan/dsscan/internal/store/paths"
 )
 
 // A File is a footer, and the means to read the rest.
 type File struct {
 	src     format.Source
 	whole   []byte // the content of a file so small that it came with the footer
+	size    int64
 	dataEnd int64
 	footer  *meta.Footer
 	schema  *schema.Schema
 	faults  stats.Faults
 	groups  []format.RowGroup
+
+	builtSchema bool           // and did not find it shared
+	indexes     *chunk.Indexes // nil unless a dataset keeps the file
 }
 
 var _ format.Pushdown = (*File)(nil)
@@ -62,7 +67,7 @@ func (f *File) judgeOf(group int, leaf *schema.Leaf) stats.Column {
 
 // newGroup returns a reader of a row group, which still lacks its File.
 func (f *File) newGroup(group int, alloc memory.Allocator) *chunk.Group {
-	g := &chunk.Group{RowGroup: &f.footer.RowGroups[group], DataEnd: f.dataEnd, Allocator: alloc}
+	g := &chunk.Group{RowGroup: &f.footer.RowGroups[group], DataEnd: f.dataEnd, Allocator: alloc, Indexes: f.indexes}
 	if f.faults.ShortChunks {
 		g.Overrun = 100 // the most that a dictionary's header took
 	}
@@ -77,9 +82,14 @@ func (f *File) Read(ctx context.Context, group int, req *format.Request, emit fu
 func (f *File) Scan(ctx context.Context, group int, req *format.ScanRequest, emit func(arrow.RecordBatch) error) (format.Counts, error) {
 	g := f.newGroup(group, req.Allocator)
 	defer g.Release()
-	if f.whole != nil {
+	switch {
+	case f.whole != nil:
 		g.File = bytes.NewReader(f.whole)
-	} else {
+	case f.indexes != nil && !paths.IsURL(f.src.Path): // to open an object costs nothing
+		handle := &lateHandle{ctx: ctx, file: f}
+		defer handle.close()
+		g.File, g.CheapReads = handle, f.size > tailBytes
+	default:
 		handle, err := f.src.Open(ctx)
 		if err != nil {
 			return format.Counts{}, err

@@ -24,25 +24,50 @@ const (
 	tailBytes      = 16 << 10 // the first read, which holds most footers and all of a small file
 )
 
-func openFile(src format.Source, handle format.Handle) (*File, error) {
-	size := handle.Size()
-	tail := make([]byte, min(size, tailBytes))
-	if err := chunk.ReadFull(handle, tail, size-int64(len(tail))); err != nil {
-		return nil, err
-	}
-	encoded, err := readFooter(handle, tail)
+// withFooter lends use a file's footer and its tail, and adds the path to a fault in them.
+func withFooter[T any](ctx context.Context, src format.Source, use func(size int64, tail, footer []byte) (T, error)) (result T, err error) {
+	handle, err := src.Open(ctx)
 	if err != nil {
+		return result, err
+	}
+	defer handle.Close()
+	announceFooter(handle)
+	size := handle.Size()
+	tail := mem.Get[byte](int(min(size, tailBytes)))
+	defer mem.Put(tail)
+	var footer []byte
+	if err = chunk.ReadFull(handle, tail, size-int64(len(tail))); err == nil {
+		footer, err = readFooter(handle, tail)
+	}
+	if err == nil {
+		result, err = use(size, tail, footer)
+	}
+	if err != nil {
+		return *new(T), &format.Error{Path: src.Path, Err: err}
+	}
+	return result, nil
+}
+
+// newFile copies what it needs of the tail.
+func newFile(src format.Source, size int64, tail, footer []byte) (_ *File, err error) {
+	f := &File{src: src, size: size, dataEnd: size - trailerBytes - int64(len(footer))}
+	switch {
+	case size <= tailBytes:
+		f.whole = bytes.Clone(tail)
+		footer = f.whole[f.dataEnd : size-trailerBytes]
+	case len(footer) <= tailBytes-trailerBytes:
+		footer = bytes.Clone(footer)
+	}
+	if f.footer, err = meta.DecodeFooter(footer); err != nil {
 		return nil, err
 	}
-	f := &File{src: src, dataEnd: size - trailerBytes - int64(len(encoded))}
-	if size <= tailBytes {
-		f.whole = tail
-	}
-	if f.footer, err = meta.DecodeFooter(encoded); err != nil {
-		return nil, err
-	}
-	if f.schema, err = schemaOf(f.footer); err != nil {
-		return nil, err
+	f.schema = knownSchema(f.footer)
+	if f.schema == nil {
+		if f.schema, err = schema.New(f.footer); err != nil {
+			return nil, err
+		}
+		f.builtSchema = true
+		lastSchema.Store(&builtSchema{string(f.footer.Schema), string(f.footer.KeyValues), f.schema})
 	}
 	f.faults = stats.FaultsOf(f.footer.CreatedBy)
 	return f, f.describeRowGroups()
@@ -90,39 +115,19 @@ func knownSchema(footer *meta.Footer) *schema.Schema {
 
 // ReadSchema returns the schema that Open would give. It leaves little garbage where files are alike.
 func ReadSchema(ctx context.Context, src format.Source) (*arrow.Schema, error) {
-	handle, err := src.Open(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer handle.Close()
-	announceFooter(handle)
-	tail := mem.Get[byte](int(min(handle.Size(), tailBytes)))
-	defer mem.Put(tail)
-	if chunk.ReadFull(handle, tail, handle.Size()-int64(len(tail))) == nil {
-		if encoded, err := readFooter(handle, tail); err == nil {
-			known := knownSchema(meta.SkimFooter(encoded))
+	return withFooter(ctx, src, func(size int64, tail, footer []byte) (*arrow.Schema, error) {
+		if skimmed, err := meta.SkimFooter(footer); err == nil {
+			known := knownSchema(skimmed)
 			if known != nil {
 				return known.Arrow, nil
 			}
 		}
-	}
-	f, err := openFile(src, handle)
-	if err != nil {
-		return nil, &format.Error{Path: src.Path, Err: err}
-	}
-	return f.Schema(), nil
-}
-
-func schemaOf(footer *meta.Footer) (*schema.Schema, error) {
-	known := knownSchema(footer)
-	if known != nil {
-		return known, nil
-	}
-	s, err := schema.New(footer)
-	if err == nil {
-		lastSchema.Store(&builtSchema{string(footer.Schema), string(footer.KeyValues), s})
-	}
-	return s, err
+		f, err := newFile(src, size, tail, footer)
+		if err != nil {
+			return nil, err
+		}
+		return f.Schema(), nil
+	})
 }
 
 // describeRowGroups also checks them against the schema, since a count may rest on the footer alone.

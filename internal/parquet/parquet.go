@@ -27,15 +27,7 @@ func Recognizes(head []byte) bool {
 
 // Open reads the file's footer.
 func Open(ctx context.Context, src format.Source) (format.File, error) {
-	handle, err := src.Open(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer handle.Close()
-	announceFooter(handle)
-	f, err := openFile(src, handle)
-	if err != nil {
-		return nil, &format.Error{Path: src.Path, Err: err}
-	}
-	return f, nil
+	return withFooter(ctx, src, func(size int64, tail, footer []byte) (format.File, error) {
+		return newFile(src, size, tail, footer)
+	})
 }

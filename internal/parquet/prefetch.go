@@ -46,7 +46,7 @@ func (f *File) Locate(ctx context.Context, group int, req *format.ScanRequest) (
 		return nil, err
 	}
 	defer handle.Close()
-	g := &chunk.Group{RowGroup: &f.footer.RowGroups[group], DataEnd: f.dataEnd, File: handle}
+	g := &chunk.Group{RowGroup: &f.footer.RowGroups[group], DataEnd: f.dataEnd, File: handle, Indexes: f.indexes}
 	s := &scan{file: f, group: g, index: group, rows: chunk.Range{Start: req.Start, End: g.Rows}}
 	if req.End > 0 {
 		s.rows.End = min(req.End, g.Rows)
@@ -82,14 +82,14 @@ func (p *prefetcher) announceIndexes(mayDivide bool) {
 	}
 	var runs [][]store.Range
 	add := func(extent meta.Extent, most int64) {
-		if extent.Offset > 0 && extent.Length > 0 && extent.Length <= min(most, p.scan.group.DataEnd-extent.Offset) {
+		if extent.Offset > 0 && extent.Length > 0 && extent.Length <= min(most, p.scan.group.DataEnd-extent.Offset) && p.scan.group.Indexes.Get(extent) == nil {
 			runs = append(runs, []store.Range{{Start: extent.Offset, End: extent.Offset + extent.Length}})
 		}
 	}
 	chunks := p.scan.group.Chunks
 	for _, condition := range binding.Conjuncts(p.filter) {
 		if path, _, ok := binding.Candidates(condition); ok {
-			if judge, ok := p.scan.file.statsOf(p.scan.index, path); ok {
+			if judge, ok := p.scan.file.statsOf(p.scan.index, path); ok && !judge.BloomIsKept(p.scan.group) {
 				add(judge.Stored.Bloom, wholeBloom)
 			}
 		}

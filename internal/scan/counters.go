@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -26,6 +27,7 @@ const (
 type Counters struct {
 	threads   int // for a census
 	listing   *fragment.Listing
+	shortlist *fragment.Shortlist // nil if all of the listing has a record
 	fragments []fragmentCounters
 	meter     *store.Meter
 	returned  atomic.Int64
@@ -55,8 +57,34 @@ type groupCounters struct {
 	matched              bool // as a probe has found
 }
 
-func newCounters(listing *fragment.Listing, threads int) *Counters {
-	return &Counters{threads: threads, listing: listing, fragments: newFragmentCounters(listing.Fragments, notReached), meter: new(store.Meter)}
+func newCounters(listing *fragment.Listing, shortlist *fragment.Shortlist, kept []*fragment.Fragment, threads int) *Counters {
+	return &Counters{threads: threads, listing: listing, shortlist: shortlist, fragments: newFragmentCounters(kept, notReached), meter: new(store.Meter)}
+}
+
+// place returns where the fragment of the ith record is in the listing.
+func (l *Counters) place(i int) int {
+	if l.shortlist == nil {
+		return i
+	}
+	return l.shortlist.Kept[i]
+}
+
+// before counts the records of the fragments that come before a place in the listing.
+func (l *Counters) before(place int) int {
+	if l.shortlist == nil {
+		return min(place, len(l.fragments))
+	}
+	i, _ := slices.BinarySearch(l.shortlist.Kept, place)
+	return i
+}
+
+// at returns the record of the fragment at a place in the listing, or an empty one.
+func (l *Counters) at(place int) *fragmentCounters {
+	i := l.before(place)
+	if i < len(l.fragments) && l.place(i) == place {
+		return &l.fragments[i]
+	}
+	return new(fragmentCounters)
 }
 
 func newFragmentCounters(fragments []*fragment.Fragment, why reason) []fragmentCounters {

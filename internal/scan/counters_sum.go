@@ -23,6 +23,12 @@ func (l *Counters) Fragments() int { return len(l.fragments) }
 // Stats is [Scanner.Stats], for one scan.
 func (l *Counters) Stats() Stats {
 	var st Stats
+	if s := l.shortlist; s != nil {
+		skipped := Count(len(l.listing.Fragments) - len(s.Kept))
+		st.Fragments.Total, st.Fragments.SkippedBy.Statistics = skipped, skipped
+		st.RowGroups.Total, st.RowGroups.SkippedBy.Statistics = Count(s.RowGroups), Count(s.RowGroups)
+		st.Rows.Total, st.Values.Total, st.Bytes.Total = Count(s.Rows), Count(s.Values), Count(s.Bytes)
+	}
 	for _, fragments := range l.all() {
 		for i := range fragments {
 			fragments[i].addTo(&st, reason(l.unreached.Load()))

@@ -22,8 +22,8 @@ import (
 // An execution is one run of a Scanner.
 type execution struct {
 	Options
-	listing    *fragment.Listing
-	whole      *fragment.Listing // with the fragments that a limit does not need
+	listing    *fragment.Listing // of the fragments that it may read
+	whole      *fragment.Listing // with those that a limit does not need, and that its shortlist rules out
 	filter     *expr.Bound       // nil keeps every row
 	projection *projection
 	counting   bool        // nobody sees the batches, so they may be of any length
@@ -60,8 +60,7 @@ func (s *Scanner) prepare(ctx context.Context, opts Options) (ex *execution, err
 	if err != nil {
 		return nil, err
 	}
-	ex.whole = st.listing
-	ex.listing, ex.filterColumns, ex.counters = st.covered(), ex.filter.Columns(), newCounters(st.listing, opts.Threads)
+	ex.take(st.listing, st.covered())
 	ex.counters.meter.Include(st.meter)
 	if ex.filter != nil && !ex.NoPushdown {
 		ex.probe = st.probe
@@ -71,6 +70,24 @@ func (s *Scanner) prepare(ctx context.Context, opts Options) (ex *execution, err
 		ex.counters.meter.Include(plan.footers)
 	}
 	return ex, nil
+}
+
+// take sets the fragments to scan: those among the first so many of a listing that its shortlist keeps.
+func (ex *execution) take(listing *fragment.Listing, first int) {
+	var shortlist *fragment.Shortlist
+	if !ex.NoPushdown {
+		shortlist = listing.Shortlist(ex.filter)
+	}
+	own := *listing
+	if shortlist != nil {
+		own.Fragments = make([]*fragment.Fragment, len(shortlist.Kept))
+		for i, place := range shortlist.Kept {
+			own.Fragments[i] = listing.Fragments[place]
+		}
+	}
+	ex.counters = newCounters(listing, shortlist, own.Fragments, ex.Threads)
+	own.Fragments = own.Fragments[:ex.counters.before(first)]
+	ex.whole, ex.listing, ex.filterColumns = listing, &own, ex.filter.Columns()
 }
 
 // start prepares a scan, and makes it the one that Stats and Tighten refer to.

@@ -96,9 +96,11 @@ func (l *layout) sharesFacts(path expr.Path) bool {
 		return true
 	}
 	from, to := drift.TypeAt(l.stored, l.storedPath(path)), drift.TypeAt(l.dataset, path)
-	if from == nil || to == nil {
-		return false
-	}
+	return from != nil && to != nil && KeepsFacts(from, to)
+}
+
+// KeepsFacts reports whether facts of values in one type hold when they are read as another.
+func KeepsFacts(from, to arrow.DataType) bool {
 	if column.SameType(from, to) {
 		return true
 	}

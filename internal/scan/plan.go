@@ -67,7 +67,7 @@ func (s *Scanner) Plan(ctx context.Context) (*Plan, error) {
 	}
 	for i, p := range plan.opened {
 		for _, g := range p.groups {
-			plan.Tasks = append(plan.Tasks, Task{Fragment: i, Path: p.Path, Keys: p.Keys, RowGroup: g.index,
+			plan.Tasks = append(plan.Tasks, Task{Fragment: ex.counters.place(i), Path: p.Path, Keys: p.Keys, RowGroup: g.index,
 				Rows: g.liveRows(), Bytes: g.Bytes, AllMatch: g.filter == nil})
 		}
 	}
@@ -77,8 +77,9 @@ func (s *Scanner) Plan(ctx context.Context) (*Plan, error) {
 }
 
 func (p *Plan) find(t Task) (m morsel, err error) {
-	if t.Fragment >= 0 && t.Fragment < len(p.opened) && p.opened[t.Fragment].Path == t.Path {
-		in := p.opened[t.Fragment]
+	counters := p.execution.counters
+	if i := counters.before(t.Fragment); i >= 0 && i < len(p.opened) && counters.place(i) == t.Fragment && p.opened[i].Path == t.Path {
+		in := p.opened[i]
 		if i, ok := slices.BinarySearchFunc(in.groups, t.RowGroup, func(g group, index int) int { return g.index - index }); ok {
 			return morsel{in, in.groups[i], 0, 0}, nil
 		}

@@ -135,7 +135,9 @@ func (ex *execution) open(ctx context.Context, i int) (p *openFile, err error) {
 		p.groups[0].Rows, p.groups[0].through = -1, len(groups)-1
 	}
 	if ex.probe != nil {
-		p.groups = slices.DeleteFunc(p.groups, func(g group) bool { return p.counted.takeIfBarren(&ex.probe.fragments[i], g.index, g.through) })
+		p.groups = slices.DeleteFunc(p.groups, func(g group) bool {
+			return p.counted.takeIfBarren(ex.probe.at(ex.counters.place(i)), g.index, g.through)
+		})
 	}
 	return p, nil
 }

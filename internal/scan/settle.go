@@ -111,8 +111,8 @@ func (st *Settled) coverLimit(ctx context.Context, opts Options) error {
 
 // countMatches returns the last fragment that the limit needs, or the one that has a fault.
 func (st *Settled) countMatches(ctx context.Context, opts Options, filter *expr.Bound) (_ *Counters, last int, err error) {
-	ex := &execution{Options: opts, listing: st.listing, filter: filter, filterColumns: filter.Columns(), projection: noColumns(),
-		counting: true, probing: true, counters: newCounters(st.listing, opts.Threads)}
+	ex := &execution{Options: opts, filter: filter, projection: noColumns(), counting: true, probing: true}
+	ex.take(st.listing, len(st.listing.Fragments))
 	ex.Offset, ex.Limit, ex.Unordered = 0, ex.wanted(), false
 	defer st.meter.Include(ex.counters.meter)
 	var latest *fragment.Fragment
@@ -166,14 +166,12 @@ func (st *Settled) LookFor(ctx context.Context, fault error) (found bool, err er
 	return !drift.SameColumns(before, st.listing.Schema), nil
 }
 
-// covered returns the listing without the fragments that its schema does not cover.
-func (st *Settled) covered() *fragment.Listing {
-	if !st.listing.Partial {
-		return st.listing
+// covered returns how many of the listing's fragments its schema covers.
+func (st *Settled) covered() int {
+	if st.listing.Partial {
+		return st.need.Fragments
 	}
-	covered := *st.listing
-	covered.Fragments = covered.Fragments[:min(st.need.Fragments, len(covered.Fragments))]
-	return &covered
+	return len(st.listing.Fragments)
 }
 
 func (st *Settled) Schema(context.Context) (*arrow.Schema, error) { return st.listing.Schema, nil }

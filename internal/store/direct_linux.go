@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"slices"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -40,7 +41,14 @@ func openWith(path string, flags int) (int, Stamp, error) {
 }
 
 func stampOf(stat *unix.Stat_t) Stamp {
-	return Stamp{Size: stat.Size, modified: stat.Mtim.Nano(), inode: stat.Ino}
+	return Stamp{Size: stat.Size, modified: stat.Mtim.Nano(), touched: stat.Ctim.Nano(), inode: stat.Ino}
+}
+
+func changeTime(info fs.FileInfo) int64 {
+	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
+		return stat.Ctim.Nano()
+	}
+	return 0
 }
 
 type descriptor int

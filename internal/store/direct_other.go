@@ -4,6 +4,7 @@ package store
 
 import (
 	"errors"
+	"io/fs"
 	"time"
 )
 
@@ -16,3 +17,5 @@ func modTimeDirect(string) (time.Time, error) { return time.Time{}, errors.ErrUn
 func namesDirect(string) ([]Entry, error) { return nil, errors.ErrUnsupported }
 
 func listDirect(string) ([]Entry, time.Time, error) { return nil, time.Time{}, errors.ErrUnsupported }
+
+func changeTime(fs.FileInfo) int64 { return 0 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"os"
 	"sync/atomic"
 	"syscall"
 
@@ -21,6 +22,8 @@ type File struct {
 	Stamp
 	// Stale, if set, is raised when the file is found to have changed.
 	Stale *atomic.Bool
+	// Footer, once set, counts as read by every handle that reads, though a dataset may remember it.
+	Footer atomic.Pointer[Range]
 
 	// Either takes the place of FS.
 	spool io.ReaderAt
@@ -56,6 +59,22 @@ func (f *File) Open(ctx context.Context) (format.Handle, error) {
 		return prefetching{h, remote}, nil
 	}
 	return h, nil
+}
+
+// Check fails if a file of the operating system's is no longer as it was listed. Any other file is
+// described anew by each listing.
+func (f *File) Check() error {
+	if f.spool != nil || f.web != nil || !f.FS.IsSystem(f.Path) {
+		return nil
+	}
+	info, err := os.Stat(f.Path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err != nil || !entryOf(info).matches(f.Stamp) || changeTime(info) != f.touched {
+		return f.changed()
+	}
+	return nil
 }
 
 func (f *File) changed() error {
@@ -167,7 +186,12 @@ func (h *handle) Close() error {
 	if h.raw == nil {
 		return fs.ErrClosed
 	}
-	h.meter.Add(h.file, h.read)
+	if footer := h.file.Footer.Load(); footer != nil && len(h.read) > 0 {
+		h.read = h.read.add(span{footer.Start, footer.End})
+	}
+	if _, remote := h.raw.(*object); !remote || len(h.read) > 0 { // to open an object asks nothing of its store
+		h.meter.add(h.file, h.read)
+	}
 	raw := h.raw
 	h.raw = nil // a descriptor closed twice may by then be another file's
 	return raw.Close()

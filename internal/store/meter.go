@@ -68,21 +68,17 @@ func (m *Meter) addIncluded() {
 	m.included = nil
 }
 
-// Reads is some of the bytes of one file.
-type Reads = spans
-
-// Of returns what has been read of a file under this very meter.
-func (m *Meter) Of(file *File) Reads {
-	if m == nil {
-		return nil
+// Repeat records again that a file was opened for its footer.
+func (m *Meter) Repeat(file *File) {
+	var read spans
+	if footer := file.Footer.Load(); footer != nil {
+		read = spans{{footer.Start, footer.End}}
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return slices.Clone(m.files[file])
+	m.add(file, read)
 }
 
-// Add records that a file was opened, and what was read of it.
-func (m *Meter) Add(file *File, read Reads) {
+// add records that a file was opened, and what was read of it.
+func (m *Meter) add(file *File, read spans) {
 	if m == nil {
 		return
 	}

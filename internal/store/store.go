@@ -58,6 +58,7 @@ type Entry struct {
 type Stamp struct {
 	Size     int64
 	modified int64  // 0 if unknown
+	touched  int64  // when it last changed in any way, which no tool can set; 0 if unknown
 	inode    uint64 // 0 if unknown
 	etag     string // of an object
 }
@@ -67,7 +68,7 @@ func (s Stamp) matches(t Stamp) bool {
 }
 
 func entryOf(info fs.FileInfo) Entry {
-	e := Entry{Name: info.Name(), Stamp: Stamp{Size: info.Size(), modified: info.ModTime().UnixNano()}, Access: access.Of(info)}
+	e := Entry{Name: info.Name(), Stamp: Stamp{Size: info.Size(), modified: info.ModTime().UnixNano(), touched: changeTime(info)}, Access: access.Of(info)}
 	if versioned, ok := info.(fragment.Versioned); ok {
 		e.etag = versioned.Version()
 	}

@@ -16,7 +16,7 @@ func (o *optimiser) filtered(n *plan.Node, conditions []expr.Expr) *plan.Node {
 	below := make([][]expr.Expr, len(n.Inputs))
 	switch s := n.Step.(type) {
 	case plan.Filter:
-		return o.filtered(n.Inputs[0], append(plan.Conjuncts(s.Condition), conditions...))
+		return o.filtered(n.Inputs[0], append(tree.Conjuncts(s.Condition), conditions...))
 	case plan.Select:
 		defined := s.Outputs.Definitions()
 		free, held := o.holdBack(conditions, func(condition expr.Expr) bool { return readsVolatile(defined, condition) })

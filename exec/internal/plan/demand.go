@@ -30,7 +30,7 @@ func (d demand) below(clause Clause) demand {
 			return demand{rows: c.End()}
 		}
 	case Where:
-		d.conditions = append(slices.DeleteFunc(Conjuncts(c.Condition), tree.HasAggregate), d.conditions...)
+		d.conditions = append(slices.DeleteFunc(tree.Conjuncts(c.Condition), tree.HasAggregate), d.conditions...)
 		if tree.HasAggregate(c.Condition) {
 			d.rows = NoLimit
 		}
@@ -118,18 +118,6 @@ func passes(columns []expr.Expr, name string, others bool) bool {
 		}
 	}
 	return others
-}
-
-// Conjuncts returns the conditions that must all be true for one to be.
-func Conjuncts(condition expr.Expr) (parts []expr.Expr) {
-	condition = tree.Unalias(condition)
-	if tree.Op(condition) != "and" {
-		return []expr.Expr{condition}
-	}
-	for _, arg := range tree.Args(condition) {
-		parts = append(parts, Conjuncts(arg)...)
-	}
-	return parts
 }
 
 // allOf returns the zero Expr for no conditions.

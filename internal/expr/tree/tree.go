@@ -39,6 +39,18 @@ func Columns(e expr.Expr) (names []string) {
 	return names
 }
 
+// Conjuncts returns the conditions that must all be true for one to be.
+func Conjuncts(condition expr.Expr) (parts []expr.Expr) {
+	condition = Unalias(condition)
+	if Op(condition) != "and" {
+		return []expr.Expr{condition}
+	}
+	for _, arg := range Args(condition) {
+		parts = append(parts, Conjuncts(arg)...)
+	}
+	return parts
+}
+
 // IsStar reports whether e is *, with or without EXCLUDE.
 func IsStar(e expr.Expr) bool { return root(e).IsKind(syntax.AllCols) }
 

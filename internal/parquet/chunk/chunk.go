@@ -40,6 +40,7 @@ type Group struct {
 	Allocator memory.Allocator
 	// CheapReads says that many small reads cost about as much as one large one.
 	CheapReads bool
+	Indexes    *Indexes // the file's; may be nil
 
 	widest    int64 // the bytes in a row of a flat column that is read
 	pagers    []*pager
@@ -88,7 +89,21 @@ func (g *Group) Column(node *schema.Node, want arrow.DataType, codes bool) (Colu
 
 // Index returns the bytes of a page index or bloom filter. These are only shortcuts, so for one
 // that is absent, outside the file or past the limit it returns nil and no error.
-func (g *Group) Index(extent meta.Extent) ([]byte, error) {
+// The bytes may be kept, and must not be changed.
+func (g *Group) Index(extent meta.Extent) (data []byte, err error) {
+	data = g.Indexes.Get(extent)
+	if data != nil {
+		return data, nil
+	}
+	data, err = g.PartOfIndex(extent)
+	if data != nil {
+		g.Indexes.put(extent, data)
+	}
+	return data, err
+}
+
+// PartOfIndex is Index, for bytes that are not worth keeping.
+func (g *Group) PartOfIndex(extent meta.Extent) ([]byte, error) {
 	if extent.Offset <= 0 || extent.Length <= 0 || extent.Length > min(g.DataEnd-extent.Offset, meta.MaxIndexBytes) {
 		return nil, nil
 	}

@@ -77,24 +77,29 @@ const (
 const leastChunkBytes = 12
 
 // DecodeFooter decodes a footer. The result points into data.
-func DecodeFooter(data []byte) (*Footer, error) {
+func DecodeFooter(data []byte) (*Footer, error) { return decodeFooter(data, true) }
+
+// SkimFooter is DecodeFooter for only the schema and the key-value pairs.
+func SkimFooter(data []byte) (*Footer, error) { return decodeFooter(data, false) }
+
+func decodeFooter(data []byte, rowGroups bool) (*Footer, error) {
 	r := &reader{data: data, tag: tStruct}
 	f := new(Footer)
-	hasRowGroups := false
+	hasRowGroups := !rowGroups
 	for id := range r.fields {
 		switch {
 		case id == 2 && r.tag == tList:
 			f.Schema = r.raw()
-		case id == 4 && r.tag == tList:
+		case id == 4 && r.tag == tList && rowGroups:
 			hasRowGroups = true
 			for range r.elements {
 				f.RowGroups = append(f.RowGroups, r.rowGroup())
 			}
 		case id == 5 && r.tag == tList:
 			f.KeyValues = r.raw()
-		case id == 6:
+		case id == 6 && rowGroups:
 			f.CreatedBy = string(r.binary())
-		case id == 7:
+		case id == 7 && rowGroups:
 			for range r.elements {
 				f.Orders = append(f.Orders, Order(r.union()))
 			}

@@ -16,6 +16,8 @@ const (
 	mostProbes = 256
 	// A read of its own for each value pays only where it saves about this much.
 	bytesPerRead = 4 << 10
+	// A larger filter is read whole, to be kept, only when it is probed again.
+	keptAtOnce = 64 << 10
 )
 
 // Lacks reports whether the chunk's bloom filter proves that it holds none of the values.
@@ -35,16 +37,16 @@ func (c Column) Lacks(g *chunk.Group, values []any) (bool, error) {
 			hashes = append(hashes, xxhash.Sum64(form))
 		}
 	}
-	offset := stored.Bloom.Offset
-	header, err := g.Index(meta.Extent{Offset: offset, Length: min(bloomHeaderBytes, g.DataEnd-offset)})
-	headerBytes, size, ok := meta.DecodeBloomHeader(header)
-	offset += int64(headerBytes)
-	if err != nil || !ok || size > g.DataEnd-offset {
+	probedBefore := g.Indexes.Get(c.bloomHeader(g)) != nil
+	header, err := g.Index(c.bloomHeader(g))
+	bits, ok := c.bloomBits(g, header)
+	if err != nil || !ok {
 		return false, err
 	}
-	var whole []byte
-	if size <= bytesPerRead*int64(len(hashes)-1) {
-		whole, err = g.Index(meta.Extent{Offset: offset, Length: size})
+	offset, size, whole := bits.Offset, bits.Length, g.Indexes.Get(bits)
+	worthKeeping := g.Indexes.HasRoom(size) && (size <= keptAtOnce || probedBefore && size <= meta.MaxIndexBytes)
+	if whole == nil && (worthKeeping || size <= bytesPerRead*int64(len(hashes)-1)) {
+		whole, err = g.Index(bits)
 		if whole == nil {
 			return false, err
 		}
@@ -55,7 +57,7 @@ func (c Column) Lacks(g *chunk.Group, values []any) (bool, error) {
 		if whole != nil {
 			block = whole[at:]
 		} else {
-			block, err = g.Index(meta.Extent{Offset: offset + at, Length: blockBytes})
+			block, err = g.PartOfIndex(meta.Extent{Offset: offset + at, Length: blockBytes})
 		}
 		if block == nil {
 			return false, err
@@ -65,6 +67,23 @@ func (c Column) Lacks(g *chunk.Group, values []any) (bool, error) {
 		}
 	}
 	return true, nil
+}
+
+// BloomIsKept reports whether Lacks will read nothing.
+func (c Column) BloomIsKept(g *chunk.Group) bool {
+	bits, ok := c.bloomBits(g, g.Indexes.Get(c.bloomHeader(g)))
+	return ok && g.Indexes.Get(bits) != nil
+}
+
+func (c Column) bloomHeader(g *chunk.Group) meta.Extent {
+	offset := c.Stored.Bloom.Offset
+	return meta.Extent{Offset: offset, Length: min(bloomHeaderBytes, g.DataEnd-offset)}
+}
+
+func (c Column) bloomBits(g *chunk.Group, header []byte) (_ meta.Extent, ok bool) {
+	headerBytes, size, ok := meta.DecodeBloomHeader(header)
+	offset := c.Stored.Bloom.Offset + int64(headerBytes)
+	return meta.Extent{Offset: offset, Length: size}, ok && size <= g.DataEnd-offset
 }
 
 // blockHas tests one bit in each of a block's eight words. The salts are the specification's.

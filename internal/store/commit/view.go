@@ -19,7 +19,7 @@ const readAttempts = 10
 // A View is some directories and files as of one moment between the steps of any write, whether
 // that write's destination is one of them or lies above. It remembers what it has listed.
 //
-// Its methods may be called concurrently, except for [View.Read] and [View.Doubt].
+// Its methods may be called concurrently, if they are [View.List] and [View.Stat].
 type View struct {
 	fs      *store.FS
 	threads int
@@ -29,6 +29,8 @@ type View struct {
 	links   map[string]bool    // the listed directories that are symbolic links
 	records map[string]watched // by the absolute path of their directory
 	hidden  map[string]bool    // absolute paths
+
+	watcher *watcher // may be nil
 
 	proven  bool // all of it has held at one moment
 	changed bool // since the last call of a read function
@@ -145,6 +147,7 @@ func (v *View) Stat(ctx context.Context, path string) (entry store.Entry, hidden
 			return entry, false, err
 		}
 		v.folders[key] = f
+		v.watcher.doubt(key)
 	}
 	// Only a file that a write has named can be unpublished. For any other, requests are spared.
 	guarded := !paths.IsURL(path) || strings.HasPrefix(name, "part-")
@@ -163,6 +166,7 @@ func (v *View) Stat(ctx context.Context, path string) (entry store.Entry, hidden
 		}
 		i, entry.Name = len(f.entries), name
 		f.named[name], f.entries = i, append(f.entries, entry)
+		v.watcher.doubt(key)
 		f.settled, v.proven = f.settled && !entry.Link, v.proven && !guarded
 	}
 	return f.entries[i], len(v.visible(key.path, f.entries[i:i+1])) == 0, nil
@@ -179,6 +183,7 @@ func (v *View) add(f *folder) {
 	}
 	v.noteLinks(f)
 	v.folders[f.folderKey], v.proven = f, false
+	v.watcher.doubt(f.folderKey)
 }
 
 func (v *View) watchAbove(dir string) {
@@ -257,7 +262,7 @@ func (v *View) look(ctx context.Context, f *folder) (err error) {
 	}
 	f.modified, f.settled = at.UnixNano(), isSettled(at, now)
 	// The file behind a link may be replaced in another directory.
-	f.settled = f.settled && !slices.ContainsFunc(f.entries, func(e store.Entry) bool { return e.Link && e.Kind != store.Directory })
+	f.settled = f.settled && !slices.ContainsFunc(f.entries, isLinkToFile)
 	return err
 }
 

@@ -22,7 +22,8 @@ import (
 // therefore lists, reads the records, and lists again from the top down. If the two listings show the
 // same, that is the dataset as of the reading of the records. If not, the second serves as the next first.
 //
-// On a disk, a directory whose time is unchanged need not be listed again.
+// On a disk, a directory whose time is unchanged need not be listed again, and one that is watched need not
+// even be asked for its time.
 
 // refreshPasses outlasts the steps of many writes in a row.
 const refreshPasses = 40
@@ -59,21 +60,23 @@ type pass struct {
 }
 
 func (p *pass) run(ctx context.Context) error {
+	records := slices.Collect(maps.Values(p.records))
+	atOnce := p.proven && p.isRemote() // what once held needs only a sign of change, in any order
+	if !atOnce {
+		if _, err := p.step(ctx, records, nil); err != nil {
+			return err
+		}
+		records = nil
+	}
 	var levels [][]*folder
-	remote := true
-	for _, f := range p.folders {
+	for _, f := range p.suspects() {
 		for len(levels) <= f.depth {
 			levels = append(levels, nil)
 		}
-		levels[f.depth], remote = append(levels[f.depth], f), remote && paths.IsURL(f.path)
+		levels[f.depth] = append(levels[f.depth], f)
 	}
-	records := slices.Collect(maps.Values(p.records))
-	if p.proven && remote { // what once held needs only a sign of change, in any order
+	if atOnce {
 		levels = [][]*folder{slices.Concat(levels...)}
-	} else if _, err := p.step(ctx, records, nil); err != nil {
-		return err
-	} else {
-		records = nil
 	}
 	var born []*folder
 	for depth := 0; depth < len(levels) || len(born) > 0; depth++ {
@@ -87,6 +90,15 @@ func (p *pass) run(ctx context.Context) error {
 		records = nil
 	}
 	return nil
+}
+
+func (v *View) isRemote() bool {
+	for key := range v.folders {
+		if !paths.IsURL(key.path) {
+			return false
+		}
+	}
+	return true
 }
 
 // step looks at some records and folders side by side. It returns the partitions that have appeared
@@ -108,6 +120,7 @@ func (p *pass) step(ctx context.Context, records []watched, folders []*folder) (
 	p.takeRecords(records)
 	for i, f := range folders {
 		born = append(born, p.takeFolder(f, fresh[i])...)
+		p.trust(f)
 	}
 	return born, nil
 }

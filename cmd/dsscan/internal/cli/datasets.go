@@ -32,6 +32,7 @@ func (d *datasets) open(ctx context.Context, sources []string, joined bool) (fra
 	}
 	opts := d.flags.options(joined)
 	opts.Stdin = &interruptibleReader{ctx: ctx, source: os.Stdin}
+	opts.CacheBytes = -1 // a command makes one query
 	opts.Threads, opts.TempDir, opts.Notify = d.engine.Threads, d.engine.TempDir, d.engine.Notify
 	var err error
 	if opts.FS, err = d.fileSystem(sources...); err != nil {
