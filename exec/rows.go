@@ -7,12 +7,12 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/exec/internal/plan"
 	"github.com/dsscan/dsscan/internal/structs"
 )
 
-// Rows yields each row of the result as a struct, and ends after the first error. The struct's
-// fields are a last [Plan.Select], and are matched and filled as by [scanner.Rows].
+// Rows yields each row of the result as a T, and ends after the first error. T is as for [scanner.Rows]:
+// a struct, whose fields are a last [Plan.Select]; map[string]any; []any; or the type of the only column.
 func Rows[T any](ctx context.Context, p Plan) iter.Seq2[T, error] {
 	return structs.Rows[T](p.query(ctx))
 }
@@ -23,8 +23,12 @@ func Collect[T any](ctx context.Context, p Plan) ([]T, error) {
 }
 
 func (p Plan) query(ctx context.Context) structs.Query {
-	return func(projection []expr.Expr) (*arrow.Schema, iter.Seq2[arrow.RecordBatch, error], error) {
-		prepared, batches, err := p.Select(projection...).prepare(ctx)
+	return func(projection structs.Projection) (*arrow.Schema, iter.Seq2[arrow.RecordBatch, error], error) {
+		projected := p
+		if projection != nil {
+			projected = p.then("select", plan.Chosen(projection))
+		}
+		prepared, batches, err := projected.prepare(ctx)
 		if fault, ok := errors.AsType[*StepError](err); ok {
 			if _, earlier := p.Schema(ctx); earlier == nil {
 				err = fault.Err // the caller wrote no such step

@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"database/sql/driver"
+	"encoding"
 	"fmt"
 	"math"
 	"math/big"
@@ -17,7 +19,8 @@ import (
 // Lit returns a literal: null for nil; a boolean, number or text for those Go kinds, or pointers
 // to them; binary for a slice or an array of bytes, such as a UUID; an instant for [time.Time]; an
 // interval for [time.Duration]; a date for [arrow.Date32]. A float means its shortest decimal
-// spelling. An [Expr] is returned as it is.
+// spelling. An [Expr] is returned as it is. sql.NullString, sql.Null[T] and the like are their value or null.
+// Any other type is what its method gives: Value, if it is a [driver.Valuer], or else MarshalText.
 //
 // Compared with a column, a time.Time means what writing it there would store: its own calendar
 // day for a date, and its instant rounded down to the column's unit for a timestamp.
@@ -58,9 +61,38 @@ func Lit(value any) Expr {
 	case v.Kind() == reflect.Pointer && v.IsNil():
 		return Lit(nil)
 	case v.Kind() == reflect.Pointer && v.Elem().Kind() != reflect.Interface && v.Elem().Kind() != reflect.Pointer:
-		return Lit(v.Elem().Interface())
+		if target := Lit(v.Elem().Interface()); !target.root().IsKind(syntax.Invalid) {
+			return target
+		}
+	case v.Kind() == reflect.Struct && v.Type().PkgPath() == "database/sql" && v.FieldByName("Valid").IsValid():
+		if !v.FieldByName("Valid").Bool() {
+			return Lit(nil)
+		}
+		return Lit(v.Field(0).Interface()) // its Value method refuses some types, and flattens others
 	}
-	return wrap(syntax.Fail("a Go %T cannot be a literal", value))
+	return literalByMethod(value)
+}
+
+// literalByMethod asks a value for what a database would store of it, or else for its text.
+func literalByMethod(value any) Expr {
+	var plain any
+	var err error
+	switch v := value.(type) {
+	case driver.Valuer:
+		if plain, err = v.Value(); err == nil && !driver.IsValue(plain) {
+			err = fmt.Errorf("its Value is a %T", plain)
+		}
+	case encoding.TextMarshaler:
+		var text []byte
+		text, err = v.MarshalText()
+		plain = string(text)
+	default:
+		return wrap(syntax.Fail("a Go %T cannot be a literal", value))
+	}
+	if err != nil {
+		return wrap(syntax.Fail("a Go %T cannot be a literal: %v", value, err))
+	}
+	return Lit(plain)
 }
 
 func isBytes(v reflect.Value) bool {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/structs"
 )
 
@@ -18,11 +17,14 @@ var (
 	ErrNull = structs.ErrNull
 )
 
-// Rows yields each row of the result as a struct, and ends after the first error.
+// Rows yields each row of the result as a T, and ends after the first error.
 // A row shares no memory with the scan, and may be kept.
 //
-// The exported fields of T are the projection, unless the scanner has Columns. A field takes the
-// column that its parquet tag names, or else that of its own name, in any case:
+// T is a struct, map[string]any, []any, or for a result of one column, the type of its values.
+//
+// The exported fields of a struct are the projection, unless the scanner has Columns. A field takes the column
+// that its parquet tag names, or else that of its own name, in any case or as UserID is user_id. A pointer
+// or an optional field with no column is left empty:
 //
 //	type Reading struct {
 //		Subscriber string
@@ -45,7 +47,7 @@ func Collect[T any](ctx context.Context, s *Scanner) ([]T, error) {
 }
 
 func (s *Scanner) query(ctx context.Context) structs.Query {
-	return func(projection []expr.Expr) (*arrow.Schema, iter.Seq2[arrow.RecordBatch, error], error) {
+	return func(projection structs.Projection) (*arrow.Schema, iter.Seq2[arrow.RecordBatch, error], error) {
 		return s.engine.Columns(ctx, projection)
 	}
 }

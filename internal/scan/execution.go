@@ -40,14 +40,19 @@ type execution struct {
 }
 
 // prepare lists the dataset and checks the query against its schema.
-func (s *Scanner) prepare(ctx context.Context, opts Options) (ex *execution, err error) {
+func (s *Scanner) prepare(ctx context.Context, opts Options, choose chooser) (ex *execution, err error) {
 	if s.fault != nil {
 		return nil, s.fault
 	}
 	ex, now := &execution{Options: opts}, time.Now()
 	bind := func(schema *arrow.Schema) (err error) {
+		if choose != nil {
+			if ex.Columns, err = choose(schema); err != nil {
+				return err
+			}
+		}
 		if ex.filter, err = expr.BindFilter(tree.AtTime(opts.Filter, now, schema), schema); err == nil {
-			ex.projection, err = newProjection(tree.ColumnsAtTime(opts.Columns, now, schema), s.codes, schema)
+			ex.projection, err = newProjection(tree.ColumnsAtTime(ex.Columns, now, schema), s.codes, schema)
 		}
 		return err
 	}
@@ -92,7 +97,10 @@ func (ex *execution) take(listing *fragment.Listing, first int) {
 
 // start prepares a scan, and makes it the one that Stats and Tighten refer to.
 func (s *Scanner) start(ctx context.Context, opts Options) (*execution, error) {
-	ex, err := s.prepare(ctx, opts)
+	return s.started(s.prepare(ctx, opts, nil))
+}
+
+func (s *Scanner) started(ex *execution, err error) (*execution, error) {
 	if err != nil {
 		return nil, err
 	}

@@ -88,7 +88,7 @@ type Tagged struct {
 }
 
 func (s *Scanner) Schema(ctx context.Context) (*arrow.Schema, error) {
-	ex, err := s.prepare(ctx, s.opts)
+	ex, err := s.prepare(ctx, s.opts, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -148,20 +148,23 @@ func (s *Scanner) Head(ctx context.Context, n int64) (arrow.Table, error) {
 	return s.table(ctx, opts)
 }
 
-// Columns starts a scan for structs, which take these columns unless the scanner has its own.
-func (s *Scanner) Columns(ctx context.Context, columns []expr.Expr) (*arrow.Schema, iter.Seq2[arrow.RecordBatch, error], error) {
+// A chooser gives a scan its columns, once it is known which there are.
+type chooser = func(*arrow.Schema) ([]expr.Expr, error)
+
+// Columns starts a scan for structs, which choose their columns unless the scanner has its own.
+func (s *Scanner) Columns(ctx context.Context, choose chooser) (*arrow.Schema, iter.Seq2[arrow.RecordBatch, error], error) {
 	opts := s.opts
-	if opts.Columns == nil {
-		opts.Columns = columns
+	if opts.Columns != nil {
+		choose = nil
 	}
 	if opts.Allocator == memory.DefaultAllocator {
 		opts.Allocator = mem.Recycler // no batch reaches the caller
 	}
-	return s.settled(ctx, opts)
+	return s.settled(ctx, opts, choose)
 }
 
 func (s *Scanner) table(ctx context.Context, opts Options) (arrow.Table, error) {
-	schema, batches, err := s.settled(ctx, opts)
+	schema, batches, err := s.settled(ctx, opts, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -169,8 +172,8 @@ func (s *Scanner) table(ctx context.Context, opts Options) (arrow.Table, error) 
 }
 
 // settled starts a scan, so that its schema is known before its batches.
-func (s *Scanner) settled(ctx context.Context, opts Options) (*arrow.Schema, iter.Seq2[arrow.RecordBatch, error], error) {
-	ex, err := s.start(ctx, opts)
+func (s *Scanner) settled(ctx context.Context, opts Options, choose chooser) (*arrow.Schema, iter.Seq2[arrow.RecordBatch, error], error) {
+	ex, err := s.started(s.prepare(ctx, opts, choose))
 	if err != nil {
 		return nil, nil, err
 	}

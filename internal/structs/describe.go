@@ -167,5 +167,6 @@ func (s *shape) addField(name string, field reflect.StructField, offset uintptr)
 	options, err := tagOf(field)
 	child, err := s.add(name, s.label+"."+field.Name, field.Type, options, err)
 	child.offset, child.untagged = offset+field.Offset, !isNamedByTag(field)
+	child.mayBeAbsent = options.optional || child.nullable()
 	return err
 }

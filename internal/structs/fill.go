@@ -64,16 +64,21 @@ func (from source) misfit(s *shape, hint string) error {
 // fields fills a struct from the columns whose names are prefix and its fields' names.
 // within is what messages put before those.
 func (b *binding) fields(s *shape, within, prefix string, fields []arrow.Field, arrayOf func(int) arrow.Array) (filler, error) {
+	found, err := s.locate(fields, prefix)
+	if err != nil {
+		return nil, err
+	}
 	fillers := make([]filler, len(s.children))
 	for i, child := range s.children {
 		name := prefix + child.name
 		isPart := func(f arrow.Field) bool { return strings.HasPrefix(f.Name, name+".") }
-		var err error
-		switch at := find(fields, name); {
+		switch at := found[i]; {
 		case at >= 0:
 			fillers[i], err = b.value(child, sourceOf(arrayOf(at), within+fields[at].Name, fields[at]))
 		case child.kind == record && slices.ContainsFunc(fields, isPart):
 			fillers[i], err = b.fields(child, within, name+".", fields, arrayOf)
+		case child.mayBeAbsent:
+			fillers[i] = func(int, int, unsafe.Pointer, uintptr) *fault { return nil }
 		default:
 			err = fmt.Errorf("%s %w: there is no column %q", child, ErrType, within+name)
 		}

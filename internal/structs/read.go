@@ -1,6 +1,7 @@
 package structs
 
 import (
+	"errors"
 	"iter"
 	"reflect"
 	"slices"
@@ -15,8 +16,11 @@ import (
 	"github.com/dsscan/dsscan/internal/pipeline"
 )
 
-// A Query runs with the given projection, unless it has one of its own.
-type Query func(projection []expr.Expr) (*arrow.Schema, iter.Seq2[arrow.RecordBatch, error], error)
+// A Projection chooses columns, given those that there are.
+type Projection = func(*arrow.Schema) ([]expr.Expr, error)
+
+// A Query runs with the given projection, unless that is nil or it has one of its own.
+type Query func(Projection) (*arrow.Schema, iter.Seq2[arrow.RecordBatch, error], error)
 
 // chunkBytes is how much is filled a column at a time, so that it stays in the processor's cache.
 const chunkBytes = 32 << 10
@@ -58,27 +62,27 @@ func Collect[T any](query Query) (rows []T, err error) {
 
 // eachChunk offers the query's rows n at a time. fill copies them into n zero values.
 func eachChunk[T any](query Query, visit func(n int, fill func([]T) error) error) error {
-	root, err := shapeOf(reflect.TypeFor[T]())
+	row, err := rowTypeOf(reflect.TypeFor[T]())
 	if err != nil {
 		return err
 	}
-	schema, batches, err := query(root.projection(expr.Expr{}, ""))
+	schema, batches, err := row.start(query)
 	if err != nil {
 		return err
 	}
-	if err := root.check(schema); err != nil {
+	if err := row.check(schema); err != nil {
 		return err
 	}
 	size := reflect.TypeFor[T]().Size()
-	step := max(chunkBytes/int(root.goType.Size()), 1)
+	step := max(chunkBytes/int(max(size, 1)), 1)
+	if row.fields != nil {
+		step = max(chunkBytes/int(row.fields.goType.Size()), 1)
+	}
 	var before int64
 	visitBatch := func(batch arrow.RecordBatch) error {
 		var b binding
 		defer b.release()
-		fill, err := b.fields(root, "", "", batch.Schema().Fields(), batch.Column)
-		if root.goType != reflect.TypeFor[T]() {
-			fill = fillPointers(fill, newSlab(root.goType))
-		}
+		fill, err := row.bind(&b, batch.Schema(), batch.Column)
 		for start, rows := 0, int(batch.NumRows()); err == nil && start < rows; start += step {
 			err = visit(min(step, rows-start), func(chunk []T) error {
 				if f := fill(start, len(chunk), unsafe.Pointer(&chunk[0]), size); f != nil {
@@ -101,44 +105,38 @@ func eachChunk[T any](query Query, visit func(n int, fill func([]T) error) error
 	return nil
 }
 
-// projection asks for the fields of a struct that cannot be null one by one, as the columns "a.b"
-// and so on, so that its other fields are not read.
-func (s *shape) projection(of expr.Expr, prefix string) (columns []expr.Expr) {
-	for _, child := range s.children {
-		column := expr.Col(child.name)
-		if !of.IsZero() {
-			column = of.Field(child.name)
-		}
-		if child.kind == record && !child.optional {
-			columns = append(columns, child.projection(column, prefix+child.name+".")...)
-		} else {
-			columns = append(columns, column.As(prefix+child.name))
+// start runs the query for the columns that the type takes.
+func (r rowType) start(query Query) (*arrow.Schema, iter.Seq2[arrow.RecordBatch, error], error) {
+	if r.fields == nil {
+		return query(nil)
+	}
+	respells := false
+	asking := func(spell func(string) string) Projection {
+		return func(schema *arrow.Schema) ([]expr.Expr, error) {
+			return r.fields.projection(append([]arrow.Field{}, schema.Fields()...), expr.Expr{}, "", spell)
 		}
 	}
-	return columns
+	schema, batches, err := query(asking(func(name string) string {
+		respells = respells || !strings.EqualFold(name, snakeCase(name))
+		return name
+	}))
+	if fault, ok := errors.AsType[*expr.Error](err); ok && fault.Unknown != "" && respells {
+		// Only files that the filter rules out may have the column, and they are searched by name.
+		if schema, batches, err := query(asking(snakeCase)); err == nil {
+			return schema, batches, nil
+		}
+	}
+	return schema, batches, err
 }
 
 // check finds the columns that do not fit before any is read, and so even in an empty result.
-func (s *shape) check(schema *arrow.Schema) error {
+func (r rowType) check(schema *arrow.Schema) error {
 	var b binding
 	defer b.release()
-	_, err := b.fields(s, "", "", schema.Fields(), func(i int) arrow.Array {
+	_, err := r.bind(&b, schema, func(i int) arrow.Array {
 		builder := array.NewBuilder(memory.DefaultAllocator, schema.Field(i).Type)
 		defer builder.Release()
 		return b.own(builder.NewArray())
 	})
 	return err
-}
-
-// find returns the field of that name, or else the only one that has it in another case, or -1.
-func find(fields []arrow.Field, name string) int {
-	if at := slices.IndexFunc(fields, func(f arrow.Field) bool { return f.Name == name }); at >= 0 {
-		return at
-	}
-	similar := func(f arrow.Field) bool { return strings.EqualFold(f.Name, name) }
-	at := slices.IndexFunc(fields, similar)
-	if slices.ContainsFunc(fields[at+1:], similar) {
-		return -1
-	}
-	return at
 }

@@ -1,4 +1,4 @@
-// Package structs turns record batches into Go structs, and Go structs into record batches.
+// Package structs turns record batches into Go structs and other values, and Go structs into record batches.
 //
 // Reflection describes a type once, as a tree of shapes. Rows are then copied through pointers and
 // offsets; only a map needs reflection for each row.
@@ -43,12 +43,13 @@ const (
 
 // A shape describes a Go type, and the column that holds it.
 type shape struct {
-	name     string // the column's
-	label    string // the Go field's, such as Reading.Place.Floor
-	goType   reflect.Type
-	offset   uintptr // within its struct
-	kind     kind
-	untagged bool // no tag gives its name
+	name        string // the column's
+	label       string // the Go field's, such as Reading.Place.Floor
+	goType      reflect.Type
+	offset      uintptr // within its struct
+	kind        kind
+	untagged    bool // no tag gives its name
+	mayBeAbsent bool // without a column, it reads as empty
 	tag
 
 	stored    arrow.DataType
