@@ -63,10 +63,9 @@ func TestValuesWithoutAStruct(t *testing.T) {
 		{"float32", "0.5", 0.5},
 		{"decimal(50,2)", "1.5", "1.50"},
 		{"string", `""`, ""},
-		{"dictionary<int8, string>", `"a"`, "a"},
+		{"dictionary<string, int8>", `"a"`, "a"},
 		{"binary", `"ab"`, []byte("ab")},
 		{"uuid", `"` + id + `"`, id},
-		{"json", `{"a":1}`, json.RawMessage(`{"a":1}`)},
 		{"date", `"2031-01-02"`, day},
 		{"timestamptz", `"2031-01-02T01:00:00.5+01:00"`, day.Add(500 * time.Millisecond)},
 		{"time", `"01:02:03"`, time.Hour + 2*time.Minute + 3*time.Second},
@@ -82,6 +81,17 @@ func TestValuesWithoutAStruct(t *testing.T) {
 			wantRows(t, ds, &scanner.Options{Offset: 1}, map[string]any{"v": c.want})
 		})
 	}
+}
+
+func TestJSONIsARawMessage(t *testing.T) {
+	type row struct {
+		V map[string]int `parquet:"v,json"`
+	}
+	ds, err := fragment.FromRows([]row{{map[string]int{"a": 1}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantRows[any](t, ds, nil, json.RawMessage(`{"a":1}`))
 }
 
 func TestASingleValue(t *testing.T) {

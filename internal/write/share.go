@@ -30,7 +30,8 @@ type Order struct {
 type Share struct {
 	Files                     []stage.File
 	Rows, Bytes, SpilledBytes int64
-	Magnitudes                Magnitudes // if the rows may join others
+	Magnitudes                Magnitudes        // if the rows may join others
+	Sums                      map[string]uint32 // of an append's files, by their staged names
 }
 
 // Order is for [StageShare].
@@ -83,6 +84,10 @@ func stageRows(ctx context.Context, rows array.RecordReader, staging commit.Stag
 	if err != nil {
 		return Share{}, err
 	}
+	var sums checksums
+	if o.onlyAdds() {
+		newOutput = sums.follow(newOutput)
+	}
 	options, err := layout.fileOptions(o.Parquet) // the keys may have come from the dataset
 	if err != nil {
 		return Share{}, err
@@ -132,7 +137,7 @@ func stageRows(ctx context.Context, rows array.RecordReader, staging commit.Stag
 	for i := range files {
 		files[i].Dir = filepath.ToSlash(files[i].Dir)
 	}
-	return Share{files, totals.Rows, totals.Bytes, totals.SpilledBytes, values.found}, err
+	return Share{files, totals.Rows, totals.Bytes, totals.SpilledBytes, values.found, sums.byName()}, err
 }
 
 func joinShares(shares []Share, maxPartitions int) (files []stage.File, result Result, err error) {

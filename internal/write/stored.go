@@ -53,7 +53,7 @@ func (w *Write) storedColumns(ctx context.Context, everyFile, strict bool) (_ *s
 	files := w.dataFiles()
 	s := &storedColumns{levels: segment.Names(w.leaves[0].segments()), complete: everyFile || len(files) <= fewFiles && !w.partial}
 	if !s.complete {
-		newest := slices.MaxFunc(files[1:], func(a, b *store.File) int { return cmp.Compare(a.Pin().Modified, b.Pin().Modified) })
+		newest := slices.MaxFunc(files[min(1, len(files)-1):], func(a, b *store.File) int { return cmp.Compare(a.Pin().Modified, b.Pin().Modified) })
 		files = []*store.File{files[0], newest}
 	}
 	if s.files, err = w.readSchemas(ctx, files); err != nil {

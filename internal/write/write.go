@@ -263,7 +263,7 @@ func (w *Write) publish(ctx context.Context, shares []Share) (Result, error) {
 	}
 	change.From = w.staging().Dir
 	if err := w.txn.Publish(ctx, change.Change); err != nil {
-		return Result{}, err
+		return Result{}, w.withEvidence(err, change, shares)
 	}
 	change.noticeEmptyKeys(w.root, o.Notify)
 	result.RemovedFiles = len(change.Remove)

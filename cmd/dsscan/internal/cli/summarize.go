@@ -15,7 +15,6 @@ import (
 
 	"github.com/dsscan/dsscan/cmd/dsscan/internal/display"
 	"github.com/dsscan/dsscan/exec"
-	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/store/paths"
 	"github.com/dsscan/dsscan/internal/structs"
 )
@@ -76,7 +75,7 @@ func (s *summarize) collect(ctx context.Context, plan exec.Plan) ([]exec.ColumnS
 		return nil, err
 	}
 	defer rows.Release()
-	return structs.Collect[exec.ColumnSummary](func([]expr.Expr) (*arrow.Schema, iter.Seq2[arrow.RecordBatch, error], error) {
+	return structs.Collect[exec.ColumnSummary](func(structs.Projection) (*arrow.Schema, iter.Seq2[arrow.RecordBatch, error], error) {
 		return rows.Schema(), array.IterFromReader(rows), nil
 	})
 }
