@@ -161,6 +161,9 @@ func (s *States) Parse(r *Records, words []uint64, most int, visit func() error)
 type source struct {
 	*Records
 	offset, stride int
+	// For Combine, record i is the group picks[i] of other states.
+	picks  []uint32
+	tailOf func(group uint32) []uint64
 }
 
 // sourceOf returns a member's source, which is valid until the next.
@@ -176,7 +179,7 @@ func (s *States) sourceOf(p *member, r *Records) source {
 			r.places[i].tail += 1 + uint32(r.Words[r.places[i].tail])
 		}
 	}
-	return source{r, p.offset, s.stride}
+	return source{Records: r, offset: p.offset, stride: s.stride}
 }
 
 // constantsIn counts the words that a record of that shape leaves out.
@@ -186,10 +189,16 @@ func constantsIn(shape uint64) int {
 }
 
 func stored[T any](from *source, i int) *T {
+	if from.picks != nil {
+		i = int(from.picks[i])
+	}
 	return (*T)(unsafe.Pointer(&from.rows[i*from.stride+from.offset]))
 }
 
 func (from *source) tail(i int) []uint64 {
+	if from.picks != nil {
+		return from.tailOf(from.picks[i])
+	}
 	words := from.Words[from.places[i].tail:]
 	return words[1 : 1+words[0]]
 }

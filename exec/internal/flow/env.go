@@ -21,6 +21,8 @@ type Env struct {
 	TempDir   string
 	// Unordered says that nobody can see the order of the operator's result.
 	Unordered bool
+	// Task is the number of the task within its stage, or 0 if the plan runs whole.
+	Task int
 	// Plain asks for no fast path: the same answer, slowly.
 	Plain    bool
 	Notify   func(format.Notice) // never nil

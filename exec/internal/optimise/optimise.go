@@ -24,19 +24,24 @@ type Rule struct {
 
 // Rules lists the rules in the order in which they are applied. The manual says what each does.
 var Rules = []Rule{
+	{"share-sorts", Plain, false, eachNode(shareSorts)},
 	{"push-filters", Plain, true, pushFilters},
+	{"top-k-of-each", Full, false, eachNode(topKOfEach)},
 	{"drop-unseen-sorts", Full, true, dropUnseenSorts},
 	{"free-order", AsWritten, true, freeOrder},
 	{"reuse-order", Full, false, eachNode(reuseOrder)},
+	{"reuse-window-order", Full, false, eachNode(reuseWindowOrder)},
 	{"push-limits", Plain, true, pushLimits},
 	{"top-k", Full, false, eachNode(topK)},
 	{"stop-distinct", Full, false, eachNode(stopDistinct)},
 	{"prune-columns", AsWritten, true, pruneColumns},
+	{"drop-idle-windows", AsWritten, false, eachNode(dropIdleWindow)},
 	{"merge-selects", Plain, true, eachNode(mergeSelects)},
 	{"drop-idle-selects", AsWritten, false, eachNode(dropIdleSelect)},
 	{"answer-from-footers", Full, false, eachNode(answerFromFooters)},
 	{"group-by-partition", Full, false, eachNode(groupByPartition)},
 	{"lift-limit", AsWritten, false, liftLimit},
+	{"spread-windows", AsWritten, false, spreadWindows},
 	{"estimate-rows", AsWritten, true, estimateRows},
 	{"group-sorted-rows", Full, false, eachNode(groupSortedRows)},
 }

@@ -46,6 +46,7 @@ func (d demand) below(clause Clause) demand {
 		return demand{d.conditions, NoLimit}
 	case GroupBy:
 		if len(c.Keys) > 0 {
+			d = d.belowWindows(c.Aggregates)
 			return demand{d.passing(slices.Concat(c.Keys, c.Aggregates), slices.ContainsFunc(c.Keys, tree.IsStar)), NoLimit}
 		}
 	case SelectList:
@@ -54,6 +55,18 @@ func (d demand) below(clause Clause) demand {
 		return d.belowColumns(c, true)
 	}
 	return everything
+}
+
+// belowWindows keeps the conditions on the partition keys of all the windows among some columns. Any other row may decide a result.
+func (d demand) belowWindows(columns []expr.Expr) demand {
+	windows, _ := tree.LiftWindows(columns, func(string) bool { return false })
+	for _, w := range windows {
+		keys := tree.CallOf(tree.Unalias(w)).Over.PartitionBy
+		d.rows, d.conditions = NoLimit, without(d.conditions, func(condition expr.Expr) bool {
+			return slices.ContainsFunc(tree.Columns(condition), func(name string) bool { return !slices.ContainsFunc(keys, expr.Col(name).Equal) })
+		})
+	}
+	return d
 }
 
 // passing returns the conditions that mean the same below a list of columns.
@@ -66,6 +79,7 @@ func (d demand) passing(columns []expr.Expr, others bool) []expr.Expr {
 // belowColumns is below for a select or a derive. Under a limit, it puts computed columns in place
 // of their names, if that leaves no condition in doubt.
 func (d demand) belowColumns(columns []expr.Expr, derives bool) demand {
+	d = d.belowWindows(columns)
 	others := derives || slices.ContainsFunc(columns, tree.IsStar)
 	passing := d.passing(columns, others)
 	if len(passing) == len(d.conditions) || d.rows == NoLimit {

@@ -69,12 +69,15 @@ func (c Derive) Bind(inputs []*Relation) (*Relation, error) {
 		case seen[name]:
 			return nil, tree.Errorf(e, "two columns are named %q", name)
 		}
-		seen[name], e = true, tree.Rewrite(tree.Unalias(e), inline).As(name)
+		widened, rest, err := input.windowed([]expr.Expr{tree.Rewrite(tree.Unalias(e), inline).As(name)})
+		if err != nil {
+			return nil, err
+		}
+		seen[name], input, e = true, widened, rest[0]
 		switch i := inputs[0].Schema.FieldIndices(name); {
 		case len(i) > 0:
 			columns[i[0]] = e
 		case tree.IsVolatile(e): // a copy of it in a later column would draw again
-			var err error
 			if input, err = input.selecting(append(expr.Cols(input.names()...), e)); err != nil {
 				return nil, err
 			}
@@ -97,6 +100,10 @@ func (r *Relation) projection(columns []expr.Expr) (Projection, error) {
 }
 
 func (r *Relation) selecting(columns []expr.Expr) (*Relation, error) {
+	r, columns, err := r.windowed(columns)
+	if err != nil {
+		return nil, err
+	}
 	outputs, err := r.projection(columns)
 	if err != nil {
 		return nil, err

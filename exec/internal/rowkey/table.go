@@ -17,6 +17,8 @@ type Table struct {
 	starts []uint32 // of the key of group i+1 in words
 	long   []candidate
 	sink   uint64
+
+	collided bool // two keys may have one hash
 }
 
 // A slot holds a key of up to 13 bytes whole, since the hash and the rest of a key settle its
@@ -135,6 +137,7 @@ func (t *Table) holds(start uint32, key []uint64) bool {
 // numberCollision numbers a key whose hash another has too.
 func (t *Table) numberCollision(keys *Keys, i int) uint32 {
 	hash, key := keys.Hashes[i], keys.Key(i)
+	t.collided = true
 	for at := hash; ; at++ {
 		s := &t.slots[at&uint64(len(t.slots)-1)]
 		if s.tail == 0 {

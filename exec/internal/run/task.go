@@ -40,6 +40,7 @@ func (r *Runner) RunTask(ctx context.Context, j *physical.Job, task physical.Tas
 	defer action.End()
 	t.opener = action.newOpener(root, r.pool.Available(), sorts)
 	t.env.Threads, t.replace = 1, func(n *physical.Node) (flow.Stream, error) { return t.streamOf(ctx, n) }
+	t.env.Task = task.Index
 	last := root
 	sender, sends := root.Step.(physical.Sender)
 	if sends {

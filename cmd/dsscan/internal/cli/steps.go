@@ -13,6 +13,7 @@ import (
 	"github.com/dsscan/dsscan/exec"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/internal/expr/tree"
 )
 
 // stepFlags holds, for each step, the texts that each of its flags was given.
@@ -97,6 +98,7 @@ func (p *stepParser) parse() {
 	for _, columns := range each(p, "derive", expr.ParseList) {
 		p.add(func(plan exec.Plan) exec.Plan { return plan.Derive(columns...) })
 	}
+	columns := p.windowsFirst(list(p, "select", expr.ParseList))
 	if conditions := each(p, "filter", expr.Parse); conditions != nil {
 		p.add(func(plan exec.Plan) exec.Plan { return plan.Filter(expr.And(conditions...)) })
 	}
@@ -110,7 +112,7 @@ func (p *stepParser) parse() {
 	if aggregates := list(p, "agg", expr.ParseList); keys != nil || aggregates != nil {
 		p.add(func(plan exec.Plan) exec.Plan { return plan.GroupBy(keys...).Agg(aggregates...) })
 	}
-	if columns := list(p, "select", expr.ParseList); columns != nil {
+	if columns != nil {
 		p.add(func(plan exec.Plan) exec.Plan { return plan.Select(columns...) })
 	}
 	if p.switchedOn("distinct") {
@@ -125,6 +127,19 @@ func (p *stepParser) parse() {
 	if n, ok := once(p, "limit", atLeast[int64](0)); ok {
 		p.add(func(plan exec.Plan) exec.Plan { return plan.Limit(n) })
 	}
+}
+
+// windowsFirst computes the windows of --select before --filter and --sample, as those of --derive are, and returns
+// what is left to select. After a grouping they stand over its result.
+func (p *stepParser) windowsFirst(columns []expr.Expr) []expr.Expr {
+	if p.flags["filter"] == nil && p.flags["sample"] == nil || p.flags["group-by"] != nil || p.flags["agg"] != nil {
+		return columns
+	}
+	windows, rest := tree.LiftWindows(columns, func(string) bool { return false })
+	if windows != nil {
+		p.add(func(plan exec.Plan) exec.Plan { return plan.Derive(windows...) })
+	}
+	return rest
 }
 
 func (p *stepParser) parseSample(text string) (func(exec.Plan) exec.Plan, error) {
