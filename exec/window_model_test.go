@@ -1,0 +1,149 @@
+package exec_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/dsscan/dsscan/exec"
+	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/internal/testing/model"
+)
+
+// A windowCall is a function, and its naive form.
+type windowCall struct {
+	text string
+	typ  arrow.DataType
+	at   func(model.Place) any
+}
+
+// window derives one or two windows, often with the same keys. Ties go by the order of the rows, so it needs one.
+func (s *script) window(last bool) {
+	if !s.ordered || len(s.want.Rows) > 2000 {
+		return
+	}
+	over := model.RandomWindow(s.r, s.want, s.some(s.want.Names(), 2), s.some(s.flat(), 2))
+	var columns []expr.Expr
+	for n := 1 + s.r.IntN(2); len(columns) < n; {
+		c := s.randomWindowCall(last && len(columns) == n-1)
+		if c.at == nil {
+			continue
+		}
+		values := s.want.Over(over, c.at)
+		if slices.ContainsFunc(values, func(v any) bool { _, bad := v.(unfit); return bad }) {
+			continue
+		}
+		name := s.newName()
+		columns = append(columns, expr.MustParse(c.text+" OVER "+over.String()).As(name))
+		s.want = s.want.With(arrow.Field{Name: name, Type: c.typ, Nullable: true}, values)
+		if other := model.RandomWindow(s.r, s.want, over.PartitionBy, s.some(s.flat(), 1)); s.r.IntN(2) == 0 {
+			over = other
+		}
+	}
+	s.add(fmt.Sprint("derive ", columns), s.want, func(p exec.Plan) exec.Plan { return p.Derive(columns...) })
+}
+
+func (s *script) randomWindowCall(last bool) windowCall {
+	name, n, ignoreNulls := model.Pick(s.r, s.want.Names()...), model.Pick(s.r, 1, 1, 2, 5, 300), s.r.IntN(2) == 0
+	nulls := map[bool]string{true: " IGNORE NULLS"}[ignoreNulls]
+	switch function := model.Pick(s.r, "ranking", "lag", "lead", "value", "aggregate", "aggregate", "aggregate", "aggregate"); function {
+	case "ranking":
+		function = model.Pick(s.r, "row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile")
+		c := windowCall{function + "()", arrow.PrimitiveTypes.Int64, func(p model.Place) any { return p.Ranking(function, n) }}
+		switch function {
+		case "ntile":
+			c.text = fmt.Sprintf("ntile(%d)", n)
+		case "percent_rank", "cume_dist":
+			c.typ = arrow.PrimitiveTypes.Float64
+		}
+		return c
+	case "lag", "lead":
+		n, fallback := model.Pick(s.r, n, n, -n, 0), model.Pick(s.r, "NULL", name)
+		return windowCall{fmt.Sprintf("%s(%s, %d, %s%s)", function, name, n, fallback, nulls), s.typeOf(name), func(p model.Place) any {
+			value, found := p.Shifted(name, map[string]int{"lag": -n, "lead": n}[function], ignoreNulls)
+			if !found && fallback == name {
+				value, _ = p.Shifted(name, 0, false)
+			}
+			return value
+		}}
+	case "value":
+		text := model.Pick(s.r, "first_value(%s%s)", "last_value(%s%s)", fmt.Sprint("nth_value(%s, ", n, "%s)"))
+		return windowCall{fmt.Sprintf(text, name, nulls), s.typeOf(name), func(p model.Place) any {
+			values := p.Frame().Column(name)
+			if ignoreNulls {
+				values = present(p.Frame(), name)
+			}
+			if i := map[byte]int{'f': 0, 'l': len(values) - 1, 'n': n - 1}[text[0]]; i >= 0 && i < len(values) {
+				return values[i]
+			}
+			return nil
+		}}
+	}
+	c := s.randomCall(last)
+	if c.of == nil {
+		return windowCall{}
+	}
+	var latest *model.Table
+	var value any
+	return windowCall{c.text, c.typ, func(p model.Place) any {
+		frame := p.Frame()
+		if latest == nil || !slices.EqualFunc(frame.Rows, latest.Rows, func(a, b model.Row) bool { return &a[0] == &b[0] }) {
+			latest, value = frame, c.of(frame)
+		}
+		return value
+	}}
+}
+
+// best keeps the first few rows of each partition.
+func (s *script) best() {
+	over, name := model.RandomWindow(s.r, s.want, s.some(s.want.Names(), 2), s.some(s.flat(), 2)), s.newName()
+	function, least, most := model.Pick(s.r, "row_number", "rank"), model.Pick[int64](s.r, 1, 1, 2), model.Pick[int64](s.r, 1, 2, 3, 40)
+	want := s.want.With(arrow.Field{Name: name, Type: arrow.PrimitiveTypes.Int64}, s.want.Over(over, func(p model.Place) any { return p.Ranking(function, 0) }))
+	want.Rows = slices.DeleteFunc(want.Rows, func(row model.Row) bool { return row[len(row)-1].(int64) < least || row[len(row)-1].(int64) > most })
+	number, keep := expr.MustParse(function+"() OVER "+over.String()).As(name), expr.Col(name).Between(least, most)
+	s.add(fmt.Sprint("derive ", number, " filter ", keep), want, func(p exec.Plan) exec.Plan { return p.Derive(number).Filter(keep) })
+}
+
+func TestWindowsAgreeWithTheModel(t *testing.T) {
+	var spilled int64
+	for seed := range model.Seeds(*planSeeds) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			r := model.Rand(seed)
+			s := &script{r: r, ordered: true, tame: r.IntN(2) == 0}
+			rows := model.Pick(r, 0, 1, 30, 100, 100, 300)
+			if seed%12 == 0 || seed%4 == 1 { // several steps and pages
+				rows = 900
+			}
+			s.want = model.RandomTable(r, rows, &model.Options{Columns: 4, Types: model.AllTypes(), Nested: r.IntN(4) == 0, Tame: s.tame})
+			ds := fragment.FromBatches(s.want.Schema, s.want.Batches(nil, r, 150)...)
+			if r.IntN(6) == 0 {
+				s.sort()
+			}
+			if seed%4 == 1 {
+				s.best()
+			} else if filtered := r.IntN(4) == 0; filtered {
+				s.window(false)
+				s.filter()
+			} else {
+				s.window(true)
+			}
+			if r.IntN(3) == 0 {
+				s.ordered = false
+				s.add("unordered", s.want, exec.Plan.Unordered)
+			}
+			for _, opts := range []exec.Options{
+				{Threads: 4, MemoryLimit: 1 << 20, BatchRows: 100},
+				{Threads: 2, MemoryLimit: 16 << 10, NoPushdown: r.IntN(2) == 0},
+				{Threads: 1, Tasks: 3, MemoryLimit: model.Pick[int64](r, 0, 1<<20)},
+			} {
+				spilled += s.check(t, ds, opts).SpilledBytes
+			}
+		})
+	}
+	if spilled == 0 {
+		t.Error("no plan spilled")
+	}
+}
