@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -76,7 +77,11 @@ func (d *draw) step(p exec.Plan, number int) exec.Plan {
 	flat := slices.DeleteFunc(table.Names(), func(name string) bool { return arrow.IsNested(table.Schema.Field(table.Index(name)).Type.ID()) })
 	d.r.Shuffle(len(flat), func(i, j int) { flat[i], flat[j] = flat[j], flat[i] })
 	some, name := flat[:1+d.r.IntN(min(len(flat), 2))], fmt.Sprint("n", number)
-	switch kind := d.r.IntN(11); {
+	switch kind := d.r.IntN(13); {
+	case kind >= 11:
+		over := model.RandomWindow(d.r, table, some[1:], flat[len(flat)-1:])
+		text := model.Pick(d.r, "row_number()", "lag(%s)", "count(DISTINCT %s)", "last_value(%s)")
+		return p.Derive(expr.MustParse(strings.ReplaceAll(text, "%s", some[0]) + " OVER " + over.String()).As(name))
 	case kind == 0 && len(table.Rows) > 0:
 		return p.Filter(expr.MustParse(model.RandomFilter(d.r, table, nil).String()))
 	case kind == 1 && len(table.Rows) > 0:

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/dsscan/dsscan/exec"
 	"github.com/dsscan/dsscan/expr"
@@ -29,6 +28,11 @@ func (s *stepFlags) inTermsOfFlags(err error, hint string) error {
 		if failed.Kind == "filter" && failed.Number == 1 && fault != nil &&
 			slices.ContainsFunc(s.steps, func(flags step) bool { return slices.Contains(flags["join-filter"], fault.Text) }) {
 			flag = "--join-filter"
+		}
+		// The windows of --select may have been derived before the filter.
+		if failed.Kind == "derive" && fault != nil &&
+			slices.ContainsFunc(s.steps, func(flags step) bool { return slices.Contains(flags["select"], fault.Text) }) {
+			flag = "--select"
 		}
 		err = fmt.Errorf("%s: %w", flag, failed.Err)
 	}
@@ -56,7 +60,7 @@ func (s *stepFlags) hint(err error) string {
 		if errors.Is(fault, typed.ErrMisplacedAggregate) {
 			switch {
 			case typedIn("select") || typedIn("derive"):
-				return "aggregates go in --agg"
+				return "aggregates go in --agg, or take OVER (...)"
 			case typedIn("filter"):
 				return "name it in --agg with AS, and add --then before --filter"
 			case typedIn("sort"):
@@ -68,19 +72,6 @@ func (s *stepFlags) hint(err error) string {
 				return fmt.Sprintf("--filter applies before --%s, unless --then comes between them", later)
 			}
 		}
-	}
-	return ""
-}
-
-// syntaxHint says what to type in place of SQL that an expression does not have, after a semicolon.
-func syntaxHint(fault *expr.Error) string {
-	rest := fault.Text[min(fault.Pos, len(fault.Text)):]
-	found := strings.TrimSuffix(rest, strings.TrimLeftFunc(rest, func(r rune) bool { return unicode.IsLetter(r) || r == '_' }))
-	switch strings.ToUpper(found) {
-	case "FILTER":
-		return "; in place of FILTER, use count_if(condition) or sum(CASE WHEN condition THEN x END)"
-	case "OVER":
-		return "; there are no window functions"
 	}
 	return ""
 }

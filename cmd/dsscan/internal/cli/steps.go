@@ -184,7 +184,7 @@ func each[T any](p *stepParser, name string, parse func(string) (T, error)) []T 
 		case err == nil:
 			results = append(results, result)
 		case expressionFault(err) != nil:
-			p.fail("--%s: %w%s", name, err, syntaxHint(expressionFault(err)))
+			p.fail("--%s: %w", name, err)
 		default:
 			p.fail("--%s %q: %w", name, text, err)
 		}
