@@ -60,7 +60,11 @@ func (s *script) flat() []string {
 }
 
 func (s *script) randomStep(last bool) {
-	switch s.r.IntN(13) {
+	switch s.r.IntN(14) {
+	case 13:
+		if len(s.want.Rows) <= 400 { // the model takes the square of that
+			s.window(last)
+		}
 	case 12:
 		s.groupSorted(last)
 	case 0, 1:

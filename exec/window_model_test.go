@@ -22,7 +22,7 @@ type windowCall struct {
 
 // window derives one or two windows, often with the same keys. Ties go by the order of the rows, so it needs one.
 func (s *script) window(last bool) {
-	if !s.ordered || len(s.want.Rows) > 2000 {
+	if !s.ordered {
 		return
 	}
 	over := model.RandomWindow(s.r, s.want, s.some(s.want.Names(), 2), s.some(s.flat(), 2))
