@@ -10,9 +10,12 @@ import (
 	"github.com/dsscan/dsscan/internal/expr/binding"
 )
 
-func TestNestedValues(t *testing.T) {
+func TestNestedValues(t *testing.T) { checkValues(t, "testdata/nested.txt") }
+func TestJSONValues(t *testing.T)   { checkValues(t, "testdata/json.txt") }
+
+func checkValues(t *testing.T, file string) {
 	batch := tableOf("x:int64", "1", "1").Batch(nil)
-	for line := range strings.Lines(string(must(os.ReadFile("testdata/nested.txt")))) {
+	for line := range strings.Lines(string(must(os.ReadFile(file)))) {
 		text, want, ok := strings.Cut(strings.TrimSpace(line), " => ")
 		if !ok {
 			continue

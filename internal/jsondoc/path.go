@@ -31,6 +31,9 @@ const (
 	children = allKeys | allItems
 )
 
+// Key returns the path to an object's value.
+func Key(key string) Path { return Path{[]step{{takes: oneKey, key: key}}} }
+
 // Index returns the path to an item of an array, counted from 0, or from the end if it is negative.
 func Index(i int64) Path {
 	return Path{[]step{{takes: oneItem, index: int(min(max(i, -math.MaxInt32), math.MaxInt32))}}}
@@ -74,7 +77,7 @@ func ParsePath(text string) (Path, error) {
 	if text == "" {
 		return Path{}, nil
 	}
-	return Path{[]step{{takes: oneKey, key: text}}}, nil
+	return Key(text), nil
 }
 
 func parsePointer(text string) (p Path, _ error) {

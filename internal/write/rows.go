@@ -7,6 +7,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/dataset"
 	"github.com/dsscan/dsscan/internal/expr/binding"
+	"github.com/dsscan/dsscan/internal/expr/tree"
 	"github.com/dsscan/dsscan/internal/mem"
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/scan"
@@ -215,6 +217,7 @@ func (w *Write) removeWhere(ctx context.Context, filter expr.Expr) error {
 	if err != nil || rows.settled == nil {
 		return err
 	}
+	filter = tree.AtTime(filter, time.Now(), rows.Schema)
 	bound, err := expr.BindFilter(filter, rows.Schema)
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dsscan/dsscan/exec/internal/aggregate"
 	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/expr/binding"
 	"github.com/dsscan/dsscan/internal/expr/syntax"
@@ -96,12 +97,15 @@ func (r *Relation) bindCall(e expr.Expr, before *Builder) (call Call, field arro
 	if field.Type, err = aggregate.ResultType(call.Call, mapped(fields, func(f arrow.Field) arrow.DataType { return f.Type })); err != nil {
 		return call, field, tree.Errorf(e, "%v", err)
 	}
-	// A UUID stays one, and a time keeps the marks of its zone.
+	// A UUID or JSON stays so, and a time keeps the marks of its zone.
 	switch {
 	case call.Is("list") || call.Fractions != nil:
 		item := field.Type.(*arrow.ListType).ElemField()
 		if call.PicksValues() || item.Type.ID() == arrow.TIMESTAMP {
 			item.Metadata = foreign.Marks(fields[0])
+		}
+		if cell.IsUUID(fields[0]) || cell.IsJSON(fields[0]) {
+			item.Metadata = fields[0].Metadata
 		}
 		field.Type = arrow.ListOfField(item)
 	case call.PicksValues():

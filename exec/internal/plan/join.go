@@ -98,7 +98,7 @@ func (s Join) TwinKey(c *Catalog, id ID) (twin [2]ID) {
 	}
 	left, right := c.pair(s.Keys[k])
 	t := column.Decoded(left.Type)
-	if arrow.TypeEqual(t, column.Decoded(right.Type)) && cell.IsUUID(left) == cell.IsUUID(right) && !join.IsFloat(t) &&
+	if arrow.TypeEqual(t, column.Decoded(right.Type)) && cell.IsUUID(left) == cell.IsUUID(right) && cell.IsJSON(left) == cell.IsJSON(right) && !join.IsFloat(t) &&
 		column.IsNumericText(left) == column.IsNumericText(right) && column.SameDriftMarks(left, right) {
 		return s.Keys[k]
 	}

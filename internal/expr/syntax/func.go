@@ -5,54 +5,51 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/dsscan/dsscan/internal/cell"
 )
 
 // A Func is one of the caller's own functions. A call of it carries it, so there is no registry.
-// The public Function is defined as it, which is why its fields are not exported.
-type Func struct {
-	name   string
-	params []arrow.DataType
-	result arrow.DataType
-	eval   Evaluator
-	fault  error
+// The public Function is defined as it, and so it has no exported field.
+type Func struct{ definition Definition }
+
+// A Definition says what a [Func] takes and gives.
+type Definition struct {
+	Name       string
+	Params     []arrow.DataType
+	Result     arrow.DataType
+	TakesNulls bool // otherwise a null argument gives null, with no call
+	Eval       func(args []arrow.Array) (arrow.Array, error)
+	Err        error // what is wrong with it, which makes its calls invalid
 }
 
-// An Evaluator returns a value for each of some rows, given a column for each argument.
-type Evaluator = func(alloc memory.Allocator, args []arrow.Array) (arrow.Array, error)
+// Define returns a function that is equal to no other.
+func Define(d Definition) *Func { return &Func{d} }
 
-// NewFunc returns a function. With a fault, its calls are invalid.
-func NewFunc(name string, params []arrow.DataType, result arrow.DataType, eval Evaluator, fault error) *Func {
-	return &Func{name, params, result, eval, fault}
-}
-
-func (f *Func) Name() string             { return f.name }
-func (f *Func) Params() []arrow.DataType { return f.params }
-func (f *Func) Result() arrow.DataType   { return f.result }
-func (f *Func) Evaluator() Evaluator     { return f.eval }
+// Definition returns what f was defined as.
+func (f *Func) Definition() Definition { return f.definition }
 
 // Signature spells its name and types, which is all that another process can know of it.
-func (f *Func) Signature() string {
-	names := make([]string, len(f.params))
-	for i, t := range f.params {
+func (d Definition) Signature() string {
+	names := make([]string, len(d.Params))
+	for i, t := range d.Params {
 		names[i] = cell.TypeName(t)
 	}
-	return fmt.Sprintf("%s(%s) %s", f.name, strings.Join(names, ", "), cell.TypeName(f.result))
+	return fmt.Sprintf("%s(%s) %s", d.Name, strings.Join(names, ", "), cell.TypeName(d.Result))
 }
 
-// Err returns what is wrong with the function, if anything.
-func (f *Func) Err() error { return f.fault }
-
-// Calling returns a copy of the call n that calls f.
-func (n *Node) Calling(f *Func) *Node {
-	if f.fault != nil {
-		return Fail("%v", f.fault)
+// Using returns n with each call that has the name of one of the functions, and no function yet, calling it.
+func (n *Node) Using(functions map[string]*Func) *Node {
+	if n == nil || len(n.Args) == 0 {
+		return n
 	}
-	c := n.WithArgs(n.Args)
-	if c.Kind == Call {
-		c.Func = f
+	args := make([]*Node, len(n.Args))
+	for i, arg := range n.Args {
+		args[i] = arg.Using(functions)
+	}
+	c := n.WithArgs(args)
+	if c.Kind == Call && c.Func == nil {
+		c.Func = functions[c.Text]
 	}
 	return c
 }

@@ -179,14 +179,15 @@ func (b *binder) bind(at *syntax.Node) *Node {
 	if n.size > 4*syntax.MaxSize {
 		refuse(at, "the expression is too large: the size limit is %d terms", syntax.MaxSize)
 	}
-	if isUUID := s.givesUUID(n, operands); n.uuid != isUUID || n.kind == kindColumn && (n.field.Type != n.Type || n.numericText || foreign.IsMarked(n.field)) {
+	isUUID, isJSON := s.givesUUID(n, operands), s.givesJSON(n, operands)
+	if n.uuid != isUUID || n.json != isJSON || n.kind == kindColumn && (n.field.Type != n.Type || n.numericText || foreign.IsMarked(n.field)) {
 		n = s.retype(n, n.Type)
-		n.uuid = isUUID
+		n.uuid, n.json = isUUID, isJSON
 	}
 	switch {
 	case n.isConst():
-		folded := *n.folded(at.Kind != syntax.Cast && all(operands, (*Node).isWeak))
-		folded.at, folded.uuid = at, n.uuid
+		folded := *n.folded(at.Kind != syntax.Cast && !n.json && all(operands, (*Node).isWeak))
+		folded.at, folded.uuid, folded.json = at, n.uuid, n.json
 		return &folded
 	case n.operands != nil:
 		return n
@@ -246,7 +247,7 @@ func dotted(at *syntax.Node) (name, root string) {
 func ColumnOf(field arrow.Field) *Node { return columnOf(nil, field) }
 
 func columnOf(parent []string, field arrow.Field) *Node {
-	n := &Node{kind: kindColumn, Type: cell.Plain(field.Type), uuid: cell.IsUUID(field), size: 1, uses: usesRow}
+	n := &Node{kind: kindColumn, Type: cell.Plain(field.Type), uuid: cell.IsUUID(field), json: cell.IsJSON(field), size: 1, uses: usesRow}
 	n.family, n.sole, n.hollow = vector.FamilyOf(n.Type), n, n.Type.ID() == arrow.NULL
 	n.mixedZones = column.MixedZones(field)
 	if n.family == vector.Other {

@@ -27,10 +27,16 @@ func (s site) cast(args []*Node) *Node {
 	if arg.isConst() && arg.interval != nil && arg.family == vector.Duration {
 		arg = constantOf(arg.Type, arg.value)
 	}
-	if arg.isNested() {
+	from := arg
+	switch {
+	case s.at.JSON:
+		from = s.castToJSON(arg)
+	case s.at.UUID && arg.isDocument():
+		from = s.unwrap(arg, to)
+	case arg.isNested() || arg.isDocument() && to.ID() == arrow.LIST:
 		return s.retype(s.convertPart(arg, to, s.at.Text == "try_cast"), to)
 	}
-	n := s.convert(arg, to)
+	n := s.convert(from, to)
 	if n.wholeDays {
 		return s.retype(n, to) // a plain duration
 	}
@@ -71,6 +77,10 @@ func (s site) convert(n *Node, to arrow.DataType) *Node {
 		return nullAs(n, to)
 	case n.isNested():
 		return s.convertPart(n, to, false)
+	case n.isDocument() && target.Is(vector.Flat&^vector.Bytes):
+		return s.convert(s.unwrap(n, to), to)
+	case cell.IsVariant(n.Type) && target == vector.Text:
+		return s.convert(s.spellVariant(n, nil), to)
 	case from == vector.Text && target == vector.Text:
 		return s.retype(n, to)
 	case from.Is(vector.Bytes) && target.Is(vector.Bytes):

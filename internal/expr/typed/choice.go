@@ -132,6 +132,7 @@ func (s site) cases(args []*Node) *Node {
 	for i := 1; i < len(args); i += 2 {
 		results = append(results, args[i])
 	}
+	isJSON := areJSON(results)
 	for i, result := range s.unify(results) {
 		args[2*i+1] = result
 	}
@@ -147,7 +148,7 @@ func (s site) cases(args []*Node) *Node {
 		}
 		sp.null = true
 		return sp
-	}})
+	}}).markedJSON(isJSON)
 }
 
 func evalCases(f *frame, n *Node, need []uint64) (*vector.Vector, faults) {
@@ -166,6 +167,7 @@ func evalCases(f *frame, n *Node, need []uint64) (*vector.Vector, faults) {
 }
 
 func (s site) coalesce(args []*Node) *Node {
+	isJSON := areJSON(args)
 	args = s.unify(args)
 	return s.step(Node{Type: args[0].Type, args: args, lenient: evalCoalesce, bounds: func(args []span) (sp span) {
 		for _, arg := range args {
@@ -176,7 +178,7 @@ func (s site) coalesce(args []*Node) *Node {
 			}
 		}
 		return sp
-	}})
+	}}).markedJSON(isJSON)
 }
 
 func evalCoalesce(f *frame, n *Node, need []uint64) (*vector.Vector, faults) {

@@ -136,6 +136,7 @@ func (s site) comparable(a, b *Node) (_, _ *Node) {
 		return a, b
 	}
 	s.mixed = mixedAmong(a, b)
+	a, b = s.besideJSON(a, b), s.besideJSON(b, a)
 	b = reread(b.placeOr(s.at), b, a.Type)
 	switch {
 	case a.reference != nil && a.numericText && b.family.Is(vector.Number):

@@ -245,6 +245,8 @@ func (n *Node) spell() *syntax.Node {
 		return syntax.NewCastAs("cast", syntax.New(syntax.Null, "NULL"), n.Field())
 	case n.wholeDays:
 		return syntax.NewTyped("INTERVAL", daysOf(n).String())
+	case n.json:
+		return syntax.NewCastAs("cast", syntax.New(syntax.String, n.value.Text), n.Field())
 	case n.uuid:
 		return syntax.NewCastAs("cast", syntax.New(syntax.String, string(cell.AppendUUID(nil, []byte(n.value.Text)))), n.Field())
 	case n.family == vector.Bool, n.Type.ID() == arrow.STRING,

@@ -185,7 +185,8 @@ type call struct {
 	args   []*vector.Vector
 	out    *vector.Vector
 	faults faults
-	reason error // of the last fault
+	reason error         // of the last fault
+	causes map[int]error // of the rows that were rejected
 }
 
 func runStep(s *vector.Scratch, n *Node, args []*vector.Vector, rows int, need []uint64) *call {

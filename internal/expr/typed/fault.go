@@ -63,7 +63,19 @@ func (c *call) fail(row int, reason error) {
 	vector.Set(c.faults[len(c.faults)-1].rows, row)
 }
 
+// reject fails a row as invalid, for a cause that says more than its values would.
+func (c *call) reject(row int, cause error) {
+	if c.causes == nil {
+		c.causes = map[int]error{}
+	}
+	c.causes[row] = cause
+	c.fail(row, ErrInvalid)
+}
+
 func (c *call) explain(row int, reason error) error {
+	if cause, ok := c.causes[row]; ok {
+		return fmt.Errorf("%w: %s: %w", reason, abridged(c.node.at), cause)
+	}
 	var values []string
 	for i, arg := range c.node.args {
 		if arg.isConst() && len(values) > 0 {

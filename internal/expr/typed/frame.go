@@ -40,7 +40,7 @@ func (f *frame) close() {
 		arr.Release()
 	}
 	f.Err, f.batch, f.made, f.seed = nil, nil, nil, 0
-	f.Allocator, f.scope = nil, nil
+	f.Allocator, f.scope, f.entries = nil, nil, nil // a panic in the caller's function leaves entries set
 	frames.Put(f)
 }
 

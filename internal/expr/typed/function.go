@@ -41,7 +41,7 @@ var (
 func allFunctions() map[string]function {
 	loadFunctions.Do(func() {
 		functions = map[string]function{}
-		for _, table := range []map[string]function{comparisons(), choices(), arithmetic(), numberFunctions(), textFunctions(), patternFunctions(), timeFunctions(), hashFunctions()} {
+		for _, table := range []map[string]function{comparisons(), choices(), arithmetic(), numberFunctions(), textFunctions(), patternFunctions(), timeFunctions(), hashFunctions(), jsonFunctions()} {
 			for names, fn := range table {
 				for name := range strings.SplitSeq(names, ", ") {
 					functions[name] = fn
@@ -60,7 +60,7 @@ func Names() []string { return slices.Sorted(maps.Keys(allFunctions())) }
 func IsUnknownCall(at *syntax.Node) bool {
 	_, known := allFunctions()[at.Text]
 	_, isJunction := junctionOf(at)
-	return at.Kind == syntax.Call && !known && !isJunction && !at.Is("not") && !at.IsAggregate() && !at.Is(syntax.Lambda) && !IsUnnest(at)
+	return at.Kind == syntax.Call && at.Func == nil && !known && !isJunction && !at.Is("not") && !at.IsAggregate() && !at.Is(syntax.Lambda) && !IsUnnest(at)
 }
 
 func (s site) function() function {
@@ -68,6 +68,8 @@ func (s site) function() function {
 	switch {
 	case s.at.Kind == syntax.Cast:
 		return function{params: takes(anything), bind: site.cast}
+	case s.at.Func != nil && !s.at.Distinct:
+		return userFunction(s.at.Func.Definition())
 	case s.at.IsAggregate():
 		refuse(s.at, "%s is an aggregate, and %w", s.at.Text, ErrMisplacedAggregate)
 	case syntax.IsWindowFunction(s.at.Text):
@@ -78,7 +80,7 @@ func (s site) function() function {
 		refuse(s.at, ".* can only stand alone in a list of columns")
 	case s.at.Is(syntax.Lambda):
 		refuse(s.at, "a lambda can only be the second argument of list_transform or list_filter")
-	case !known:
+	case !known && s.at.Func == nil:
 		refuse(s.at, "unknown function %q%s", s.at.Text, suggest(s.at.Text, slices.Concat(Names(), syntax.Aggregates, syntax.RankingFunctions, syntax.ValueFunctions)))
 	case s.at.Distinct:
 		refuse(s.at, "DISTINCT only applies to an aggregate")

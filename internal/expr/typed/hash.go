@@ -30,7 +30,7 @@ func hashFunctions() map[string]function {
 			sum := sha256.Sum256(vector.AsBytes(r.text(0)))
 			return hex.AppendEncode(dst, sum[:])
 		}),
-		"hash":   {params: takes(vector.Flat | vector.Null), variadic: true, bind: site.hash},
+		"hash":   {params: takes(anything), variadic: true, bind: site.hash},
 		"random": {bind: site.random},
 	}
 }
@@ -53,28 +53,31 @@ func (s site) random([]*Node) *Node {
 // hash is XXH64 of its arguments, each spelled by its value alone, since a filter may narrow a
 // column's type. Users store the results, so the spelling must never change: docs/expressions.md has it.
 func (s site) hash(args []*Node) *Node {
-	return s.step(Node{Type: uintType, args: args, lenient: func(f *frame, n *Node, need []uint64) (*vector.Vector, faults) {
-		values, failed := f.evalAll(n.args, need)
-		spellers := make([]cell.Appender, len(values))
-		for i, v := range values {
-			spellers[i] = hashSpeller(n.args[i], v)
+	for i, arg := range args {
+		if arg.family == vector.Other {
+			args[i] = s.toJSON(arg)
 		}
-		out := &vector.Vector{Len: f.rows, Valid: f.without(need, failed), Ints: vector.Alloc[int64](&f.Scratch, f.rows)}
+	}
+	return s.tolerant(Node{Type: uintType, args: args}, func(c *call) {
+		spellers := make([]cell.Appender, len(c.args))
+		for i, v := range c.args {
+			spellers[i] = hashSpeller(args[i], v)
+		}
+		c.out.Ints = vector.Alloc[int64](c.Scratch, c.out.Len)
 		var text []byte
-		for row := range vector.Rows(out.Valid) {
+		for row := range vector.Rows(c.out.Valid) {
 			text = text[:0]
 			for i, spell := range spellers {
 				size := ^uint32(0)
-				if start := len(text); vector.Has(values[i].Valid, row) {
+				if start := len(text); vector.Has(c.args[i].Valid, row) {
 					text = spell(text, row)
 					size = uint32(len(text) - start)
 				}
 				text = binary.LittleEndian.AppendUint32(text, size)
 			}
-			out.SetExact(&f.Scratch, row, vector.Int256{xxhash.Sum64(text)})
+			c.out.SetExact(c.Scratch, row, vector.Int256{xxhash.Sum64(text)})
 		}
-		return out, failed
-	}})
+	})
 }
 
 // hashSpeller spells a number in plain digits, and a time as its number of seconds.

@@ -31,6 +31,9 @@ func (n *Node) Field() arrow.Field {
 		return cell.UUIDField()
 	}
 	field := arrow.Field{Type: n.Type, Nullable: true}
+	if n.json {
+		field.Metadata = cell.JSONField().Metadata
+	}
 	if n.mixedZones != "" {
 		return column.WithDriftMarks(field, map[string]string{"": n.mixedZones})
 	}
@@ -85,7 +88,7 @@ func (n *Node) With(constants map[string]any) *Node {
 			}
 			if n.kind == kindColumn {
 				fixed := n.fixedAt(value)
-				fixed.uuid = n.uuid
+				fixed.uuid, fixed.json = n.uuid, n.json
 				return fixed
 			}
 		}
@@ -106,7 +109,7 @@ func (n *Node) With(constants map[string]any) *Node {
 				c := *n
 				c.args, c.operands = args, replaceAll(n.operands)
 				done[n] = finish(&c)
-				done[n].uuid, done[n].wholeDays = n.uuid, n.wholeDays
+				done[n].uuid, done[n].json, done[n].wholeDays = n.uuid, n.json, n.wholeDays
 			}
 		}
 		return done[n]

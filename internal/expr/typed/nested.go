@@ -56,7 +56,7 @@ func listOf(n *Node) arrow.DataType { return arrow.ListOfField(fieldFor("item", 
 // takeMarks gives a step that is not yet shared what only a field can say of its values.
 func (n *Node) takeMarks(from *Node) *Node {
 	if n.kind == kindStep || n.kind == kindConst {
-		n.uuid = from.uuid
+		n.uuid, n.json = from.uuid, from.json
 	}
 	return n
 }
@@ -86,12 +86,8 @@ func onList(bind func(s site, args []*Node) *Node, optional int, others ...vecto
 // tolerant finishes a step whose run also sees the rows where an argument is null.
 func (s site) tolerant(n Node, run func(c *call)) *Node {
 	n.lenient = func(f *frame, n *Node, need []uint64) (*vector.Vector, faults) {
-		c := &call{Scratch: &f.Scratch, node: n}
-		var failed faults
-		for _, arg := range n.args {
-			v, more := f.eval(arg, need)
-			c.args, failed = append(c.args, v), append(failed, more...)
-		}
+		args, failed := f.evalAll(n.args, need)
+		c := &call{Scratch: &f.Scratch, node: n, args: args}
 		c.out = &vector.Vector{Len: f.rows, Valid: f.without(need, failed)}
 		run(c)
 		return c.out, append(failed, c.faults...)

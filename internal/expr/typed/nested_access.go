@@ -11,6 +11,7 @@ import (
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/expr/syntax"
 	"github.com/dsscan/dsscan/internal/expr/vector"
+	"github.com/dsscan/dsscan/internal/jsondoc"
 	"github.com/dsscan/dsscan/internal/kernel"
 )
 
@@ -59,6 +60,10 @@ func (s site) index(args []*Node) *Node {
 	switch of, key := args[0], args[1]; {
 	case of.family == vector.Null:
 		return s.untypedNull(args...)
+	case of.json && key.family.Is(vector.Int), of.isDocument() && key.family == vector.Text:
+		return atPath(asJSON, 0).bind(s, args)
+	case of.isDocument():
+		refuse(s.at.Args[1], "this index must be a key; for an array's item, counted from 0, write -> 0")
 	case of.isMap():
 		return s.lookUp(of, key)
 	case of.isStruct():
@@ -163,6 +168,8 @@ func (s site) fieldOf(parent *Node, name string) *Node {
 	switch {
 	case parent.family == vector.Null:
 		return s.untypedNull(parent)
+	case parent.json, cell.IsVariant(parent.Type) && len(record.FieldIndices(name)) == 0:
+		return s.follow(parent, asJSON, jsondoc.Key(name))
 	case parent.isMap():
 		s.mixed = mixedAmong(parent)
 		return s.withMixedZones(s.lookUp(parent, literal(syntax.New(syntax.String, name))))

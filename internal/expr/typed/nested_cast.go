@@ -17,6 +17,10 @@ func (s site) convertPart(n *Node, to arrow.DataType, forgive bool) *Node {
 	switch target := (&Node{Type: to, family: vector.FamilyOf(to)}); {
 	case arrow.TypeEqual(n.Type, to):
 		return n
+	case n.isDocument() && to.ID() == arrow.LIST && forgive:
+		return s.convertPart(forgiving(s.unwrap(n, to), n), to, true)
+	case n.isDocument() && to.ID() == arrow.LIST:
+		return s.convertPart(s.unwrap(n, to), to, false)
 	case !n.isNested() && forgive:
 		return forgiving(s.convert(n, to), n)
 	case !n.isNested():

@@ -40,6 +40,7 @@ type Node struct {
 	Type       arrow.DataType // never a dictionary or another encoding
 	family     vector.Family
 	uuid       bool   // its 16 bytes are spelled as a UUID
+	json       bool   // its text is JSON
 	mixedZones string // of a timestamp, the sources that differ in its zone
 	wholeDays  bool   // of a duration: it counts days, which move a wall clock
 	kind       kind
@@ -206,7 +207,7 @@ func (n *Node) ColumnSyntax() *syntax.Node {
 	switch {
 	case n.isConst():
 		value := constantOf(n.Type, n.value)
-		value.null, value.uuid = n.null, n.uuid
+		value.null, value.uuid, value.json = n.null, n.uuid, n.json
 		return value.spell()
 	case n.wholeDays, n.loose:
 		return syntax.NewCast("cast", n.Syntax(), n.Type)

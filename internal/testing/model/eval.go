@@ -140,6 +140,8 @@ func (e *Expr) apply(args []any) (any, error) {
 			return args[0], nil
 		}
 		return args[1], nil
+	case "hash":
+		return e.scalar(args)
 	case "nullif":
 		if test("=", 1) == true {
 			return nil, nil

@@ -23,6 +23,8 @@ type Expr struct {
 	path  []string // of a column
 	value any      // of a literal
 	text  string   // of a literal, or of a cast's type
+
+	jsonPath JSONPath // of a function that takes one
 }
 
 func call(t arrow.DataType, op string, args ...*Expr) *Expr {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/big"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -18,6 +19,8 @@ func (e *Expr) strict(args []any) (any, error) {
 	switch {
 	case e.op == "NOT":
 		return not(args[0]), nil
+	case slices.Contains(scalarNames, e.op):
+		return e.scalar(args)
 	case e.op == "isnan":
 		return isNaN(args[0]), nil
 	case e.op == "date_trunc":

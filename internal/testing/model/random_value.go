@@ -14,6 +14,8 @@ func (g *exprGenerator) value(depth int) *Expr {
 	switch t := e.Type; {
 	case g.oneIn(5):
 		return g.choice(e, depth)
+	case (isText(t) || isInteger(t) || t.ID() == arrow.TIMESTAMP) && g.oneIn(5):
+		return g.ofAny(e)
 	case arrow.IsInteger(t.ID()):
 		return g.ofInteger(e)
 	case t.ID() == arrow.FLOAT64:

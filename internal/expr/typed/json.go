@@ -1,0 +1,258 @@
+package typed
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/dsscan/dsscan/internal/cell"
+	"github.com/dsscan/dsscan/internal/expr/syntax"
+	"github.com/dsscan/dsscan/internal/expr/vector"
+	"github.com/dsscan/dsscan/internal/jsondoc"
+)
+
+func jsonFunctions() map[string]function {
+	return map[string]function{
+		"->, json_extract, json_extract_path":              atPath(asJSON, 0),
+		"->>, json_extract_string, json_extract_path_text": atPath(asText, 0),
+
+		"json_exists":       atPath(asPresence, 0),
+		"json_type":         atPath(asTypeName, 1),
+		"json_array_length": atPath(asLength, 1),
+		"json_keys":         atPath(asKeys, 1),
+
+		"json": {params: takes(anything), bind: func(s site, args []*Node) *Node { return s.follow(args[0], asJSON, jsondoc.Path{}) }},
+		"json_valid": {params: takes(anything), bind: func(s site, args []*Node) *Node {
+			return s.step(Node{Type: boolType, args: []*Node{s.document(args[0], nil)}, run: func(c *call) {
+				c.booleans(func(i int) bool { return jsondoc.Valid(c.args[0].Text(i)) })
+			}})
+		}},
+		"to_json": {params: takes(anything), bind: func(s site, args []*Node) *Node { return s.toJSON(args[0]) }},
+	}
+}
+
+// A reading is what a function makes of a JSON value.
+type reading struct {
+	result arrow.Field
+	// fill gives c's result. value is the text of a row's value, or empty if there is none.
+	fill func(c *call, value func(i int) string)
+}
+
+var (
+	asJSON = reading{cell.JSONField(), func(c *call, value func(int) string) {
+		c.spell(value, jsondoc.AppendCompact)
+	}}
+	asText = reading{arrow.Field{Type: textType}, func(c *call, value func(int) string) {
+		c.spell(func(i int) string { return strings.TrimPrefix(value(i), "null") }, jsondoc.AppendText)
+	}}
+	asTypeName = reading{arrow.Field{Type: textType}, func(c *call, value func(int) string) {
+		c.spell(value, func(dst []byte, value string) []byte { return append(dst, jsondoc.TypeOf(value)...) })
+	}}
+	asPresence = reading{arrow.Field{Type: boolType}, func(c *call, value func(int) string) {
+		c.booleans(func(i int) bool { return value(i) != "" })
+	}}
+	asLength = reading{arrow.Field{Type: intType}, func(c *call, value func(int) string) {
+		var finder jsondoc.Finder
+		c.integers(func(i int) int64 { return int64(len(finder.Items(c.present(i, value(i))))) })
+	}}
+	asKeys = reading{arrow.Field{Type: arrow.ListOf(textType)}, func(c *call, value func(int) string) {
+		var finder jsondoc.Finder
+		c.readLists(reading{arrow.Field{Type: textType}, func(c *call, key func(int) string) { c.spell(key, jsondoc.AppendText) }},
+			func(i int) []string { return finder.Keys(c.present(i, value(i))) })
+	}}
+)
+
+// present makes a row null if it has no value.
+func (c *call) present(row int, value string) string {
+	if value == "" {
+		vector.Clear(c.out.Valid, row)
+	}
+	return value
+}
+
+func (c *call) spell(value func(int) string, appendTo func(dst []byte, value string) []byte) {
+	c.text(func(dst []byte, i int) []byte {
+		if value := c.present(i, value(i)); value != "" {
+			return appendTo(dst, value)
+		}
+		return dst
+	})
+}
+
+// readLists gives each row the list of what a reading makes of its values.
+func (c *call) readLists(as reading, values func(i int) []string) {
+	var all []string
+	offsets := vector.Alloc[int32](c.Scratch, c.out.Len+1)
+	offsets[0] = 0
+	for i := range c.out.Len {
+		if vector.Has(c.out.Valid, i) {
+			all = append(all, values(i)...)
+		}
+		if len(all) > vector.MaxItems {
+			c.give(nil, vector.ErrTooManyItems)
+			return
+		}
+		offsets[i+1] = int32(len(all))
+	}
+	items := &call{Scratch: c.Scratch, node: &Node{Type: as.result.Type}, out: &vector.Vector{Len: len(all), Valid: c.Filled(len(all), true)}}
+	as.fill(items, func(i int) string { return all[i] })
+	c.giveLists(offsets, c.Array(items.out, as.result.Type))
+}
+
+// atPath makes a function of a document and a path, or a list of paths.
+func atPath(as reading, optional int) function {
+	return function{params: takes(anything, vector.Text|vector.Int|vector.Other), optional: optional, bind: func(s site, args []*Node) *Node {
+		switch {
+		case len(args) == 1:
+			return s.follow(args[0], as, jsondoc.Path{})
+		case args[1].family == vector.Other:
+			return s.followEach(args[0], as, s.at.Args[1])
+		case args[1].isConst() && !args[1].null:
+			return s.follow(args[0], as, pathOf(s.at.Args[1], args[1]))
+		}
+		return s.followComputed(args[0], as, args[1])
+	}}
+}
+
+// pathOf parses a constant, and points at the place of a fault within a literal.
+func pathOf(at *syntax.Node, n *Node) jsondoc.Path {
+	if n.family.Is(vector.Int) {
+		return jsondoc.Index(n.value.Exact.Clamp())
+	}
+	path, err := jsondoc.ParsePath(n.value.Text)
+	if fault, ok := errors.AsType[*jsondoc.PathError](err); ok {
+		if at.Kind == syntax.String {
+			place := &syntax.Node{Kind: syntax.String, Source: at.Source, Pos: at.Pos}
+			if at.Source == "" {
+				place.Source = at.String()
+			}
+			place.Pos += 1 + fault.Pos + strings.Count(at.Text[:fault.Pos], "'")
+			at = place
+		}
+		refuse(at, "%v", err)
+	}
+	return path
+}
+
+// follow reads the value at a path, or with a wildcard the list of them.
+func (s site) follow(doc *Node, as reading, path jsondoc.Path) *Node {
+	args := []*Node{s.document(doc, path.LeadingKeys())}
+	if path.IsMany() {
+		return s.step(Node{Type: as.list(), args: args, fails: true, run: func(c *call) {
+			var finder jsondoc.Finder
+			c.readLists(as, func(i int) []string { return c.find(&finder, i, path) })
+		}})
+	}
+	return s.reads(as, args, func(c *call, finder *jsondoc.Finder, i int) string { return first(c.find(finder, i, path)) })
+}
+
+func (s site) reads(as reading, args []*Node, value func(c *call, finder *jsondoc.Finder, i int) string) *Node {
+	return s.step(Node{Type: as.result.Type, args: args, fails: true, run: func(c *call) {
+		var finder jsondoc.Finder
+		as.fill(c, func(i int) string { return value(c, &finder, i) })
+	}}).markedJSON(cell.IsJSON(as.result))
+}
+
+func (as reading) list() arrow.DataType {
+	as.result.Name, as.result.Nullable = "item", true
+	return arrow.ListOfField(as.result)
+}
+
+// followEach reads a value for each path in a list literal.
+func (s site) followEach(doc *Node, as reading, list *syntax.Node) *Node {
+	if !list.Is(syntax.ListValue) {
+		refuse(list, "a path is text, an index, or a list of those in brackets")
+	}
+	paths := make([]jsondoc.Path, len(list.Args))
+	for i, at := range list.Args {
+		n := s.bind(at)
+		if !n.isConst() || n.null || !n.family.Is(vector.Text|vector.Int) {
+			refuse(at, "a path in a list must be constant text, or an index")
+		}
+		paths[i] = pathOf(at, n)
+		if paths[i].IsMany() {
+			refuse(at, "a path in a list cannot have a wildcard")
+		}
+	}
+	return s.step(Node{Type: as.list(), args: []*Node{s.document(doc, nil)}, fails: true, run: func(c *call) {
+		var finder jsondoc.Finder
+		values := make([]string, len(paths))
+		c.readLists(as, func(row int) []string {
+			for i, path := range paths {
+				values[i] = first(c.find(&finder, row, path))
+			}
+			return values
+		})
+	}})
+}
+
+var errComputedWildcard = errors.New("only a constant path can have a wildcard")
+
+// followComputed takes a path from each row.
+func (s site) followComputed(doc *Node, as reading, path *Node) *Node {
+	return s.reads(as, []*Node{s.document(doc, nil), path}, func(c *call, finder *jsondoc.Finder, i int) string {
+		if path.family.Is(vector.Int) {
+			return first(c.find(finder, i, jsondoc.Index(c.args[1].Int(i))))
+		}
+		parsed, err := jsondoc.ParsePath(c.args[1].Text(i))
+		if err == nil && parsed.IsMany() {
+			err = errComputedWildcard
+		}
+		if err != nil {
+			c.reject(i, err)
+			return ""
+		}
+		return first(c.find(finder, i, parsed))
+	})
+}
+
+// find follows a path in a row of the first argument, and fails the row if that is not JSON.
+func (c *call) find(finder *jsondoc.Finder, row int, path jsondoc.Path) []string {
+	values, err := finder.Find(c.args[0].Text(row), path)
+	if err != nil {
+		c.reject(row, err)
+		return nil
+	}
+	return values
+}
+
+func first(values []string) string {
+	if len(values) == 0 {
+		return ""
+	}
+	return values[0]
+}
+
+// document returns a function's first argument as JSON text. Of a VARIANT it spells only what lies below the keys.
+func (s site) document(n *Node, keys []string) *Node {
+	switch {
+	case n.family == vector.Text:
+		return n
+	case n.family == vector.Null:
+		return nullAs(n, textType)
+	case n.family != vector.Other:
+		refuse(s.at.Args[0], "%s needs JSON text or a VARIANT, but %s", s.at.Text, describe(n))
+	case !cell.IsVariant(n.Type):
+		return s.toJSON(n)
+	}
+	return s.spellVariant(n, keys)
+}
+
+// toJSON spells a value as JSON output does.
+func (s site) toJSON(n *Node) *Node {
+	refuseMonths(s.at, n)
+	from := n.Field()
+	switch {
+	case n.json:
+		return s.follow(n, asJSON, jsondoc.Path{})
+	case cell.IsVariant(n.Type):
+		return s.spellVariant(n, nil).markedJSON(true)
+	}
+	if err := cell.CheckZones(from); err != nil {
+		refuse(s.at, "%v", err)
+	}
+	return s.step(Node{Type: textType, args: []*Node{n}, run: func(c *call) {
+		c.text(cell.FieldJSONFormatter(from, c.Array(c.args[0], from.Type)))
+	}}).markedJSON(true)
+}
