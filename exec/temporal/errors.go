@@ -34,7 +34,7 @@ var (
 	ErrVersion = errors.New("run one release of dsscan on every machine")
 	// ErrNotAllowed says that a path is under none of [WorkerOptions.Allow].
 	ErrNotAllowed = allow.ErrOutside
-	// ErrUnreachable says that a plan uses a file system or a format that the workers lack.
+	// ErrUnreachable says that a plan uses a file system, a format or a function that the workers lack.
 	ErrUnreachable = ship.ErrUnreachable
 )
 

@@ -47,6 +47,9 @@ func (w *taskWorker) load(ctx context.Context, t ticket) (*loadedJob, error) {
 		return nil, err
 	}
 	j.job = physical.Job{Version: m.JobVersion, Stages: m.Stages}
+	if j.job.Functions, err = w.functionsFor(m.Functions); err != nil {
+		return nil, err
+	}
 	if j.job.Datasets, err = m.Cargo.Unpack(j.dir, w.Formats, format.OpenOptions{Threads: w.Threads, TempDir: w.TempDir}); err != nil {
 		return nil, err
 	}

@@ -93,6 +93,7 @@ type (
 	manifest struct {
 		JobVersion int
 		Stages     []physical.Stage
+		Functions  []string // the signatures of the caller's own
 		Cargo      *ship.Cargo
 		Schema     ship.Schema // of the result
 		BatchRows  int

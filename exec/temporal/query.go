@@ -109,6 +109,9 @@ func (q *query) run(ctx context.Context, write *writeOrder, finish func() error)
 		JobVersion: q.job.Version, Stages: q.job.Stages, Schema: ship.Schema{Arrow: q.schema},
 		BatchRows: q.local.BatchRows, NoPushdown: q.local.NoPushdown, Write: write,
 	}
+	if m.Functions, err = physical.Signatures(q.job.Functions); err != nil {
+		return err
+	}
 	if m.Cargo, err = ship.Pack(ctx, q.job.Datasets, q.dir, q.formats); err != nil {
 		return err
 	}

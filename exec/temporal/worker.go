@@ -16,7 +16,9 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/dsscan/dsscan/exec"
+	"github.com/dsscan/dsscan/exec/internal/physical"
 	"github.com/dsscan/dsscan/exec/temporal/internal/allow"
+	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/internal/mem"
 )
@@ -32,6 +34,8 @@ type WorkerOptions struct {
 	FS afero.Fs
 	// Formats are the custom formats that it reads. They are matched by name.
 	Formats []format.Format
+	// Functions are the caller's own that plans may call. They are matched by name and types.
+	Functions []*expr.Function
 	// Threads is how many tasks it runs at once; 0 means one per core.
 	Threads int
 	// MemoryLimit is shared evenly among those tasks; 0 means [exec.DefaultMemoryLimit].
@@ -54,10 +58,11 @@ func Work(ctx context.Context, opts *WorkerOptions) error {
 
 type taskWorker struct {
 	WorkerOptions
-	name  string
-	roots *allow.Roots
-	alloc memory.Allocator
-	grace time.Duration
+	name       string
+	roots      *allow.Roots
+	alloc      memory.Allocator
+	grace      time.Duration
+	signatures []string // of Functions
 
 	mu   sync.Mutex
 	jobs map[string]*loadedJob // by directory
@@ -74,6 +79,9 @@ func newWorker(opts *WorkerOptions) (w *taskWorker, err error) {
 	}
 	if w.Notify == nil {
 		w.Notify = func(format.Notice) {}
+	}
+	if w.signatures, err = physical.Signatures(w.Functions); err != nil {
+		return nil, err
 	}
 	w.FS = mark(w.FS)
 	w.roots, err = allow.New(w.Allow, w.FS)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dsscan/dsscan/exec/internal/plan"
 	"github.com/dsscan/dsscan/exec/internal/shuffle"
+	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/fragment"
 )
 
@@ -26,7 +27,9 @@ type Job struct {
 	// Datasets are what the scans read, each with its listing settled, whatever the filter.
 	// Whoever decodes a Job provides the same listings.
 	Datasets []fragment.Dataset `json:"-"`
-	Root     *Node              `json:"-"` // the plan before it was split
+	// Functions are the caller's own that its steps call. Whoever decodes a Job provides the same.
+	Functions []*expr.Function `json:"-"`
+	Root      *Node            `json:"-"` // the plan before it was split
 }
 
 // A Stage is tasks that can run at once, when those of its inputs have finished.
@@ -115,6 +118,7 @@ func (j *Job) Decode(task Task) (_ *Node, err error) {
 		if err := json.Unmarshal(n.Args, step.Interface()); err != nil {
 			return nil, err
 		}
+		j.attachFunctions(step)
 		n.Step, n.Inputs, stack = step.Elem().Interface().(Step), slices.Clone(stack[rest:]), stack[:rest]
 		if n.Fields == nil {
 			n.Schema = n.Inputs[0].Schema

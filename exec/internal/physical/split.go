@@ -10,6 +10,7 @@ import (
 // Split cuts a plan at its exchanges, and sizes the stages. The plan must have been optimised as staged.
 func Split(root *Node, sizing Sizing) (*Job, error) {
 	s := &splitter{Job: &Job{Version: Version, Root: root}, Sizing: sizing, consumers: map[*Node]int{}}
+	s.listFunctions(root)
 	s.final, s.Limit = root.finalLimit()
 	last := &Stage{Parts: 1, Consumer: -1, Enough: s.Limit.End()}
 	s.add(last, s.cut(last, root))
