@@ -30,7 +30,7 @@ const (
 func (v Inspection) Draw(name string, r *inspect.Report) string {
 	sections := [][]string{v.summary(name, r), v.schema(r), v.partitions(r)}
 	sections = append(sections, v.columns(r)...)
-	sections = append(sections, v.drift(r), v.advice(r), v.problems(r))
+	sections = append(sections, v.metadata(r), v.drift(r), v.advice(r), v.problems(r))
 	var text []string
 	for _, lines := range sections {
 		if len(lines) > 0 {
@@ -248,6 +248,34 @@ func aidsOf(c inspect.Column) string {
 	add("page index", c.PageIndexes)
 	add("bloom filter", c.BloomFilters)
 	return cmp.Or(strings.Join(aids, ", "), "nothing")
+}
+
+// metadata gives a line to each key, with its first value, or with --all to each value.
+func (v Inspection) metadata(r *inspect.Report) []string {
+	s := sheet{headings: []string{"metadata", "files", "value"}, right: []int{1}, loose: []int{0, 2}}
+	hidden := false
+	for i, m := range r.Metadata {
+		value := "(other values)"
+		if m.Value != nil {
+			value = clip(*m.Value, widestProse)
+		}
+		if m.Base64 {
+			value = "(in base64) " + value
+		}
+		repeats := i > 0 && r.Metadata[i-1].Key == m.Key
+		if !v.All && (repeats || len(s.rows) == mostRemarks) {
+			hidden = true
+		} else {
+			s.add(clip(m.Key, widestProse), Number(m.Files), value)
+		}
+	}
+	switch {
+	case len(s.rows) == 0:
+		return nil
+	case hidden:
+		return append(s.lines(v.Style, v.Width), v.Style.Dim("not all keys and values are shown (see --all)"))
+	}
+	return s.lines(v.Style, v.Width)
 }
 
 func (v Inspection) drift(r *inspect.Report) []string {
