@@ -5,15 +5,13 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // namesInPlaceOf returns n names that sort where a file's does, since a write never reuses a live name.
 // The next generation of part-3.parquet is part-3.r1.parquet, or part-3.r1-1.parquet and so on if it is split.
 func namesInPlaceOf(name string, n int, taken func(name string) bool) []string {
-	marker, end := ".r", strings.LastIndex(name, ".parq")
-	if end < 0 { // a dot would give it another extension
-		marker, end = "-r", len(name)-len(filepath.Ext(name))
-	}
+	marker, end := placeOfGeneration(name)
 	stem, generation := name[:end], uint64(0)
 	if at := strings.LastIndex(stem, marker); at >= 0 {
 		if earlier, err := strconv.ParseUint(stem[at+len(marker):], 10, 32); err == nil {
@@ -33,4 +31,19 @@ func namesInPlaceOf(name string, n int, taken func(name string) bool) []string {
 		}
 	}
 	return names
+}
+
+// placeOfGeneration leaves a name's extensions as they are, since they tell a query that it is data.
+// In a name such as part-0.c000 or a.parquet.gzip, a further dot would count as one.
+func placeOfGeneration(name string) (marker string, at int) {
+	if stem, ok := strings.CutSuffix(name, ".parquet"); ok {
+		return ".r", len(stem)
+	}
+	for {
+		extension := filepath.Ext(name)
+		if len(extension) < 2 || !unicode.IsLetter(rune(extension[1])) {
+			return "-r", len(name)
+		}
+		name = strings.TrimSuffix(name, extension)
+	}
 }
