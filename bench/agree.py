@@ -9,6 +9,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 from decimal import Decimal
 from itertools import islice
 from pathlib import Path
@@ -28,6 +29,8 @@ class Case:
 
 def same(ours: object, theirs: object) -> bool:
     """Whether two values are equal, but for their types and for the rounding of floats."""
+    if isinstance(ours, timedelta) and isinstance(theirs, pa.MonthDayNano) and not theirs.months:
+        return ours == timedelta(days=theirs.days, microseconds=theirs.nanoseconds // 1000)
     if isinstance(ours, dict) and isinstance(theirs, dict):
         return same(list(ours.items()), list(theirs.items()))
     if isinstance(ours, list | tuple) and isinstance(theirs, list | tuple):

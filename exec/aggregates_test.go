@@ -138,9 +138,20 @@ func TestFilterGuardsItsAggregate(t *testing.T) {
 		if want := "[12, 4, [5, 2], 2]"; err != nil || got != want {
 			t.Errorf("got %s and %v, want %s", got, err, want)
 		}
+		got, err = firstRow(t, p.Agg(expr.MustParse("first([{'n': s::INT}]) FILTER (WHERE k = 2) AS nested")))
+		if want := "[[[2]]]"; err != nil || got != want {
+			t.Errorf("got %s and %v, want %s", got, err, want)
+		}
 		if _, err := firstRow(t, p.Agg(expr.MustParse("sum(n) FILTER (WHERE id > 2)"))); err == nil {
 			t.Error("a row that the filter keeps did not fail")
 		}
+	}
+}
+
+func TestRandomFilterDrawsOnceForEachRow(t *testing.T) {
+	got, err := firstRow(t, exec.From(datasetOf(thirds(300))).Agg(expr.MustParse("list(s::INT) FILTER (WHERE k > 0 AND random() < 0.5)")))
+	if err != nil || strings.Contains(got, "null") {
+		t.Errorf("got %s and %v", got, err)
 	}
 }
 

@@ -226,7 +226,11 @@ func (b *callBinder) guarded(e expr.Expr) expr.Expr {
 	if b.condition.IsZero() || !canFailWithin(b.input.Node, e) {
 		return e
 	}
-	return expr.Case(b.condition, e)
+	steady := without(tree.Conjuncts(b.condition), tree.IsVolatile) // a second draw of random would pick other rows
+	if len(steady) == 0 {
+		return e
+	}
+	return expr.Case(allOf(steady), e)
 }
 
 // canFailWithin reports whether e can fail, or one of its columns where a select up to n computes it.

@@ -138,10 +138,21 @@ func buildStruct(alloc memory.Allocator, t *arrow.StructType, cells *Cells) (chi
 	return children, nil
 }
 
+// countParts spares a huge list the copies that growing would leave behind.
+func countParts(lists *Cells) (n int) {
+	for i, start := range lists.Start {
+		for end := start + lists.Len[i]; start < end && !lists.isNull(i); n++ {
+			start += partHeader + max(binary.LittleEndian.Uint32(lists.Data[start:]), 1) - 1
+		}
+	}
+	return n
+}
+
 // splitLists returns the elements of lists, and the offsets of the lists.
 func splitLists[O int32 | int64](alloc memory.Allocator, cells *Cells, fixedLen int) (*Cells, *memory.Buffer) {
 	buffer, offsets := column.NewBuffer[O](alloc, len(cells.Start)+1)
-	parts := &Cells{Data: cells.Data}
+	n := countParts(cells)
+	parts := &Cells{Data: cells.Data, Start: make([]uint32, 0, n), Len: make([]uint32, 0, n), Null: make([]bool, 0, n)}
 	offsets[0] = 0
 	for i, start := range cells.Start {
 		if cells.isNull(i) {
