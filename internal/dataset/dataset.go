@@ -62,6 +62,7 @@ type Dataset struct {
 	like    func(context.Context) (*arrow.Schema, error) // see WithTypesOf; it may be nil
 	web     webSources
 	stale   atomic.Bool
+	blank   atomic.Bool // a source was an empty prefix, which the view does not watch
 	view    *commit.View
 	tables  tablelog.Finder
 

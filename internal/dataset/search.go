@@ -66,6 +66,9 @@ func (dr *draft) firstReadable(ctx context.Context) ([]part, error) {
 	if empty := dr.emptyTable(); empty != nil {
 		return empty, nil
 	}
+	if blank := dr.blankTable(); blank != nil {
+		return blank, nil
+	}
 	var paths []string
 	for _, src := range dr.sources[:min(3, len(dr.sources))] {
 		paths = append(paths, src.path)

@@ -65,6 +65,9 @@ func (d *Dataset) betweenWrites(ctx context.Context, list func() error) error {
 		}
 	}
 	d.web.fresh = false
+	if d.blank.Swap(false) {
+		d.forget()
+	}
 	if d.stale.Swap(false) {
 		d.view.Doubt()
 	}
@@ -84,6 +87,10 @@ func (d *Dataset) betweenWrites(ctx context.Context, list func() error) error {
 // entries lists a directory, but for what an unfinished write hides. The result must not be changed.
 func (d *Dataset) entries(ctx context.Context, path string) ([]store.Entry, error) {
 	entries, err := d.view.List(ctx, path)
+	if slices.ContainsFunc(d.sources, func(src *source) bool { return src.dir == path }) && d.isBlankPrefix(ctx, path, err) {
+		d.blank.Store(true)
+		return nil, nil
+	}
 	if errors.Is(err, fs.ErrNotExist) && !slices.ContainsFunc(d.sources, func(src *source) bool { return src.dir == path }) {
 		return nil, fmt.Errorf("%s: %w", path, fragment.ErrChanged)
 	} else if err != nil {

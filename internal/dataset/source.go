@@ -59,6 +59,8 @@ func (d *Dataset) newSource(ctx context.Context, path string) (*source, error) {
 	src := &source{path: paths.Clean(path)}
 	entry, err := d.fs.Stat(ctx, src.path)
 	switch {
+	case d.isBlankPrefix(ctx, src.path, err):
+		src.dir, err = src.path, nil
 	case err != nil && hasWildcard(src.path):
 		if src.dir, src.pattern, err = d.splitGlob(ctx, src.path); err == nil {
 			_, err = d.fs.Stat(ctx, src.dir)
