@@ -19,6 +19,14 @@ type Pushdown interface {
 	Scan(ctx context.Context, group int, req *ScanRequest, emit func(arrow.RecordBatch) error) (Counts, error)
 }
 
+// A LeafReader is a [Pushdown] that can leave out leaves of lists and maps too. In a request's Schema, the
+// structs within those may lack fields, and a map's values have the null type if they are not wanted.
+type LeafReader interface {
+	Pushdown
+	// ReadsLeaves only marks the ability.
+	ReadsLeaves()
+}
+
 // A ScanRequest is a Request for some of a row group's rows.
 type ScanRequest struct {
 	Request
@@ -33,7 +41,7 @@ type ScanRequest struct {
 	RowNumber string
 	// Dictionaries names columns that the caller would rather have as codes. In any batch, such a
 	// column may be an *array.Dictionary with int32 indices in place of its type in Schema.
-	// Batches that share a dictionary share its arrow.ArrayData.
+	// Batches that share a dictionary share its arrow.ArrayData. Of a nested column, it is the text within.
 	Dictionaries []string
 }
 

@@ -100,6 +100,27 @@ func weight(t arrow.DataType) int {
 	return Width(t)
 }
 
+// Holding returns the type of a struct, a list or a map like t, but with the types that the children have.
+func Holding(t arrow.DataType, children []arrow.ArrayData) arrow.DataType {
+	fields, same := t.(arrow.NestedType).Fields(), true
+	for i, child := range children {
+		same = same && SameType(fields[i].Type, child.DataType())
+		fields[i].Type = child.DataType()
+	}
+	switch {
+	case same:
+		return t
+	case t.ID() == arrow.STRUCT:
+		return arrow.StructOf(fields...)
+	case t.ID() == arrow.MAP:
+		entry := fields[0].Type.(*arrow.StructType)
+		key := entry.Field(0)
+		key.Nullable = false
+		return arrow.MapOfFields(key, entry.Field(1))
+	}
+	return withItem(t.(arrow.ListLikeType), fields[0])
+}
+
 // withItem returns a list in t's layout.
 func withItem(t arrow.ListLikeType, item arrow.Field) arrow.DataType {
 	switch t.ID() {

@@ -88,23 +88,21 @@ func (s *scan) soleColumn(condition *expr.Bound) *schema.Node {
 
 func (f *rowFilter) prepareRest() (err error) {
 	s := f.scan
-	var paths [][]string
 	for _, path := range f.rest.Columns() {
 		if s.file.schema.Find(path...) == nil {
 			return fmt.Errorf("the filter's column %q is not in the file", path)
 		}
-		paths = append(paths, path)
 	}
-	wanted := column.Prune(s.file.schema.Arrow, paths)
+	wanted := column.Prune(s.file.schema.Arrow, binding.Leaves(f.rest))
 	var texts []string // as codes, so that a condition on one is tested once for each entry
 	for _, field := range wanted.Fields() {
 		leaf := s.file.schema.Find(field.Name).Leaf
 		if leaf != nil {
 			f.restCursors = append(f.restCursors, s.group.Cursor(leaf))
-			id := field.Type.ID()
-			if arrow.IsBinaryLike(id) || arrow.IsLargeBinaryLike(id) {
-				texts = append(texts, field.Name)
-			}
+		}
+		id := field.Type.ID()
+		if leaf == nil || arrow.IsBinaryLike(id) || arrow.IsLargeBinaryLike(id) {
+			texts = append(texts, field.Name)
 		}
 	}
 	f.restColumns, err = s.newColumnSet(wanted, texts)

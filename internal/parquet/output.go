@@ -116,7 +116,8 @@ func (set *columnSet) schemaFor(arrays []arrow.Array) *arrow.Schema {
 	for _, schema := range [...]*arrow.Schema{set.schema, set.coded} {
 		fits := schema != nil
 		for i := 0; fits && i < len(arrays); i++ {
-			fits = schema.Field(i).Type.ID() == arrays[i].DataType().ID()
+			want, got := schema.Field(i).Type, arrays[i].DataType()
+			fits = want.ID() == got.ID() && (!arrow.IsNested(got.ID()) || column.SameType(want, got))
 		}
 		if fits {
 			return schema

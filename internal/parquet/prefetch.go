@@ -8,6 +8,7 @@ import (
 
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/expr/binding"
 	"github.com/dsscan/dsscan/internal/parquet/chunk"
 	"github.com/dsscan/dsscan/internal/parquet/meta"
@@ -117,11 +118,11 @@ func (p *prefetcher) announceOutput(ranges []candidateRange, survivors chunk.Sel
 	}
 }
 
-func (s *scan) filterLeaves(filter *expr.Bound) (leaves []*schema.Leaf) {
-	for _, path := range filter.Columns() {
-		leaves = appendLeaves(leaves, s.file.schema.Find(path...), nil)
+func (s *scan) filterLeaves(filter *expr.Bound) []*schema.Leaf {
+	if filter == nil {
+		return nil
 	}
-	return union(leaves)
+	return union(s.outputLeaves(column.Prune(s.file.schema.Arrow, binding.Leaves(filter))))
 }
 
 func (s *scan) outputLeaves(wanted *arrow.Schema) (leaves []*schema.Leaf) {
@@ -131,10 +132,10 @@ func (s *scan) outputLeaves(wanted *arrow.Schema) (leaves []*schema.Leaf) {
 	return leaves
 }
 
-// appendLeaves adds the leaves of a node, less the fields that a wanted struct lacks.
+// appendLeaves adds the leaves of a node, less those that the wanted type leaves out.
 func appendLeaves(leaves []*schema.Leaf, node *schema.Node, wanted arrow.DataType) []*schema.Leaf {
 	switch some, isStruct := wanted.(*arrow.StructType); {
-	case node == nil:
+	case node == nil, wanted != nil && wanted.ID() == arrow.NULL && node.Field.Type.ID() != arrow.NULL:
 	case node.Leaf != nil:
 		leaves = append(leaves, node.Leaf)
 	case isStruct:
@@ -142,8 +143,12 @@ func appendLeaves(leaves []*schema.Leaf, node *schema.Node, wanted arrow.DataTyp
 			leaves = appendLeaves(leaves, node.Child(field.Name), field.Type)
 		}
 	default:
+		var item arrow.DataType
+		if list, ok := wanted.(arrow.ListLikeType); ok {
+			item = list.Elem()
+		}
 		for _, child := range node.Children {
-			leaves = appendLeaves(leaves, child, nil)
+			leaves = appendLeaves(leaves, child, item)
 		}
 	}
 	return leaves

@@ -104,3 +104,6 @@ func (s *scan) counterOf(page chunk.Visit, pages *format.Pages) *int64 {
 	}
 	return &pages.ByFilter
 }
+
+// ReadsLeaves implements [format.LeafReader].
+func (*File) ReadsLeaves() {}

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/expr/binding"
@@ -19,6 +20,7 @@ type layout struct {
 	dataset, stored *arrow.Schema
 	sample          *fragment.Fragment // one that has this layout, for the names of its keys
 	pushdown        bool
+	readsLeaves     bool
 	spellings       column.Spellings // of the dataset's columns in the file
 	missing         map[string]any   // nil for each column that the file lacks
 	faithful        bool             // each of the other columns is a key, or is stored in the dataset's type
@@ -30,17 +32,19 @@ type layout struct {
 // layoutCache holds the latest few, since the files of a dataset are of few kinds.
 type layoutCache struct{ latest atomic.Pointer[[]*layout] }
 
-func (ex *execution) layoutOf(f *fragment.Fragment, stored *arrow.Schema, pushdown bool) *layout {
+func (ex *execution) layoutOf(f *fragment.Fragment, stored *arrow.Schema, file format.Pushdown) *layout {
+	_, readsLeaves := file.(format.LeafReader)
+	pushdown := file != nil
 	var latest []*layout
 	if p := ex.layouts.latest.Load(); p != nil {
 		latest = *p
 	}
 	for _, l := range latest {
-		if l.pushdown == pushdown && sameKeyNames(l.sample, f) && drift.SameColumns(l.stored, stored) {
+		if l.pushdown == pushdown && l.readsLeaves == readsLeaves && sameKeyNames(l.sample, f) && drift.SameColumns(l.stored, stored) {
 			return l
 		}
 	}
-	l := &layout{dataset: ex.listing.Schema, stored: stored, sample: f, pushdown: pushdown, faithful: f.RowColumn == ""}
+	l := &layout{dataset: ex.listing.Schema, stored: stored, sample: f, pushdown: pushdown, readsLeaves: readsLeaves, faithful: f.RowColumn == ""}
 	l.spellings = column.SpellingsIn(stored, l.dataset)
 	for _, field := range l.dataset.Fields() {
 		switch t := drift.TypeAt(stored, l.storedPath(expr.Path{field.Name})); {

@@ -13,6 +13,7 @@ import (
 type projection struct {
 	schema   *arrow.Schema
 	paths    [][]string // what it needs of the dataset
+	leaves   [][]string // the same, but also within lists and maps
 	inputs   []string   // the columns of those paths, in the order that apply takes them
 	outputs  []output
 	coded    map[string]bool // the inputs that may arrive as codes
@@ -43,6 +44,7 @@ func newProjection(columns []expr.Expr, dictionaries []string, dataset *arrow.Sc
 	index, coded := map[string]int{}, column.Among(schema, dictionaries)
 	for i, bound := range bounds {
 		paths, name := bound.Columns(), schema.Field(i).Name
+		p.leaves = append(p.leaves, binding.Leaves(bound)...)
 		for _, path := range paths {
 			p.paths = append(p.paths, path)
 			if _, ok := index[path[0]]; !ok {

@@ -106,7 +106,7 @@ func (ex *execution) open(ctx context.Context, i int) (p *openFile, err error) {
 	if !ex.NoPushdown {
 		p.pushdown, _ = p.file.(format.Pushdown)
 	}
-	p.layout = ex.layoutOf(p.Fragment, p.file.Schema(), p.pushdown != nil)
+	p.layout = ex.layoutOf(p.Fragment, p.file.Schema(), p.pushdown)
 	if ex.NoPushdown {
 		filter = ex.filter
 	} else if p.layout.missing != nil {

@@ -121,6 +121,10 @@ func (r *reader) take(stored arrow.RecordBatch) error {
 		return err
 	}
 	result, err := r.compute(batch)
+	if errors.Is(err, column.ErrTooLarge) && stored.NumRows() > 1 {
+		batch.Release()
+		return r.takeHalves(stored)
+	}
 	if err != nil {
 		err = r.blame(stored, batch, err)
 	}
@@ -138,16 +142,10 @@ func (r *reader) take(stored arrow.RecordBatch) error {
 	return err
 }
 
-// takeHalves is for a batch that overflows the schema's types, such as an earlier file's 8-bit codes.
+// takeHalves is for a batch that overflows the schema's types, such as an earlier file's 8-bit codes,
+// or whose computed lists are too many.
 func (r *reader) takeHalves(stored arrow.RecordBatch) error {
-	rows := stored.NumRows()
-	first, second := stored.NewSlice(0, rows/2), stored.NewSlice(rows/2, rows)
-	defer first.Release()
-	defer second.Release()
-	if err := r.take(first); err != nil {
-		return err
-	}
-	return r.take(second)
+	return column.InHalves(stored, func(half arrow.RecordBatch, _ int) error { return r.take(half) })
 }
 
 // compute filters and projects a batch of the target columns. It returns nil if no row is left.

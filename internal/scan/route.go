@@ -7,6 +7,7 @@ import (
 
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/expr/binding"
 )
 
 // A route says how to make the columns that a task needs, in the dataset's types, from a file.
@@ -40,7 +41,7 @@ func (l *layout) routeFor(p *projection, rest *expr.Bound) *route {
 		return l.route
 	}
 	var key []byte
-	for _, path := range rest.Columns() {
+	for _, path := range binding.Leaves(rest) {
 		for _, name := range path {
 			key = append(append(key, name...), 0)
 		}
@@ -48,18 +49,21 @@ func (l *layout) routeFor(p *projection, rest *expr.Bound) *route {
 	}
 	r, ok := l.routes.Load(string(key))
 	if !ok {
-		r, _ = l.routes.LoadOrStore(string(key), l.newRoute(p, rest.Columns()))
+		r, _ = l.routes.LoadOrStore(string(key), l.newRoute(p, rest))
 	}
 	return r.(*route)
 }
 
-func (l *layout) newRoute(p *projection, filtered []expr.Path) *route {
+func (l *layout) newRoute(p *projection, rest *expr.Bound) *route {
 	paths, names := slices.Clone(p.paths), slices.Clone(p.inputs)
-	for _, path := range filtered {
+	for _, path := range rest.Columns() {
 		paths = append(paths, path)
 		if !slices.Contains(names, path[0]) {
 			names = append(names, path[0])
 		}
+	}
+	if l.readsLeaves {
+		paths = slices.Concat(p.leaves, binding.Leaves(rest))
 	}
 	dataset, stored := column.Prune(l.dataset, paths), l.stored
 	if l.pushdown {

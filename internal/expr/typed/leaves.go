@@ -89,7 +89,7 @@ func (n *Node) leaves(wanted Parts, visit func(column *Node, parts Parts)) {
 const KeepLeaves = "keep_leaves"
 
 func (s site) keepLeaves(args []*Node) *Node {
-	parts := make(Parts, len(args)-1)
+	parts := append(make(Parts, len(args)-1), Outline...)
 	for i, arg := range args[1:] {
 		if arg.invariant == nil || !arg.isList() || arg.invariant() == nil {
 			refuse(s.at.Args[i+1], "%s needs a constant list of field names, but %s", s.at.Text, describe(arg))

@@ -192,7 +192,11 @@ func (b *builder) finish(valid []uint64, n int, want arrow.DataType, nullable bo
 	if !nullable && data.NullN() > 0 {
 		// The slots are empty only because a parent is null.
 		buffers := append([]*memory.Buffer{nil}, data.Buffers()[1:]...)
-		data = array.NewData(data.DataType(), n, buffers, nil, 0, 0)
+		whole := array.NewData(data.DataType(), n, buffers, nil, 0, 0)
+		if data.DataType().ID() == arrow.DICTIONARY {
+			whole.SetDictionary(data.Dictionary())
+		}
+		data = whole
 		defer data.Release()
 	}
 	id := want.ID()

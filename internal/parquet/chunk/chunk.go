@@ -76,13 +76,13 @@ type Column interface {
 }
 
 // Column returns a reader of the node. want is its type, whose structs may lack fields.
-// With codes, a flat column comes as a dictionary array while its pages hold codes.
+// With codes, a flat column or the text in a nested one comes as a dictionary array while its pages hold codes.
 func (g *Group) Column(node *schema.Node, want arrow.DataType, codes bool) (Column, error) {
 	if node.FirstLeaf() == nil {
 		return &emptyGroup{node: node, want: want, alloc: g.Allocator}, nil
 	}
 	if node.Leaf == nil {
-		return g.newNested(node, want)
+		return g.newNested(node, want, codes)
 	}
 	return g.newFlat(node, want, codes), nil
 }

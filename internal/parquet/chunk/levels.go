@@ -1,6 +1,7 @@
 package chunk
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/dsscan/dsscan/internal/kernel"
@@ -25,19 +26,24 @@ type levelCursor struct {
 	rows    Range // of the current page, for a leaf that is in no list
 
 	def, rep []uint32 // the decoded entries,
+	decoded  planes   // their levels again,
 	values   block    // their values,
 	at       int      // and how many of the entries have been passed
 	firstRow int64    // the first that starts among the entries
 	starts   []uint32 // the entry at which each of those rows starts
-	before   []uint32 // the number of values before each entry, and before their end
+	present  []uint64 // the entries that have a value
+	ranks    []uint32 // the number of values before each word of present, and before their end
 
-	kept  []schema.Levels
-	picks []uint32 // the values that are kept but not yet in out
-	out   builder
+	kept planes
+	// The values that are kept but not yet in out: those at picks, and then those in the run.
+	picks            []uint32
+	runStart, runEnd uint32
+	out              builder
 }
 
 func (g *Group) newLevelCursor(leaf *schema.Leaf) *levelCursor {
 	c := &levelCursor{out: newBuilder(leaf, g.Allocator), picks: mem.Get[uint32](VectorRows)[:0]}
+	c.decoded, c.kept = newPlanes(leaf.Max), newPlanes(leaf.Max)
 	c.init(g, leaf)
 	g.owners = append(g.owners, c)
 	return c
@@ -49,18 +55,30 @@ func (c *levelCursor) release() {
 	mem.Put(c.def)
 	mem.Put(c.rep)
 	mem.Put(c.starts)
-	mem.Put(c.before)
+	mem.Put(c.present)
+	mem.Put(c.ranks)
 	mem.Put(c.picks)
-	mem.Put(c.kept)
+	c.decoded.release()
+	c.kept.release()
 }
 
 func (c *levelCursor) flush() error {
-	picks := c.picks
-	c.picks = picks[:0]
-	if len(picks) == c.values.n && len(picks) > 0 {
-		picks = nil
+	if len(c.picks) > 0 {
+		c.endRun()
+		picks := c.picks
+		c.picks = picks[:0]
+		return c.out.append(&c.values, picks)
 	}
-	return c.out.append(&c.values, picks)
+	run := c.values.slice(int(c.runStart), int(c.runEnd), c.out.stored)
+	c.runStart, c.runEnd = 0, 0
+	return c.out.append(&run, nil)
+}
+
+func (c *levelCursor) endRun() {
+	for value := c.runStart; value < c.runEnd; value++ {
+		c.picks = append(c.picks, value)
+	}
+	c.runStart, c.runEnd = 0, 0
 }
 
 // fill decodes more entries if all are passed, on the way to the given row.
@@ -97,26 +115,29 @@ func (c *levelCursor) fill(row int64) error {
 	visit := &c.visit[len(c.visit)-1]
 	visit.End = max(visit.End, rows)
 	var err error
-	c.values, err = c.page.read(int(c.before[n]))
+	c.values, err = c.page.read(int(c.valuesBefore(n)))
 	return err
 }
 
 // index finds the rows and the values among the decoded entries.
 func (c *levelCursor) index() {
-	n := len(c.def)
-	c.firstRow, c.starts, c.before = c.started, codeBuffer(c.starts, n), codeBuffer(c.before, n+1)
-	starts, rows := c.starts, 0
-	for i, rep := range c.rep {
-		starts[rows] = uint32(i)
-		rows += int((rep - 1) >> 31)
+	c.decoded.set(c.def, c.rep)
+	c.present = c.decoded.where(c.present, 0, 0)
+	c.firstRow, c.starts = c.started, kernel.Positions(codeBuffer(c.starts, len(c.def)), c.present)
+	c.present = c.decoded.where(c.present, c.leaf.Max.Def, c.leaf.Max.Rep)
+	c.ranks = codeBuffer(c.ranks, len(c.present)+1)
+	c.ranks[0] = 0
+	for w, word := range c.present {
+		c.ranks[w+1] = c.ranks[w] + uint32(bits.OnesCount64(word))
 	}
-	c.starts = starts[:rows]
-	before, values, null := c.before[1:][:n], uint32(0), uint32(c.leaf.Max.Def)-1
-	for i, def := range c.def {
-		values += (null - def) >> 31
-		before[i] = values
+}
+
+// valuesBefore counts the values of the decoded entries before the given one, or before their end.
+func (c *levelCursor) valuesBefore(entry int) uint32 {
+	if entry&63 == 0 {
+		return c.ranks[entry>>6]
 	}
-	c.before[0] = 0
+	return c.ranks[entry>>6] + uint32(bits.OnesCount64(c.present[entry>>6]<<(-entry&63)))
 }
 
 // moveTo passes the entries up to the start of a row, or all of them if it does not start there.
@@ -219,18 +240,22 @@ func (c *levelCursor) pass(row int64, keep bool) error {
 
 // keep records the entries from the given one up to the cursor, and their values.
 func (c *levelCursor) keep(from int) error {
-	n := len(c.kept)
-	if n+c.at-from > maxRowEntries {
+	if c.kept.n+c.at-from > maxRowEntries {
 		return meta.Limitf("one row has over %d values", maxRowEntries)
 	}
-	c.kept = mem.Grow(c.kept, n+c.at-from)
-	for i, def := range c.def[from:c.at] {
-		c.kept[n+i] = schema.Levels{Def: uint8(def), Rep: uint8(c.rep[from+i])}
-	}
-	for value := c.before[from]; value < c.before[c.at]; value++ {
-		c.picks = append(c.picks, value)
-	}
+	c.kept.reserve(c.at - from)
+	c.keepEntries(from, c.at)
 	return nil
+}
+
+func (c *levelCursor) keepEntries(from, to int) {
+	c.kept.append(&c.decoded, from, to)
+	first := c.valuesBefore(from)
+	if first != c.runEnd {
+		c.endRun()
+		c.runStart = first
+	}
+	c.runEnd = c.valuesBefore(to)
 }
 
 // fit returns how many of the selected rows start among the decoded entries, or in fewer if they are wide.
@@ -278,19 +303,19 @@ func (c *levelCursor) keepWhole(base int64, rows []uint32) (n int) {
 	if c.at == len(c.def) {
 		return 0
 	}
-	used, picked := len(c.kept), len(c.picks)
-	kept, picks := mem.Grow(c.kept, used+len(c.def)-c.at), c.picks[:cap(c.picks)]
-	for ; n < len(rows); n++ {
-		k := base + int64(rows[n]) - c.firstRow
-		if k+1 >= int64(len(c.starts)) {
+	c.kept.reserve(len(c.def) - c.at)
+	for n < len(rows) {
+		first, run := base+int64(rows[n])-c.firstRow, 1
+		for n+run < len(rows) && rows[n+run] == rows[n]+uint32(run) {
+			run++
+		}
+		run = int(min(int64(run), int64(len(c.starts))-1-first))
+		if run <= 0 {
 			break
 		}
-		for e := c.starts[k]; e < c.starts[k+1]; e++ {
-			kept[used], picks[picked] = schema.Levels{Def: uint8(c.def[e]), Rep: uint8(c.rep[e])}, c.before[e]
-			used, picked = used+1, picked+int(c.before[e+1]-c.before[e])
-		}
+		c.keepEntries(int(c.starts[first]), int(c.starts[first+int64(run)]))
+		n += run
 	}
-	c.kept, c.picks = kept[:used], picks[:picked]
 	if n > 0 {
 		c.moveTo(base + int64(rows[n-1]) + 1)
 	}

@@ -1,11 +1,14 @@
 package chunk
 
 import (
+	"slices"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/mem"
 	"github.com/dsscan/dsscan/internal/parquet/meta"
 )
 
@@ -34,29 +37,29 @@ func (n *nested) buildList(p *fieldReader, bare *array.Data, valid []uint64) (ar
 		return n.padItems(bare, int(fixed.Len()), column.Cast[int32](offsets.Bytes()), valid)
 	}
 	buffers := []*memory.Buffer{bare.Buffers()[0], offsets}
-	return array.NewData(p.want, bare.Len(), buffers, bare.Children(), bare.NullN(), 0), nil
+	return array.NewData(bare.DataType(), bare.Len(), buffers, bare.Children(), bare.NullN(), 0), nil
 }
 
 // fillOffsets reports whether every item belongs to a list that is neither null nor empty.
 func fillOffsets[T int32 | int64](offsets []T, p *fieldReader) bool {
-	item := p.children[0].Slot
-	lists, items, isOpen := 0, T(0), false
-	for _, entry := range p.leaf.kept {
-		if entry.Rep <= p.Slot.Rep {
-			isOpen = entry.Def >= item.Def
-			if entry.Def >= p.Slot.Def {
-				offsets[lists] = items
-				lists++
-			}
+	kept, item := &p.leaf.kept, p.children[0].Slot
+	lists, items := kept.where(nil, p.Slot.Def, p.Slot.Rep), kept.where(nil, item.Def, item.Rep)
+	defer func() {
+		mem.Put(lists)
+		mem.Put(items)
+	}()
+	offsets[len(offsets)-1] = ranksAt(offsets, lists, items)
+
+	// An entry that starts no list must not follow one that leaves its own without items.
+	lists = kept.where(lists, 0, p.Slot.Rep)
+	afterClosed := uint64(1)
+	for w, starts := range lists {
+		closed := starts &^ items[w]
+		if ((closed<<1|afterClosed)&^starts)<<max(64*(w+1)-kept.n, 0) != 0 {
+			return false
 		}
-		if entry.Def >= item.Def && entry.Rep <= item.Rep {
-			if !isOpen {
-				return false
-			}
-			items++
-		}
+		afterClosed = closed >> 63
 	}
-	offsets[lists] = items
 	return true
 }
 
@@ -65,10 +68,12 @@ func checkKeys(key *fieldReader) error {
 	if key.leaf == nil {
 		return meta.Unsupportedf("a map's keys are structs of no fields")
 	}
-	for _, entry := range key.leaf.kept {
-		if entry.Def >= key.Slot.Def && entry.Def < key.Def {
-			return meta.Unsupportedf("a map has a null key")
-		}
+	kept := &key.leaf.kept
+	slots, keys := kept.where(nil, key.Slot.Def, kept.most.Rep), kept.where(nil, key.Def, kept.most.Rep)
+	defer mem.Put(slots)
+	defer mem.Put(keys)
+	if !slices.Equal(slots, keys) {
+		return meta.Unsupportedf("a map has a null key")
 	}
 	return nil
 }

@@ -3,13 +3,17 @@ package chunk
 import (
 	"cmp"
 	"fmt"
+	"math/bits"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/column/variant"
 	"github.com/dsscan/dsscan/internal/kernel"
+	"github.com/dsscan/dsscan/internal/mem"
 	"github.com/dsscan/dsscan/internal/parquet/meta"
 	"github.com/dsscan/dsscan/internal/parquet/schema"
 )
@@ -30,19 +34,23 @@ type fieldReader struct {
 	leaf     *levelCursor // its own, or the first below it; nil if it holds only empty groups
 }
 
-func (g *Group) newNested(node *schema.Node, want arrow.DataType) (n *nested, err error) {
+func (g *Group) newNested(node *schema.Node, want arrow.DataType, codes bool) (n *nested, err error) {
 	n = &nested{alloc: g.Allocator}
-	n.root, err = n.newFieldReader(g, node, want)
+	n.root, err = n.newFieldReader(g, node, want, codes)
 	return n, err
 }
 
-func (n *nested) newFieldReader(g *Group, node *schema.Node, want arrow.DataType) (*fieldReader, error) {
+func (n *nested) newFieldReader(g *Group, node *schema.Node, want arrow.DataType, codes bool) (*fieldReader, error) {
+	if node != nil && want.ID() == arrow.NULL && node.Field.Type.ID() != arrow.NULL { // a map's values, which are not read
+		return &fieldReader{Node: &schema.Node{Field: arrow.Field{Nullable: true}}, want: want}, nil
+	}
 	if node == nil || node.Field.Type.ID() != want.ID() {
 		return nil, fmt.Errorf("a column has no field of type %s", want)
 	}
 	p := &fieldReader{Node: node, want: want}
 	if node.Leaf != nil {
 		p.leaf = g.newLevelCursor(node.Leaf)
+		p.leaf.out.codes = codes && (want.ID() == arrow.STRING || want.ID() == arrow.LARGE_STRING)
 		n.leaves = append(n.leaves, p.leaf)
 		return p, nil
 	}
@@ -51,7 +59,7 @@ func (n *nested) newFieldReader(g *Group, node *schema.Node, want arrow.DataType
 		if node.IsStruct() {
 			child = node.Child(field.Name)
 		}
-		sub, err := n.newFieldReader(g, child, field.Type)
+		sub, err := n.newFieldReader(g, child, field.Type, codes && !variant.Is(want))
 		if err != nil {
 			return nil, err
 		}
@@ -73,7 +81,10 @@ func (n *nested) Expect(rows int) {
 
 func (n *nested) Bytes() (bytes int) {
 	for _, leaf := range n.leaves {
-		bytes += leaf.out.used + len(leaf.kept)*(2+max(leaf.out.width, 4))
+		bytes += leaf.out.used + leaf.kept.n*(2+max(leaf.out.width, 4))
+		if leaf.out.dict != nil {
+			bytes += leaf.out.n * (leaf.out.dict.longest / 16) // should the codes have to be resolved
+		}
 	}
 	return bytes
 }
@@ -101,7 +112,7 @@ func (n *nested) Append(sel Selection) error {
 func (n *nested) Finish() (arrow.Array, error) {
 	data, err := n.build(n.root)
 	for _, leaf := range n.leaves {
-		leaf.kept = leaf.kept[:0]
+		leaf.kept.reset()
 		leaf.out.reset()
 	}
 	if err != nil {
@@ -115,16 +126,20 @@ var errLevels = meta.Corruptf("the levels of its leaves do not fit together")
 
 // slots returns the number of the field's slots, and which of them are not null.
 func (p *fieldReader) slots() (n int, valid []uint64) {
-	valid = make([]uint64, kernel.Words(len(p.leaf.kept)))
-	for _, entry := range p.leaf.kept {
-		if entry.Def >= p.Slot.Def && entry.Rep <= p.Slot.Rep {
-			if entry.Def >= p.Def {
-				valid[n>>6] |= 1 << (n & 63)
-			}
-			n++
+	slots, present := p.leaf.kept.where(nil, p.Slot.Def, p.Slot.Rep), p.leaf.kept.where(nil, p.Def, p.Slot.Rep)
+	defer mem.Put(slots)
+	defer mem.Put(present)
+	total := kernel.Count(slots)
+	valid = make([]uint64, kernel.Words(total))
+	kernel.Fill(valid, total)
+	for w, word := range slots {
+		for nulls := word &^ present[w]; nulls != 0; nulls &= nulls - 1 {
+			slot := n + bits.OnesCount64(word&(nulls&-nulls-1))
+			valid[slot>>6] &^= 1 << (slot & 63)
 		}
+		n += bits.OnesCount64(word)
 	}
-	return n, valid[:kernel.Words(n)]
+	return n, valid
 }
 
 // buildChild takes the length of the parent, for a struct's field that has no levels of its own.
@@ -165,8 +180,9 @@ func (n *nested) build(p *fieldReader) (arrow.ArrayData, error) {
 	}
 	buffers := []*memory.Buffer{newBitmap(n.alloc, valid, length, nulls)}
 	defer releaseBuffer(buffers[0])
+	data := array.NewData(column.Holding(p.want, children), length, buffers, children, nulls, 0)
 	if p.IsStruct() {
-		return array.NewData(p.want, length, buffers, children, nulls, 0), nil
+		return data, nil
 	}
-	return n.buildList(p, array.NewData(p.want, length, buffers, children, nulls, 0), valid)
+	return n.buildList(p, data, valid)
 }

@@ -33,6 +33,21 @@ type block struct {
 	decode.Block
 }
 
+// slice returns some of the values, each of which takes so many bytes, or 0 if it is a byte array.
+func (b block) slice(from, to, width int) block {
+	b.n = to - from
+	switch {
+	case b.n == 0:
+	case b.dict != nil:
+		b.codes = b.codes[from:to]
+	case width == 0:
+		b.Spans = b.Spans[from:to]
+	default:
+		b.Data = b.Data[from*width : to*width]
+	}
+	return b
+}
+
 func (p *page) release() {
 	mem.Put(p.inflated)
 	mem.Put(p.stream.out)

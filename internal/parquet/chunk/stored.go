@@ -1,8 +1,6 @@
 package chunk
 
 import (
-	"slices"
-
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/internal/parquet/meta"
@@ -38,13 +36,14 @@ func (s Stored) Fit(sel Selection) (int, error) {
 // Read returns the levels of some rows, and their values that are not null.
 func (s Stored) Read(sel Selection) ([]schema.Levels, arrow.Array, error) {
 	c := s.cursor
-	c.kept, c.out.expected = c.kept[:0], sel.N
+	c.kept.reset()
+	c.out.expected = sel.N
 	if err := c.append(sel); err != nil {
 		return nil, nil, inColumn(c.leaf, err)
 	}
 	defer c.out.reset()
 	values, err := c.out.finish(nil, c.out.n, c.out.storage, false)
-	return slices.Clone(c.kept), values, inColumn(c.leaf, err)
+	return c.kept.levels(), values, inColumn(c.leaf, err)
 }
 
 // Dictionary returns the entries of a dictionary of byte arrays, if the rows so far have used one.
