@@ -57,6 +57,8 @@ type Hint struct {
 	// Codes names columns that may arrive as an *array.Dictionary with int32 indices in place of
 	// their type in the schema. It counts only before the run.
 	Codes []string
+	// ItemCodes names lists whose text may arrive so. It counts only before the run.
+	ItemCodes []string
 	// BatchRows asks for batches no longer than this. It counts only before the run.
 	BatchRows int
 }

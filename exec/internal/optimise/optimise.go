@@ -42,6 +42,7 @@ var Rules = []Rule{
 	{"group-by-partition", Full, false, eachNode(groupByPartition)},
 	{"lift-limit", AsWritten, false, liftLimit},
 	{"spread-windows", AsWritten, false, spreadWindows},
+	{"prune-leaves", Plain, false, pruneLeaves},
 	{"estimate-rows", AsWritten, true, estimateRows},
 	{"group-sorted-rows", Full, false, eachNode(groupSortedRows)},
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/exec/internal/plan"
 	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/scan"
 )
 
@@ -37,7 +38,13 @@ func (s *ScanStream) Hint(h flow.Hint) {
 	defer s.lock.Unlock()
 	s.hints.BatchRows = cmp.Or(h.BatchRows, s.hints.BatchRows)
 	if h.Codes != nil {
-		s.hints.Codes = h.Codes
+		s.hints.Codes = slices.DeleteFunc(slices.Clone(h.Codes), func(name string) bool { // to a scanner, those would be ItemCodes
+			fields, _ := s.schema.FieldsByName(name)
+			return len(fields) > 0 && arrow.IsNested(cell.Plain(fields[0].Type).ID())
+		})
+	}
+	if h.ItemCodes != nil {
+		s.hints.ItemCodes = h.ItemCodes
 	}
 	if h.Keep.IsZero() || s.step.Limit != plan.AllRows {
 		return
@@ -63,7 +70,7 @@ func (s *ScanStream) start() *scan.Scanner {
 	}
 	batchRows := min(env.BatchRows, cmp.Or(s.hints.BatchRows, env.BatchRows))
 	s.started.Pace(scan.Options{BatchRows: batchRows, ReadAhead: env.ReadAhead, Allocator: env.Allocator, Unordered: env.Unordered})
-	s.started.WantCodes(s.hints.Codes)
+	s.started.WantCodes(slices.Concat(s.hints.Codes, s.hints.ItemCodes))
 	if _, err := expr.BindFilter(s.hints.Keep, s.step.listing.Schema); err == nil {
 		_ = s.started.Tighten(s.hints.Keep) // it binds
 	}

@@ -2,6 +2,7 @@ package physical
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -65,7 +66,8 @@ func (s Select) Open(env *flow.Env, n *Node, inputs []flow.Stream) (flow.Stream,
 		return nil, err
 	}
 	copied := copiesIn(s.Columns)
-	return flow.Map(inputs[0], n.Schema, func(_ int, batch arrow.RecordBatch, emit flow.Emit) error {
+	var compute flow.Transform
+	compute = func(worker int, batch arrow.RecordBatch, emit flow.Emit) error {
 		out, err := column.MapColumns(n.Schema, int(batch.NumRows()), func(i int) (arrow.Array, error) {
 			if name, ok := tree.Column(tree.Unalias(s.Columns[i])); ok {
 				arr := batch.Column(batch.Schema().FieldIndices(name)[0])
@@ -74,12 +76,16 @@ func (s Select) Open(env *flow.Env, n *Node, inputs []flow.Stream) (flow.Stream,
 			}
 			return bound[i].Eval(env.Allocator, batch)
 		})
+		if errors.Is(err, column.ErrTooLarge) && batch.NumRows() > 1 {
+			return column.InHalves(batch, func(half arrow.RecordBatch, _ int) error { return compute(worker, half, emit) })
+		}
 		if err != nil {
 			return err
 		}
 		defer out.Release()
 		return emit(out)
-	}, copied.hintBelow), nil
+	}
+	return flow.Map(inputs[0], n.Schema, compute, copied.hintBelow), nil
 }
 
 // copies has, for each column that is a mere copy, the name of its original.

@@ -78,6 +78,18 @@ func (c *Catalog) Add(field arrow.Field) ID {
 // Field describes a column.
 func (c *Catalog) Field(id ID) arrow.Field { return c.fields[id-1] }
 
+// Retype gives a column a type with fewer leaves.
+func (c *Catalog) Retype(id ID, t arrow.DataType) { c.fields[id-1].Type = t }
+
+// FieldOf describes the values of an expression of the plan.
+func (c *Catalog) FieldOf(e expr.Expr) (arrow.Field, error) {
+	_, schema, err := binding.List([]expr.Expr{e}, c.scope(e))
+	if err != nil {
+		return arrow.Field{}, err
+	}
+	return schema.Field(0), nil
+}
+
 // scope returns the schema in which e binds.
 func (c *Catalog) scope(e expr.Expr) *arrow.Schema {
 	return arrow.NewSchema(mapped(Reads(e), func(id ID) arrow.Field {

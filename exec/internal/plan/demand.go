@@ -6,6 +6,7 @@ import (
 
 	"github.com/dsscan/dsscan/exec/internal/join"
 	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/internal/expr/binding"
 	"github.com/dsscan/dsscan/internal/expr/tree"
 )
 
@@ -81,7 +82,10 @@ func (d demand) passing(columns []expr.Expr, others bool) []expr.Expr {
 func (d demand) belowColumns(columns []expr.Expr, derives bool) demand {
 	d = d.belowWindows(columns)
 	others := derives || slices.ContainsFunc(columns, tree.IsStar)
-	passing := d.passing(columns, others)
+	passing := d.passing(columns, others && !slices.ContainsFunc(columns, binding.MaySpread))
+	if slices.ContainsFunc(columns, binding.HasUnnest) || len(passing) < len(d.conditions) && slices.ContainsFunc(columns, binding.MaySpread) {
+		return demand{passing, NoLimit}
+	}
 	if len(passing) == len(d.conditions) || d.rows == NoLimit {
 		return demand{passing, d.rows}
 	}

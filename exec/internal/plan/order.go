@@ -4,11 +4,14 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/dsscan/dsscan/exec/internal/order"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/expr/binding"
 	"github.com/dsscan/dsscan/internal/expr/tree"
+	"github.com/dsscan/dsscan/internal/expr/typed"
 )
 
 // An OrderKey is one key of a sort as written.
@@ -45,16 +48,24 @@ func (c OrderBy) Bind(inputs []*Relation) (*Relation, error) {
 			return nil, err
 		case len(bound.Columns()) == 0 && !binding.IsVolatile(bound):
 			return nil, tree.Errorf(key.By, "a constant sorts nothing: name a column")
-		case !order.CanSort(bound.Type()):
+		case !order.CanSort(bound.Type()) && !typed.HasOrder(bound.Type()):
 			return nil, tree.Errorf(key.By, "values of type %s have no order", cell.TypeName(bound.Type()))
 		}
-		id, err := columns.Add(all.withIDs(binding.Expr(bound)))
+		id, err := columns.Add(sortable(all.withIDs(binding.Expr(bound)), bound.Type()))
 		if err != nil {
 			return nil, err
 		}
 		sorted.Keys = append(sorted.Keys, SortKey{id, key.Descending, key.NullsFirst})
 	}
 	return all.project(columns.Projection).Then(sorted).project(Passing(visible.ids)), nil
+}
+
+// sortable returns e, or if its values are nested, bytes that have their order.
+func sortable(e expr.Expr, t arrow.DataType) expr.Expr {
+	if arrow.IsNested(cell.Plain(t).ID()) {
+		return expr.Call(typed.SortKey, e)
+	}
+	return e
 }
 
 // withDropped returns r along with the columns that it dropped, if it is a select as written.

@@ -120,6 +120,22 @@ func (s Scan) Bare() Scan {
 	return s
 }
 
+// StoredApart returns the scan with a new id for a stored column, so that its output of that id can differ from it.
+func (s Scan) StoredApart(c *Catalog, id ID) Scan {
+	stored := c.Add(c.Field(id))
+	rename := func(read ID) expr.Expr {
+		if read == id {
+			return stored.Ref()
+		}
+		return read.Ref()
+	}
+	s.Stored = slices.Clone(s.Stored)
+	s.Stored[slices.Index(s.Stored, id)] = stored
+	s.Filter = Replace(s.Filter, rename)
+	s.Outputs = mapped(s.Outputs, func(out Output) Output { return Output{out.ID, Replace(out.Expr, rename)} })
+	return s
+}
+
 // A SortedDataset gives its rows in a known order.
 type SortedDataset interface{ SortedBy() []flow.SortKey }
 

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/expr/binding"
 	"github.com/dsscan/dsscan/internal/expr/tree"
@@ -40,11 +42,13 @@ func (s Filter) Prune(used Set) Step {
 type SelectList []expr.Expr
 
 func (c SelectList) Bind(inputs []*Relation) (*Relation, error) {
-	out, err := inputs[0].selecting(c)
-	if err == nil {
-		out.selectedFrom = inputs[0]
+	input, outputs, err := inputs[0].computing(c)
+	if err != nil {
+		return nil, err
 	}
-	return out, err
+	out := input.project(outputs)
+	out.selectedFrom = input
+	return out, nil
 }
 
 // Derive is a select that lists the other columns too.
@@ -59,7 +63,20 @@ func (c Derive) Bind(inputs []*Relation) (*Relation, error) {
 		}
 		return part, false
 	}
-	for _, e := range c {
+	unnests := slices.ContainsFunc(c, binding.HasUnnest)
+	for len(c) > 0 {
+		e := c[0]
+		c = c[1:]
+		if binding.MaySpread(e) && !tree.HasWindow(e) {
+			fields, err := binding.Spread(tree.Rewrite(e, inline), input.Schema)
+			if err != nil {
+				return nil, err
+			}
+			if !slices.ContainsFunc(fields, binding.MaySpread) {
+				c = slices.Concat(fields, c)
+				continue
+			}
+		}
 		name := e.Name()
 		switch {
 		case e.IsZero():
@@ -68,6 +85,8 @@ func (c Derive) Bind(inputs []*Relation) (*Relation, error) {
 			return nil, tree.Errorf(e, "* is not a new column: the others are kept anyway")
 		case seen[name]:
 			return nil, tree.Errorf(e, "two columns are named %q", name)
+		case slices.ContainsFunc(tree.Columns(e), func(used string) bool { return tree.IsVolatile(added[used]) }):
+			return nil, tree.Errorf(e, "beside an unnest, a column of random values can only be used in a later step")
 		}
 		widened, rest, err := input.windowed([]expr.Expr{tree.Rewrite(tree.Unalias(e), inline).As(name)})
 		if err != nil {
@@ -77,7 +96,7 @@ func (c Derive) Bind(inputs []*Relation) (*Relation, error) {
 		switch i := inputs[0].Schema.FieldIndices(name); {
 		case len(i) > 0:
 			columns[i[0]] = e
-		case tree.IsVolatile(e): // a copy of it in a later column would draw again
+		case tree.IsVolatile(e) && !unnests: // a copy of it in a later column would draw again
 			if input, err = input.selecting(append(expr.Cols(input.names()...), e)); err != nil {
 				return nil, err
 			}
@@ -99,12 +118,21 @@ func (r *Relation) projection(columns []expr.Expr) (Projection, error) {
 	return outputs, err
 }
 
-func (r *Relation) selecting(columns []expr.Expr) (*Relation, error) {
+// computing binds a list of columns, and returns r with the steps that their windows and then their unnests need.
+func (r *Relation) computing(columns []expr.Expr) (*Relation, Projection, error) {
 	r, columns, err := r.windowed(columns)
+	if err == nil {
+		r, columns, err = r.unnesting(columns)
+	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	outputs, err := r.projection(columns)
+	return r, outputs, err
+}
+
+func (r *Relation) selecting(columns []expr.Expr) (*Relation, error) {
+	r, outputs, err := r.computing(columns)
 	if err != nil {
 		return nil, err
 	}

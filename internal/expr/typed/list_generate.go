@@ -59,7 +59,7 @@ func (s site) split(args []*Node, find func(r row, text string) (start, end int)
 				text := c.args[0].Text(i)
 				for text != "" {
 					start, end := find(row{c, i}, text)
-					if end == 0 {
+					if start == 0 && end == 0 {
 						_, end = utf8.DecodeRuneInString(text)
 						start = end
 					}

@@ -18,10 +18,17 @@ func listSearches() map[string]function {
 	two := takes(anything, anything)
 	return map[string]function{
 		"list_contains, list_has, array_contains, array_has, contains": {params: two, bind: func(s site, args []*Node) *Node {
-			if args[0].isMap() {
-				return s.contains(s.mapPart(args[0], 0), args[1])
+			if !args[0].isMap() {
+				args[0] = s.list(args, 0)
 			}
-			return s.contains(s.list(args, 0), args[1])
+			return s.contains(args[0], args[1])
+		}},
+		"in": {params: takes(anything), variadic: true, bind: func(s site, args []*Node) *Node {
+			// In x IN (l), the parentheses may only group.
+			if len(args) == 2 && args[0].family != vector.Null && (ListLevels(args[1].Type) > ListLevels(args[0].Type) || args[1].isMap() && !args[0].isMap()) {
+				return s.contains(args[1], args[0])
+			}
+			return s.in(args)
 		}},
 		"list_position, list_indexof, array_position, array_indexof": {params: two, bind: func(s site, args []*Node) *Node {
 			return s.search(s.list(args, 0), args[1], intType)
@@ -33,7 +40,11 @@ func listSearches() map[string]function {
 
 func isPlainConstant(n *Node) bool { return n.isConst() && !n.null && !math.IsNaN(n.value.Float) }
 
+// contains is whether a list has an item, or a map a key.
 func (s site) contains(list, wanted *Node) *Node {
+	if list.isMap() {
+		list = s.mapPart(list, 0)
+	}
 	// A list of literals is an IN, which statistics can decide.
 	if items := list.operands; list.loose && list.at.Is(syntax.ListValue) && len(items) > 0 && all(items, isPlainConstant) && wanted.family.Is(vector.Flat) {
 		s.at = &syntax.Node{Kind: syntax.Call, Text: "in", Source: s.at.Source, Pos: s.at.Pos}

@@ -15,7 +15,7 @@ func mapFunctions() map[string]function {
 		"map_values":  onMap(func(s site, args []*Node) *Node { return s.mapPart(args[0], 1) }),
 		"map_entries": onMap(func(s site, args []*Node) *Node { return s.entries(args[0]) }),
 
-		"map_contains":      onMap(func(s site, args []*Node) *Node { return s.contains(s.mapPart(args[0], 0), args[1]) }, anything),
+		"map_contains":      onMap(func(s site, args []*Node) *Node { return s.contains(args[0], args[1]) }, anything),
 		"map_extract_value": onMap(func(s site, args []*Node) *Node { return s.lookUp(args[0], args[1]) }, anything),
 		"map_extract, element_at": onMap(func(s site, args []*Node) *Node {
 			position := s.coalesce([]*Node{s.search(s.mapPart(args[0], 0), args[1], intType), integer(0)})
