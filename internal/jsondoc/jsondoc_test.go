@@ -3,6 +3,7 @@ package jsondoc_test
 import (
 	"encoding/json"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -55,11 +56,40 @@ func TestAgreesWithEncodingJSON(t *testing.T) {
 	}
 }
 
+// followAgrees gives a follower one document and then others, each of which must read as it does alone.
+func followAgrees(t *testing.T, text string, docs ...string) {
+	path, _ := jsondoc.ParsePath(text)
+	follower := jsondoc.Follower{Path: path}
+	for _, doc := range docs {
+		want, wantErr := new(jsondoc.Finder).Find(doc, path)
+		if got, err := follower.Find(doc); (err == nil) != (wantErr == nil) || err == nil && !slices.Equal(got, want) {
+			t.Fatalf("%q at %q, after %q: got %q, %v; want %q, %v", doc, text, docs[0], got, err, want, wantErr)
+		}
+	}
+}
+
+func TestFollowerAgreesWithFinder(t *testing.T) {
+	scalars := regexp.MustCompile(`true|false|null|\b7\b|"text [a-z ]*"`)
+	for seed := range model.Seeds(1000) {
+		r := model.Rand(seed)
+		docs := []string{model.RandomJSON(r)}
+		for range 12 {
+			doc := scalars.ReplaceAllStringFunc(docs[0], func(string) string { return model.Pick(r, "-1.5", "null", `""`, `"\\ \"a\": é"`) })
+			if at := r.IntN(len(doc)); r.IntN(3) == 0 {
+				doc = doc[:at] + model.Pick(r, "", "a", "1", `"`, "[]", ",") + doc[model.Pick(r, at, at+1, len(doc)):]
+			}
+			docs = append(docs, doc)
+		}
+		followAgrees(t, model.RandomJSONPath(r).Text, docs...)
+	}
+}
+
 func FuzzFind(f *testing.F) {
 	for seed := range 20 {
-		f.Add(model.RandomJSON(model.Rand(seed)), seed)
+		f.Add(model.RandomJSON(model.Rand(seed)), model.RandomJSON(model.Rand(seed)), seed)
 	}
-	f.Fuzz(func(t *testing.T, doc string, seed int) {
+	f.Fuzz(func(t *testing.T, doc, next string, seed int) {
+		followAgrees(t, model.RandomJSONPath(model.Rand(seed)).Text, doc, next, doc)
 		agree(t, new(jsondoc.Finder), doc, model.RandomJSONPath(model.Rand(seed)))
 		if _, err := jsondoc.ParsePath(doc); err != nil && err.(*jsondoc.PathError).Pos > len(doc) { //nolint:errorlint // it is not wrapped
 			t.Errorf("%q: the fault is outside the path", doc)
@@ -91,11 +121,17 @@ func TestBadPaths(t *testing.T) {
 func BenchmarkFind(b *testing.B) {
 	const doc = `{"user": 123456, "agent": {"os": "windows"}, "city": "c123", "ms": 1234}`
 	path, _ := jsondoc.ParsePath("city")
-	var finder jsondoc.Finder
-	b.SetBytes(int64(len(doc)))
-	for b.Loop() {
-		if _, err := finder.Find(doc, path); err != nil {
-			b.Fatal(err)
-		}
+	finder, follower := new(jsondoc.Finder), &jsondoc.Follower{Path: path}
+	for name, find := range map[string]func(string) ([]string, error){
+		"parsed": func(doc string) ([]string, error) { return finder.Find(doc, path) }, "of a known shape": follower.Find,
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(len(doc)))
+			for b.Loop() {
+				if _, err := find(doc); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
 	}
 }

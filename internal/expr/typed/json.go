@@ -25,7 +25,11 @@ func jsonFunctions() map[string]function {
 		"json": {params: takes(anything), bind: func(s site, args []*Node) *Node { return s.follow(args[0], asJSON, jsondoc.Path{}) }},
 		"json_valid": {params: takes(anything), bind: func(s site, args []*Node) *Node {
 			return s.step(Node{Type: boolType, args: []*Node{s.document(args[0], nil)}, run: func(c *call) {
-				c.booleans(func(i int) bool { return jsondoc.Valid(c.args[0].Text(i)) })
+				var follower jsondoc.Follower
+				c.booleans(func(i int) bool {
+					_, err := follower.Find(c.args[0].Text(i))
+					return err == nil
+				})
 			}})
 		}},
 		"to_json": {params: takes(anything), bind: func(s site, args []*Node) *Node { return s.toJSON(args[0]) }},
@@ -44,7 +48,13 @@ var (
 		c.spell(value, jsondoc.AppendCompact)
 	}}
 	asText = reading{arrow.Field{Type: textType}, func(c *call, value func(int) string) {
-		c.spell(func(i int) string { return strings.TrimPrefix(value(i), "null") }, jsondoc.AppendText)
+		c.text(func(dst []byte, i int) []byte {
+			if value := value(i); value != "" && value != "null" {
+				return jsondoc.AppendText(dst, value)
+			}
+			vector.Clear(c.out.Valid, i)
+			return dst
+		})
 	}}
 	asTypeName = reading{arrow.Field{Type: textType}, func(c *call, value func(int) string) {
 		c.spell(value, func(dst []byte, value string) []byte { return append(dst, jsondoc.TypeOf(value)...) })
@@ -140,17 +150,13 @@ func (s site) follow(doc *Node, as reading, path jsondoc.Path) *Node {
 	args := []*Node{s.document(doc, path.LeadingKeys())}
 	if path.IsMany() {
 		return s.step(Node{Type: as.list(), args: args, fails: true, run: func(c *call) {
-			var finder jsondoc.Finder
-			c.readLists(as, func(i int) []string { return c.find(&finder, i, path) })
+			follower := &jsondoc.Follower{Path: path}
+			c.readLists(as, func(i int) []string { return c.find(follower, i) })
 		}})
 	}
-	return s.reads(as, args, func(c *call, finder *jsondoc.Finder, i int) string { return first(c.find(finder, i, path)) })
-}
-
-func (s site) reads(as reading, args []*Node, value func(c *call, finder *jsondoc.Finder, i int) string) *Node {
 	return s.step(Node{Type: as.result.Type, args: args, fails: true, run: func(c *call) {
-		var finder jsondoc.Finder
-		as.fill(c, func(i int) string { return value(c, &finder, i) })
+		follower := &jsondoc.Follower{Path: path}
+		as.fill(c, func(i int) string { return first(c.find(follower, i)) })
 	}}).markedJSON(cell.IsJSON(as.result))
 }
 
@@ -176,11 +182,13 @@ func (s site) followEach(doc *Node, as reading, list *syntax.Node) *Node {
 		}
 	}
 	return s.step(Node{Type: as.list(), args: []*Node{s.document(doc, nil)}, fails: true, run: func(c *call) {
-		var finder jsondoc.Finder
-		values := make([]string, len(paths))
+		followers, values := make([]jsondoc.Follower, len(paths)), make([]string, len(paths))
+		for i, path := range paths {
+			followers[i].Path = path
+		}
 		c.readLists(as, func(row int) []string {
-			for i, path := range paths {
-				values[i] = first(c.find(&finder, row, path))
+			for i := range followers {
+				values[i] = first(c.find(&followers[i], row))
 			}
 			return values
 		})
@@ -191,25 +199,37 @@ var errComputedWildcard = errors.New("only a constant path can have a wildcard")
 
 // followComputed takes a path from each row.
 func (s site) followComputed(doc *Node, as reading, path *Node) *Node {
-	return s.reads(as, []*Node{s.document(doc, nil), path}, func(c *call, finder *jsondoc.Finder, i int) string {
-		if path.family.Is(vector.Int) {
-			return first(c.find(finder, i, jsondoc.Index(c.args[1].Int(i))))
-		}
-		parsed, err := jsondoc.ParsePath(c.args[1].Text(i))
-		if err == nil && parsed.IsMany() {
-			err = errComputedWildcard
-		}
-		if err != nil {
-			c.reject(i, err)
-			return ""
-		}
-		return first(c.find(finder, i, parsed))
-	})
+	return s.step(Node{Type: as.result.Type, args: []*Node{s.document(doc, nil), path}, fails: true, run: func(c *call) {
+		var finder jsondoc.Finder
+		as.fill(c, func(i int) string {
+			var values []string
+			parsed, err := computedPath(c.args[1], i)
+			if err == nil {
+				values, err = finder.Find(c.args[0].Text(i), parsed)
+			}
+			if err != nil {
+				c.reject(i, err)
+				return ""
+			}
+			return first(values)
+		})
+	}}).markedJSON(cell.IsJSON(as.result))
+}
+
+func computedPath(paths *vector.Vector, row int) (jsondoc.Path, error) {
+	if paths.Offsets == nil {
+		return jsondoc.Index(paths.Int(row)), nil
+	}
+	path, err := jsondoc.ParsePath(paths.Text(row))
+	if err == nil && path.IsMany() {
+		err = errComputedWildcard
+	}
+	return path, err
 }
 
 // find follows a path in a row of the first argument, and fails the row if that is not JSON.
-func (c *call) find(finder *jsondoc.Finder, row int, path jsondoc.Path) []string {
-	values, err := finder.Find(c.args[0].Text(row), path)
+func (c *call) find(follower *jsondoc.Follower, row int) []string {
+	values, err := follower.Find(c.args[0].Text(row))
 	if err != nil {
 		c.reject(row, err)
 		return nil

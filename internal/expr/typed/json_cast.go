@@ -68,9 +68,12 @@ func (s site) unwrap(n *Node, to arrow.DataType) *Node {
 		as = asJSON
 	}
 	return s.step(Node{Type: as.list(), args: []*Node{s.document(n, nil)}, fails: true, run: func(c *call) {
-		var finder jsondoc.Finder
+		var (
+			whole  jsondoc.Follower
+			finder jsondoc.Finder
+		)
 		c.readLists(as, func(i int) []string {
-			value := first(c.find(&finder, i, jsondoc.Path{}))
+			value := first(c.find(&whole, i))
 			if value == "null" {
 				vector.Clear(c.out.Valid, i)
 			} else if value != "" && value[0] != '[' {

@@ -1,0 +1,97 @@
+package jsondoc
+
+import (
+	"slices"
+	"strings"
+	"unsafe"
+)
+
+// A Follower follows one path through many documents.
+//
+// One program's documents mostly differ only in their scalars. So it remembers the text between
+// those of a document that it has checked. Another with the same text between valid scalars is valid
+// too, and has its values in the same places, which is much quicker to see than to parse it.
+type Follower struct {
+	Path Path
+
+	finder Finder
+	gaps   []string   // before, between and after the scalars
+	starts []int      // of the gaps, in the latest document
+	places [][2]place // the ends of each value at the path
+	found  []string
+	doubt  int // grows with each document of another shape, and shrinks with each of the same
+	rest   int // documents to parse before it tries a shape again
+}
+
+// A place is an offset within a gap.
+type place struct{ gap, offset int }
+
+// Find is [Finder.Find].
+func (f *Follower) Find(doc string) ([]string, error) {
+	const mostDoubt, restingTime = 8, 512
+	if f.rest > 0 {
+		f.rest--
+		return f.finder.Find(doc, f.Path)
+	}
+	if f.fits(doc) {
+		f.doubt = max(f.doubt-1, 0)
+		for i, ends := range f.places {
+			f.found[i] = doc[f.starts[ends[0].gap]+ends[0].offset : f.starts[ends[1].gap]+ends[1].offset]
+		}
+		return f.found, nil
+	}
+	found, err := f.finder.Find(doc, f.Path)
+	f.doubt++
+	if f.doubt == mostDoubt {
+		f.doubt, f.rest = 0, restingTime
+	} else if err == nil && (f.gaps == nil || f.doubt > 1) { // one odd document is no new shape
+		f.learn(doc, found)
+	}
+	return found, err
+}
+
+func (f *Follower) fits(doc string) bool {
+	at, starts := 0, f.starts[:len(f.gaps)]
+	for i, gap := range f.gaps {
+		if i > 0 && byteAt(doc, at) == '"' {
+			at, _ = skipString(doc, at)
+		} else if i > 0 {
+			at = skipWord(doc, at)
+		}
+		if at < 0 || !strings.HasPrefix(doc[at:], gap) {
+			return false
+		}
+		starts[i], at = at, at+len(gap)
+	}
+	return at == len(doc) && at > 0
+}
+
+// learn takes a valid document, and the values that were found in it.
+func (f *Follower) learn(doc string, found []string) {
+	own, start := strings.Clone(doc), 0
+	f.gaps, f.starts = f.gaps[:0], f.starts[:0]
+	for at := skipSpace(doc, 0); at < len(doc); {
+		end, isScalar := at+1, false
+		if doc[at] == '"' {
+			end, _ = skipString(doc, at)
+			isScalar = byteAt(doc, skipSpace(doc, end)) != ':'
+		} else if strings.IndexByte("[]{},:", doc[at]) < 0 {
+			end, isScalar = skipWord(doc, at), true
+		}
+		if isScalar {
+			f.gaps, f.starts, start = append(f.gaps, own[start:at]), append(f.starts, start), end
+		}
+		at = skipSpace(doc, end)
+	}
+	f.gaps, f.starts = append(f.gaps, own[start:]), append(f.starts, start)
+
+	placeOf := func(at int) place {
+		after, _ := slices.BinarySearch(f.starts, at+1)
+		return place{after - 1, at - f.starts[after-1]}
+	}
+	f.places, f.found = f.places[:0], append(f.found[:0], found...)
+	for _, value := range found { // each is a part of doc
+		at := int(uintptr(unsafe.Pointer(unsafe.StringData(value))) - uintptr(unsafe.Pointer(unsafe.StringData(doc))))
+		f.places = append(f.places, [2]place{placeOf(at), placeOf(at + len(value))})
+	}
+}
