@@ -80,7 +80,10 @@ def call(r: random.Random) -> tuple[str, str]:
     def spell(order: list[str]) -> str:
         return f"{function}({distinct}{x}{rest}{' ORDER BY ' if order else ''}{', '.join(order)}){where}"
 
-    return spell(keys), spell(keys + ties)
+    theirs = spell(keys + ties)
+    if function == "avg" and x == DURATION:  # DuckDB adds the remainder of the division to a mean of intervals
+        theirs = f"to_microseconds(round({theirs.replace(x, f'epoch_us({x})')})::BIGINT)"
+    return spell(keys), theirs
 
 
 def cases(r: random.Random, folder: Path) -> Iterator[Case]:

@@ -36,13 +36,10 @@ func datasetOf(table *model.Table) fragment.Dataset {
 
 func TestAggregatesAgreeWithTheModel(t *testing.T) {
 	var spilled int64
-	for seed := range model.Seeds(20) {
+	for seed := range model.Seeds(*planSeeds / 2) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			r := model.Rand(seed)
-			rows := model.Pick(r, 3000, 300, 300, 20, 0)
-			if seed == 0 {
-				rows = 6000
-			}
+			rows := []int{5000, 300, 20, 0, 300}[seed%5]
 			s := &script{r: r, ordered: true, modelCalls: true}
 			s.want = model.RandomTable(r, rows, &model.Options{Columns: 4, Types: model.AllTypes(), Nested: r.IntN(3) == 0, Tame: r.IntN(2) == 0})
 			ds := datasetOf(s.want)

@@ -53,7 +53,7 @@ func flattened(table *model.Table) *model.Table {
 }
 
 func TestSmallSummariesAgreeWithTheModel(t *testing.T) {
-	for seed := range model.Seeds(30) {
+	for seed := range model.Seeds(*planSeeds) {
 		r := model.Rand(seed)
 		table := model.RandomTable(r, model.Pick(r, 0, 1, 2, 50, 400), &model.Options{Types: model.AllTypes(), Nested: seed%3 == 0})
 		opts := model.Pick(r, exec.Options{Threads: 4}, exec.Options{Threads: 2, NoPushdown: true}, exec.Options{Threads: 1, Tasks: 3})
@@ -152,6 +152,22 @@ func checkSpread(got exec.ColumnSummary, numbers []*big.Rat, t arrow.DataType) s
 		return fmt.Sprintf("the histogram of %d values is %v", n, got.Histogram)
 	}
 	return ""
+}
+
+func TestEvenValuesGiveAnEvenHistogram(t *testing.T) {
+	for _, text := range []string{"(id % 60 * 7)::DECIMAL(9, 2) AS x", "(id % 60)::DOUBLE AS x"} {
+		bins := summarized(t, datasetOf(thirds(120)), exec.Options{}, expr.MustParse(text))[3].Histogram
+		if len(bins) != 20 || slices.ContainsFunc(bins, func(bin exec.ValueCount) bool { return bin.Rows != 6 }) {
+			t.Errorf("%s has the bins %v", text, bins)
+		}
+	}
+}
+
+func TestSummaryOfTextThatIsNotUTF8(t *testing.T) {
+	table := thirds(2).With(arrow.Field{Name: "s", Type: arrow.BinaryTypes.String}, []any{"caf\xe9", "caf\xe8"})
+	if got := summarized(t, datasetOf(table), exec.Options{})[2]; *got.Min != "caf\uFFFD" || *got.Distinct != 2 {
+		t.Errorf("got %s", must(json.Marshal(got)))
+	}
 }
 
 func TestLargeSummariesSayWhatIsAnEstimate(t *testing.T) {

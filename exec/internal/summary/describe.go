@@ -50,7 +50,7 @@ const (
 // describe uses the tally up.
 func (t *tally) describe() (Column, error) {
 	s := newSpeller(t.field)
-	c := Column{Name: t.name, Type: cell.FieldTypeName(t.field), Kind: s.kind(), Rows: t.Rows, Nulls: t.Rows - t.Values}
+	c := Column{Name: readable(t.name), Type: readable(cell.FieldTypeName(t.field)), Kind: s.kind(), Rows: t.Rows, Nulls: t.Rows - t.Values}
 	if t.counts == nil {
 		return c, nil
 	}
@@ -72,7 +72,7 @@ func (t *tally) describe() (Column, error) {
 	if t.Numbers > 0 {
 		c.Mean = new(s.mean(t.mean()))
 		c.Q25, c.Median, c.Q75 = new(s.number(numbers.quartile(1))), new(s.number(numbers.quartile(2))), new(s.number(numbers.quartile(3)))
-		c.Histogram = numbers.histogram(t.storage != float, s, c.Approximate)
+		c.Histogram = numbers.histogram(s, c.Approximate)
 	}
 	stddev := math.Sqrt(t.Floats.squares / float64(t.Numbers-1))
 	if c.Kind == "number" && t.Numbers > 1 && stddev <= math.MaxFloat64 {
@@ -148,13 +148,34 @@ func (d distribution) quartile(which int64) *big.Rat {
 	return step.Add(step, lower)
 }
 
-// histogram returns bins of one width, each with its least value. For whole numbers the width is whole too.
-func (d distribution) histogram(whole bool, s *speller, approximate bool) (bins []Count) {
+// grain returns the greatest whole number that divides every gap between the values, or nil if they
+// are not whole. Among very many values it makes no visible difference, so only the first are asked.
+func (d distribution) grain() *big.Rat {
+	const asked = 500
+	least, grain := d.numberOf(d.At(0)), new(big.Int)
+	for _, step := range d.Steps[:min(len(d.Steps), asked)] {
+		gap := d.numberOf(step.Value)
+		if !gap.IsInt() {
+			return nil
+		}
+		grain.GCD(nil, nil, grain, gap.Sub(gap, least).Num())
+	}
+	if grain.Sign() == 0 {
+		return big.NewRat(1, 1)
+	}
+	return new(big.Rat).SetInt(grain)
+}
+
+// histogram returns bins of one width, each with its least value. The width is a multiple of the
+// grain, or values that are spread evenly would look like a comb.
+func (d distribution) histogram(s *speller, approximate bool) (bins []Count) {
 	from, last := d.numberOf(d.At(0)), d.numberOf(d.At(d.Len()))
 	width := new(big.Rat).Sub(last, from)
 	width.Quo(width, big.NewRat(mostBins, 1))
-	if whole {
-		width.SetInt(new(big.Int).Quo(width.Num(), width.Denom())).Add(width, big.NewRat(1, 1))
+	grain := d.grain()
+	if grain != nil {
+		width.Quo(width, grain)
+		width.SetInt(new(big.Int).Quo(width.Num(), width.Denom())).Mul(width, grain).Add(width, grain)
 	}
 	for before := int64(0); before < d.Len(); {
 		to, upto := new(big.Rat).Add(from, width), d.Len()

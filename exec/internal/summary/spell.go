@@ -53,8 +53,11 @@ func (s *speller) entry(entry []byte) string {
 		return ""
 	}
 	defer arr.Release()
-	return string(cell.FieldFormatter(s.field, arr)(nil, 0))
+	return readable(string(cell.FieldFormatter(s.field, arr)(nil, 0)))
 }
+
+// readable mends text that a file has stored in another encoding, which the result could not hold.
+func readable(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
 
 // stored rounds a number to the column's floats, if it has them.
 func (s *speller) stored(n *big.Rat) *big.Rat {
