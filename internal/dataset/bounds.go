@@ -13,11 +13,8 @@ import (
 	"github.com/dsscan/dsscan/internal/schema/drift"
 )
 
-// runLength is how many files, or shorter runs, make a run.
-const runLength = 8
-
-// A boundsTable has the bounds of a draft's files, and of ever longer runs of them, so that one proof
-// can rule out a whole run. It opens nothing: a file that it knows nothing of is kept, for the scan to open.
+// A boundsTable has the bounds of a draft's files. It opens nothing: a file that it knows nothing of
+// is kept, for the scan to open.
 type boundsTable struct {
 	mu      sync.Mutex
 	columns []*columnBounds
@@ -31,8 +28,8 @@ type columnBounds struct {
 	path    expr.Path
 	number  int // among the filtered columns
 	as      arrow.DataType
-	levels  [][]expr.Facts // of the files first, and of the one run of them all last
-	pending []int          // the parts that are not known yet
+	runs    runs
+	pending []int // the parts that are not known yet
 }
 
 // shortlist returns the parts that may hold a match of a filter, which is bound to the schema.
@@ -57,39 +54,23 @@ func (dr *draft) shortlist(schema *arrow.Schema, filter *expr.Bound) *fragment.S
 		dr.learn(c)
 	}
 	list := new(fragment.Shortlist)
-	var level, run int
-	facts := func(path expr.Path) expr.Facts {
-		for _, c := range columns {
-			if slices.Equal(c.path, path) {
-				return c.levels[level][run]
-			}
+	of := func(path expr.Path) runs {
+		if i := slices.IndexFunc(columns, func(c *columnBounds) bool { return slices.Equal(c.path, path) }); i >= 0 {
+			return columns[i].runs
 		}
-		return nothingKnown
+		return nil
 	}
-	var visit func(height, first, length int)
-	visit = func(height, first, length int) {
-		level, run = height, first/length
-		end := min(first+length, len(dr.parts))
-		switch verdict, _ := filter.Simplify(facts); {
-		case verdict == expr.Never:
+	columns[0].runs.sift(filter, of, func(first, end int, ruledOut bool) {
+		if ruledOut {
 			a, b := t.before[first], t.before[end]
 			list.RowGroups, list.Rows = list.RowGroups+b.rowGroups-a.rowGroups, list.Rows+b.rows-a.rows
 			list.Values, list.Bytes = list.Values+b.values-a.values, list.Bytes+b.bytes-a.bytes
-		case verdict == expr.Always || height == 0:
-			for i := first; i < end; i++ {
-				list.Kept = append(list.Kept, i)
-			}
-		default:
-			for i := first; i < end; i += length / runLength {
-				visit(height-1, i, length/runLength)
-			}
+			return
 		}
-	}
-	top, length := len(columns[0].levels)-1, 1
-	for range top {
-		length *= runLength
-	}
-	visit(top, 0, length)
+		for i := first; i < end; i++ {
+			list.Kept = append(list.Kept, i)
+		}
+	})
 	return list
 }
 
@@ -107,12 +88,9 @@ func (dr *draft) boundsOf(schema *arrow.Schema, path expr.Path) *columnBounds {
 	if i := slices.IndexFunc(t.columns, func(c *columnBounds) bool { return c.number == number && column.SameType(c.as, as) }); i >= 0 {
 		return t.columns[i]
 	}
-	c := &columnBounds{path: path, number: number, as: as, pending: make([]int, len(dr.parts))}
+	c := &columnBounds{path: path, number: number, as: as, runs: newRuns(len(dr.parts)), pending: make([]int, len(dr.parts))}
 	for i := range c.pending {
 		c.pending[i] = i
-	}
-	for runs := len(dr.parts); len(c.levels) == 0 || len(c.levels[len(c.levels)-1]) > 1; runs = (runs + runLength - 1) / runLength {
-		c.levels = append(c.levels, slices.Repeat([]expr.Facts{nothingKnown}, runs))
 	}
 	if t.columns == nil {
 		t.before, t.known = make([]totals, len(dr.parts)+1), make([]*summary, len(dr.parts))
@@ -127,7 +105,7 @@ func (dr *draft) learn(c *columnBounds) {
 	c.pending = slices.DeleteFunc(c.pending, func(i int) bool {
 		s := dr.summaryOf(dr.parts[i], c.number)
 		if s != nil {
-			t.known[i], c.levels[0][i] = s, s.columns[c.number].in(c.as)
+			t.known[i], c.runs[0][i] = s, s.columns[c.number].in(c.as)
 		}
 		return s != nil
 	})
@@ -135,14 +113,7 @@ func (dr *draft) learn(c *columnBounds) {
 		return
 	}
 	c.pending = slices.Clone(c.pending)
-	for level, runs := range c.levels[1:] {
-		for i := range runs {
-			runs[i] = noValues
-			for _, part := range c.levels[level][i*runLength : min((i+1)*runLength, len(c.levels[level]))] {
-				runs[i] = either(runs[i], part)
-			}
-		}
-	}
+	c.runs.merge()
 	for i, s := range t.known {
 		sum := t.before[i]
 		if s != nil {

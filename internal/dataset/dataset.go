@@ -2,7 +2,7 @@
 //
 //	source, glob ─▶ tree, prune ─▶ classify ─▶ keys, key_types ─▶ draft ─▶ footers, schema ─▶ listing
 //
-// For later queries it keeps its drafts (recall), its footers (cache), and its files' bounds (summary, bounds).
+// For later queries it keeps its drafts (recall), its footers (cache), and its files' bounds (summary, bounds, fan).
 package dataset
 
 import (

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,6 +25,9 @@ type KeyTexts map[string]*TextsOfKey
 type TextsOfKey struct {
 	texts map[string]struct{}
 	kinds textKinds // those that every text is of
+
+	shared bool           // with a fan, and so copied before it changes
+	fitted arrow.DataType // one that every text is known to fit
 }
 
 type textKinds uint16
@@ -44,15 +48,35 @@ const (
 
 func (seen KeyTexts) Add(keys []segment.Segment) {
 	for _, key := range keys {
-		of := seen[key.Key]
-		if of == nil {
-			of = &TextsOfKey{texts: map[string]struct{}{}, kinds: ^textKinds(0)}
-			seen[key.Key] = of
+		if seen[key.Key] == nil {
+			seen[key.Key] = &TextsOfKey{texts: map[string]struct{}{}, kinds: ^textKinds(0)}
 		}
-		if _, known := of.texts[key.Value]; !key.Null && !known {
-			of.texts[key.Value] = struct{}{}
-			of.kinds &= kindsOf(key.Value)
+		if !key.Null {
+			seen.addText(key.Key, key.Value)
 		}
+	}
+}
+
+func (seen KeyTexts) addText(key, text string) {
+	of := seen[key]
+	if _, known := of.texts[text]; known {
+		return
+	}
+	if of.shared {
+		of = &TextsOfKey{texts: maps.Clone(of.texts), kinds: of.kinds}
+		seen[key] = of
+	}
+	of.texts[text], of.kinds, of.fitted = struct{}{}, of.kinds&kindsOf(text), nil
+}
+
+// include adds a fan's texts.
+func (seen KeyTexts) include(key string, of *TextsOfKey) {
+	if seen[key] == nil {
+		seen[key] = of
+		return
+	}
+	for text := range of.texts {
+		seen.addText(key, text)
 	}
 }
 
@@ -173,11 +197,15 @@ func (of *TextsOfKey) fit(t arrow.DataType) bool {
 	if _, nested := t.(arrow.NestedType); nested {
 		return false
 	}
+	if of.fitted != nil && arrow.TypeEqual(of.fitted, t) {
+		return true
+	}
 	for text := range of.texts {
 		if _, err := cell.Parse(text, t); err != nil {
 			return false
 		}
 	}
+	of.fitted = t
 	return true
 }
 
@@ -229,10 +257,15 @@ func (dr *draft) keyFields(ctx context.Context, names []string) (keys []arrow.Fi
 		isText := dr.seen[name].kinds == 0 && !dr.stored.HasField(name) // whatever other names there are
 		return isText || TypeIn(recorded, name) != nil
 	})
-	err = dr.descend(ctx, dr.pruned, true, func(in *dir) bool {
-		dr.seen.Add(in.ownKeys())
+	lacksOpenKey := func(in *dir) bool {
 		return slices.ContainsFunc(open, func(name string) bool { return segment.Index(in.keys, name) < 0 })
-	})
+	}
+	if slices.ContainsFunc(dr.unlike, lacksOpenKey) {
+		err = dr.descend(ctx, dr.pruned, true, func(in *dir) bool {
+			dr.seen.Add(in.ownKeys())
+			return lacksOpenKey(in)
+		})
+	}
 	for _, name := range names {
 		keys = append(keys, dr.keyField(name, dr.seen[name], recorded, dr.stored.Fields()))
 	}

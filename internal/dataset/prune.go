@@ -20,6 +20,7 @@ import (
 type selection struct {
 	kept   []*dir // those that have files
 	pruned []*dir // ruled out, and not descended into
+	unlike []*dir // some of those, among which is one with the names of the keys of each
 	seen   KeyTexts
 }
 
@@ -33,24 +34,41 @@ func keepAll(KeyTexts) (*expr.Bound, []arrow.Field) { return nil, nil }
 // directories before any of them is ruled out.
 func (d *Dataset) walk(ctx context.Context, roots []*dir, judge judge) (sel selection, err error) {
 	sel.seen = KeyTexts{}
-	for level := slices.Clone(roots); len(level) > 0; {
-		for _, in := range level {
-			sel.seen.Add(in.ownKeys())
+	type siblings struct {
+		dirs []*dir
+		fan  *fan // may be nil
+	}
+	for level := []siblings{{dirs: roots}}; len(level) > 0; {
+		for _, some := range level {
+			if some.fan != nil {
+				sel.seen.include(some.fan.key, some.fan.texts)
+				continue
+			}
+			for _, in := range some.dirs {
+				sel.seen.Add(in.ownKeys())
+			}
 		}
-		if filter, keys := judge(sel.seen); filter != nil {
-			level = prune(level, filter, keys, &sel.pruned)
+		filter, keys := judge(sel.seen)
+		p := newPruner(&sel, filter, keys)
+		for _, some := range level {
+			if some.fan != nil {
+				p.siftFan(some.fan, some.dirs)
+			} else {
+				p.sift(some.dirs)
+			}
 		}
-		if err := d.listAll(ctx, level); err != nil {
+		if err := d.listAll(ctx, p.kept); err != nil {
 			return sel, err
 		}
-		var next []*dir
-		for _, in := range level {
+		level = nil
+		for _, in := range p.kept {
 			if len(in.files) > 0 {
 				sel.kept = append(sel.kept, in)
 			}
-			next = append(next, in.dirs...)
+			if len(in.dirs) > 0 {
+				level = append(level, siblings{in.dirs, d.fanOf(in)})
+			}
 		}
-		level = next
 	}
 	return sel, nil
 }
@@ -92,38 +110,61 @@ func isNoConcern(err error) bool {
 	return slices.ContainsFunc([]error{fs.ErrPermission, fs.ErrNotExist, ErrTableLog, ErrLayout}, func(kind error) bool { return errors.Is(err, kind) })
 }
 
-// prune moves the directories whose keys make the filter false for every row from level to pruned.
-func prune(level []*dir, filter *expr.Bound, keys []arrow.Field, pruned *[]*dir) []*dir {
+// A pruner divides a level of directories into those that it keeps, and those whose keys make the
+// filter false for every row.
+type pruner struct {
+	sel    *selection
+	filter *expr.Bound   // nil keeps them all
+	keys   []arrow.Field // those that it uses
+	kept   []*dir
+
+	// Inner levels repeat their names, so verdicts are kept by the texts of the keys that matter.
+	verdicts map[string]bool
+	values   map[string]any
+	texts    []byte
+}
+
+func newPruner(sel *selection, filter *expr.Bound, keys []arrow.Field) *pruner {
 	columns := filter.Columns()
 	keys = slices.DeleteFunc(slices.Clone(keys), func(key arrow.Field) bool {
 		return !slices.ContainsFunc(columns, func(path expr.Path) bool { return path[0] == key.Name })
 	})
-	// Inner levels repeat their names, so verdicts are kept by the texts of the keys that matter.
-	verdicts, values := map[string]bool{}, map[string]any{}
-	var texts []byte
-	return slices.DeleteFunc(level, func(in *dir) bool {
-		if in.parent != nil && (len(in.keys) == len(in.parent.keys) || FieldNamed(keys, in.keys[len(in.keys)-1].Key) < 0) {
-			return false // the filter learns nothing here that it did not know of the parent
+	return &pruner{sel: sel, filter: filter, keys: keys, verdicts: map[string]bool{}, values: map[string]any{}}
+}
+
+func (p *pruner) sift(dirs []*dir) {
+	for _, in := range dirs {
+		if !p.rulesOut(in) {
+			p.kept = append(p.kept, in)
+			continue
 		}
-		texts = texts[:0]
-		for _, field := range keys {
-			if i := segment.Index(in.keys, field.Name); i >= 0 {
-				texts = strconv.AppendBool(strconv.AppendQuote(texts, in.keys[i].Value), in.keys[i].Null)
-			}
-			texts = append(texts, ',')
+		p.sel.pruned = append(p.sel.pruned, in)
+		sameName := func(a, b segment.Segment) bool { return a.Key == b.Key }
+		if last := len(p.sel.unlike) - 1; last < 0 || !slices.EqualFunc(p.sel.unlike[last].keys, in.keys, sameName) {
+			p.sel.unlike = append(p.sel.unlike, in)
 		}
-		never, known := verdicts[string(texts)]
-		if !known {
-			never = rulesOut(filter, keys, in, values)
-			if len(verdicts) < maxVerdicts {
-				verdicts[string(texts)] = never
-			}
+	}
+}
+
+func (p *pruner) rulesOut(in *dir) bool {
+	if p.filter == nil || in.parent != nil && (len(in.keys) == len(in.parent.keys) || FieldNamed(p.keys, in.keys[len(in.keys)-1].Key) < 0) {
+		return false // the filter learns nothing here that it did not know of the parent
+	}
+	p.texts = p.texts[:0]
+	for _, field := range p.keys {
+		if i := segment.Index(in.keys, field.Name); i >= 0 {
+			p.texts = strconv.AppendBool(strconv.AppendQuote(p.texts, in.keys[i].Value), in.keys[i].Null)
 		}
-		if never {
-			*pruned = append(*pruned, in)
+		p.texts = append(p.texts, ',')
+	}
+	never, known := p.verdicts[string(p.texts)]
+	if !known {
+		never = rulesOut(p.filter, p.keys, in, p.values)
+		if len(p.verdicts) < maxVerdicts {
+			p.verdicts[string(p.texts)] = never
 		}
-		return never
-	})
+	}
+	return never
 }
 
 const maxVerdicts = 1 << 10

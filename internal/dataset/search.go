@@ -101,13 +101,14 @@ func (dr *draft) emptyTable() []part {
 }
 
 // prunedByOtherKeys returns the pruned directories that have a key which is not among those given.
-func (dr *draft) prunedByOtherKeys(names []string) (odd []*dir) {
-	for _, in := range dr.pruned {
-		if slices.ContainsFunc(in.keys, func(key segment.Segment) bool { return !slices.Contains(names, key.Key) }) {
-			odd = append(odd, in)
-		}
+func (dr *draft) prunedByOtherKeys(names []string) []*dir {
+	isOdd := func(in *dir) bool {
+		return slices.ContainsFunc(in.keys, func(key segment.Segment) bool { return !slices.Contains(names, key.Key) })
 	}
-	return odd
+	if !slices.ContainsFunc(dr.unlike, isOdd) {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(dr.pruned), func(in *dir) bool { return !isOdd(in) })
 }
 
 // peekAtPruned keeps a stray above the partitions from passing for the data when they are all

@@ -29,6 +29,7 @@ type dir struct {
 	listed bool
 	dirs   []*dir // in the order of their names, as are the files
 	files  []*file
+	fan    *fan
 }
 
 // A file is a directory's entry that may hold data.

@@ -43,6 +43,7 @@ func BenchmarkWarmLookup(b *testing.B) {
 }
 
 func measureLookups(b *testing.B, l layout, find lookup, filter func(int64) expr.Expr) {
+	find(l.rows()-1, byID(l.rows()-1)) // which reads every footer
 	for range 5 {
 		find(l.rows()-1, filter(l.rows()-1))
 	}
@@ -123,7 +124,7 @@ func watchHeap() (stop func() int64) {
 		live, most := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}, int64(0)
 		for {
 			select {
-			case <-time.After(20 * time.Millisecond):
+			case <-time.After(50 * time.Millisecond):
 				runtime.GC()
 				metrics.Read(live)
 				most = max(most, int64(live[0].Value.Uint64()))
