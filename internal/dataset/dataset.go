@@ -66,12 +66,13 @@ type Dataset struct {
 	view    *commit.View
 	tables  tablelog.Finder
 
-	turn     turn          // for the view, and what follows
-	roots    []*dir        // nil until listed
-	drafts   []*draft      // the latest last
-	lastKeys []arrow.Field // those of the latest draft; nil before the first
-	looks    atomic.Int64  // counts the times that the view was checked
-	held     int64         // the latest look that succeeded
+	turn       turn          // for the view, and what follows
+	roots      []*dir        // nil until listed
+	drafts     []*draft      // the latest last
+	lastKeys   []arrow.Field // those of the latest draft; nil before the first
+	looks      atomic.Int64  // counts the times that the view was checked
+	held       int64         // the latest look that succeeded
+	checkedAll bool          // that look has asked for every file's stamp
 
 	formerMu sync.Mutex
 	former   map[string]*file // by path, the files of earlier listings that this one has yet to take

@@ -2,6 +2,8 @@ package dataset
 
 import (
 	"context"
+	"maps"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,6 +14,7 @@ import (
 	"github.com/dsscan/dsscan/internal/expr/tree"
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/store"
+	"github.com/dsscan/dsscan/internal/store/commit"
 	"github.com/dsscan/dsscan/internal/store/paths"
 )
 
@@ -26,7 +29,8 @@ const (
 // recall returns the draft for a filter. Filters that agree on the keys share one.
 func (d *Dataset) recall(ctx context.Context, filter expr.Expr) (dr *draft, err error) {
 	own := d.onKeys(filter)
-	if dr = d.remembered(own); dr != nil {
+	dr = d.remembered(own)
+	if dr != nil {
 		return dr, dr.checkFiles(ctx)
 	}
 	if d.roots == nil {
@@ -87,7 +91,7 @@ func (d *Dataset) remember(dr *draft) {
 		most = draftsAsLarge
 	}
 	for len(d.drafts) > most || total > draftsAsLarge*largest {
-		// The largest took longest to make, so it stays while it is not the only one to choose.
+		// The largest took longest to make, so it stays.
 		i := 0
 		if sizeOf(d.drafts[0]) == largest {
 			i = 1
@@ -100,7 +104,7 @@ func (d *Dataset) remember(dr *draft) {
 // checkFiles fails with [fragment.ErrChanged] if a file on a disk has been changed in place since an earlier
 // scan. Its directory's time does not show that, and this scan may need no more than what is remembered.
 func (dr *draft) checkFiles(ctx context.Context) error {
-	if !dr.scanned.Load() || dr.view.SeesEveryChange() {
+	if !dr.scanned.Load() || dr.checkedAll || dr.view.SeesEveryChange() {
 		return nil
 	}
 	parts := dr.parts
@@ -120,6 +124,32 @@ func (dr *draft) checkFiles(ctx context.Context) error {
 	})
 }
 
+// checkIfFew is checkFiles for all the files of a dataset that is too small to watch, pruned ones too.
+// One that has changed makes the dataset stale.
+func (d *Dataset) checkIfFew() (checked bool) {
+	if !d.cache.warm.Load() || d.view.SeesEveryChange() {
+		return false
+	}
+	files, all := d.knownFiles(commit.LeastWatched)
+	return all && !slices.ContainsFunc(files, func(f *file) bool { return f.kind == store.Regular && f.Check() != nil })
+}
+
+// knownFiles returns those of this listing and of earlier ones, unless they and the directories are too many.
+func (d *Dataset) knownFiles(most int) (files []*file, all bool) {
+	if len(d.former) > most {
+		return nil, false
+	}
+	files = slices.Collect(maps.Values(d.former))
+	dirs := slices.Clone(d.roots)
+	for i := 0; i < len(dirs); i++ {
+		if len(files)+len(dirs[i].files)+len(dirs)+len(dirs[i].dirs) > most {
+			return nil, false
+		}
+		files, dirs = append(files, dirs[i].files...), append(dirs, dirs[i].dirs...)
+	}
+	return files, true
+}
+
 func (d *Dataset) noteScan() {
 	if !d.scanned.Load() { // which spares the workers a write to one cache line
 		d.scanned.Store(true)
@@ -128,13 +158,7 @@ func (d *Dataset) noteScan() {
 
 // forget drops the listing. What is known of the files that the view still has as they were is kept for the next.
 func (d *Dataset) forget() {
-	files := make([]*file, 0, len(d.former))
-	for _, f := range d.former {
-		files = append(files, f)
-	}
-	for level := slices.Clone(d.roots); len(level) > 0; level = level[1:] {
-		files, level = append(files, level[0].files...), append(level, level[0].dirs...)
-	}
+	files, _ := d.knownFiles(math.MaxInt)
 	d.roots, d.drafts, d.former = nil, nil, make(map[string]*file, len(files))
 	stamps := map[string]map[string]store.Stamp{}
 	for _, f := range files {

@@ -32,7 +32,7 @@ func (d *Dataset) current(ctx context.Context, filter expr.Expr, arrived int64) 
 	if look > looksBeforeWatch && d.cache.warm.Load() {
 		d.view.Watch()
 	}
-	d.held = 0
+	d.held, d.checkedAll = 0, d.checkIfFew()
 	err = d.betweenWrites(ctx, func() (err error) {
 		found, err = d.recall(ctx, filter)
 		return err

@@ -17,8 +17,8 @@ func (s *Scanner) Counters() *Counters {
 	return nil
 }
 
-// Fragments returns how many have a record, as a measure of the memory that l holds.
-func (l *Counters) Fragments() int { return len(l.fragments) }
+// Fragments returns how many its listing has, as a measure of the memory that l holds.
+func (l *Counters) Fragments() int { return len(l.listing.Fragments) }
 
 // Stats is [Scanner.Stats], for one scan.
 func (l *Counters) Stats() Stats {

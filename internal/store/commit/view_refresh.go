@@ -186,7 +186,7 @@ func (p *pass) takeFolder(f, fresh *folder) (born []*folder) {
 		p.differs, p.changed = true, p.changed || known
 		return nil
 	}
-	old := f.entries
+	old, inPlace := f.entries, known && p.fs.IsSystem(f.path) && fresh.modified == f.modified
 	*f = *fresh
 	if !known {
 		p.add(f)
@@ -199,7 +199,9 @@ func (p *pass) takeFolder(f, fresh *folder) (born []*folder) {
 	if slices.Equal(old, f.entries) || slices.Equal(p.data(f.path, old), p.data(f.path, f.entries)) {
 		return nil
 	}
-	p.differs, p.changed = true, true
+	// No write changes a file in place, and another tool may go on doing so for long.
+	inPlace = inPlace && slices.EqualFunc(old, f.entries, func(a, b store.Entry) bool { return a.Name == b.Name })
+	p.differs, p.changed = p.differs || !inPlace, true
 	p.noteLinks(f)
 	had := make(map[string]bool, len(old))
 	for _, entry := range old {

@@ -9,8 +9,8 @@ import (
 	"github.com/dsscan/dsscan/internal/store/watch"
 )
 
-// leastWatched is how many names a view must have for a watch to pay.
-const leastWatched = 256
+// LeastWatched is how many names a view must have for a watch to pay.
+const LeastWatched = 256
 
 // A watcher spares a view's passes the folders in which the kernel has seen no change.
 type watcher struct {
@@ -32,7 +32,7 @@ func (v *View) Watch() {
 		}
 		names += len(f.entries)
 	}
-	if names >= leastWatched {
+	if names >= LeastWatched {
 		v.watcher = &watcher{dirs: new(watch.Set)}
 		runtime.AddCleanup(v.watcher, (*watch.Set).Clear, v.watcher.dirs)
 		v.watchAnew()

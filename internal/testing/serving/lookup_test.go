@@ -1,11 +1,14 @@
 package serving
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/spf13/afero"
@@ -119,6 +122,29 @@ func TestAFileThatKeepsItsSizeAndTime(t *testing.T) {
 		rewrite(elsewhere, 4000)
 		check(ds.Refresh(t.Context()))
 		find(4000, byID(4000))
+	}
+}
+
+func TestAFileThatNeverStopsGrowingFailsNoQuery(t *testing.T) {
+	l := layout{3, 1, 10}
+	root := l.write(t)
+	for i := range 300 { // enough to watch
+		save(filepath.Join(root, fmt.Sprint("_", i)), nil)
+	}
+	log := must(os.Create(filepath.Join(root, "export.log")))
+	defer log.Close()
+	find := throughScanner(t, must(hive.Open(t.Context(), root, nil)), 0)
+	var done atomic.Bool
+	var tool sync.WaitGroup
+	defer tool.Wait()
+	defer done.Store(true)
+	tool.Go(func() {
+		for !done.Load() {
+			must(log.WriteString("."))
+		}
+	})
+	for id := range int64(10) {
+		find(id, byID(id))
 	}
 }
 
