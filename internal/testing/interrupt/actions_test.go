@@ -96,6 +96,16 @@ var actions = []action{
 		err := s.Census(ctx)
 		return sum(s.Stats().Rows.Total, err)
 	})),
+	everywhere(onDataset("Refresh", func(ctx context.Context, c *caller, ds fragment.Dataset) (string, error) {
+		_, err := ds.Schema(ctx)
+		if files, ok := ds.(*hive.Dataset); ok && err == nil {
+			err = files.Refresh(ctx)
+		}
+		if err != nil {
+			return "", err
+		}
+		return sum(c.scanner(ds, 0).Count(ctx))
+	})),
 	everywhere(onDataset("inspect", func(ctx context.Context, c *caller, ds fragment.Dataset) (string, error) {
 		report, err := inspect.Describe(ctx, ds, &inspect.Options{Verify: true, Threads: c.threads, Progress: func(_, _ int64) { c.call("progress") }})
 		if err != nil {
