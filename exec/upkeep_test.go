@@ -46,6 +46,14 @@ func TestUpsertComparesKeysByValue(t *testing.T) {
 			files:  map[string]*model.Table{"a": table("k:float64, v:int64", nan, 1, 0.0, 2, 5.0, 3, nil, 4)},
 			source: table("k:float64, v:int64", minusZero, 20, nan, 10), want: "[[5 3] [<nil> 4] [-0 20] [NaN 10]]",
 		},
+		"NaN and the zeros, by the latest": {
+			files:  map[string]*model.Table{"a": table("k:float64, v:int64", nan, 9, minusZero, 2, 0.0, 1)},
+			source: table("k:float64, v:int64", 0.0, 3, minusZero, 0, -nan, 8), latest: "v", want: "[[NaN 9] [0 3]]",
+		},
+		"text, by the latest": {
+			files:  map[string]*model.Table{"a": table("k:string, v:int64", "a", 9, "b", 1)},
+			source: table("k:string, v:int64", "b", 3, "a", 0, "b", 2, "", 1), latest: "v", want: "[[a 9] [b 3] [ 1]]",
+		},
 		"types that drift": {
 			files:  map[string]*model.Table{"a": table("k:int8, v:int64", 1, 1, 2, 2), "b": table("K:int64, v:int64", 1000, 3, 7, 4)},
 			source: table("k:int16, v:int64", 1000, 30, 1, 10), want: "[[2 2] [7 4] [1000 30] [1 10]]",

@@ -180,7 +180,11 @@ func (w *Write) rewrite(ctx context.Context, change *changeSet, files []*StoredF
 
 func (w *Write) rewriteHere(ctx context.Context, files []Rewrite, sofar Result) ([]Rewritten, error) {
 	o := w.opts
-	workers := min(len(files), o.Threads, o.MaxOpenFiles)
+	// In an object store they mostly wait, so more work at once if the memory holds their files.
+	const expansion, uploadBytes = 32, 16 << 20
+	largest := slices.MaxFunc(files, func(a, b Rewrite) int { return cmp.Compare(a.Size, b.Size) }).Size
+	fitting := int(min(o.MemoryLimit/(expansion*largest+uploadBytes), int64(w.rows.Requests)))
+	workers := min(len(files), max(o.Threads, fitting), o.MaxOpenFiles)
 	o.Threads, o.MemoryLimit = max(o.Threads/workers, 1), max(o.MemoryLimit/int64(workers), 1)
 	var mu sync.Mutex
 	staged := make([]Rewritten, len(files))

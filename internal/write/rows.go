@@ -184,14 +184,15 @@ func (r *Rows) Remove(ctx context.Context, batch arrow.RecordBatch) error {
 		for end < len(files) && files[end] == files[start] {
 			end++
 		}
-		if err := r.Files[files[start]].remove(ctx, rows[start:end]); err != nil {
+		if err := r.Files[files[start]].Remove(ctx, rows[start:end]...); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (f *StoredFile) remove(ctx context.Context, rows []int64) error {
+// Remove marks some of the file's rows.
+func (f *StoredFile) Remove(ctx context.Context, rows ...int64) error {
 	if err := f.count(ctx); err != nil || f.whole {
 		return err
 	}

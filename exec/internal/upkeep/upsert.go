@@ -200,9 +200,16 @@ func (u *upsert) stageLatest(ctx context.Context) (write.Share, error) {
 	var first int64
 	return u.stage(ctx, func(yield flow.Emit) error {
 		return rows.each(func(batch arrow.RecordBatch) error {
-			start := first
+			keep := make([]uint64, kernel.Words(int(batch.NumRows())))
+			for row := range batch.NumRows() {
+				if winners.Has(first + row) {
+					keep[row/64] |= 1 << (row % 64)
+				}
+			}
 			first += batch.NumRows()
-			return filtered(batch, func(row int) bool { return winners.Has(start + int64(row)) }, yield)
+			kept := column.FilterBatch(mem.Recycler, batch, keep)
+			defer kept.Release()
+			return yield(kept)
 		})
 	})
 }
@@ -222,28 +229,47 @@ func (u *upsert) contest(ctx context.Context) (*fragment.RowSet, error) {
 	if rivals.rows > 0 {
 		all = rivals.query().then(plan.UnionAll{}, all)
 	}
-	file, row := expr.Col(write.FileColumn), expr.Col(write.RowColumn)
-	last := all.then(plan.OrderBy{{By: expr.Col(latest), NullsFirst: true}, {By: file}, {By: row}}).
-		groupBy(expr.Cols(u.keys...), expr.Last(file).As(write.FileColumn), expr.Last(row).As(write.RowColumn)).project(places()...)
-	winners := map[int64]*fragment.RowSet{}
-	err = u.each(ctx, u.here, last, func(batch arrow.RecordBatch) error {
-		rows := column.Values[int64](batch.Column(1))
-		for i, file := range column.Values[int64](batch.Column(0)) {
-			if winners[file] == nil {
-				winners[file] = new(fragment.RowSet)
+	var by plan.OrderBy
+	for _, name := range slices.Concat(u.keys, []string{latest, write.FileColumn, write.RowColumn}) {
+		by = append(by, plan.OrderKey{By: expr.Col(name), NullsFirst: true})
+	}
+	// In that order each row beats the one before it, if they have the same key.
+	winners, key := new(fragment.RowSet), make([]any, len(u.keys))
+	var file, row int64 // of the row before
+	err = u.each(ctx, u.here, all.then(by).project(append(places(), expr.Cols(u.keys...)...)...), func(batch arrow.RecordBatch) error {
+		files, rows := column.Values[int64](batch.Column(0)), column.Values[int64](batch.Column(1))
+		for i := range files {
+			switch isNew := nextKey(key, batch.Columns()[2:], i); {
+			case isNew && file == sourceFile:
+				winners.Add(row)
+			case !isNew && file != sourceFile:
+				if err := u.stored.Files[file].Remove(ctx, row); err != nil {
+					return err
+				}
 			}
-			winners[file].Add(rows[i])
+			file, row = files[i], rows[i]
 		}
 		return nil
 	})
-	if err != nil {
-		return nil, err
+	if file == sourceFile {
+		winners.Add(row)
 	}
-	return winners[sourceFile], rivals.each(func(batch arrow.RecordBatch) error {
-		files, rows := column.Values[int64](batch.Column(0)), column.Values[int64](batch.Column(1))
-		loses := func(i int) bool { return !winners[files[i]].Has(rows[i]) }
-		return filtered(batch, loses, func(losers arrow.RecordBatch) error { return u.stored.Remove(ctx, losers) })
-	})
+	return winners, err
+}
+
+// nextKey puts a row's values in key, and reports whether they differ from those that were there.
+func nextKey(key []any, columns []arrow.Array, row int) (differs bool) {
+	isNaN := func(value any) bool {
+		number, _ := value.(float64)
+		return math.IsNaN(number)
+	}
+	for i, values := range columns {
+		value := column.Value(values, row)
+		if value != key[i] && !(isNaN(value) && isNaN(key[i])) {
+			key[i], differs = value, true
+		}
+	}
+	return differs
 }
 
 // rivals returns the place, the key and the latest column of each stored row that has a wanted key.
@@ -269,15 +295,3 @@ func (u *upsert) rivals(ctx context.Context, latest string) (*spool, error) {
 	return rivals, err
 }
 
-// filtered passes on some of a batch's rows.
-func filtered(batch arrow.RecordBatch, keeps func(row int) bool, emit flow.Emit) error {
-	keep := make([]uint64, kernel.Words(int(batch.NumRows())))
-	for row := range int(batch.NumRows()) {
-		if keeps(row) {
-			keep[row/64] |= 1 << (row % 64)
-		}
-	}
-	kept := column.FilterBatch(mem.Recycler, batch, keep)
-	defer kept.Release()
-	return emit(kept)
-}
