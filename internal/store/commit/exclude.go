@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -99,7 +100,19 @@ func settle(ctx context.Context, t nestable, dir string, o Options) error {
 }
 
 // Settle makes sure that no write to a directory below is under way, or has left a record there.
-func (t *Txn) Settle(ctx context.Context, dir string) error { return settle(ctx, t, dir, t.opts) }
+func (t *Txn) Settle(ctx context.Context, dir string) error {
+	if err := settle(ctx, t, dir, t.opts); err != nil {
+		return err
+	}
+	// A writer that died before its mark, or after it, has left only its claim, which would keep the directory from ever going.
+	names, _ := listNames(t.fs, dir)
+	if slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, claimPrefix) }) {
+		if lock, err := t.hold(ctx, dir, Options{}); err == nil {
+			return lock.Close()
+		}
+	}
+	return nil
+}
 
 func (t *Txn) isMarked(_ context.Context, dir string) (bool, error) {
 	for _, name := range []string{stagingName, RecordName} {
