@@ -40,6 +40,7 @@ func TestJSONMistakesHaveACaret(t *testing.T) {
 		"^n ->> 'a'":            "needs JSON text or a VARIANT",
 		"j -> ^1.5":             "needs text",
 		"j -> 'a' = ^'north'":   "use ->>",
+		"j ->> 'a' ^> 1":        "use -> in place",
 		"time_bucket(^'0d', t)": "above zero",
 		"time_bucket(^n, t)":    "needs text",
 	} {

@@ -17,7 +17,7 @@ func TestWorkersCallTheFunctionsThatTheyAreGiven(t *testing.T) {
 	table := numbers(300)
 	dir, n := c.store("in", table), expr.Col(table.Names()[0])
 	plan := c.open(dir, 3).Filter(own.Call(n).ExtractString("$.digits[0]").Ne("1")).
-		Select(own.Call(n).Extract("$.digits[#-1]").As("digit")).
+		Select(expr.Call("unnest", own.Call(n).Extract("$.digits[*]")).As("digit")).
 		GroupBy("digit").Agg(expr.MustParse("as_json(count(*)) -> 'digits' AS counted").Using(own)).Sort(exec.Asc("digit"))
 	c.agree(plan)
 

@@ -23,6 +23,17 @@ func FieldTypeName(field arrow.Field) string {
 	return typeName(field.Type, FieldTypeName)
 }
 
+// HeadingTypeName is [FieldTypeName] above a column's values, which do not show how a VARIANT is stored.
+func HeadingTypeName(field arrow.Field) string {
+	switch {
+	case IsVariant(field.Type):
+		return "variant"
+	case IsUUID(field) || IsJSON(field):
+		return FieldTypeName(field)
+	}
+	return typeName(field.Type, HeadingTypeName)
+}
+
 func storedName(field arrow.Field) string { return TypeName(field.Type) }
 
 // typeName leaves the types of nested fields to inner.

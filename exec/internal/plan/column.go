@@ -169,7 +169,7 @@ func (s nameSet) claim(name string) string {
 
 // sameType reports whether an expression means the same on either field.
 func sameType(a, b arrow.Field) bool {
-	return arrow.TypeEqual(a.Type, b.Type) && cell.IsUUID(a) == cell.IsUUID(b)
+	return arrow.TypeEqual(a.Type, b.Type) && cell.IsUUID(a) == cell.IsUUID(b) && cell.IsJSON(a) == cell.IsJSON(b)
 }
 
 // sharedMetadata returns the metadata of a column that takes values from both fields.
@@ -179,6 +179,8 @@ func sharedMetadata(a, b arrow.Field) arrow.Metadata {
 		return a.Metadata
 	case cell.IsUUID(a) && (cell.IsUUID(b) || b.Type.ID() == arrow.NULL), cell.IsUUID(b) && a.Type.ID() == arrow.NULL:
 		return cell.UUIDMark()
+	case cell.IsJSON(a) && (cell.IsJSON(b) || b.Type.ID() == arrow.NULL), cell.IsJSON(b) && a.Type.ID() == arrow.NULL:
+		return cell.JSONField().Metadata
 	}
 	if a.Type.ID() == arrow.NULL {
 		return foreign.Marks(b)

@@ -89,6 +89,8 @@ func (s site) besideJSON(n, other *Node) *Node {
 	const exactInFloat = 15
 	to := other.Type
 	switch {
+	case n.at.Is(syntax.ExtractText) && other.family.Is(vector.Number|vector.Bool):
+		refuse(s.at, "cannot compare these: %s, and %s; use -> in place of ->>, or cast it", describe(n), describe(other))
 	case !n.json:
 		return n
 	case other.isWeak() && other.family == vector.Text && n.kind == kindStep && !jsondoc.Valid(other.value.Text):

@@ -78,7 +78,7 @@ func (t *Table) Close() error {
 func (t *Table) writeRows() {
 	if t.columns == nil {
 		t.columns = fit(measure(t.schema, func(f arrow.Field) []string {
-			return []string{Escape(f.Name), Escape(cell.FieldTypeName(f))}
+			return []string{Escape(f.Name), Escape(cell.HeadingTypeName(f))}
 		}, t.rows), t.Width)
 		t.writeLine(func(c column) string { return c.pad(Cut(c.headings[0], c.width), t.Bold) })
 		t.writeLine(func(c column) string { return c.pad(Cut(c.headings[1], c.width), t.Dim) })
