@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
-	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
