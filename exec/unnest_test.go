@@ -72,6 +72,7 @@ func TestNestedQueriesReadOnlyTheirLeaves(t *testing.T) {
 		{"sort id DESC; select map_keys(m) AS k, items[-1].name", `k name: [[], "nut"] [null, null] [["k"], null]`, 3},
 		{"twice; select unnest(items).price", "price: [3] [null] [2] [3] [null] [2]", 2},
 		{"join; select unnest(items).price", "price: [3] [null] [2]", 3},
+		{"select rank() OVER (ORDER BY items) AS r, unnest(items).price; sort id DESC", "r price: [3, 2] [2, 3] [2, null]", 4},
 		{"derive unnest(items).price AS id; filter id = 2; first; select id", "id: [2]", 1},
 		{"derive {'id': -id}.*; filter id = -2; first; select id", "id: [-2]", 1},
 	} {

@@ -16,6 +16,7 @@ import (
 	"github.com/dsscan/dsscan/internal/expr/binding"
 	"github.com/dsscan/dsscan/internal/expr/syntax"
 	"github.com/dsscan/dsscan/internal/expr/tree"
+	"github.com/dsscan/dsscan/internal/expr/typed"
 )
 
 // windowed adds a column for each window in a list, and returns the list with those columns in their place.
@@ -94,6 +95,9 @@ func (b *windowBinder) bindKeys() error {
 	}
 	for _, key := range b.written.Over.OrderBy {
 		id, field, err := b.column(key.By)
+		if err == nil && !order.CanSort(field.Type) && typed.HasOrder(field.Type) {
+			id, field, err = b.column(sortable(key.By, field.Type))
+		}
 		if err != nil {
 			return err
 		}

@@ -73,13 +73,17 @@ func (s site) sumItems(list *Node, mean bool) *Node {
 		t = item.Type
 	}
 	unit := math.Pow10(int(scaleOf(item.Type)))
-	return s.step(Node{Type: t, args: []*Node{list}, fails: t != floatType, run: func(c *call) {
+	return s.step(Node{Type: t, args: []*Node{list}, fails: t != floatType || item.Type.ID() == arrow.DECIMAL256, run: func(c *call) {
 		r := c.unranked()
 		c.out = vector.Build(c.Scratch, c.node.family, c.out.Len, c.out.Valid, func(i int) (sum vector.Value) {
 			items := r.present(i)
 			for _, item := range items {
 				v := r.keys.Value(int(item))
 				sum.Exact, sum.Float = sum.Exact.Add(v.Exact), sum.Float+v.Float
+				if r.keys.Wide != nil && (sum.Exact.Compare(vector.Highest) > 0 || sum.Exact.Compare(vector.Lowest) < 0) { // it could wrap around
+					c.fail(i, ErrOverflow)
+					return sum
+				}
 			}
 			if len(items) == 0 {
 				vector.Clear(c.out.Valid, i)
