@@ -26,8 +26,8 @@ WAYS = {
     "text": "word; 'a'; 'b'; item.name; <texts>[<int>]; <text>[<int>]; <text>[<int>:<int>]; <item>.name; list_max(<texts>); "
             "array_to_string(<texts>, '|'); array_to_string(<ints>, ''); <ints>::TEXT; <texts>::TEXT; <items>::TEXT; "
             "<map>::TEXT; <item>::TEXT; <floats>::TEXT; <grid>::TEXT",
-    "bool": "(n > 0); (tags IS NULL); list_contains(<ints>, <int>); array_has(<texts>, <text>); (<int> IN <ints>); "
-            "(<text> NOT IN <texts>); list_has_any(<ints>, <ints>); list_has_all(<texts>, <texts>); "
+    "bool": "(n > 0); (tags IS NULL); list_contains(<ints>, <int>); array_has(<texts>, <text>); (<int> IN list_reverse(<ints>)); "
+            "(<text> NOT IN list_reverse(<texts>)); list_has_any(<ints>, <ints>); list_has_all(<texts>, <texts>); "
             "map_contains(<map>, <text>); (<ints> = <ints>); (<texts> < <texts>); (<item> <> <item>); (<item> IS NULL); "
             "(<grid> IS DISTINCT FROM <grid>); list_contains(<items>, <item>); (list_avg(<ints>) > 1)",
     "ints": "numbers; item.parts; [1, 2]; [<int>, <int>]; <ints>[<int>:<int>]; <ints>[<int>:]; <ints>[:<int>]; "
@@ -95,7 +95,7 @@ def cases(r: random.Random, folder: Path) -> Iterator[Case]:
         match r.randrange(6):
             case 0:
                 yield Case([*source, "--filter", condition, "--select", f"id, {column} AS a"],
-                           f"SELECT id, {column} FROM '{path}' WHERE {condition}")
+                           f"SELECT id, {column} FROM '{path}' WHERE {condition} ORDER BY id")
             case 1:
                 yield Case([*source, "--select", f"id, {column} AS a", "--sort", "a DESC, id"],
                            f"SELECT id, {column} AS a FROM '{path}' ORDER BY a DESC, id")
