@@ -1,12 +1,17 @@
 package write
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format/remedy"
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/column/variant"
+	"github.com/dsscan/dsscan/internal/expr/tree"
 	"github.com/dsscan/dsscan/internal/schema/foreign"
 )
 
@@ -79,4 +84,20 @@ func widened(stored, rows arrow.DataType) arrow.DataType {
 		return stored
 	}
 	return wide
+}
+
+// withNewColumnsNull returns a condition for the stored rows, in which a column that only the new rows have is null.
+func (w *Write) withNewColumnsNull(condition expr.Expr, stored *arrow.Schema) expr.Expr {
+	if !w.opts.Evolve || w.layout == nil {
+		return condition
+	}
+	return tree.Rewrite(condition, func(part expr.Expr) (expr.Expr, bool) {
+		name, isColumn := tree.Column(part)
+		named := func(f arrow.Field) bool { return isColumn && strings.EqualFold(f.Name, name) }
+		added := fieldsOf(w.layout.columns)
+		if i := slices.IndexFunc(added, named); i >= 0 && !slices.ContainsFunc(stored.Fields(), named) {
+			return expr.Lit(nil).Cast(cell.Plain(added[i].Type)), true
+		}
+		return part, false
+	})
 }

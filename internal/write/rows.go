@@ -218,7 +218,7 @@ func (w *Write) removeWhere(ctx context.Context, filter expr.Expr) error {
 	if err != nil || rows.settled == nil {
 		return err
 	}
-	filter = tree.AtTime(filter, time.Now(), rows.Schema)
+	filter = w.withNewColumnsNull(tree.AtTime(filter, time.Now(), rows.Schema), rows.Schema)
 	bound, err := expr.BindFilter(filter, rows.Schema)
 	if err != nil {
 		return err
