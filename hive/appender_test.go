@@ -207,6 +207,27 @@ func TestAFailedCommitNeitherLosesNorDoublesRows(t *testing.T) {
 	})
 }
 
+func TestACancelledCommitKeepsItsRows(t *testing.T) {
+	disk := testfs.NewDisk()
+	fsys := testfs.New(disk)
+	a := newAppender(t, fsys, hive.AppenderOptions{})
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	succeed(t, a.Add(ctx, event{1, "a"}))
+	fsys.SetHook(func(c testfs.Call) error {
+		if c.Op == testfs.Write {
+			cancel()
+		}
+		return nil
+	})
+	if _, err := a.Commit(ctx); !errors.Is(err, context.Canceled) {
+		t.Fatalf("Commit gave %v", err)
+	}
+	wantStored(t, disk)
+	succeed(t, a.Close())
+	wantStored(t, disk, 1)
+}
+
 func TestABadRowSpoilsNoOthers(t *testing.T) {
 	type narrow struct {
 		ID   int32  `parquet:"id"`
@@ -260,4 +281,14 @@ func TestOldAndNewStructsAppendToOneDataset(t *testing.T) {
 		succeed(t, err)
 	}
 	wantStored(t, disk, 0, 1, 2, 3, 4, 5)
+}
+
+func BenchmarkAppenderAdd(b *testing.B) {
+	a, err := hive.NewAppender(b.Context(), b.TempDir(), nil)
+	for id := int64(0); b.Loop() && err == nil; id++ {
+		err = a.Add(b.Context(), event{id, "click"})
+	}
+	if err := errors.Join(err, a.Close()); err != nil {
+		b.Fatal(err)
+	}
 }

@@ -62,6 +62,7 @@ func widened(stored, rows arrow.DataType) arrow.DataType {
 	case *arrow.StructType:
 		return arrow.StructOf(fields...)
 	case *arrow.MapType:
+		fields[0].Nullable = false
 		return arrow.MapOfFields(fields[0], fields[1])
 	case *arrow.LargeListType:
 		return arrow.LargeListOfField(fields[0])
