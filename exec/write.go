@@ -17,6 +17,10 @@ import (
 // If the plan reads dest, it reads what is there once the write has the lock. Where the rows join
 // a dataset, CSV and JSON are read in the types of the columns that they end up in.
 func (p Plan) Write(ctx context.Context, dest string, opts *hive.WriteOptions) (hive.WriteResult, error) {
+	return run.Again(run.Plan(p), func(p run.Plan) (hive.WriteResult, error) { return Plan(p).write(ctx, dest, opts) })
+}
+
+func (p Plan) write(ctx context.Context, dest string, opts *hive.WriteOptions) (_ hive.WriteResult, err error) {
 	var prepared *run.Prepared
 	prepare := run.Plan(p).AsInput(dest, write.OptionsOf(opts), func(ctx context.Context, typed run.Plan) (_ write.Input, err error) {
 		if prepared, err = typed.Prepare(ctx); err != nil {
@@ -30,6 +34,7 @@ func (p Plan) Write(ctx context.Context, dest string, opts *hive.WriteOptions) (
 	}
 	action := run.Plan(p).Start()
 	defer action.End()
+	defer func() { action.Fail(err) }()
 	half, threads, err := action.Reserve(ctx, prepared)
 	if err != nil {
 		return hive.WriteResult{}, err

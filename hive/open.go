@@ -95,7 +95,7 @@ type Options struct {
 
 // A Dataset is a [fragment.Dataset] of files. It lists only the directories that a filter keeps.
 // It remembers them and its files' footers, and each query first checks them for changes, so a server
-// keeps one for all its requests. A scan that meets a file which changes meanwhile fails with [fragment.ErrChanged].
+// keeps one for all its requests. A scan that has given rows, and then meets a changed file, fails with [fragment.ErrChanged].
 type Dataset struct{ engine *dataset.Dataset }
 
 // Open returns the dataset at path: a directory, a file, a glob, an https:// URL, or "-" for standard input.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/spf13/afero"
 
+	plans "github.com/dsscan/dsscan/exec"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/hive"
@@ -31,16 +33,32 @@ type writeCase struct {
 	start    *testfs.Disk
 	opts     hive.WriteOptions
 	old, new string
+	compacts bool // in place of a write
 }
 
 func (c writeCase) run(ctx context.Context, fsys afero.Fs) error {
 	c.opts.FS = fsys
+	if c.compacts {
+		_, err := plans.Compact(ctx, writeDest, &plans.CompactOptions{WriteOptions: c.opts})
+		return err
+	}
 	_, err := writeRows(ctx, writeDest, writeInput(writeCaseFields, 5, "a", 1, 6, "a", 1, 7, "b", 2, 8, "n", 1), c.opts)
 	return err
 }
 
 // eachWriteCase tries every mode: ErrorIfExists where there is no dataset, and the others on one.
+// It tries a compaction too.
 func eachWriteCase(t *testing.T, test func(*testing.T, writeCase)) {
+	t.Parallel()
+	t.Run("compact", func(t *testing.T) {
+		t.Parallel()
+		c := writeCase{start: testfs.NewDisk(), compacts: true}
+		for v := range 2 {
+			mustWriteRows(t, c.start, hive.Append, writeInput(writeCaseFields, v, "a", 1, v, "b", 2), "k", "j")
+		}
+		c.old, c.new = writtenRows(c.start, writeDest), "[[0 a 1] [1 a 1] [0 b 2] [1 b 2]]"
+		test(t, c)
+	})
 	for mode := hive.ErrorIfExists; mode <= hive.Overwrite; mode++ {
 		t.Run(mode.String(), func(t *testing.T) {
 			t.Parallel()
@@ -81,6 +99,14 @@ func TestWriteWhenAnyCallFails(t *testing.T) {
 		faults = faults[:1]
 	}
 	eachWriteCase(t, func(t *testing.T, c writeCase) {
+		known, followed := map[[32]byte]string{}, map[[32]byte]bool{} // most faults leave the same
+		rowsOn := func(disk *testfs.Disk) string {
+			state := disk.State()
+			if known[state] == "" {
+				known[state] = writtenRows(disk, writeDest)
+			}
+			return known[state]
+		}
 		for _, fault := range faults {
 			for n, calls := 1, 1; n <= calls; n++ {
 				disk := c.start.Clone()
@@ -101,7 +127,7 @@ func TestWriteWhenAnyCallFails(t *testing.T) {
 				err := c.run(ctx, fsys)
 				cancel()
 				calls = max(calls, fsys.Calls())
-				got, want := writtenRows(disk, writeDest), c.old
+				got, want := rowsOn(disk), c.old
 				if err == nil || strings.Contains(err.Error(), "the old one or the new") && fault == "from then on" && got == c.new {
 					want = c.new
 				}
@@ -109,7 +135,7 @@ func TestWriteWhenAnyCallFails(t *testing.T) {
 					t.Fatalf("%s at call %d: %v left %s and %d open files, want %s", fault, n, err, got, fsys.OpenHandles(), want)
 				}
 				// Whatever the write reported must also survive a power cut.
-				if kept := writtenRows(disk.Crash(func() bool { return false }), writeDest); kept != got && fault != "from then on" {
+				if kept := rowsOn(disk.Crash(func() bool { return false })); kept != got && fault != "from then on" {
 					t.Fatalf("%s at call %d: %v, and then a crash left %s, want %s", fault, n, err, kept, got)
 				}
 				if err != nil && (fault == "cancel" || fault == "disk full") {
@@ -117,13 +143,17 @@ func TestWriteWhenAnyCallFails(t *testing.T) {
 						t.Fatalf("%s at call %d left %s, want %s", fault, n, after, before)
 					}
 				}
-				checkNextWrite(t, disk, got)
+				if state := disk.State(); !followed[state] {
+					followed[state] = true
+					checkNextWrite(t, disk, got)
+				}
 			}
 		}
 	})
 }
 
-// crashes runs a write, and returns what power cuts before each call, and after the last, might leave.
+// crashes runs a write, and returns what power cuts before each call might leave, each once, and
+// then what one after the last leaves.
 func crashes(disk *testfs.Disk, samples int, write func(afero.Fs)) (left []*testfs.Disk) {
 	var mu sync.Mutex
 	r, fsys := model.Rand(1), testfs.New(disk)
@@ -139,7 +169,13 @@ func crashes(disk *testfs.Disk, samples int, write func(afero.Fs)) (left []*test
 	fsys.SetHook(cut)
 	write(fsys)
 	_ = cut(testfs.Call{})
-	return left
+	seen := map[[32]byte]bool{}
+	left = slices.DeleteFunc(left, func(disk *testfs.Disk) bool {
+		state := disk.State()
+		defer func() { seen[state] = true }()
+		return seen[state]
+	})
+	return append(left, disk.Crash(func() bool { return false }))
 }
 
 func TestWriteWhenPowerFailsAtAnyCall(t *testing.T) {
@@ -156,9 +192,7 @@ func TestWriteWhenPowerFailsAtAnyCall(t *testing.T) {
 				t.Fatalf("crash %d left %s in %s", i, got, writtenPaths(t, disk, "/"))
 			}
 			seen[got]++
-			if i%2 == 0 {
-				checkNextWrite(t, disk, got)
-			}
+			checkNextWrite(t, disk, got)
 		}
 		if seen[c.old] == 0 || got != c.new {
 			t.Fatalf("the crashes left %v", seen)
@@ -255,6 +289,7 @@ func TestWriteOverlappingAQuery(t *testing.T) {
 }
 
 func TestWritersTakeTurns(t *testing.T) {
+	t.Parallel()
 	for name, fsys := range writeFileSystems(t) {
 		var writers sync.WaitGroup
 		var written atomic.Int64
@@ -309,12 +344,14 @@ func TestWriteKilled(t *testing.T) {
 			_, _ = os.Stdin.Read(make([]byte, 1))
 		})
 		opts.Progress = func(hive.WriteResult) { hold() }
-		for generation := 1; generation < 10_000; generation++ {
+		for generation, parent := 1, os.Getppid(); generation < 1000 && os.Getppid() == parent; generation++ {
 			if _, err := writeRows(t.Context(), dest, writeGeneration(generation), opts); err != nil {
 				t.Fatal(err)
 			}
 		}
+		return
 	}
+	t.Parallel() // it mostly waits for the disk
 	dest, r, published := filepath.Join(t.TempDir(), "ds"), model.Rand(3), 0
 	rounds := 10
 	_, _ = fmt.Sscan(os.Getenv("DSSCAN_TEST_KILLS"), &rounds)

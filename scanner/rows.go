@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/dsscan/dsscan/internal/scan"
 	"github.com/dsscan/dsscan/internal/structs"
 )
 
@@ -38,12 +39,12 @@ var (
 // Structs, slices and maps may nest. A value must fit its field exactly. The tags are parquet-go's;
 // docs/library.md lists them and the types.
 func Rows[T any](ctx context.Context, s *Scanner) iter.Seq2[T, error] {
-	return structs.Rows[T](s.query(ctx))
+	return scan.AgainUntilGiven(structs.Rows[T](s.query(ctx)))
 }
 
 // Collect returns all that [Rows] would yield.
 func Collect[T any](ctx context.Context, s *Scanner) ([]T, error) {
-	return structs.Collect[T](s.query(ctx))
+	return scan.Again(func() ([]T, error) { return structs.Collect[T](s.query(ctx)) })
 }
 
 func (s *Scanner) query(ctx context.Context) structs.Query {

@@ -47,6 +47,7 @@ type Options struct {
 }
 
 // A Scanner is a query of a dataset. Making one reads nothing, and each action runs it anew.
+// An action that meets a changed dataset before it has given a row starts again.
 // It is safe for concurrent use.
 type Scanner struct{ engine *scan.Scanner }
 
@@ -65,19 +66,19 @@ type Tagged struct {
 // Schema returns the schema of the result. It checks the filter and the columns, and reads no rows,
 // except to find the files that a limit needs.
 func (s *Scanner) Schema(ctx context.Context) (*arrow.Schema, error) {
-	return s.engine.Schema(ctx)
+	return scan.Again(func() (*arrow.Schema, error) { return s.engine.Schema(ctx) })
 }
 
 // Batches yields the result, and ends after the first error. A batch is valid for one iteration;
 // retain it to keep it. Leaving the loop stops the workers.
 func (s *Scanner) Batches(ctx context.Context) iter.Seq2[arrow.RecordBatch, error] {
-	return s.engine.Batches(ctx)
+	return scan.AgainUntilGiven(s.engine.Batches(ctx))
 }
 
 // TaggedBatches is Batches, with the origin of each.
 func (s *Scanner) TaggedBatches(ctx context.Context) iter.Seq2[Tagged, error] {
 	return func(yield func(Tagged, error) bool) {
-		for t, err := range s.engine.TaggedBatches(ctx) {
+		for t, err := range scan.AgainUntilGiven(s.engine.TaggedBatches(ctx)) {
 			if !yield(Tagged{t.Batch, t.Fragment}, err) {
 				return
 			}
@@ -93,18 +94,18 @@ func (s *Scanner) Reader(ctx context.Context) (array.RecordReader, error) {
 
 // Table returns the whole result, which the caller releases.
 func (s *Scanner) Table(ctx context.Context) (arrow.Table, error) {
-	return s.engine.Table(ctx)
+	return scan.Again(func() (arrow.Table, error) { return s.engine.Table(ctx) })
 }
 
 // Head returns the first n rows of the result, which the caller releases. It reads little more.
 func (s *Scanner) Head(ctx context.Context, n int64) (arrow.Table, error) {
-	return s.engine.Head(ctx, n)
+	return scan.Again(func() (arrow.Table, error) { return s.engine.Head(ctx, n) })
 }
 
 // Count returns the number of rows in the result. It reads only the filter's columns, and only
 // where statistics leave the filter undecided.
 func (s *Scanner) Count(ctx context.Context) (int64, error) {
-	return s.engine.Count(ctx)
+	return scan.Again(func() (int64, error) { return s.engine.Count(ctx) })
 }
 
 // Stats returns the counters of the latest action. It may be called while that is running; what

@@ -19,6 +19,7 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/pipeline"
+	"github.com/dsscan/dsscan/internal/scan"
 	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/internal/write"
 )
@@ -46,6 +47,7 @@ type Cluster struct {
 
 	mu      sync.Mutex
 	queries []*query
+	undone  bool // the latest one met a changed dataset, so the next is most likely its next try
 }
 
 // Dial connects to the server, or fails with [ErrNoServer].
@@ -89,26 +91,32 @@ func (c *Cluster) Close() error {
 // Batches is [exec.Plan.Batches]. The first comes when the workers have finished.
 // Ending the context cancels their work.
 func (c *Cluster) Batches(ctx context.Context, plan exec.Plan) iter.Seq2[arrow.RecordBatch, error] {
-	return pipeline.Seq(func(yield func(arrow.RecordBatch) error) error {
+	return scan.AgainUntilGiven(pipeline.Seq(func(yield func(arrow.RecordBatch) error) error {
 		q, err := c.prepare(ctx, plan)
 		if err != nil {
 			return err
 		}
 		return flow.Drain(q.batches(ctx), yield)
-	})
+	}))
 }
 
 // Table is [exec.Plan.Table].
 func (c *Cluster) Table(ctx context.Context, plan exec.Plan) (arrow.Table, error) {
-	q, err := c.prepare(ctx, plan)
-	if err != nil {
-		return nil, err
-	}
-	return pipeline.Table(q.schema, q.batches(ctx))
+	return scan.Again(func() (arrow.Table, error) {
+		q, err := c.prepare(ctx, plan)
+		if err != nil {
+			return nil, err
+		}
+		return pipeline.Table(q.schema, q.batches(ctx))
+	})
 }
 
 // Count is [exec.Plan.Count].
 func (c *Cluster) Count(ctx context.Context, plan exec.Plan) (count int64, err error) {
+	return scan.Again(func() (int64, error) { return c.count(ctx, plan) })
+}
+
+func (c *Cluster) count(ctx context.Context, plan exec.Plan) (count int64, err error) {
 	q, err := c.prepare(ctx, plan.Agg(expr.Count()))
 	if err != nil {
 		return 0, err
@@ -123,12 +131,16 @@ func (c *Cluster) Count(ctx context.Context, plan exec.Plan) (count int64, err e
 	return count, nil
 }
 
-// Write is [exec.Plan.Write]. This process holds the dataset's lock, the workers stage the files, and
+// Write is [exec.Plan.Write]. This process takes the dataset's lock, the workers stage the files, and
 // this process publishes them if every task succeeds. A partition gets files from each task that
 // has rows for it, numbered in the order of those rows.
 //
 // The workers go by their own threads, memory and temporary directories. Progress is not called.
 func (c *Cluster) Write(ctx context.Context, plan exec.Plan, dest string, opts *hive.WriteOptions) (result hive.WriteResult, err error) {
+	return scan.Again(func() (hive.WriteResult, error) { return c.write(ctx, plan, dest, opts) })
+}
+
+func (c *Cluster) write(ctx context.Context, plan exec.Plan, dest string, opts *hive.WriteOptions) (result hive.WriteResult, err error) {
 	o := write.OptionsOf(opts)
 	if err := ship.CheckFS(o.FS, dest); err != nil {
 		return result, err
@@ -164,6 +176,7 @@ func (c *Cluster) Write(ctx context.Context, plan exec.Plan, dest string, opts *
 		return result, pipeline.Ended(ctx, err)
 	}
 	written, err := w.Publish(ctx, shares...)
+	err = q.ended(err)
 	if err == nil {
 		q.returned.Store(written.Rows)
 	}

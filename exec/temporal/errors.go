@@ -40,7 +40,7 @@ var (
 
 // kinds cross the wire as their texts. No other try would mend any of them.
 var kinds = []error{
-	ErrVersion, ErrNotAllowed, ErrUnreachable, fragment.ErrChanged, hive.ErrMismatch, hive.ErrNoKeyColumn, hive.ErrTooManyPartitions,
+	ErrVersion, ErrNotAllowed, ErrUnreachable, fragment.ErrChanged, hive.ErrMismatch, hive.ErrUnsafe, hive.ErrNoKeyColumn, hive.ErrTooManyPartitions,
 	format.ErrCorrupt, format.ErrUnsupported, format.ErrLimit, format.ErrEncrypted, expr.ErrOverflow, expr.ErrInvalidValue,
 }
 

@@ -16,7 +16,7 @@ import (
 
 // version changes with any type in this file or within them, and with what the workflows do.
 // Package exec checks that of the steps.
-const version = 3
+const version = 4
 
 // The names that Temporal knows.
 const (
@@ -111,6 +111,7 @@ type (
 		MaxPartitions, MaxOpenFiles int
 		Settings                    fragment.RequestSettings // for Dir
 		ReplaceWhere                []byte                   // as text
+		Merge                       *mergeOrder              // if set, the tasks are its own, and there are no rows
 		Rewrites                    []ship.Rewrite           // if set, the rows are numbers of these
 	}
 
@@ -128,6 +129,7 @@ type (
 		WorkerRows                                    map[string]int64
 		Notices                                       []format.Notice
 		Staged                                        []write.Share
+		Merged                                        map[int]write.Merged      // by the numbers of the partitions of [writeOrder.Merge]
 		Rewritten                                     map[int64]write.Rewritten // by the numbers of [writeOrder.Rewrites]
 	}
 )

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -21,7 +22,9 @@ import (
 	"github.com/dsscan/dsscan/exec/temporal/internal/scratch"
 	"github.com/dsscan/dsscan/exec/temporal/internal/ship"
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/pipeline"
+	"github.com/dsscan/dsscan/internal/scan"
 	"github.com/dsscan/dsscan/internal/store/paths"
 	"github.com/dsscan/dsscan/scanner"
 )
@@ -51,21 +54,30 @@ func (c *Cluster) prepare(ctx context.Context, plan exec.Plan) (*query, error) {
 	if err != nil {
 		return nil, err
 	}
+	q, err := c.newQuery(ctx, plan)
+	if err != nil {
+		return nil, err
+	}
+	q.schema = bound.Schema
+	q.job, err = (*run.Runner)(q.planner).Split(ctx, bound)
+	return q, err
+}
+
+// newQuery returns one that has no job yet.
+func (c *Cluster) newQuery(ctx context.Context, plan exec.Plan) (*query, error) {
 	workers, err := c.dispatcher.pollers(ctx)
 	if err != nil {
 		return nil, err
 	}
-	q := &query{cluster: c, local: run.Plan(plan).Runner().Options(), schema: bound.Schema, id: scratch.NewName()}
+	q := &query{cluster: c, local: run.Plan(plan).Runner().Options(), id: scratch.NewName()}
 	q.dir = scratch.Dir{Path: paths.Join(c.opts.Scratch, q.id), Find: func(string) (afero.Fs, error) { return c.opts.FS, nil }}
 	for _, w := range workers {
 		q.cores, q.formats = q.cores+w.Cores, append(q.formats, w.Formats...)
 	}
 	opts := q.local
 	opts.Threads = q.cores
-	planner := run.NewRunner(opts)
-	q.planner = (*exec.Runner)(planner)
-	q.job, err = planner.Split(ctx, bound)
-	return q, err
+	q.planner = (*exec.Runner)(run.NewRunner(opts))
+	return q, nil
 }
 
 func (q *query) limited() bool { return q.job.Limit.Offset > 0 || q.job.Limit.Count != math.MaxInt64 }
@@ -118,10 +130,13 @@ func (q *query) run(ctx context.Context, write *writeOrder, finish func() error)
 	if err := q.dir.Put(ctx, manifestName, m); err != nil {
 		return err
 	}
-	q.warnIfSmall()
 	q.cluster.mu.Lock()
-	q.cluster.queries = append(q.cluster.queries, q)
+	again := q.cluster.undone
+	q.cluster.queries, q.cluster.undone = append(q.cluster.queries, q), false
 	q.cluster.mu.Unlock()
+	if !again {
+		q.warnIfSmall()
+	}
 
 	err = q.cluster.dispatcher.run(ctx, q.id, call, watcher{notify: q.notify, advanced: func(sofar progress) {
 		q.mu.Lock()
@@ -132,9 +147,24 @@ func (q *query) run(ctx context.Context, write *writeOrder, finish func() error)
 		err = q.readTallies(ctx)
 	}
 	if err != nil {
-		return err
+		return q.ended(err)
 	}
 	return finish()
+}
+
+// ended leaves out of the cluster's counters a query that has met a changed dataset.
+func (q *query) ended(err error) error {
+	if !errors.Is(err, fragment.ErrChanged) {
+		return err
+	}
+	c := q.cluster
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.queries, c.undone = slices.DeleteFunc(c.queries, func(other *query) bool { return other == q }), true
+	if q.job.Root != nil && slices.ContainsFunc(q.job.Root.Reads(), func(read scan.Read) bool { return scan.ReadsOnce(read.Listing) }) {
+		return scan.Final(err)
+	}
+	return err
 }
 
 func (q *query) clean(ctx context.Context, endLease func() (swept []string)) {

@@ -13,9 +13,15 @@ import (
 // Reader is [exec.Plan.Reader] on the cluster. A cluster reads every kept footer, even under a limit,
 // so the reader's schema may have columns that [exec.Plan.Schema] leaves out.
 func (c *Cluster) Reader(ctx context.Context, plan exec.Plan) (array.RecordReader, error) {
-	q, err := c.prepare(ctx, plan)
+	result, err := scan.Promised(func() (scan.Result, error) {
+		q, err := c.prepare(ctx, plan)
+		if err != nil {
+			return scan.Result{}, err
+		}
+		return scan.Result{Schema: q.schema, Batches: q.batches(ctx), Reads: q.job.Root.Reads()}, nil
+	})
 	if err != nil {
 		return nil, err
 	}
-	return scan.Traced(pipeline.CallersReader(ctx, q.schema, q.batches(ctx)), q.job.Root.Reads()), nil
+	return scan.Traced(pipeline.CallersReader(ctx, result.Schema, result.Batches), result.Reads), nil
 }

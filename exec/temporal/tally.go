@@ -98,9 +98,10 @@ func (t *tally) add(more tally) {
 	t.ShuffledBytes, t.SpilledBytes = t.ShuffledBytes+more.ShuffledBytes, t.SpilledBytes+more.SpilledBytes
 	t.IntermediateRows += more.IntermediateRows
 	if t.Rewritten == nil {
-		t.Rewritten = map[int64]write.Rewritten{}
+		t.Rewritten, t.Merged = map[int64]write.Rewritten{}, map[int]write.Merged{}
 	}
 	maps.Copy(t.Rewritten, more.Rewritten)
+	maps.Copy(t.Merged, more.Merged)
 	if t.WorkerRows == nil {
 		t.WorkerRows = map[string]int64{}
 	}

@@ -64,6 +64,8 @@ func (w *taskWorker) runTask(ctx context.Context, call taskCall) (done accepted,
 	switch {
 	case !writes:
 		err = compute()
+	case m.Write.Merge != nil:
+		err = t.mergeFiles(ctx, call.Task, &work)
 	case m.Write.Rewrites != nil:
 		err = t.rewriteFiles(ctx, compute, &work)
 	default:

@@ -72,13 +72,17 @@ func (f *File) WriteWithout(ctx context.Context, out io.Writer, deleted *fragmen
 		return err
 	}
 	defer w.Release()
-	for group := range f.groups {
-		if err := w.Add(ctx, f, group, deleted); err != nil {
+	var first int64
+	for i, group := range f.groups {
+		if deleted.Count(first, first+group.Rows) == 0 && f.CanCopy(i) {
+			err = w.Copy(ctx, f, i)
+		} else if err = w.Add(ctx, f, i, deleted); err == nil {
+			err = w.Flush()
+		}
+		if err != nil {
 			return err
 		}
-		if err := w.Flush(); err != nil {
-			return err
-		}
+		first += group.Rows
 	}
 	return w.Close()
 }

@@ -131,11 +131,14 @@ func (w *Writer) Flush() error {
 			w.err = w.Append(group)
 		}
 	}
-	for _, batch := range w.batches {
-		batch.Release()
-	}
-	w.batches, w.rows, w.bytes = nil, 0, 0
+	w.Release()
 	return w.err
+}
+
+// Release drops the rows that are not yet written.
+func (w *Writer) Release() {
+	column.ReleaseAll(w.batches)
+	w.batches, w.rows, w.bytes = nil, 0, 0
 }
 
 // Close writes the last row group and the footer. It does not close the underlying stream.

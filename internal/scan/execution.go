@@ -157,7 +157,12 @@ func (ex *execution) run(ctx context.Context, tasks *scheduler, deliver pipeline
 	opts := pipeline.Options{Threads: ex.Threads, ReadAhead: ex.ReadAhead, Unordered: !tasks.ordered}
 	ctx = store.WithMeter(ctx, ex.counters.meter)
 	defer ex.runAhead(ctx)()
-	return pipeline.Run(ctx, opts, tasks.next, deliver)
+	defer ex.holdFiles(ctx)()
+	err := pipeline.Run(ctx, opts, tasks.next, deliver)
+	if err != nil && ReadsOnce(ex.listing) {
+		return Final(err)
+	}
+	return err
 }
 
 // stream passes the result to yield, on the calling goroutine.

@@ -126,11 +126,17 @@ func (s *Scanner) batches(ctx context.Context, transform transformer) iter.Seq2[
 }
 
 func (s *Scanner) Reader(ctx context.Context) (array.RecordReader, error) {
-	ex, err := s.start(ctx, s.opts)
+	result, err := Promised(func() (Result, error) {
+		ex, err := s.start(ctx, s.opts)
+		if err != nil {
+			return Result{}, err
+		}
+		return Result{ex.projection.schema, ex.batches(ctx), []Read{ex.lineage(s.dataset)}}, nil
+	})
 	if err != nil {
 		return nil, err
 	}
-	return Traced(pipeline.CallersReader(ctx, ex.projection.schema, ex.batches(ctx)), []Read{ex.lineage(s.dataset)}), nil
+	return Traced(pipeline.CallersReader(ctx, result.Schema, result.Batches), result.Reads), nil
 }
 
 func (s *Scanner) Table(ctx context.Context) (arrow.Table, error) { return s.table(ctx, s.opts) }

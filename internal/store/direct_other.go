@@ -19,3 +19,5 @@ func namesDirect(string) ([]Entry, error) { return nil, errors.ErrUnsupported }
 func listDirect(string) ([]Entry, time.Time, error) { return nil, time.Time{}, errors.ErrUnsupported }
 
 func changeTime(fs.FileInfo) int64 { return 0 }
+
+func spareDescriptors() int { return 0 }

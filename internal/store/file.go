@@ -45,6 +45,10 @@ func (f *File) Open(ctx context.Context) (format.Handle, error) {
 	}
 	raw, stamp, err := f.openRaw(ctx)
 	if errors.Is(err, fs.ErrNotExist) {
+		_ = f.changed()
+		raw, stamp, err = f.openHeld()
+	}
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, f.changed()
 	} else if err != nil {
 		return nil, err

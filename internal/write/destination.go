@@ -38,7 +38,7 @@ type destination struct {
 	tidies      bool            // the walk clears away dead writers' workspaces
 	sampling    *sampling       // set if a sample will do
 	partial     bool            // the sample has left something out
-	only        map[string]bool // if set, the directories to list, by their paths below the root
+	only        map[string]bool // if set, its keys are the directories to list, as paths below the root
 
 	outer   []segment.Segment // the keys that end its own path
 	sibling *sibling          // may be nil
@@ -62,6 +62,7 @@ type directory struct {
 	below      string        // its path below the root, which is "."
 	files      []*store.File // with content
 	data       []*store.File // the dataset's Parquet files
+	sidecars   []string      // the hidden files that tell of those: checksums, and a summary of footers
 	entries    int           // of any kind
 	nextNumber int           // above the N of any part-N.parquet
 	access     access.Access
@@ -144,8 +145,10 @@ func (t *destination) walk(ctx context.Context, d *directory, anyWillDo bool) er
 	var below []store.Entry
 	for _, entry := range entries {
 		switch {
+		case entry.Kind == store.Regular && (entry.Name == summaryName || entry.Name[0] == '.' && strings.HasSuffix(entry.Name, ".crc")):
+			d.sidecars = append(d.sidecars, entry.Name)
 		case dataset.IsHidden(entry):
-		case entry.Kind == store.Directory && t.only != nil && !t.only[filepath.Join(d.below, entry.Name)]:
+		case entry.Kind == store.Directory && t.leavesOut(filepath.Join(d.below, entry.Name)):
 		case entry.Kind == store.Directory:
 			below = append(below, entry)
 		case entry.Kind == store.Regular && entry.Size > 0:
@@ -175,6 +178,11 @@ func (t *destination) walk(ctx context.Context, d *directory, anyWillDo bool) er
 		}
 	}
 	return nil
+}
+
+func (t *destination) leavesOut(dir string) bool {
+	_, wanted := t.only[dir]
+	return t.only != nil && !wanted
 }
 
 // follow takes in what lies behind a link, unless that leads back to a directory that holds it.

@@ -13,6 +13,7 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/parquet"
+	"github.com/dsscan/dsscan/internal/write/merge"
 )
 
 // These are documented in package hive, as are the types below.
@@ -20,7 +21,7 @@ var (
 	ErrExists      = errors.New("it already holds data")
 	ErrMismatch    = errors.New("the rows do not fit the dataset")
 	ErrNoKeyColumn = errors.New("there is no column")
-	ErrUnsafe      = errors.New("refused, since data might be lost")
+	ErrUnsafe      = merge.ErrUnsafe
 )
 
 type Mode int

@@ -106,10 +106,19 @@ func (t *destination) checkReads(ctx context.Context, reads []scan.Read, o *Opti
 		if same, err := t.listsAgain(ctx, read, listed); err != nil {
 			return err
 		} else if !same {
-			return fmt.Errorf("%s: %w", t.root, fragment.ErrChanged)
+			return t.errChanged(reads)
 		}
 	}
 	return nil
+}
+
+// errChanged is final if running the query again would give the same rows, or none.
+func (t *destination) errChanged(reads []scan.Read) error {
+	err := fmt.Errorf("%s: %w", t.root, fragment.ErrChanged)
+	if slices.ContainsFunc(reads, func(read scan.Read) bool { return read.Cached || scan.ReadsOnce(read.Listing) }) {
+		return scan.Final(err)
+	}
+	return err
 }
 
 func (l *locator) concerning(listing *fragment.Listing) map[readFile]bool {

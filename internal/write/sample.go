@@ -93,7 +93,7 @@ func (t *destination) sample(ctx context.Context, dir string, entries []store.En
 			files.add(entry.Name)
 		}
 	}
-	spare, shapes := map[string]bool{}, map[nameShape]bool{{}: true}
+	spare, shapes := map[string]bool{}, map[nameShape]bool{}
 	for _, entry := range entries {
 		switch {
 		case dataset.IsHidden(entry):

@@ -2,10 +2,13 @@ package write
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/dataset"
@@ -67,8 +70,24 @@ func readsAs(read, stored arrow.DataType) bool {
 }
 
 func (t *Types) look(ctx context.Context, everyFile bool) error {
+	err := t.glance(ctx, everyFile, !everyFile)
+	for try := 1; try < glances && (errors.Is(err, errSampled) || errors.Is(err, fragment.ErrChanged)); try++ {
+		err = t.glance(ctx, everyFile, !everyFile && !errors.Is(err, errSampled))
+	}
+	return err
+}
+
+func (t *Types) glance(ctx context.Context, everyFile, sampled bool) error {
 	w := &Write{opts: t.opts, destination: newDestination(t.dest, &t.opts)}
-	if err := w.beginDryRun(ctx, &w.opts); err != nil {
+	w.unlocked = true
+	if sampled {
+		w.sampling = &sampling{}
+	}
+	err := w.survey(ctx, &w.opts)
+	if errors.Is(err, fs.ErrNotExist) {
+		w.sibling, err = w.findSibling(ctx)
+	}
+	if err != nil {
 		return err
 	}
 	var fields []arrow.Field

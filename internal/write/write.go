@@ -220,6 +220,11 @@ func (w *Write) Stage(ctx context.Context, rows array.RecordReader) (Share, erro
 // Publish takes the shares in the order of their rows.
 func (w *Write) Publish(ctx context.Context, shares ...Share) (_ Result, err error) {
 	defer func() { err = pipeline.Ended(ctx, err) }()
+	defer func() {
+		if errors.Is(err, commit.ErrUncertain) {
+			err = scan.Final(err) // another try might add the rows twice
+		}
+	}()
 	if w.workspace != nil {
 		return w.lockAndPublish(ctx, shares)
 	}

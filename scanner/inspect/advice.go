@@ -59,6 +59,7 @@ func (t *tally) advise() {
 			message += " That gives up the order by " + strings.ReplaceAll(listOf(sorted), "%", "%%") + "."
 		}
 		t.suggest("overlap", keys, []string{"--sort", expr.Col(mixed[0].Name).String()}, message, listOf(mixed))
+		t.orCompact("--sort", expr.Col(mixed[0].Name).String())
 	}
 }
 
@@ -73,7 +74,8 @@ func (t *tally) adviseOnFiles() {
 	if kept < 0 {
 		if len(keys) == 0 || t.Files >= 2*t.atLevel[len(keys)-1] {
 			t.suggest("small_files", keys, nil,
-				"The %v files have %v KiB on average, so opening them takes much of a query's time. A rewrite merges them.", scanner.Count(t.Files), mean)
+				"The %v files have %v KiB on average, so opening them takes much of a query's time. Merge them.", scanner.Count(t.Files), mean)
+			t.orCompact()
 		}
 		return
 	}
@@ -136,6 +138,11 @@ func (t *tally) suggest(kind string, keys, flags []string, message string, args 
 		words = append(words, "--partition-by", columnList(keys))
 	}
 	t.Advice = append(t.Advice, Advice{Kind: kind, Message: fmt.Sprintf(message, args...), Command: shellescape.QuoteCommand(append(words, flags...))})
+}
+
+// orCompact says that a compaction follows the latest advice too.
+func (t *tally) orCompact(flags ...string) {
+	t.Advice[len(t.Advice)-1].InPlace = shellescape.QuoteCommand(append([]string{"dsscan", "compact", "SOURCE"}, flags...))
 }
 
 // canHaveRange reports whether a rewrite would give the column bounds.

@@ -5,6 +5,7 @@ package inspect
 import (
 	"cmp"
 	"context"
+	"errors"
 	"runtime"
 	"slices"
 	"sync"
@@ -17,6 +18,7 @@ import (
 	"github.com/dsscan/dsscan/internal/mem"
 	"github.com/dsscan/dsscan/internal/parquet"
 	"github.com/dsscan/dsscan/internal/pipeline"
+	"github.com/dsscan/dsscan/internal/scan"
 	"github.com/dsscan/dsscan/scanner"
 )
 
@@ -39,6 +41,10 @@ const (
 // Describe reports on every fragment of a dataset. It fails only if the dataset cannot be listed,
 // none of its files can be opened, or the context ends: a faulty file is one of the report's Problems.
 func Describe(ctx context.Context, dataset fragment.Dataset, opts *Options) (*Report, error) {
+	return scan.Again(func() (*Report, error) { return describe(ctx, dataset, opts) })
+}
+
+func describe(ctx context.Context, dataset fragment.Dataset, opts *Options) (*Report, error) {
 	draft, err := fragment.DraftOf(ctx, dataset, expr.Expr{})
 	if err != nil {
 		return nil, err
@@ -64,6 +70,9 @@ func Describe(ctx context.Context, dataset fragment.Dataset, opts *Options) (*Re
 			return nil, err
 		}
 		for i := range files {
+			if errors.Is(files[i].err, fragment.ErrChanged) {
+				return nil, files[i].err
+			}
 			t.add(&files[i])
 		}
 	}

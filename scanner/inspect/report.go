@@ -107,6 +107,8 @@ type Advice struct {
 	Message string `json:"message"`
 	// Command is a line for a shell that follows the advice. It starts "dsscan write SOURCE DEST".
 	Command string `json:"command"`
+	// InPlace, if set, does the same to a dataset that is one directory. It starts "dsscan compact SOURCE".
+	InPlace string `json:"-"`
 }
 
 // Verified counts what was read. Only Parquet files have pages, and only some pages have a checksum.

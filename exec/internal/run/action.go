@@ -27,6 +27,7 @@ type Action struct {
 	runner   *Runner
 	onEnd    func(Stats)
 	reserved *share.Grant // half of which is a writer's
+	undone   bool         // by a change to a dataset, so that the runner does not count it
 	most     int64        // bounds the plan's memory
 
 	lock     sync.Mutex
@@ -37,6 +38,9 @@ type Action struct {
 
 // Start returns a new action, which must be ended.
 func (p Plan) Start() *Action { return p.runner.start(p.onEnd) }
+
+// Fail notes the error that ends a write.
+func (a *Action) Fail(err error) { a.undone = errors.Is(err, fragment.ErrChanged) }
 
 // End gives back what the action has reserved, and reports its counters.
 func (a *Action) End() {
@@ -57,7 +61,7 @@ func (a *Action) End() {
 // expansion is about how much more room rows take in memory than in their files.
 const expansion = 4
 
-// Reserve is for a write, which cannot start again, and so goes by the size of its files. It waits
+// Reserve is for a write, which does not start again for want of memory, and so goes by the size of its files. It waits
 // for memory, and returns the writer's half of that, and its threads.
 func (a *Action) Reserve(ctx context.Context, p *Prepared) (memory int64, threads int, err error) {
 	var bytes int64
@@ -96,7 +100,13 @@ func (a *Action) Batches(ctx context.Context, p *Prepared) iter.Seq2[arrow.Recor
 var errOutgrown = errors.New("the action needs more memory")
 
 // Run passes the rows to emit, in batches of just the plan's schema.
-func (a *Action) Run(ctx context.Context, p *Prepared, emit flow.Emit) error {
+func (a *Action) Run(ctx context.Context, p *Prepared, emit flow.Emit) (err error) {
+	defer func() {
+		a.undone = errors.Is(err, fragment.ErrChanged)
+		if a.undone && !p.canRunAgain() {
+			err = scan.Final(err)
+		}
+	}()
 	ctx, stop := a.runner.watch(pipeline.WithCrew(ctx, a.runner.pool.Crew))
 	defer stop()
 	a.Stages.Add(int64(p.Stages()))
@@ -107,7 +117,7 @@ func (a *Action) Run(ctx context.Context, p *Prepared, emit flow.Emit) error {
 	if holders(p.Node) > 0 {
 		need = share.Small
 	}
-	err := a.attempt(ctx, p, need, emit)
+	err = a.attempt(ctx, p, need, emit)
 	if errors.Is(err, errOutgrown) {
 		a.forgetScans()
 		err = a.attempt(ctx, p, share.Large, emit)

@@ -19,6 +19,10 @@ import (
 
 // Cache runs the plan, and returns the stored result. It lasts until the runner is closed.
 func (p Plan) Cache(ctx context.Context) (*Cache, error) {
+	return Again(p, func(p Plan) (*Cache, error) { return p.cache(ctx) })
+}
+
+func (p Plan) cache(ctx context.Context) (*Cache, error) {
 	prepared, err := p.Prepare(ctx)
 	if err != nil {
 		return nil, err

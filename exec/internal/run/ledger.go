@@ -69,6 +69,9 @@ func (l *ledger) end(a *Action) {
 	l.lock.Lock()
 	defer l.lock.Unlock()
 	l.running = slices.DeleteFunc(l.running, func(other *Action) bool { return other == a })
+	if a.undone {
+		return
+	}
 	l.recent, l.fragments = append(l.recent, a), l.fragments+a.fragments()
 	for len(l.recent) > recentActions || len(l.recent) > 1 && l.fragments > recentFragments {
 		l.earlier.add(l.recent[0].Stats())

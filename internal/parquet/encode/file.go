@@ -110,7 +110,9 @@ func (f *File) Finish(metadata []pq.KeyValue) error {
 	}
 	for i, index := range f.offsetIndexes {
 		chunk := &f.groups[i/leaves].Columns[i%leaves]
-		chunk.OffsetIndexOffset, chunk.OffsetIndexLength = f.write(index)
+		if index != nil {
+			chunk.OffsetIndexOffset, chunk.OffsetIndexLength = f.write(index)
+		}
 	}
 	end := footer{Version: 2, Schema: f.schema.elements, RowGroups: f.groups, Metadata: metadata, CreatedBy: createdBy}
 	for _, group := range f.groups {

@@ -9,7 +9,8 @@ import (
 )
 
 func chunkStatistics(leaf *Leaf, b bounds) statistics {
-	s := statistics{NullCount: b.nulls}
+	var s statistics
+	s.NullCount.Set(b.nulls)
 	if leaf.order == floating {
 		s.NaNCount.Set(b.nans)
 	}

@@ -25,7 +25,7 @@ type dataPageHeader struct {
 }
 
 type statistics struct {
-	NullCount int64              `thrift:"3,required"`
+	NullCount thrift.Null[int64] `thrift:"3,optional"`
 	Max       []byte             `thrift:"5,optional"`
 	Min       []byte             `thrift:"6,optional"`
 	MaxExact  *bool              `thrift:"7,optional"`

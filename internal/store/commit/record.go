@@ -20,7 +20,7 @@
 //
 // An object store has no rename, no locks and no times on directories: see [ObjectTxn].
 //
-// Readers write nothing. They list through a [View], which hides what the record lists, and list
+// Readers take no lock. They list through a [View], which hides what the record lists, and list
 // again if a record or a directory has changed meanwhile.
 package commit
 

@@ -28,6 +28,7 @@ type View struct {
 	folders map[folderKey]*folder
 	links   map[string]bool    // the listed directories that are symbolic links
 	records map[string]watched // by the absolute path of their directory
+	written map[string]bool    // the directories in which a record has been seen
 	hidden  map[string]bool    // absolute paths
 
 	watcher *watcher // may be nil
@@ -66,7 +67,7 @@ type watched struct {
 // NewView returns a view of nothing yet. threads bounds its calls to a file system.
 func NewView(fsys *store.FS, threads int) *View {
 	return &View{fs: fsys, threads: threads, proven: true,
-		folders: map[folderKey]*folder{}, links: map[string]bool{}, records: map[string]watched{}}
+		folders: map[folderKey]*folder{}, links: map[string]bool{}, written: map[string]bool{}, records: map[string]watched{}}
 }
 
 // Read calls read, which lists through the view, until all that one call has been shown is of one
@@ -214,6 +215,7 @@ func (v *View) watchRecordIn(f *folder, r record) bool {
 		return false
 	}
 	dir := v.fs.Absolute(f.path)
+	v.written[dir] = true
 	known, ok := v.records[dir]
 	if ok {
 		r = known.record // what was shown so far goes by it

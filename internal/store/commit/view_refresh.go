@@ -25,8 +25,12 @@ import (
 // On a disk, a directory whose time is unchanged need not be listed again, and one that is watched need not
 // even be asked for its time.
 
-// refreshPasses outlasts the steps of many writes in a row.
-const refreshPasses = 40
+const (
+	// patientPasses outlasts the steps of a few writes in a row.
+	patientPasses = 12
+	// refreshPasses then outlasts the writers that were waiting already.
+	refreshPasses = 100
+)
 
 // refresh brings the view up to date, and proves it.
 func (v *View) refresh(ctx context.Context) error {
@@ -35,6 +39,9 @@ func (v *View) refresh(ctx context.Context) error {
 		return ctx.Err()
 	}
 	for n := range refreshPasses {
+		if n == patientPasses {
+			defer v.askForPause(ctx)()
+		}
 		p := pass{View: v, first: n == 0}
 		err := p.run(ctx)
 		v.proven = err == nil && !p.differs
@@ -139,6 +146,9 @@ func (p *pass) takeRecords(records []watched) {
 		old := p.records[w.dir]
 		differ = differ || !slices.Equal(w.files, old.files) || !slices.Equal(w.dirs, old.dirs)
 		p.records[w.dir] = w
+		if w.id != "" {
+			p.written[w.dir] = true
+		}
 	}
 	if differ {
 		p.differs, p.changed = true, true

@@ -211,6 +211,13 @@ var actions = []action{
 			return hive.WriteRows(ctx, dest, rowsFrom(0, fileRows), opts)
 		})
 	}},
+	{name: "exec.Compact", run: func(ctx context.Context, c *caller) (string, error) {
+		return c.write(func(dest string, opts *hive.WriteOptions) (hive.WriteResult, error) {
+			opts.Mode, opts.FileRows = 0, 0
+			_, err := exec.Compact(ctx, dest, &exec.CompactOptions{Sort: []exec.SortKey{exec.Desc("id")}, WriteOptions: *opts})
+			return hive.WriteResult{Rows: oldRows}, err
+		})
+	}},
 	{name: "hive.WriteSeq", run: func(ctx context.Context, c *caller) (string, error) {
 		return c.write(func(dest string, opts *hive.WriteOptions) (hive.WriteResult, error) {
 			return hive.WriteSeq(ctx, dest, func(yield func(row, error) bool) {

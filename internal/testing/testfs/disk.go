@@ -1,12 +1,15 @@
 package testfs
 
 import (
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -58,6 +61,21 @@ func (d *Disk) Crash(survives func() bool) *Disk {
 
 // Clone returns a copy in which everything is synced.
 func (d *Disk) Clone() *Disk { return d.Crash(func() bool { return true }) }
+
+// State is the same for two disks that show the same names and bytes, so that a test need judge only one of them.
+func (d *Disk) State() [sha256.Size]byte {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return sha256.Sum256(d.root.describe(nil))
+}
+
+func (n *node) describe(text []byte) []byte {
+	text = append(fmt.Appendf(text, "%t %d %d:", n.entries != nil, len(n.entries), len(n.data)), n.data...)
+	for _, name := range slices.Sorted(maps.Keys(n.entries)) {
+		text = n.entries[name].describe(strconv.AppendQuote(text, name))
+	}
+	return text
+}
 
 func (n *node) crash(survives func() bool) *node {
 	left := &node{name: n.name, modified: n.modified, data: n.syncedData}

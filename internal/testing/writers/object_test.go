@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -19,6 +20,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/spf13/afero"
 
+	"github.com/dsscan/dsscan/exec"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/fragment/s3"
@@ -159,6 +161,10 @@ func TestObjectsReadAsOldOrNewAfterEachRequest(t *testing.T) {
 		var mu sync.Mutex
 		seen := []string{c.old}
 		writer := store.Front(t, pastLogProbes(new(atomic.Int64), func(_ int, w http.ResponseWriter, r *http.Request, inner http.Handler) {
+			if r.Method == http.MethodGet || r.Method == http.MethodHead { // it changes nothing
+				inner.ServeHTTP(w, r)
+				return
+			}
 			mu.Lock()
 			defer mu.Unlock()
 			s3test.Alter(w, r, inner, func(*httptest.ResponseRecorder) { seen = append(seen, get(reader, store.URL)) })
@@ -183,17 +189,21 @@ func TestObjectsWhenAnyRequestFails(t *testing.T) {
 	if testing.Short() {
 		faults = faults[:1]
 	}
+	var checked sync.Map
 	for _, fault := range faults {
 		t.Run(fault, func(t *testing.T) {
 			t.Parallel()
 			eachChange(t, func(t *testing.T, c change) {
-				eachRequest(t, func(t *testing.T, n int) bool { return failAt(t, c, fault, n) })
+				eachRequest(t, func(t *testing.T, n int) bool { return failAt(t, c, fault, n, &checked) })
 			})
 		})
 	}
 }
 
-func failAt(t *testing.T, c change, fault string, n int) (reached bool) {
+var randomName = regexp.MustCompile(`[A-Z2-7]{26}(\.\d+ \d+)?`)
+
+// failAt judges each outcome once: most faults leave the same objects, but for their random names.
+func failAt(t *testing.T, c change, fault string, n int, checked *sync.Map) (reached bool) {
 	store := c.before(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
@@ -222,15 +232,19 @@ func failAt(t *testing.T, c change, fault string, n int) (reached bool) {
 	serving.Lock()
 	defer serving.Unlock()
 
-	later := store.Front(t, anHourLater).FS
-	rows := get(later, store.URL)
-	switch {
-	case err == nil && rows != c.new:
-		t.Fatalf("the write succeeded, and the rows are %q", rows)
-	case err != nil && (rows != c.old || fault == "answer lost and retried"):
-		t.Fatalf("the write gave %q, and the rows are %q", err, rows)
-	case fault == "cancelled" && strings.Contains(keysOf(t, store), commit.RecordName):
-		t.Fatalf("left %s", keysOf(t, store))
+	later, keys := store.Front(t, anHourLater).FS, keysOf(t, store)
+	if err != nil && fault == "answer lost and retried" || fault == "cancelled" && strings.Contains(keys, commit.RecordName) {
+		t.Fatalf("the write gave %v, and left %s", err, keys)
+	}
+	var record []byte
+	if strings.Contains(keys, commit.RecordName) {
+		record, _ = afero.ReadFile(later, store.URL+"/"+commit.RecordName) // there may be only a workspace's
+	}
+	if _, known := checked.LoadOrStore(randomName.ReplaceAllString(fmt.Sprint(c.mode, err == nil, keys, string(record)), ""), true); known {
+		return int(requests.Load()) >= n
+	}
+	if rows := get(later, store.URL); err == nil && rows != c.new || err != nil && rows != c.old {
+		t.Fatalf("the write gave %v, and the rows are %q", err, rows)
 	}
 	// The next write clears up, even if it is then refused.
 	if err != nil {
@@ -390,6 +404,40 @@ func TestUnfinishedUploadsAreAborted(t *testing.T) {
 			t.Errorf("the keys are %s", keys)
 		}
 	}
+}
+
+func TestACompactionOfObjectsThatDiesAtAnyRequest(t *testing.T) {
+	compact := func(fsys afero.Fs, dest string) error {
+		_, err := exec.Compact(t.Context(), dest, &exec.CompactOptions{WriteOptions: hive.WriteOptions{FS: fsys}})
+		return err
+	}
+	first := s3test.New(t)
+	fsys := first.Front(t, nil).FS
+	must(t, put(t.Context(), fsys, first.URL, hive.ErrorIfExists, "a1"))
+	content, err := afero.ReadFile(fsys, first.URL+"/k=a/part-0.parquet")
+	must(t, err)
+	c := change{files: map[string][]byte{"k=a/part-0.parquet": content, "k=a/part-1.parquet": content}}
+	eachRequest(t, func(t *testing.T, n int) bool {
+		store := c.before(t)
+		var changes atomic.Int64
+		_ = compact(store.Front(t, func(_ int, w http.ResponseWriter, r *http.Request, inner http.Handler) {
+			if r.Method != http.MethodGet && r.Method != http.MethodHead {
+				changes.Add(1)
+			}
+			if changes.Load() >= int64(n) {
+				s3test.Refuse(w, r, 500, "InternalError", "dead")
+			} else {
+				inner.ServeHTTP(w, r)
+			}
+		}).FS, store.URL)
+		later := store.Front(t, anHourLater).FS
+		rows := get(later, store.URL)
+		must(t, compact(later, store.URL))
+		if keys := keysOf(t, store); rows != "a1 a1" || keys != "k=a/part-2" {
+			t.Errorf("the rows were %q, and the next compaction left %s", rows, keys)
+		}
+		return changes.Load() >= int64(n)
+	})
 }
 
 func TestObjectsAboveACrashedWrite(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -65,14 +64,7 @@ func (d *deletion) declareDataset(flags *pflag.FlagSet) {
 
 // declareRunning leaves out the flags about a result, since there is none.
 func (d *deletion) declareRunning(flags *pflag.FlagSet) {
-	all := pflag.NewFlagSet("", pflag.ContinueOnError)
-	all.SortFlags = false
-	d.declare(all)
-	all.VisitAll(func(flag *pflag.Flag) {
-		if !slices.Contains([]string{"explain", "unordered"}, flag.Name) {
-			flags.AddFlag(flag)
-		}
-	})
+	d.declareExcept(flags, "explain", "unordered")
 }
 
 func (d *deletion) execute(ctx context.Context, paths []string) error {

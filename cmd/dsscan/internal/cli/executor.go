@@ -22,6 +22,7 @@ type executor interface {
 	Upsert(context.Context, exec.Plan, string, *exec.UpsertOptions) (hive.WriteResult, error)
 	Delete(context.Context, *exec.Runner, string, expr.Expr, *hive.WriteOptions) (hive.WriteResult, error)
 	DeleteFrom(context.Context, exec.Plan, string, []exec.JoinKey, *hive.WriteOptions) (hive.WriteResult, error)
+	Compact(context.Context, string, *exec.CompactOptions) (hive.WriteResult, error)
 	Census(context.Context) error
 	Close() error
 	// Progress returns a line for the terminal.
@@ -70,6 +71,10 @@ func (here) Delete(ctx context.Context, runner *exec.Runner, dest string, filter
 
 func (here) DeleteFrom(ctx context.Context, list exec.Plan, dest string, on []exec.JoinKey, opts *hive.WriteOptions) (hive.WriteResult, error) {
 	return list.DeleteFrom(ctx, dest, on, opts)
+}
+
+func (here) Compact(ctx context.Context, dest string, opts *exec.CompactOptions) (hive.WriteResult, error) {
+	return exec.Compact(ctx, dest, opts)
 }
 
 func (h here) Progress(elapsed time.Duration, achieved string) string {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/dsscan/dsscan/cmd/dsscan/internal/display"
 	"github.com/dsscan/dsscan/format/remedy"
+	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/internal/store/paths"
 	"github.com/dsscan/dsscan/scanner/inspect"
 )
@@ -110,6 +111,9 @@ func (in *inspection) execute(ctx context.Context, sources []string) error {
 	rewrite := shellescape.QuoteCommand(append(names, in.sourceWords...))
 	for i, advice := range report.Advice {
 		report.Advice[i].Command = strings.Replace(advice.Command, "SOURCE DEST", rewrite, 1)
+		if advice.InPlace != "" && len(in.sourceWords) == 0 && in.isOneDirectory(ctx, sources) {
+			report.Advice[i].Command = strings.Replace(advice.InPlace, "SOURCE", shellescape.Quote(names[0]), 1)
+		}
 	}
 	for i, problem := range report.Problems {
 		report.Problems[i].Err = errors.New(withFlags(problem.Err.Error(), remedy.Of(problem.Err)))
@@ -125,6 +129,18 @@ func (in *inspection) execute(ctx context.Context, sources []string) error {
 		return fmt.Errorf("found %s; the first: %w", display.Count(len(report.Problems), "problem"), report.Problems[0].Err)
 	}
 	return err
+}
+
+func (in *inspection) isOneDirectory(ctx context.Context, sources []string) bool {
+	if len(sources) > 1 || paths.IsWeb(sources[0]) {
+		return false
+	}
+	fsys, err := in.fileSystem(sources[0])
+	if err != nil {
+		return false
+	}
+	entry, err := store.New(fsys).Stat(ctx, paths.Clean(sources[0]))
+	return err == nil && entry.Kind == store.Directory
 }
 
 func (in *inspection) describe(ctx context.Context, sources []string) (*inspect.Report, error) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/pflag"
 
@@ -62,6 +63,18 @@ func (j *job) declare(flags *pflag.FlagSet) {
 	flags.BoolVar(&e.NoPushdown, "no-pushdown", false, "Take no fast path: the same answer, slowly")
 	flags.BoolVarP(&j.quiet, "quiet", "q", false, "Show no progress, notices or closing line")
 	j.profiles.declare(flags)
+}
+
+// declareExcept is declare for a command that has no use for some of the flags.
+func (j *job) declareExcept(flags *pflag.FlagSet, unused ...string) {
+	all := pflag.NewFlagSet("", pflag.ContinueOnError)
+	all.SortFlags = false
+	j.declare(all)
+	all.VisitAll(func(flag *pflag.Flag) {
+		if !slices.Contains(unused, flag.Name) {
+			flags.AddFlag(flag)
+		}
+	})
 }
 
 // run builds the plan, and passes it to the command's action unless the user only wants it explained.

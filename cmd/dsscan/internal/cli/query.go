@@ -77,13 +77,35 @@ func (q *query) execute(ctx context.Context, sources []string) error {
 	return q.run(ctx, sources, func(plan exec.Plan) error {
 		q.con.startProgress(func(elapsed time.Duration) string { return q.executor.Progress(elapsed, "") })
 		defer q.con.stopProgress()
-		return q.output.deliver(q.con.out, replace, func(w io.Writer) error {
-			if q.count {
-				return q.printCount(ctx, plan, w)
-			}
-			return q.printRows(ctx, plan, w)
-		})
+		_, err := scan.Again(func() (struct{}, error) { return struct{}{}, q.print(ctx, plan, replace) })
+		return err
 	})
+}
+
+// print fails for good only if some of the result has gone where it cannot be taken back.
+func (q *query) print(ctx context.Context, plan exec.Plan, replace replacer) error {
+	watched := new(watchedWriter)
+	err := q.output.deliver(q.con.out, replace, func(w io.Writer) error {
+		watched.Writer = w
+		if q.count {
+			return q.printCount(ctx, plan, watched)
+		}
+		return q.printRows(ctx, plan, watched)
+	})
+	if isReplaced(q.output.path) || !watched.used && q.output.compress == nil {
+		return err
+	}
+	return scan.Final(err)
+}
+
+type watchedWriter struct {
+	io.Writer
+	used bool
+}
+
+func (w *watchedWriter) Write(p []byte) (int, error) {
+	w.used = w.used || len(p) > 0
+	return w.Writer.Write(p)
 }
 
 func (q *query) printCount(ctx context.Context, plan exec.Plan, w io.Writer) error {
