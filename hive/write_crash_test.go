@@ -107,8 +107,10 @@ func TestWriteWhenAnyCallFails(t *testing.T) {
 			}
 			return known[state]
 		}
+		whole := testfs.New(c.start.Clone())
+		noError(t, c.run(t.Context(), whole))
 		for _, fault := range faults {
-			for n, calls := 1, 1; n <= calls; n++ {
+			for n, calls := 1, whole.Calls(); n <= calls; n++ {
 				disk := c.start.Clone()
 				fsys, untidy := testfs.New(disk), false
 				ctx, cancel := context.WithCancel(t.Context())
@@ -126,7 +128,6 @@ func TestWriteWhenAnyCallFails(t *testing.T) {
 				c.opts.Notify = func(format.Notice) { untidy = true }
 				err := c.run(ctx, fsys)
 				cancel()
-				calls = max(calls, fsys.Calls())
 				got, want := rowsOn(disk), c.old
 				if err == nil || strings.Contains(err.Error(), "the old one or the new") && fault == "from then on" && got == c.new {
 					want = c.new

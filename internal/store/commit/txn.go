@@ -295,9 +295,7 @@ func (t *Txn) advanceTime() error {
 		// Some file systems need to be told the time, and the others overrule it on a change.
 		now := time.Now()
 		_ = t.fs.Chtimes(t.dir, now, now)
-		if err := t.fs.Mkdir(probe, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
-			return err
-		}
+		_ = t.fs.Mkdir(probe, 0o777) // a full disk must not keep the record
 		if err := remove(t.fs, probe); err != nil {
 			return err
 		}
