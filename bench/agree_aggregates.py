@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+
 from agree import Case, main
 
 START = datetime.fromisoformat("2031-03-01")

@@ -138,7 +138,10 @@ var actions = []action{
 	onPlan("Table", func(ctx context.Context, c *caller, p exec.Plan) (string, error) { return c.sumTable(p.Table(ctx)) }),
 	onPlan("Count", func(ctx context.Context, _ *caller, p exec.Plan) (string, error) { return sum(p.Count(ctx)) }),
 	onPlan("Summarize", func(ctx context.Context, _ *caller, p exec.Plan) (string, error) {
-		type figures struct{ Rows, Nulls, Distinct int64 }
+		type figures struct { // estimates depend on each thread's share of the memory
+			Rows, Nulls int64
+			Min, Max    string
+		}
 		return sum(exec.Collect[figures](ctx, p.Summarize()))
 	}),
 	onPlan("Schema", func(ctx context.Context, _ *caller, p exec.Plan) (string, error) { return sum(p.Schema(ctx)) }),
