@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -37,6 +38,8 @@ func (b Best) Sift(env *flow.Env, in flow.Stream) flow.Stream {
 		sifters := make([]sifter, env.Threads)
 		for i := range sifters {
 			sifters[i] = sifter{Best: b, ctx: ctx, env: env, hasher: &hashers[i], out: out, room: half.Budget.Limit() / int64(env.Threads)}
+			sifters[i].direct = rowkey.NewDirect(hashers[i].encoder.Format, int(sifters[i].room/4))
+			defer sifters[i].direct.Free()
 			defer sifters[i].free()
 		}
 		err := in.Each(ctx, func(worker int, at flow.Position, batch arrow.RecordBatch) error {
@@ -61,8 +64,10 @@ type sifter struct {
 	room   int64
 
 	table      rowkey.Table
+	direct     *rowkey.Direct
 	heaps      []uint64 // Count leads for each group, the worst first
 	candidates []candidates
+	picks      []uint32
 	rows       int // of the candidates
 	bytes      int64
 	kept       int // their rows after the last review
@@ -88,7 +93,7 @@ func (s *sifter) add(at flow.Position, batch arrow.RecordBatch) {
 	c := candidates{at, batch, mem.Get[uint32](n), mem.Get[uint64](n)}
 	defer mem.Put(c.groups)
 	defer mem.Put(c.leads)
-	check(s.hasher.eachPiece(batch, func(lo, hi int, keys *rowkey.Keys) { s.table.Number(c.groups[lo:hi], keys) }))
+	check(s.hasher.number(c.groups, batch, &s.table, s.direct))
 	leads := (s.table.Len() + 1) * s.Count
 	if 8*int64(leads) > s.room {
 		s.flush()
@@ -101,9 +106,8 @@ func (s *sifter) add(at flow.Position, batch arrow.RecordBatch) {
 		s.heaps[i] = math.MaxUint64
 	}
 	s.findLeads(c)
-	s.learn(c)
 	s.seen += n
-	s.hold(c, s.mayWin(c))
+	s.hold(c, s.mayWin(c, s.learn(c)))
 	if s.rows > 2*s.kept+column.ChunkRows || s.used() > s.room {
 		s.review()
 		if s.used() > s.room/4*3 || len(s.candidates) >= keys.MaxChunks/2 || s.table.Len() > rowkey.MostGroups/2 || s.hopeless() {
@@ -148,14 +152,11 @@ func (s *sifter) orderKeys(batch arrow.RecordBatch, n int) (columns []arrow.Arra
 	return columns, by
 }
 
-// learn puts each lead in its group's heap, in place of a worse one.
-func (s *sifter) learn(c candidates) {
-	const ahead = 1024
-	for i, lead := range c.leads {
-		if i%ahead == 0 {
-			kernel.Prefetch(s.heaps, s.Count, c.groups[i:min(i+ahead, len(c.groups))])
-		}
-		heap := s.heaps[int(c.groups[i])*s.Count:][:s.Count]
+// learn puts each lead in its group's heap, in place of a worse one. It returns the rows that had a chance.
+func (s *sifter) learn(c candidates) []uint32 {
+	rows := s.mayWin(c, s.allRows(c))
+	for _, row := range rows {
+		heap, lead := s.heaps[int(c.groups[row])*s.Count:][:s.Count], c.leads[row]
 		if lead >= heap[0] {
 			continue
 		}
@@ -171,16 +172,32 @@ func (s *sifter) learn(c candidates) {
 		}
 		heap[at] = lead
 	}
+	return rows
 }
 
-// mayWin returns the rows whose leads are no worse than all of their group's best.
-func (s *sifter) mayWin(c candidates) (rows []uint32) {
-	for i, lead := range c.leads {
-		if lead <= s.heaps[int(c.groups[i])*s.Count] {
-			rows = append(rows, uint32(i))
-		}
+// allRows returns the numbers of some candidates, which are valid until the next call.
+func (s *sifter) allRows(c candidates) []uint32 {
+	s.picks = rowkey.Sized(s.picks, len(c.leads))
+	for i := range s.picks {
+		s.picks[i] = uint32(i)
 	}
-	return rows
+	return s.picks
+}
+
+// mayWin keeps the rows whose leads are no worse than all of their group's best.
+func (s *sifter) mayWin(c candidates, rows []uint32) []uint32 {
+	bounds, heaps, count := mem.Get[uint64](len(rows)), s.heaps, s.Count
+	defer mem.Put(bounds)
+	for i, row := range rows { // in a loop of their own, the cache misses overlap
+		bounds[i] = heaps[int(c.groups[row])*count]
+	}
+	var kept uint64
+	for i, row := range rows {
+		_, worse := bits.Sub64(bounds[i], c.leads[row], 0)
+		rows[kept] = row
+		kept += 1 - worse
+	}
+	return rows[:kept]
 }
 
 // hold copies some of the rows to the candidates.
@@ -198,7 +215,7 @@ func (s *sifter) hold(c candidates, rows []uint32) {
 
 // review drops the candidates that later rows have beaten. If leads tie too often to tell, it sorts them by their whole keys.
 func (s *sifter) review() {
-	s.keepOnly(func(_ int, c candidates) []uint32 { return s.mayWin(c) })
+	s.keepOnly(func(_ int, c candidates) []uint32 { return s.mayWin(c, s.allRows(c)) })
 	if s.rows > 2*s.Count*s.table.Len() {
 		winners := s.winners()
 		s.keepOnly(func(i int, _ candidates) []uint32 { return winners[i] })
@@ -275,6 +292,7 @@ func (s *sifter) free() {
 		c.batch.Release()
 	}
 	s.table.Free()
+	s.direct.Forget()
 	mem.Put(s.heaps)
 	s.heaps, s.candidates, s.rows, s.bytes, s.kept, s.seen = nil, nil, 0, 0, 0, 0
 }

@@ -37,7 +37,33 @@ func (all hashers) close() {
 }
 
 // eachPiece shows the keys of a batch, few enough at a time to stay in the cache.
-func (h *hasher) eachPiece(batch arrow.RecordBatch, visit func(lo, hi int, keys *rowkey.Keys)) (err error) {
+func (h *hasher) eachPiece(batch arrow.RecordBatch, visit func(lo, hi int, keys *rowkey.Keys)) error {
+	return h.eachView(batch, func(lo, hi int, piece []rowkey.Column) error {
+		keys, err := h.encoder.Encode(piece, hi-lo)
+		if err == nil {
+			visit(lo, hi, keys)
+		}
+		return err
+	})
+}
+
+// number sets the group of each row, by way of direct where that suits the keys.
+func (h *hasher) number(groups []uint32, batch arrow.RecordBatch, table *rowkey.Table, direct *rowkey.Direct) error {
+	return h.eachView(batch, func(lo, hi int, piece []rowkey.Column) error {
+		if len(piece) > 0 {
+			if done, err := direct.Number(groups[lo:hi], piece, table); done || err != nil {
+				return err
+			}
+		}
+		keys, err := h.encoder.Encode(piece, hi-lo)
+		if err == nil {
+			table.Number(groups[lo:hi], keys)
+		}
+		return err
+	})
+}
+
+func (h *hasher) eachView(batch arrow.RecordBatch, visit func(lo, hi int, piece []rowkey.Column) error) (err error) {
 	const pieceRows = 1024
 	columns, piece := make([]rowkey.Column, len(h.names)), make([]rowkey.Column, len(h.names))
 	for i, name := range h.names {
@@ -50,11 +76,9 @@ func (h *hasher) eachPiece(batch arrow.RecordBatch, visit func(lo, hi int, keys 
 		for i, c := range columns {
 			piece[i] = c.Slice(lo, hi)
 		}
-		keys, err := h.encoder.Encode(piece, hi-lo)
-		if err != nil {
+		if err := visit(lo, hi, piece); err != nil {
 			return err
 		}
-		visit(lo, hi, keys)
 	}
 	return nil
 }
