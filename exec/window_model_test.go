@@ -147,3 +147,30 @@ func TestWindowsAgreeWithTheModel(t *testing.T) {
 		t.Error("no plan spilled")
 	}
 }
+
+// The model is too slow for partitions of many pages, so here the plain path in memory stands in for it.
+func TestLargeWindowsSpillAndAgreeWithThePlainPath(t *testing.T) {
+	r, whole := model.Rand(1), arrow.PrimitiveTypes.Int64
+	table := &model.Table{Schema: arrow.NewSchema([]arrow.Field{
+		{Name: "id", Type: whole}, {Name: "x", Type: whole, Nullable: true}, {Name: "s", Type: arrow.BinaryTypes.String},
+	}, nil)}
+	for id := range int64(8000) {
+		table.Rows = append(table.Rows, model.Row{id, model.Pick[any](r, nil, r.Int64N(50), r.Int64N(5000)), fmt.Sprint("a long start ", r.IntN(900))})
+	}
+	ds := fragment.FromBatches(table.Schema, table.Batches(nil, r, 500)...)
+	for _, c := range []struct{ columns, filter string }{
+		{"sum(x) OVER (ORDER BY s ROWS BETWEEN 9 PRECEDING AND UNBOUNDED FOLLOWING), lead(s, 3000) OVER (ORDER BY s), cume_dist() OVER (ORDER BY s)", "TRUE"},
+		{"median(x) OVER (ROWS 3000 PRECEDING), count(DISTINCT s) OVER (ROWS BETWEEN 50 PRECEDING AND 2000 FOLLOWING), sum(DISTINCT x) OVER (ROWS UNBOUNDED PRECEDING)", "TRUE"},
+		{"mode(x) OVER (ROWS 900 PRECEDING), list(DISTINCT x % 5) OVER (ROWS 900 PRECEDING), avg(DISTINCT x) OVER (ROWS 900 PRECEDING), sum(x / 4) OVER (ROWS 90 PRECEDING)", "TRUE"},
+		{"avg(x) OVER (PARTITION BY id // 2), max(s) OVER (PARTITION BY id // 2)", "TRUE"},
+		{"row_number() OVER (PARTITION BY id % 7 ORDER BY s DESC) AS n", "n < 4"},
+		{"rank() OVER (PARTITION BY id // 3 ORDER BY x) AS n", "n = 1"},
+	} {
+		s := &script{ordered: true}
+		s.add(c.columns, nil, func(p exec.Plan) exec.Plan { return p.Derive(list(c.columns)...).Filter(expr.MustParse(c.filter)) })
+		s.want = must(model.Collect(s.apply(exec.NewRunner(&exec.Options{NoPushdown: true}).From(ds)).Batches(t.Context())))
+		if s.check(t, ds, exec.Options{Threads: 2, MemoryLimit: 96 << 10}).SpilledBytes == 0 {
+			t.Errorf("%s did not spill", c.columns)
+		}
+	}
+}

@@ -44,18 +44,19 @@ func TopK(env *flow.Env, in flow.Stream, by []flow.SortKey, k int64) flow.Stream
 		if err != nil {
 			return err
 		}
-		return side.Sorted(ctx, env, schema, k, run)
+		return side.Sorted(ctx, schema, k, run)
 	})
 }
 
 // Sorted passes to run a stream of the side's first columns, in a schema's types, whose first k rows are in order.
-func (s *Side) Sorted(ctx context.Context, env *flow.Env, schema *arrow.Schema, k int64, run func(flow.Stream) error) error {
+func (s *Side) Sorted(ctx context.Context, schema *arrow.Schema, k int64, run func(flow.Stream) error) error {
+	env := s.store.Env
 	if s.store.Spilled() {
 		if err := s.store.Finish(ctx); err != nil {
 			return err
 		}
 		s.store.arena.release() // the ranges need only a part of it
-		return run(s.sortedRuns(env, schema))
+		return run(s.sortedRuns(schema))
 	}
 	if s.Table.Rows == 0 {
 		return run(flow.FromBatches(env, schema))
@@ -86,9 +87,9 @@ func findKeys(schema *arrow.Schema, by []flow.SortKey) ([]keys.Key, error) {
 	return found, nil
 }
 
-func (s *Side) sortedRuns(env *flow.Env, schema *arrow.Schema) flow.Stream {
+func (s *Side) sortedRuns(schema *arrow.Schema) flow.Stream {
 	loads := s.store.loads(s.Runs)
-	return flow.Tasks(env, schema, len(loads), func(ctx context.Context, _, task int, emit flow.Emit) error {
+	return flow.Tasks(s.store.Env, schema, len(loads), func(ctx context.Context, _, task int, emit flow.Emit) error {
 		t, err := s.Read(loads[task])
 		if err != nil || t.Rows == 0 {
 			return err

@@ -179,6 +179,9 @@ func (b *windowBinder) bindDefault(written expr.Expr, value arrow.Field) error {
 		if bound, err = expr.Bind(tree.CastAs(written, value), b.input.Schema); err != nil {
 			return err
 		}
+		if len(bound.Columns()) == 0 && binding.CanFail(bound) {
+			return tree.Errorf(written, "the default is not a valid %s, as the value is", cell.FieldTypeName(value))
+		}
 	}
 	b.call.Args = append(b.call.Args, b.input.withIDs(binding.ColumnExpr(bound)))
 	return nil

@@ -33,7 +33,9 @@ func (o *operator) bySort(in flow.Stream) flow.Stream {
 		for _, key := range o.keys {
 			by = append(by, keys.Key{Column: schema.FieldIndices(key.Column)[0], Descending: key.Descending, NullsFirst: key.NullsFirst})
 		}
-		store := order.NewStore(o.env)
+		// The other half is for the results, or for the sort that restores the order, which then reuses these buffers.
+		sorting := o.within(1, 2)
+		store := order.NewStore(sorting)
 		defer store.Close()
 		side := store.NewSide(schema, by, false)
 		if err := side.Collect(ctx, rows); err != nil {
@@ -44,13 +46,13 @@ func (o *operator) bySort(in flow.Stream) flow.Stream {
 				return err
 			}
 		}
-		if o.env.Budget.Used() > o.env.Budget.Limit()/4 { // the rest of the work needs the memory
+		if sorting.Budget.Used() > sorting.Budget.Limit()/2 { // the rest of the work needs the memory
 			if err := store.Finish(ctx); err != nil {
 				return err
 			}
 		}
 		withoutBucket := arrow.NewSchema(schema.Fields()[:schema.NumFields()-1], nil)
-		return side.Sorted(ctx, o.within(1, 1), withoutBucket, math.MaxInt64, func(sorted flow.Stream) error {
+		return side.Sorted(ctx, withoutBucket, math.MaxInt64, func(sorted flow.Stream) error {
 			if o.env.Unordered {
 				return run(o.conformed(o.streamed(o.within(1, 4), sorted, o.plain)))
 			}
@@ -64,6 +66,7 @@ func (o *operator) bySort(in flow.Stream) flow.Stream {
 // A resident is the input in memory, with its keys sorted and cut into sheets.
 type resident struct {
 	*operator
+	room   *flow.Env // for the sheets and the results
 	table  *order.Table
 	sorted *keys.Sorted
 	cuts   [][]uint64 // the sorted words of each sheet
@@ -80,7 +83,7 @@ func (o *operator) inMemory(ctx context.Context, side *order.Side, run func(flow
 		return err
 	}
 	defer sorted.Release()
-	r := &resident{operator: o, table: &side.Table, sorted: sorted, sheets: make([]*sheet, o.env.Threads)}
+	r := &resident{operator: o, room: o.within(1, 2), table: &side.Table, sorted: sorted, sheets: make([]*sheet, o.env.Threads)}
 	r.cut(keys.New(side.Table.Chunks, side.Keys[:1+len(o.spec.PartitionBy)]))
 	var fields []arrow.Field
 	for i, field := range o.plain.Fields()[:o.inputs] {
@@ -124,7 +127,7 @@ func (r *resident) cut(partitions *keys.Set) {
 // compute shows the columns of one sheet that a plain schema names.
 func (r *resident) compute(ctx context.Context, worker, task int, schema *arrow.Schema, visit func(arrow.RecordBatch)) error {
 	if r.sheets[worker] == nil {
-		r.sheets[worker] = r.newSheet(ctx, r.env)
+		r.sheets[worker] = r.newSheet(ctx, r.room)
 	}
 	s := r.sheets[worker]
 	s.ctx = ctx
@@ -166,8 +169,6 @@ func (r *resident) pick(words []uint64, emit flow.Emit) error {
 func (r *resident) keepingOrder(ctx context.Context, run func(flow.Stream) error) error {
 	results := order.Table{Schema: arrow.NewSchema(r.plain.Fields()[r.inputs:], nil)}
 	defer results.Release()
-	var taken int64
-	defer func() { r.env.Budget.Give(taken) }()
 	// The sort has room in the budget for a second word a row.
 	words := mem.Get[uint64](int(r.table.Rows))
 	defer mem.Put(words)
@@ -180,10 +181,9 @@ func (r *resident) keepingOrder(ctx context.Context, run func(flow.Stream) error
 	keep := func(batch arrow.RecordBatch) (place uint64) {
 		lock.Lock()
 		defer lock.Unlock()
-		if !r.env.Budget.TryTake(column.Bytes(batch)) {
+		if !r.room.Budget.TryTake(column.Bytes(batch)) {
 			check(errNoRoom)
 		}
-		taken += column.Bytes(batch)
 		batch.Retain()
 		results.Add(batch)
 		return uint64(len(results.Chunks)-1) << column.ChunkShift
