@@ -132,14 +132,14 @@ func (s *slider) reach(f frames) {
 	}
 	rows, ranks := s.pages.newColumn(arrow.PrimitiveTypes.Int64), s.pages.newColumn(arrow.PrimitiveTypes.Int64)
 	var firsts bitmap
-	s.eachSorted(s.lo, s.hi, func(values, numbers arrow.Array, changes bitmap) {
+	s.eachSorted(s.lo, s.hi, func(values, origins arrow.Array, changes bitmap) {
 		values.Retain()
 		s.sorted.add(values)
-		numbers.Retain()
-		rows.add(numbers)
+		origins.Retain()
+		rows.add(origins)
 		firsts.extend(changes, 0, changes.n)
 		if s.keepsRows {
-			s.rowAt = append(s.rowAt, column.Values[int64](numbers)...)
+			s.rowAt = append(s.rowAt, column.Values[int64](origins)...)
 		}
 	})
 	s.invert(rows, ranks)
