@@ -50,6 +50,7 @@ func TestRandomDrawsOnceForEachRowAndCall(t *testing.T) {
 			"joined":        {from.Join(tags, &exec.JoinOptions{On: exec.On("tag")}).Filter(expr.MustParse("random() < length(tag) / 8")), "TRUE", 0.5},
 			"grouped":       {from.GroupBy(expr.MustParse("N // 4 AS k")).Agg(columnsOf("count(*) AS n")...).Filter(half), "n = 4", 0.125},
 			"aggregated":    {from.GroupBy(expr.Col("N")).Agg(columnsOf("min(random()) AS a, max(random()) AS b")...), "a < b", 0.5},
+			"unnested":      {from.Select(columnsOf("unnest([random()]) AS a, unnest([random()]) AS b")...), "a < b", 0.5},
 			"no such error": {drawn.Filter(expr.MustParse("tag::INT > 0 AND r < 0")), "TRUE", 0},
 		} {
 			table, err := model.Collect(c.plan.Select(expr.MustParse(c.condition)).Batches(t.Context()))

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -154,10 +155,14 @@ func (u *unnester) replace(e expr.Expr, depth int) expr.Expr {
 		if numbers {
 			text = of.Unnest().String()
 		}
-		list := u.lists[text]
+		key := fmt.Sprint(text, tree.Funcs(of))
+		if tree.IsVolatile(of) { // each call draws for itself
+			key += fmt.Sprint(len(u.inOrder))
+		}
+		list := u.lists[key]
 		if list == nil {
 			list = &writtenList{item: u.names.claim(text), position: u.names.claim(expr.Call(syntax.Subscripts, of, 1).String())}
-			u.lists[text], u.inOrder = list, append(u.inOrder, list)
+			u.lists[key], u.inOrder = list, append(u.inOrder, list)
 		}
 		list.of, list.depth = u.replace(of, depth+1), max(list.depth, depth)
 		if numbers {

@@ -91,6 +91,8 @@ func spread(at *syntax.Node, schema *arrow.Schema) ([]*syntax.Node, error) {
 		return []*syntax.Node{at}, nil
 	case !isStruct(n.Type):
 		return nil, at.Errorf("only a struct has fields to spread, but %s is %s", of, cell.TypeName(n.Type))
+	case tree.IsVolatile(expr.Expr(syntax.TreeOf(of))):
+		return nil, at.Errorf("each field would draw its own random values: derive a column from the struct first, and spread that")
 	}
 	fields := fieldsOf(at, of, n.Type, depth)
 	for i := 1; at.Is(syntax.Spread) && i < len(at.Args); i++ {
