@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+
 from agree import Case, main
 
 WORDS = ["", "a", "b", "a b", "a,b", "it's", "null", "é", " x", "banana"]
