@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+
 from agree import Case, main
 
 SIZES = (0, 1, 9, 200, 200, 3000, 3000, 20_000)
