@@ -78,7 +78,8 @@ def function(r: random.Random, rows: int) -> tuple[str, bool]:
         calls += [
             (f"list({value}){where}", True),
             (f"string_agg(word, '|' ORDER BY {x}, id){where}", False),
-            (f"list(DISTINCT {value} ORDER BY {value}){where}", False),
+            # Of a column that also orders the window, DuckDB gives this list out of order.
+            (f"list(DISTINCT small % 4 ORDER BY small % 4){where}", False),
         ]
     return r.choice(calls)
 
