@@ -23,14 +23,14 @@ type scan struct {
 }
 
 func (s *scan) run(ctx context.Context, req *format.ScanRequest, emit func(arrow.RecordBatch) error) error {
-	out, err := s.newOutput(req, emit)
-	if err != nil {
-		return err
-	}
 	prefetcher := s.newPrefetcher(req)
 	prefetcher.announceIndexes(false)
 	ranges, err := s.prune(req.Filter)
 	if err != nil || s.byBloom {
+		return err
+	}
+	out, err := s.newOutput(req, emit)
+	if err != nil {
 		return err
 	}
 	prefetcher.announceFilter(ranges)
