@@ -209,6 +209,21 @@ var actions = []action{
 			return hive.Write(ctx, dest, rows, opts)
 		})
 	}),
+	onPlan("Upsert", func(ctx context.Context, c *caller, p exec.Plan) (string, error) {
+		return c.change(func(dest string, opts *hive.WriteOptions) (hive.WriteResult, error) {
+			return p.Select(expr.Cols("id", "name")...).Offset(2).Limit(100).Upsert(ctx, dest, &exec.UpsertOptions{Key: []string{"id"}, Latest: "name", WriteOptions: *opts})
+		})
+	}),
+	onPlan("DeleteFrom", func(ctx context.Context, c *caller, p exec.Plan) (string, error) {
+		return c.change(func(dest string, opts *hive.WriteOptions) (hive.WriteResult, error) {
+			return p.Offset(2).DeleteFrom(ctx, dest, exec.On("id"), opts)
+		})
+	}),
+	{name: "hive.Delete", run: func(ctx context.Context, c *caller) (string, error) {
+		return c.change(func(dest string, opts *hive.WriteOptions) (hive.WriteResult, error) {
+			return hive.Delete(ctx, dest, expr.Col("id").Gt(2), opts)
+		})
+	}},
 	{name: "hive.WriteRows", run: func(ctx context.Context, c *caller) (string, error) {
 		return c.write(func(dest string, opts *hive.WriteOptions) (hive.WriteResult, error) {
 			return hive.WriteRows(ctx, dest, rowsFrom(0, fileRows), opts)

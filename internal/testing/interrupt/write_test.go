@@ -74,6 +74,17 @@ func (c *caller) write(write func(string, *hive.WriteOptions) (hive.WriteResult,
 	return fmt.Sprint(result.Rows), nil
 }
 
+// change is write, for an action that keeps some of the old rows.
+func (c *caller) change(change func(string, *hive.WriteOptions) (hive.WriteResult, error)) (string, error) {
+	return c.write(func(dest string, opts *hive.WriteOptions) (hive.WriteResult, error) {
+		before := c.rowsWritten()
+		opts.Mode = hive.Append
+		result, err := change(dest, opts)
+		result.Rows += before - result.RemovedRows
+		return result, err
+	})
+}
+
 // checkWritten checks that a write that was cut short did all or nothing. Only a panic can come
 // after the commit, and then it may stop the clearing up.
 func (tr trial) checkWritten(o outcome) {
