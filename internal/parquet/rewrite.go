@@ -72,9 +72,15 @@ func (f *File) WriteWithout(ctx context.Context, out io.Writer, deleted *fragmen
 		return err
 	}
 	defer w.Release()
+	// Arrow's writers store all of a column's categories in each row group, whether it uses them or not.
+	hasCategories := false
+	f.eachLeaf(func(_ string, node *schema.Node) {
+		hasCategories = hasCategories || node.Field.Type.ID() == arrow.DICTIONARY
+	})
 	var first int64
 	for i, group := range f.groups {
-		if deleted.Count(first, first+group.Rows) == 0 && f.CanCopy(i) {
+		written := w.file.Groups()
+		if deleted.Count(first, first+group.Rows) == 0 && f.CanCopy(i) && !hasCategories {
 			err = w.Copy(ctx, f, i)
 		} else if err = w.Add(ctx, f, i, deleted); err == nil {
 			err = w.Flush()
@@ -82,6 +88,7 @@ func (f *File) WriteWithout(ctx context.Context, out io.Writer, deleted *fragmen
 		if err != nil {
 			return err
 		}
+		w.file.SortedLike(written, &f.footer.RowGroups[i])
 		first += group.Rows
 	}
 	return w.Close()

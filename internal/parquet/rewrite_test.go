@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+	arrowparquet "github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
 	"github.com/dsscan/dsscan/format"
@@ -87,22 +88,26 @@ func TestARewriteKeepsNoCopyOfADeletedValue(t *testing.T) {
 	}
 }
 
-func TestARewriteKeepsTheOrderOfCategories(t *testing.T) {
+func TestARewriteKeepsTheOrderOfCategoriesAndOnlyThoseInUse(t *testing.T) {
 	kind := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: arrow.BinaryTypes.String, Ordered: true}
-	codes := model.Array(memory.DefaultAllocator, kind.IndexType, []any{int64(2), int64(1), int64(0)})
+	codes := model.Array(memory.DefaultAllocator, kind.IndexType, []any{int64(2), int64(0), int64(1), int64(0)})
 	sizes := array.NewDictionaryArray(kind, codes, model.Array(memory.DefaultAllocator, kind.ValueType, []any{"small", "medium", "large"}))
 	batch := batchOfArray(arrow.Field{Name: "size", Type: kind}, sizes)
+	sorted := arrowparquet.NewWriterProperties(arrowparquet.WithSortingColumns([]arrowparquet.SortingColumn{{Descending: true}}))
 	var data bytes.Buffer
 	table := array.NewTableFromRecords(batch.Schema(), []arrow.RecordBatch{batch})
-	if err := pqarrow.WriteTable(table, &data, 10, nil, pqarrow.NewArrowWriterProperties(pqarrow.WithStoreSchema())); err != nil {
+	if err := pqarrow.WriteTable(table, &data, 2, sorted, pqarrow.NewArrowWriterProperties(pqarrow.WithStoreSchema())); err != nil {
 		t.Fatal(err)
 	}
-	got := without(t, data.Bytes(), engine.RewriteOptions{}, 1)
-	if !bytes.Contains(got, []byte("small\x05\x00\x00\x00large")) {
-		t.Errorf("the dictionary is out of order: %q", got[:80])
+	got := without(t, data.Bytes(), engine.RewriteOptions{}, 2)
+	if !bytes.Contains(got, []byte("small\x05\x00\x00\x00large")) || bytes.Contains(got, []byte("medium")) {
+		t.Errorf("the dictionary is out of order, or has the deleted value: %q", got[:200])
 	}
-	if rows := mustRead(t, got).Column("size"); !slices.Equal(rows, []any{"large", "small"}) {
+	if rows := mustRead(t, got).Column("size"); !slices.Equal(rows, []any{"large", "small", "small"}) {
 		t.Errorf("the rows are %v", rows)
+	}
+	if by := footerOf(t, got).RowGroups[1].SortingColumns; len(by) != 1 || !by[0].Descending {
+		t.Errorf("it is sorted by %v", by)
 	}
 }
 

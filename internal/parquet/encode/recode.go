@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
 	pq "github.com/parquet-go/parquet-go/format"
 
 	"github.com/dsscan/dsscan/internal/parquet/meta"
@@ -62,6 +63,23 @@ func orderOf(leaf *schema.Leaf) order {
 		return bytewise
 	}
 	return undefined
+}
+
+// Groups returns the number of row groups so far.
+func (f *File) Groups() int { return len(f.groups) }
+
+// SortedLike says of the row groups from the given one on that they are sorted as a stored one is.
+func (f *File) SortedLike(from int, stored *meta.RowGroup) {
+	const firstFieldIsList, stop = 0x19, 0
+	var decoded struct {
+		Columns []pq.SortingColumn `thrift:"1"`
+	}
+	if stored.Sorting == nil || thrift.Unmarshal(new(thrift.CompactProtocol), slices.Concat([]byte{firstFieldIsList}, stored.Sorting, []byte{stop}), &decoded) != nil {
+		return
+	}
+	for i := from; i < len(f.groups); i++ {
+		f.groups[i].Sorting = decoded.Columns
+	}
 }
 
 // A Model is the chunk that a new one is to be like.

@@ -68,11 +68,12 @@ type columnChunk struct {
 }
 
 type rowGroup struct {
-	Columns          []columnChunk `thrift:"1,required"`
-	UncompressedSize int64         `thrift:"2,required"`
-	NumRows          int64         `thrift:"3,required"`
-	FileOffset       int64         `thrift:"5,optional"`
-	CompressedSize   int64         `thrift:"6,optional"`
+	Columns          []columnChunk      `thrift:"1,required"`
+	UncompressedSize int64              `thrift:"2,required"`
+	NumRows          int64              `thrift:"3,required"`
+	Sorting          []pq.SortingColumn `thrift:"4,optional"`
+	FileOffset       int64              `thrift:"5,optional"`
+	CompressedSize   int64              `thrift:"6,optional"`
 }
 
 type footer struct {

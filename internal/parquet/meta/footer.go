@@ -13,8 +13,9 @@ type Footer struct {
 
 // RowGroup is a run of rows, with one chunk for each leaf of the schema.
 type RowGroup struct {
-	Rows   int64
-	Chunks []Chunk
+	Rows    int64
+	Chunks  []Chunk
+	Sorting []byte // the columns that its rows are said to be sorted by, encoded; may be nil
 }
 
 // An Extent is a part of the file. An Offset of 0 or less means that there is none.
@@ -130,6 +131,12 @@ func (r *reader) rowGroup() RowGroup {
 			}
 		case 3:
 			g.Rows = r.int()
+		case 4:
+			if r.tag == tList {
+				g.Sorting = r.raw()
+			} else {
+				r.skip()
+			}
 		default:
 			r.skip()
 		}
