@@ -16,7 +16,6 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/dsscan/dsscan/expr"
-	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/fragment/s3"
 	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/testing/hivetest"
@@ -90,7 +89,7 @@ func (p place) atOnce(t *testing.T, r *rand.Rand, before entries) entries {
 			s := randomScope(r)
 			if rows, err := p.read(t.Context(), s, r.IntN(3)); err == nil {
 				answers = append(answers, answer{s, rows})
-			} else if !errors.Is(err, fragment.ErrChanged) {
+			} else {
 				t.Errorf("a query of %q: %v", s.path(), err)
 			}
 		}

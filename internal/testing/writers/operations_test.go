@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/spf13/afero"
 
 	"github.com/dsscan/dsscan/exec"
@@ -103,7 +104,7 @@ func (p place) read(ctx context.Context, s scope, spelling int) (rows entries, e
 	plan, err := p.source(ctx, s, spelling)
 	var table *model.Table
 	if err == nil {
-		table, err = model.Collect(plan.Batches(ctx))
+		table, err = tableOf(ctx, plan)
 	}
 	if isAbsent(err) {
 		return nil, nil
@@ -120,6 +121,21 @@ func (p place) read(ctx context.Context, s scope, spelling int) (rows entries, e
 		rows = append(rows, entry{get("id"), get("version"), get("tip"), get("y"), get("m")})
 	}
 	return rows, nil
+}
+
+// tableOf gives no row until it has all, so that it can start again beside a write.
+func tableOf(ctx context.Context, plan exec.Plan) (*model.Table, error) {
+	all, err := plan.Table(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer all.Release()
+	table, batches := model.FromBatches(all.Schema()), array.NewTableReader(all, -1)
+	defer batches.Release()
+	for batches.Next() {
+		table.Append(batches.RecordBatch())
+	}
+	return table, nil
 }
 
 // An operation is a change, and what it makes of the model.
@@ -341,11 +357,19 @@ func deletingByList(r *rand.Rand, s scope) operation {
 	}
 }
 
-func compacting(_ *rand.Rand, s scope) operation {
+func compacting(r *rand.Rand, s scope) operation {
+	by := model.Pick(r, nil, nil, []exec.SortKey{exec.Desc("id")})
 	return operation{
-		name: "compact", mayFindNothing: true, apply: func(before entries) (entries, int) { return before, 0 },
+		name: fmt.Sprint("compact by ", by), mayFindNothing: true,
+		apply: func(before entries) (entries, int) {
+			rows := before.within(s)
+			if by != nil {
+				slices.SortStableFunc(rows, func(a, b entry) int { return cmp.Compare(b.ID, a.ID) })
+			}
+			return before.without(s.has).with(rows), 0
+		},
 		run: func(ctx context.Context, p place, opts hive.WriteOptions) (hive.WriteResult, error) {
-			return exec.Compact(ctx, p.root+s.path(), &exec.CompactOptions{WriteOptions: opts})
+			return exec.Compact(ctx, p.root+s.path(), &exec.CompactOptions{Sort: by, WriteOptions: opts})
 		},
 	}
 }
