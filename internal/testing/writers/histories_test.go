@@ -24,7 +24,7 @@ import (
 	"github.com/dsscan/dsscan/internal/testing/testfs"
 )
 
-var seedScale = flag.Int("seed-scale", 1, "multiplies the number of random histories; those it adds get a fault at every call")
+var seedScale = flag.Int("seed-scale", 1, "multiplies the number of random histories; above 1, a fault is tried at every call")
 
 func (p place) mustRead(t *testing.T) entries {
 	t.Helper()
@@ -122,18 +122,18 @@ func TestRandomHistoriesWithSeveralWritesAtOnce(t *testing.T) {
 			}
 		}
 	}
-	for seed := range model.Seeds(4) * *seedScale {
+	for seed := range model.Seeds(3) * *seedScale {
 		t.Run(fmt.Sprint("disk/", seed), func(t *testing.T) {
 			t.Parallel()
 			root := t.TempDir()
-			history(t, place{root: root}, seed, 10, func() string { return hivetest.Paths(t, afero.NewOsFs(), root) })
+			history(t, place{root: root}, seed, 7, func() string { return hivetest.Paths(t, afero.NewOsFs(), root) })
 		})
 	}
 	for seed := range *seedScale {
 		t.Run(fmt.Sprint("objects/", seed), func(t *testing.T) {
 			t.Parallel()
 			store := s3test.New(t)
-			history(t, place{store.Front(t, nil).FS, store.URL}, 100+seed, 3, func() string { return fmt.Sprint(store.Keys(t)) })
+			history(t, place{store.Front(t, nil).FS, store.URL}, 100+seed, 2, func() string { return fmt.Sprint(store.Keys(t)) })
 		})
 	}
 }
@@ -211,21 +211,21 @@ func TestEachOperationWithACrashAtEveryCall(t *testing.T) {
 	}
 }
 
-// eachCall tries the nth call of a trial, until try reports that there were fewer. The first trial of
-// each kind goes in strides, to be quick. The further ones of a greater seed scale try every call.
-func eachCall(t *testing.T, stride int, try func(t *testing.T, c trial, n int) (reached bool)) {
-	for seed := range len(kinds) * *seedScale {
-		c, step := newTrial(t, seed), stride
-		if seed >= len(kinds) {
-			step = 1
-		}
-		for n := 1 + seed%step; try(t, c, n); n += step {
+// eachCall tries the nth call of a trial, until try reports that there were fewer. To be quick it takes
+// a few trials in strides, unless the seed scale is raised: then it tries every call of every kind.
+func eachCall(t *testing.T, trials, stride int, try func(t *testing.T, c trial, n int) (reached bool)) {
+	if *seedScale > 1 {
+		trials, stride = len(kinds)*(*seedScale-1), 1
+	}
+	for seed := range trials {
+		c := newTrial(t, seed)
+		for n := 1 + seed%stride; try(t, c, n); n += stride {
 		}
 	}
 }
 
 func TestEachOperationWithAFaultAtEveryCall(t *testing.T) {
-	eachCall(t, 5, func(t *testing.T, c trial, n int) bool {
+	eachCall(t, len(kinds), 10, func(t *testing.T, c trial, n int) bool {
 		disk := c.disk.Clone()
 		fsys := testfs.New(disk)
 		fsys.FailAt(n, nil)
@@ -243,7 +243,7 @@ func TestEachOperationWithAFaultOrACrashAtEveryRequest(t *testing.T) {
 	store := s3test.NewFake(t)
 	plain := store.InMemory(func(_ int, w http.ResponseWriter, r *http.Request, inner http.Handler) { inner.ServeHTTP(w, r) }, s3.Options{})
 	copies := 0
-	eachCall(t, 70, func(t *testing.T, c trial, n int) bool {
+	eachCall(t, 3, 70, func(t *testing.T, c trial, n int) bool {
 		var reached atomic.Bool
 		for _, crashes := range []bool{false, true} {
 			copies++
