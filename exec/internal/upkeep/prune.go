@@ -73,7 +73,7 @@ func (s *search) candidates(ctx context.Context) ([]int, error) {
 	for i, key := range s.keys {
 		field, err := s.storedField(key)
 		if err != nil {
-			return nil, nil //nolint:nilerr // no file has the column, which the rows bring
+			return nil, nil // no file has the column, which the rows bring
 		}
 		own, theirs := cell.Plain(field.Type), cell.Plain(s.wanted.schema.Field(i).Type)
 		alike := column.SameType(own, theirs) || arrow.IsInteger(own.ID()) && arrow.IsInteger(theirs.ID())
@@ -152,7 +152,8 @@ func boundsOf(ctx context.Context, f *write.StoredFile, name string, t arrow.Dat
 	}
 	// A narrower integer's bounds are a wider one's.
 	stored := cell.Plain(fields[0].Type)
-	if !column.SameType(stored, t) && !(arrow.IsSignedInteger(stored.ID()) && arrow.IsSignedInteger(t.ID())) {
+	bothSigned := arrow.IsSignedInteger(stored.ID()) && arrow.IsSignedInteger(t.ID())
+	if !bothSigned && !column.SameType(stored, t) {
 		return nil, nil
 	}
 	for group := range file.RowGroups() {

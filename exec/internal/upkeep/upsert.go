@@ -265,7 +265,7 @@ func nextKey(key []any, columns []arrow.Array, row int) (differs bool) {
 	}
 	for i, values := range columns {
 		value := column.Value(values, row)
-		if value != key[i] && !(isNaN(value) && isNaN(key[i])) {
+		if value != key[i] && (!isNaN(value) || !isNaN(key[i])) {
 			key[i], differs = value, true
 		}
 	}
