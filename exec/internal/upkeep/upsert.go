@@ -294,4 +294,3 @@ func (u *upsert) rivals(ctx context.Context, latest string) (*spool, error) {
 	}
 	return rivals, err
 }
-

@@ -186,7 +186,9 @@ var actions = []action{
 	step("as-of join", false, func(p exec.Plan) exec.Plan {
 		return p.Join(p, &exec.JoinOptions{AsOf: &exec.AsOf{On: exec.On("id")[0], Strict: true}})
 	}),
-	step("window", true, func(p exec.Plan) exec.Plan { return p.Derive(expr.CountDistinct("name").Over(expr.OrderBy("id")).As("n")) }),
+	step("window", true, func(p exec.Plan) exec.Plan {
+		return p.Derive(expr.CountDistinct("name").Over(expr.OrderBy("id")).As("n"))
+	}),
 	step("best of each", false, func(p exec.Plan) exec.Plan {
 		return p.Derive(expr.RowNumber().Over(expr.PartitionBy("part").OrderBy("name")).As("n")).Filter(expr.Col("n").Le(3))
 	}),
