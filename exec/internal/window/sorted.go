@@ -54,7 +54,7 @@ func (o *operator) bySort(in flow.Stream) flow.Stream {
 		withoutBucket := arrow.NewSchema(schema.Fields()[:schema.NumFields()-1], nil)
 		return side.Sorted(ctx, withoutBucket, math.MaxInt64, func(sorted flow.Stream) error {
 			if o.env.Unordered {
-				return run(o.conformed(o.streamed(o.within(1, 4), sorted, o.plain)))
+				return run(o.conformed(o.streamed(o.within(1, 8), sorted, o.plain)))
 			}
 			position := schema.Field(o.inputs)
 			computed := o.streamed(o.within(1, 8), sorted, arrow.NewSchema(append(o.plain.Fields(), position), nil))
