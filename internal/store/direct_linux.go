@@ -92,20 +92,22 @@ func listDirect(dir string) ([]Entry, time.Time, error) {
 		return nil, time.Time{}, err
 	}
 	defer unix.Close(fd)
-	entries, err := readEntries(fd, dir, describe)
+	entries, err := readEntries(nil, fd, dir, math.MaxInt, describe)
 	if cap(entries)-len(entries) > 8 { // a view keeps them
 		entries = slices.Clone(entries)
 	}
 	return entries, time.Unix(0, stamp.modified), err
 }
 
-func namesDirect(dir string) ([]Entry, error) {
-	fd, _, err := openWith(dir, unix.O_DIRECTORY)
+func namesDirect(dir string, enough int) ([]Entry, error) {
+	fd, stamp, err := openWith(dir, unix.O_DIRECTORY)
 	if err != nil {
 		return nil, err
 	}
 	defer unix.Close(fd)
-	return readEntries(fd, dir, func(dir int, name string, kind byte) (Entry, error) {
+	const bytesPerName, mostRoom = 24, 1 << 16 // a guess from its size spares most of the growing
+	room := make([]Entry, 0, min(stamp.Size/bytesPerName, int64(enough), mostRoom))
+	return readEntries(room, fd, dir, enough, func(dir int, name string, kind byte) (Entry, error) {
 		if kind == unix.DT_REG {
 			return Entry{Name: name, Stamp: Stamp{Size: -1}}, nil
 		}
@@ -113,15 +115,14 @@ func namesDirect(dir string) ([]Entry, error) {
 	})
 }
 
-func readEntries(fd int, dir string, describe func(dir int, name string, kind byte) (Entry, error)) ([]Entry, error) {
-	var entries []Entry
+func readEntries(entries []Entry, fd int, dir string, enough int, describe func(dir int, name string, kind byte) (Entry, error)) ([]Entry, error) {
 	var buffer [8 << 10]byte
 	for {
 		n, err := retry(func() (int, error) { return unix.Getdents(fd, buffer[:]) })
 		if err != nil {
 			return nil, &fs.PathError{Op: "list", Path: dir, Err: err}
 		}
-		if n == 0 {
+		if n == 0 || len(entries) >= enough {
 			return entries, nil
 		}
 		for rest := buffer[:n]; len(rest) > 0; {

@@ -14,7 +14,7 @@ func openDirect(string) (rawHandle, Stamp, error) { return nil, Stamp{}, errors.
 
 func modTimeDirect(string) (time.Time, error) { return time.Time{}, errors.ErrUnsupported }
 
-func namesDirect(string) ([]Entry, error) { return nil, errors.ErrUnsupported }
+func namesDirect(string, int) ([]Entry, error) { return nil, errors.ErrUnsupported }
 
 func listDirect(string) ([]Entry, time.Time, error) { return nil, time.Time{}, errors.ErrUnsupported }
 

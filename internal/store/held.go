@@ -68,7 +68,8 @@ func (h *Holder) Release() {
 	defer held.Unlock()
 	for _, key := range h.keys {
 		f := held.files[key]
-		if f.holders--; f.holders == 0 {
+		f.holders--
+		if f.holders == 0 {
 			f.Close()
 			delete(held.files, key)
 		}

@@ -172,10 +172,10 @@ func (f *FS) List(ctx context.Context, dir string) ([]Entry, error) {
 }
 
 // Names is List for a directory that may be huge. Where that saves a call for each, it does not
-// describe regular files, whose Size is then -1.
-func (f *FS) Names(ctx context.Context, dir string) ([]Entry, error) {
+// describe regular files, whose Size is then -1. It may stop once it has enough.
+func (f *FS) Names(ctx context.Context, dir string, enough int) ([]Entry, error) {
 	if f.IsSystem(dir) && hasDirectCalls {
-		return namesDirect(dir)
+		return namesDirect(dir, enough)
 	}
 	return f.List(ctx, dir)
 }

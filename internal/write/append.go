@@ -19,6 +19,7 @@ import (
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/internal/store/commit"
+	"github.com/dsscan/dsscan/internal/store/paths"
 	"github.com/dsscan/dsscan/internal/store/segment"
 )
 
@@ -69,7 +70,9 @@ func (w *Write) startOver() error {
 // If the rows are unlike the sample, it lists everything and calls it again.
 func (w *Write) bySample(ctx context.Context, lock transaction, s *sampling, decide func() error) error {
 	err := w.startOver()
-	w.txn, w.unlocked, w.tidies, w.sampling = lock, lock == nil, lock == nil, s
+	w.txn, w.unlocked, w.sampling = lock, lock == nil, s
+	// In an object store the glance has met every workspace, and each costs a request.
+	w.tidies = lock == nil || !paths.IsURL(w.root)
 	if lock == nil {
 		w.txn = w.workspace
 	}

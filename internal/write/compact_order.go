@@ -95,7 +95,8 @@ func (m MergeOrder) Run(ctx context.Context, o Options, sorterFor SorterFor) ([]
 	report := func(update func()) {
 		mu.Lock()
 		defer mu.Unlock()
-		if update(); o.Progress != nil {
+		update()
+		if o.Progress != nil {
 			o.Progress(sofar)
 		}
 	}

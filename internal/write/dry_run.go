@@ -43,7 +43,7 @@ func (t *destination) beginDryRun(ctx context.Context, o *Options) error {
 func (t *destination) entriesOf(ctx context.Context, dir string) ([]store.Entry, error) {
 	dry, isDry := t.txn.(dryRun)
 	if !isDry && t.sampling != nil {
-		return t.fs.Names(ctx, dir)
+		return t.namesIn(ctx, dir)
 	} else if !isDry {
 		return t.fs.List(ctx, dir)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/dsscan/dsscan/internal/dataset"
 	"github.com/dsscan/dsscan/internal/store"
+	"github.com/dsscan/dsscan/internal/store/paths"
 	"github.com/dsscan/dsscan/internal/store/segment"
 )
 
@@ -26,6 +28,8 @@ const (
 	// So many names are listed, in directories of so many subdirectories, before any is left out.
 	sampleNames = 256
 	sampleDirs  = 16
+	// glanceNames, in the order of the disk, are enough of a directory to go by without the lock.
+	glanceNames = 512
 	// endFiles are kept at each end of a directory.
 	endFiles = 4
 )
@@ -73,7 +77,19 @@ func (s *sampling) wants(name string) bool {
 	}
 	value, err := segment.Value(key, wanted.of)
 	number, _ := value.(float64)
-	return err != nil || wanted.values[value] || number != number
+	return err != nil || wanted.values[value] || math.IsNaN(number)
+}
+
+// namesIn lists a directory for a sample. Only under the lock must that have the very first and last names.
+func (t *destination) namesIn(ctx context.Context, dir string) ([]store.Entry, error) {
+	if !t.unlocked || paths.IsURL(dir) {
+		return t.fs.Names(ctx, dir, math.MaxInt)
+	}
+	entries, err := t.fs.Names(ctx, dir, glanceNames)
+	if err == nil && len(entries) >= glanceNames {
+		t.partial, err = true, t.noteUnpublished(ctx, dir)
+	}
+	return entries, err
 }
 
 // sample returns the entries of a directory to go on with, all described, and the subdirectories

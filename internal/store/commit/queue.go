@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"math"
 	mathrand "math/rand/v2"
 	"slices"
 	"time"
@@ -95,7 +96,8 @@ func await(ctx context.Context, fsys afero.Fs, dir string, c contender, o Option
 		}
 		if isLate {
 			// Two that start together may see each other, and must get the chance to part ways.
-			if late++; late == claimAttempts {
+			late++
+			if late == claimAttempts {
 				return fmt.Errorf("%s: %w; %w", dir, busy, remedy.New("hive.WriteOptions.Wait", "", "says how long to wait for it"))
 			}
 		} else if q.ticket == "" {
@@ -114,7 +116,7 @@ func await(ctx context.Context, fsys afero.Fs, dir string, c contender, o Option
 
 // ahead returns the tickets that go first, in order: all of them, to one who has none.
 func (q *queue) ahead(ctx context.Context) (tickets []string) {
-	entries, err := store.New(q.fs).Names(ctx, q.dir)
+	entries, err := store.New(q.fs).Names(ctx, q.dir, math.MaxInt)
 	q.exists = q.exists || err == nil
 	for _, entry := range entries {
 		tickets = append(tickets, entry.Name)

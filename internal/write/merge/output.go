@@ -129,7 +129,8 @@ func (o *output) take(bytes int64, add func() error) error {
 		}
 		o.written, o.size = o.given, o.file.Size()
 		// Near the end, a row group is not worth starting.
-		if full := o.expected(bytes) > o.FileBytes || o.size > o.FileBytes/10*9; full && !IsSmall(o.size, o.FileBytes) {
+		full := o.expected(bytes) > o.FileBytes || o.size > o.FileBytes/10*9
+		if full && !IsSmall(o.size, o.FileBytes) {
 			if err := o.finish(); err != nil {
 				return err
 			}
