@@ -19,7 +19,7 @@ import (
 // the results of its group. Only if those do not fit in memory does it sort after all.
 func (o *operator) byHash(in flow.Stream) flow.Stream {
 	return flow.Deferred(o.output, func(ctx context.Context, run func(flow.Stream) error) error {
-		rows, hashers := newHeld(o.within(1, 2), in.Schema()), newHashers(o.env.Threads, in.Schema(), o.spec.PartitionBy)
+		rows, hashers := newHeld(o.within(1, 4), in.Schema()), newHashers(o.env.Threads, in.Schema(), o.spec.PartitionBy)
 		defer rows.Close()
 		defer hashers.close()
 		var table rowkey.Table
