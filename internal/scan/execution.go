@@ -32,6 +32,8 @@ type execution struct {
 	probing    bool        // it only looks for the row groups that hold a limit's rows
 	probe      *Counters   // of such a scan, which has shown the other row groups to be of no use
 	prefetcher *prefetcher // nil unless the scan runs on an object store
+	listed     time.Time   // when the listing began
+	keeper     *keeper     // while it runs
 
 	hint          atomic.Pointer[expr.Bound]
 	filterColumns []expr.Path
@@ -66,6 +68,7 @@ func (s *Scanner) prepare(ctx context.Context, opts Options, choose chooser) (ex
 		return nil, err
 	}
 	ex.take(st.listing, st.covered())
+	ex.listed = st.began
 	ex.counters.meter.Include(st.meter)
 	if ex.filter != nil && !ex.NoPushdown {
 		ex.probe = st.probe
@@ -157,7 +160,8 @@ func (ex *execution) run(ctx context.Context, tasks *scheduler, deliver pipeline
 	opts := pipeline.Options{Threads: ex.Threads, ReadAhead: ex.ReadAhead, Unordered: !tasks.ordered}
 	ctx = store.WithMeter(ctx, ex.counters.meter)
 	defer ex.runAhead(ctx)()
-	defer ex.holdFiles(ctx)()
+	ex.keeper = ex.keepFiles(ctx)
+	defer ex.keeper.release()
 	err := pipeline.Run(ctx, opts, tasks.next, deliver)
 	if err != nil && ReadsOnce(ex.listing) {
 		return Final(err)
@@ -174,6 +178,7 @@ func (ex *execution) stream(ctx context.Context, transform transformer, yield fu
 	// A column must not fail on a row that the limit leaves out, so it waits for the limit.
 	tasks.unprojected = transform == nil && ex.limited() && ex.projection.canFail
 	var seen int64
+	given := false
 	err := ex.run(ctx, tasks, func(batch arrow.RecordBatch, from origin) (err error) {
 		if ex.limited() {
 			seen = max(seen, tasks.jumped) // settled before the first task began
@@ -187,6 +192,12 @@ func (ex *execution) stream(ctx context.Context, transform transformer, yield fu
 				defer batch.Release()
 			}
 		}
+		if !given && !ex.counting && seen < ex.wanted() {
+			if err := ex.keeper.secure(ex.listed); err != nil {
+				return err
+			}
+		}
+		given = true
 		if tasks.unprojected {
 			if batch, err = ex.projection.apply(ex.Allocator, batch); err != nil {
 				return &format.Error{Path: from.fragment.Path, Err: err}

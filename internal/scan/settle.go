@@ -19,6 +19,7 @@ import (
 // A Settled is a dataset as one action sees it: one listing, whose schema covers every fragment
 // that the action reads.
 type Settled struct {
+	began   time.Time
 	draft   fragment.Draft
 	need    fragment.Need
 	listing *fragment.Listing
@@ -46,7 +47,7 @@ const settleAttempts = 4
 
 func settle(ctx context.Context, ds fragment.Dataset, opts Options) (st *Settled, err error) {
 	for range settleAttempts {
-		st = &Settled{meter: new(store.Meter)}
+		st = &Settled{began: time.Now(), meter: new(store.Meter)}
 		if err = st.list(ctx, ds, opts); !errors.Is(err, fragment.ErrChanged) {
 			break
 		}

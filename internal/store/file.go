@@ -44,6 +44,10 @@ func (f *File) Open(ctx context.Context) (format.Handle, error) {
 		return nil, err
 	}
 	raw, stamp, err := f.openRaw(ctx)
+	if err == nil && !stamp.matches(f.Stamp) { // a later write may have given its name to another
+		raw.Close()
+		err = fs.ErrNotExist
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		_ = f.changed()
 		raw, stamp, err = f.openHeld()

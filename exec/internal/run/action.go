@@ -17,6 +17,7 @@ import (
 	"github.com/dsscan/dsscan/internal/mem"
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/scan"
+	"github.com/dsscan/dsscan/internal/store"
 )
 
 // An Action is one run of a plan: its counters, and its part of the runner's memory and threads.
@@ -65,7 +66,9 @@ const expansion = 4
 // for memory, and returns the writer's half of that, and its threads.
 func (a *Action) Reserve(ctx context.Context, p *Prepared) (memory int64, threads int, err error) {
 	var bytes int64
-	p.eachFragment(func(f *fragment.Fragment) { bytes += f.Bytes })
+	for f := range p.fragments {
+		bytes += f.Bytes
+	}
 	if expansion*bytes > a.runner.pool.SmallBytes() {
 		return a.ReserveLarge(ctx)
 	}
@@ -109,6 +112,7 @@ func (a *Action) Run(ctx context.Context, p *Prepared, emit flow.Emit) (err erro
 	}()
 	ctx, stop := a.runner.watch(pipeline.WithCrew(ctx, a.runner.pool.Crew))
 	defer stop()
+	defer store.NewHolder(p.fragments).Release() // for the scans that begin late
 	a.Stages.Add(int64(p.Stages()))
 	if a.reserved != nil {
 		return a.run(ctx, p, a.most, emit)
@@ -169,20 +173,25 @@ func (a *Action) run(ctx context.Context, p *Prepared, memory int64, emit flow.E
 	return stream.InOrder(ctx, nil, shuffle.Conformed(a.runner.opts.Allocator, p.Schema, emit))
 }
 
-func (p *Prepared) eachFragment(visit func(*fragment.Fragment)) {
+// fragments yields those of all the plan's scans.
+func (p *Prepared) fragments(yield func(*fragment.Fragment) bool) {
+	more := true
 	p.Walk(func(n *physical.Node) {
 		if s, ok := n.Step.(physical.Scan); ok {
 			for _, f := range s.Fragments() {
-				visit(f)
+				more = more && yield(f)
 			}
 		}
 	})
 }
 
 func (p *Prepared) canRunAgain() bool {
-	once := false
-	p.eachFragment(func(f *fragment.Fragment) { once = once || f.Once })
-	return !once
+	for f := range p.fragments {
+		if f.Once {
+			return false
+		}
+	}
+	return true
 }
 
 // Rows implements [share.Gauge].

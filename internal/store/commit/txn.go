@@ -259,8 +259,13 @@ func (t *Txn) retire(r record) error {
 	if err := syncDir(t.fs, t.dir); err != nil {
 		return err
 	}
-	err := pipeline.Each(context.Background(), parallelSyncs, len(r.files), func(_ context.Context, _, i int) error {
-		return remove(t.fs, t.path(r.files[i]))
+	files := make([]string, len(r.files))
+	for i, name := range r.files {
+		files[i] = t.path(name)
+	}
+	store.New(t.fs).HandOver(files)
+	err := pipeline.Each(context.Background(), parallelSyncs, len(files), func(_ context.Context, _, i int) error {
+		return remove(t.fs, files[i])
 	})
 	if err != nil {
 		return err
