@@ -19,6 +19,9 @@ func (w *Write) join(ctx context.Context, layout *columnLayout, everyFile bool) 
 	if err != nil {
 		return nil, err
 	}
+	if w.in.MayLack {
+		stored.excuseNullable()
+	}
 	fitted, err := w.fit(layout, stored)
 	if !stored.complete && (err != nil || !stored.holds(fitted)) {
 		return w.join(ctx, layout, true)
@@ -87,6 +90,15 @@ func (s *storedColumns) names(outer []segment.Segment) []arrow.Field {
 		}
 	}
 	return fields
+}
+
+// excuseNullable makes optional every column that takes nulls.
+func (s *storedColumns) excuseNullable() {
+	optional := map[string]bool{}
+	for _, field := range s.Fields() {
+		optional[field.Name] = s.optional[field.Name] || field.Nullable
+	}
+	s.optional = optional
 }
 
 // holds reports whether the columns take the rows unchanged, whatever their values.

@@ -37,6 +37,9 @@ type Input struct {
 	Reads []scan.Read
 	// Storage is what a struct's tags ask of Parquet, by column.
 	Storage map[string]structs.Storage
+	// MayLack lets them lack any column that takes nulls, and not only one that some file lacks.
+	// A compaction gives a new column to every file, while an older program may still be appending.
+	MayLack bool
 }
 
 // A Write holds a destination's lock from Begin until Close, or if it has a workspace, only within Publish.

@@ -80,7 +80,7 @@ func (ks *kinds) encode(values []any) (runs []run, err error) {
 			if err != nil {
 				return nil, err
 			}
-			return &kind{input: write.Input{Schema: encoder.Schema, Storage: encoder.Storage}, goType: t, encoder: encoder}, nil
+			return &kind{input: write.Input{Schema: encoder.Schema, Storage: encoder.Storage, MayLack: true}, goType: t, encoder: encoder}, nil
 		})
 		if err != nil {
 			return nil, err
@@ -112,7 +112,7 @@ func (ks *kinds) copyOf(batch arrow.RecordBatch) (run, error) {
 		return run{}, err
 	}
 	k, err := ks.find(func(k *kind) bool { return k.goType == nil && k.input.Schema.Equal(schema) },
-		func() (*kind, error) { return &kind{input: write.Input{Schema: schema}}, nil })
+		func() (*kind, error) { return &kind{input: write.Input{Schema: schema, MayLack: true}}, nil })
 	return run{k, own}, err
 }
 
