@@ -39,7 +39,7 @@ var levels = [][]string{
 	{"fragment/s3", "hive", "scanner"},
 	{"exec", "scanner/inspect"},
 	{"exec/temporal"},
-	{"cmd/dsscan", "bench"},
+	{"cmd/dsscan", "bench", "docs/service"},
 	// Last, so that only tests can import them.
 	{"internal/testing"},
 	{"format/internal/formattest"},
@@ -131,16 +131,36 @@ func TestLinksNothingHeavy(t *testing.T) {
 		{[]string{"./exec/temporal"}, append([]string{"github.com/aws"}, heavy...)},
 		{[]string{"./cmd/dsscan"}, append([]string{"go.temporal.io/sdk/testsuite"}, heavy...)},
 	} {
-		list := exec.Command("go", append([]string{"list", "-deps"}, c.packages...)...)
-		list.Dir, list.Stderr = root, os.Stderr
-		linked, err := list.Output()
-		if err != nil {
-			t.Fatal(err)
-		}
+		linked := goList(t, append([]string{"-deps"}, c.packages...)...)
 		for _, banned := range c.banned {
-			if strings.Contains(string(linked), "\n"+banned) {
+			if strings.Contains(linked, "\n"+banned) {
 				t.Errorf("%s link %s", strings.Join(c.packages, ", "), banned)
 			}
 		}
 	}
+}
+
+// go mod tidy follows the tests of each package that a program links, and whatever those import.
+func TestAProgramThatOnlyScansNeedsNoModuleOfAWS(t *testing.T) {
+	linked := strings.Fields(goList(t, "-deps", "./hive", "./scanner", "./exec"))
+	ours := slices.DeleteFunc(linked, func(pkg string) bool { return !strings.HasPrefix(pkg, module) })
+	if !slices.Contains(ours, module+"internal/store/commit") {
+		t.Fatalf("the list is too short: %q", ours)
+	}
+	for line := range strings.Lines(goList(t, append([]string{"-test", "-f", `{{.ImportPath}} {{join .Deps " "}}`}, ours...)...)) {
+		if pkg, deps, _ := strings.Cut(line, " "); strings.Contains(deps, "github.com/aws/") {
+			t.Errorf("%s needs a package of AWS's: move its tests of S3 to internal/testing", pkg)
+		}
+	}
+}
+
+func goList(t *testing.T, args ...string) string {
+	t.Helper()
+	list := exec.Command("go", append([]string{"list"}, args...)...)
+	list.Dir, list.Stderr = root, os.Stderr
+	output, err := list.Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(output)
 }
