@@ -54,7 +54,8 @@ func NewAppender(ctx context.Context, dest string, opts *AppenderOptions) (*Appe
 	return &Appender{engine}, nil
 }
 
-// Add copies rows: structs as for [WriteRows], pointers to them, or slices of either. They may be of several types.
+// Add copies rows: structs as for [WriteRows], pointers to them, or slices of either. They may be of several types,
+// and may lack columns that take nulls.
 //
 // After an error it has taken none of them, and the appender carries on. It refuses rows that do not fit the
 // dataset. While the appender is full it waits, until a commit makes room or fails, or ctx ends.
