@@ -17,6 +17,7 @@ import (
 
 const (
 	writers, readers = 6, 4
+	readsPerPost     = 6
 	eventsPerPost    = 8
 	days             = 3
 )
@@ -63,10 +64,10 @@ func newClients(t *testing.T, url string) *clients {
 // toCancel picks a seventh of the requests. Some of those end first, which leaves about a tenth.
 func toCancel() bool { return rand.N(7) == 0 }
 
-// run has the readers go on for as long as the writers do.
-func (c *clients) run(goesOn func(requests int, began time.Time) bool) {
+// run has each writer post while goesOn, and the readers make a few requests for each post.
+func (c *clients) run(goesOn func(posts int, began time.Time) bool) {
 	var writing, reading sync.WaitGroup
-	var written atomic.Bool
+	turns := make(chan struct{}, writers*readsPerPost)
 	for i := range writers {
 		writing.Go(func() {
 			for n, began := 0, time.Now(); goesOn(n, began) && !c.Failed(); n++ {
@@ -75,19 +76,22 @@ func (c *clients) run(goesOn func(requests int, began time.Time) bool) {
 				} else {
 					c.post(c.ledgers[i], false)
 				}
+				for range readsPerPost {
+					turns <- struct{}{}
+				}
 			}
 		})
 	}
 	reads := []func(*ledger, bool){c.lookUp, c.lookUp, c.export, c.totals}
 	for range readers {
 		reading.Go(func() {
-			for !written.Load() {
+			for range turns {
 				reads[rand.N(len(reads))](c.ledgers[rand.N(len(c.ledgers))], toCancel())
 			}
 		})
 	}
 	writing.Wait()
-	written.Store(true)
+	close(turns)
 	reading.Wait()
 }
 

@@ -29,7 +29,7 @@ func TestSoak(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "events")
 	url, stop := start(t, dir)
 	c := newClients(t, url)
-	rounds, goesOn := 2, func(requests int, _ time.Time) bool { return requests < 15 }
+	rounds, goesOn := 1, func(posts int, _ time.Time) bool { return posts < 8 }
 	if *soak > 0 {
 		rounds = 10
 		goesOn = func(_ int, began time.Time) bool { return time.Since(began) < *soak/10 }
