@@ -76,8 +76,8 @@ func (d *draw) step(p exec.Plan, number int) exec.Plan {
 	flat := slices.DeleteFunc(table.Names(), func(name string) bool { return arrow.IsNested(table.Schema.Field(table.Index(name)).Type.ID()) })
 	d.r.Shuffle(len(flat), func(i, j int) { flat[i], flat[j] = flat[j], flat[i] })
 	some, name := flat[:1+d.r.IntN(min(len(flat), 2))], fmt.Sprint("n", number)
-	switch kind := d.r.IntN(11); {
-	case kind == 10:
+	switch kind := d.r.IntN(13); {
+	case kind >= 11:
 		over := model.RandomWindow(d.r, table, some[1:], flat[len(flat)-1:])
 		text := model.Pick(d.r, "row_number()", "lag(%s)", "count(DISTINCT %s)", "last_value(%s)")
 		return p.Derive(expr.MustParse(strings.ReplaceAll(text, "%s", some[0]) + " OVER " + over.String()).As(name))
