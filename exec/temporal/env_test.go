@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -149,7 +150,12 @@ func (c *testCluster) agree(plan exec.Plan, leeway ...model.Leeway) {
 	if len(want.Rows)+len(got.Rows) == 0 {
 		return
 	}
-	if diff := model.Diff(want, got, leeway...); diff != "" || !want.Schema.Equal(got.Schema) {
+	// Under a limit, a local run leaves footers unread, and so must allow for nulls that a cluster rules out.
+	alike := slices.EqualFunc(want.Schema.Fields(), got.Schema.Fields(), func(local, own arrow.Field) bool {
+		own.Nullable = own.Nullable || local.Nullable
+		return local.Equal(own)
+	})
+	if diff := model.Diff(want, got, leeway...); diff != "" || !alike {
 		c.t.Fatalf("%s\n%v\n%v\n%s", diff, want.Schema, got.Schema, must(plan.Explain(c.t.Context())))
 	}
 }

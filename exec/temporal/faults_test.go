@@ -16,7 +16,6 @@ import (
 
 	"github.com/dsscan/dsscan/exec"
 	"github.com/dsscan/dsscan/expr"
-	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/testing/model"
 	"github.com/dsscan/dsscan/internal/testing/s3test"
@@ -137,7 +136,7 @@ func TestFaultOfTheStoreIsRetried(t *testing.T) {
 	}
 }
 
-func TestDatasetThatChangesIsAnError(t *testing.T) {
+func TestAQueryOfADatasetThatChangesStartsAgain(t *testing.T) {
 	for name, change := range map[string]func(c *testCluster, file string){
 		"overwritten": func(c *testCluster, _ string) { c.store("in", numbers(800), "part") },
 		"removed":     func(_ *testCluster, file string) { _ = os.Remove(file) },
@@ -156,7 +155,11 @@ func TestDatasetThatChangesIsAnError(t *testing.T) {
 				}
 				return run()
 			}
-			wantError(t, c.failure(c.open(dir, 4)), fragment.ErrChanged, "part-0.parquet")
+			got, err := model.Collect(c.Batches(t.Context(), c.open(dir, 4)))
+			check(t, err)
+			if diff := model.Diff(must(model.Collect(c.open(dir, 4).Batches(t.Context()))), got); diff != "" {
+				t.Error(diff)
+			}
 		})
 	}
 }

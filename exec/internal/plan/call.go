@@ -197,6 +197,9 @@ func (b *callBinder) bind(written tree.Call) error {
 		}
 	}
 	for _, key := range written.OrderBy {
+		if strings.HasPrefix(key.By.String(), "'") && tree.Op(key.By) == "" {
+			return tree.Errorf(key.By, "text sorts nothing: ORDER BY comes after all the arguments, as in string_agg(x, ', ' ORDER BY y)")
+		}
 		by, err := b.input.Expr(key.By)
 		if err == nil && (call.UsesOrder() || call.Is("any_value")) {
 			call.OrderBy = append(call.OrderBy, keys.Key{Column: len(call.Of), Descending: key.Descending, NullsFirst: key.NullsFirst})

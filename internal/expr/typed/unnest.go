@@ -63,6 +63,8 @@ func (s site) unnesting() function {
 			refuse(s.at, "unnest of a struct gives a column for each field, so it must stand alone and have no name")
 		case n.isMap():
 			refuse(s.at.Args[0], "unnest needs a list or a struct, but %s; take its map_entries", describe(n))
+		case cell.IsJSON(n.Field()):
+			refuse(s.at.Args[0], "unnest needs a list, but %s; a path that ends in [*], such as '$.tags[*]', gives one", describe(n))
 		case !n.isList():
 			refuse(s.at.Args[0], "unnest needs a list or a struct, but %s", describe(n))
 		}

@@ -54,7 +54,7 @@ func expressionFault(err error) *expr.Error {
 // flagsMeant maps the words of SQL and of other tools to flags.
 var flagsMeant = map[string]string{
 	"where": "filter", "columns": "select", "order-by": "sort", "sort-by": "sort", "head": "limit", "unique": "distinct",
-	"sep": "delimiter", "separator": "delimiter", "overwrite": "mode", "append": "mode", "having": "then",
+	"sep": "delimiter", "separator": "delimiter", "overwrite": "mode", "append": "mode", "having": "then", "qualify": "filter",
 }
 
 func explainFlagError(command *cobra.Command, err error) error {

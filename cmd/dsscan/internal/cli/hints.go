@@ -68,8 +68,10 @@ func (s *stepFlags) hint(err error) string {
 			}
 		}
 		for _, later := range []string{"group-by", "agg", "select"} {
-			if typedIn("filter") && slices.ContainsFunc(flags[later], func(text string) bool { return makesMissingColumn(text, fault) }) {
-				return fmt.Sprintf("--filter applies before --%s, unless --then comes between them", later)
+			for _, earlier := range []string{"filter", "derive"} {
+				if typedIn(earlier) && slices.ContainsFunc(flags[later], func(text string) bool { return makesMissingColumn(text, fault) }) {
+					return fmt.Sprintf("--%s applies before --%s, unless --then comes between them", earlier, later)
+				}
 			}
 		}
 	}

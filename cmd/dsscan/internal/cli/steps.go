@@ -32,7 +32,7 @@ type opener func(source string) (fragment.Dataset, error)
 func (s *stepFlags) declare(flags *pflag.FlagSet) {
 	s.steps = []step{{}}
 	s.record(flags, "derive", "EXPRS", `Add or replace columns: "m3 * 1000 AS litres"`)
-	s.record(flags, "filter", "EXPR", "Keep the rows where it is true; may be repeated")
+	s.record(flags, "filter", "EXPR", "Keep the rows where it is true, after the step's windows; may be repeated")
 	s.record(flags, "sample", "N", "Keep N random rows, or with N% each row by that chance")
 	flags.Var(parsed("S", &s.seed, parseSeed), "seed", "Make every --sample repeatable")
 	s.record(flags, "group-by", "EXPRS", "Make one row of each group")
