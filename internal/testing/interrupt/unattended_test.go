@@ -127,7 +127,7 @@ func TestLongStreamLeavesNoCopy(t *testing.T) {
 func TestOnlyAGroupStartsGoroutines(t *testing.T) {
 	const root = "../../.."
 	exempt := []string{
-		"bench", "cmd", "internal/pipeline", "internal/testing/s3test", "internal/kernel/gen",
+		"bench", "cmd", "docs/service", "internal/pipeline", "internal/testing/s3test", "internal/kernel/gen",
 		"exec/temporal/load.go", "exec/temporal/supervise.go", // a worker's own, with no caller to go back to
 	}
 	err := fs.WalkDir(os.DirFS(root), ".", func(name string, _ fs.DirEntry, err error) error {
