@@ -64,14 +64,14 @@ type compacted struct {
 // Run returns what it did, in which no rows count as written or removed.
 func (c *Compaction) Run(ctx context.Context) (_ Result, err error) {
 	defer func() { err = pipeline.Ended(ctx, err) }()
-	only, err := c.begin(ctx)
-	defer func() {
-		for _, txn := range []transaction{c.lock, c.workspace} {
-			if txn != nil {
-				clearUp(txn, c.root, &c.Options)
+	for _, txn := range []*transaction{&c.workspace, &c.lock} {
+		defer func() { // each by itself, so that a panic in one leaves the other to be done
+			if *txn != nil {
+				clearUp(*txn, c.root, &c.Options)
 			}
-		}
-	}()
+		}()
+	}
+	only, err := c.begin(ctx)
 	for round := 1; err == nil; round++ {
 		var t *destination
 		if t, err = c.stage(ctx, only); err != nil {
