@@ -156,7 +156,7 @@ func claimEnding(fsys afero.Fs, dir string) (string, error) {
 
 func (l *lock) path() string { return filepath.Join(l.dir, l.name) }
 
-func (l *lock) claim() error {
+func (l *lock) claim() (err error) {
 	ownClaims.Store(l.name, true)
 	file, err := l.fs.OpenFile(l.path(), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
 	if errors.Is(err, fs.ErrPermission) {
@@ -164,6 +164,7 @@ func (l *lock) claim() error {
 	} else if err != nil {
 		return err
 	}
+	defer func() { err = cmp.Or(err, file.Close()) }() // also after a panic
 	l.stop = func() {}
 	if info, err := file.Stat(); err == nil && !info.ModTime().IsZero() {
 		l.skew = time.Until(info.ModTime())
@@ -177,9 +178,9 @@ func (l *lock) claim() error {
 		l.held, err = tryLock(file, os.O_RDWR)
 	}
 	if isMissing(err) {
-		err = ErrBusy // a rival saw it before it was locked
+		return ErrBusy // a rival saw it before it was locked
 	}
-	return cmp.Or(err, file.Close())
+	return err
 }
 
 // tryLock fails with ErrBusy, with errors.ErrUnsupported, or because the file is gone.
