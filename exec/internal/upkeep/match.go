@@ -139,7 +139,8 @@ func (j *Job) listOf(ctx context.Context, columns []expr.Expr) (*Rows, error) {
 	}
 	var list Rows
 	j.Options.Mode = write.Replace
-	in, err := j.source(j.Plan.Of(query{j.Plan.Query()}.project(columns...).unordered().Query), &list)(ctx)
+	// The plan keeps its order, which says what rows a limit or an offset leaves in the list.
+	in, err := j.source(j.Plan.Of(query{j.Plan.Query()}.project(columns...).Query), &list)(ctx)
 	if err != nil || in.IsBlank(ctx) {
 		return nil, err
 	}
