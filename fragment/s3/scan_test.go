@@ -21,9 +21,7 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/dsscan/dsscan/expr"
-	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/parquet"
-	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/fragment/s3"
 	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/testing/model"
@@ -220,10 +218,9 @@ func TestFetchingAheadKeepsToItsBudget(t *testing.T) {
 	}
 }
 
-func TestAReplacedObjectIsAnError(t *testing.T) {
+func TestAScanOfAReplacedObjectStartsAgain(t *testing.T) {
 	store, content := s3test.New(t), numbers(t, 10_000, parquet.WriteOptions{})
-	other := slices.Clone(content)
-	other[1000]++
+	other := numbers(t, 7000, parquet.WriteOptions{})
 	for read := 1; read <= 2; read++ { // the footer, and the pages
 		store.Put(t, "f.parquet", content)
 		var reads atomic.Int64
@@ -233,11 +230,10 @@ func TestAReplacedObjectIsAnError(t *testing.T) {
 			}
 			inner.ServeHTTP(w, r)
 		}).FS
-		_, err := scan(t.Context(), fsys, scanner.Options{}, store.URL+"/f.parquet")
-		// Until it has a footer, the scan starts again, and so meets the damage in the other content.
-		want := []error{format.ErrCorrupt, fragment.ErrChanged}[read-1]
-		if !errors.Is(err, want) || !strings.Contains(err.Error(), store.URL+"/f.parquet") {
-			t.Errorf("replaced before read %d: %v", read, err)
+		table, err := scan(t.Context(), fsys, scanner.Options{}, store.URL+"/f.parquet")
+		must(t, err)
+		if len(table.Rows) != 7000 {
+			t.Errorf("replaced before read %d: got %d rows", read, len(table.Rows))
 		}
 	}
 }
