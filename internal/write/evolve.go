@@ -15,7 +15,7 @@ import (
 	"github.com/dsscan/dsscan/internal/schema/foreign"
 )
 
-var adviseEvolve = remedy.New("hive.WriteOptions.Evolve", "true", "lets the dataset's columns change")
+var adviseEvolve = remedy.New("hive.WriteOptions.Evolve", "true", "lets the dataset's columns change, and stores null in those that a row lacks")
 
 // evolvedFields returns a dataset's columns, widened to hold those of new rows, and then those that it lacks.
 func evolvedFields(stored, rows []arrow.Field) []arrow.Field {

@@ -12,6 +12,9 @@ import (
 // Holding returns the type to declare for a column that should be like t: t itself, or a wider one of
 // its kind if the values need that. Values of another kind fit neither.
 func (e *Evidence) Holding(t arrow.DataType, dialect Dialect, hints *Hints) arrow.DataType {
+	if e.codes && isNumber(t) { // 00353 would lose its zeros
+		return arrow.BinaryTypes.String
+	}
 	facts := &e.numbers[0]
 	if e.point(&Column{Dialect: dialect}, hints) == ',' {
 		facts = &e.numbers[1]
