@@ -158,6 +158,9 @@ func (b *binder) bind(ctx context.Context, q *Query, d demand) (_ *Relation, err
 	if from, ok := q.Clause.(*From); ok {
 		return b.scan(ctx, from, d)
 	}
+	if c, ok := q.Clause.(Composite); ok {
+		return b.compose(ctx, c)
+	}
 	inputs := make([]*Relation, len(q.Inputs))
 	for i, input := range slices.Backward(q.Inputs) {
 		below := d.below(b.clock.assume(q.Clause))

@@ -10,6 +10,11 @@ import (
 )
 
 func (p *parser) atom() *Node {
+	if p.statement != nil {
+		if n := p.statementAtom(); n != nil {
+			return n
+		}
+	}
 	t := p.token
 	leaf := func(kind Kind, text string) *Node {
 		p.next()

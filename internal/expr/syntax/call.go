@@ -11,6 +11,7 @@ const (
 	orderBy     = "ORDER BY"     // of keys, each a Clause whose Text is its direction
 	filter      = "FILTER"       // of a condition
 	over        = "OVER"         // of any of partitionBy, orderBy, a frame and an exclusion
+	baseWindow  = "WINDOW"       // of a String
 	partitionBy = "PARTITION BY" // of expressions
 
 	// A frame, of its two edges.
@@ -57,6 +58,7 @@ type Key struct {
 
 // Over is a window.
 type Over struct {
+	Base        *Node // in a statement, the name of a window that it adds to; a String
 	PartitionBy []*Node
 	OrderBy     []Key
 	Frame       *Node  // from NewFrame, or nil for the default
@@ -84,6 +86,8 @@ func overOf(n *Node) *Over {
 	var window Over
 	for _, clause := range n.Args {
 		switch clause.Text {
+		case baseWindow:
+			window.Base = clause.Args[0]
 		case partitionBy:
 			window.PartitionBy = slices.Clone(clause.Args)
 		case orderBy:
@@ -131,6 +135,9 @@ func appendOrder(clauses []*Node, keys []Key) []*Node {
 
 func (w *Over) node() *Node {
 	var clauses []*Node
+	if w.Base != nil {
+		clauses = append(clauses, New(Clause, baseWindow, w.Base))
+	}
 	if len(w.PartitionBy) > 0 {
 		clauses = append(clauses, New(Clause, partitionBy, w.PartitionBy...))
 	}

@@ -22,7 +22,7 @@ func (p *parser) callArguments(name string) *Node {
 	case p.token.is("order") && p.peek().is("by"):
 		n = Function(name, nil)
 	default:
-		distinct := p.accept("distinct")
+		distinct := (p.statement == nil || !p.accept("all")) && p.accept("distinct")
 		n = Function(name, p.expressions(nil))
 		n.Distinct = distinct && n.Kind == Call
 	}
@@ -55,7 +55,12 @@ func (p *parser) filter() *Node {
 // orderBy reads ORDER BY and its keys, if they are next.
 func (p *parser) orderBy() (keys []Key) {
 	for more := p.acceptPair("order", "by"); more; more = p.accept(",") {
-		key := Key{By: p.expression(precOr)}
+		var key Key
+		if p.statement != nil && p.token.is("all") {
+			key.By = p.at(p.next().pos, New(AllCols, "*"))
+		} else {
+			key.By = p.expression(precOr)
+		}
 		key.Descending = !p.accept("asc") && p.accept("desc")
 		if p.accept("nulls") {
 			key.NullsFirst = p.token.is("first")
@@ -72,13 +77,24 @@ func (p *parser) over() *Over {
 	if !p.accept("over") {
 		return nil
 	}
+	if p.statement != nil && !p.token.is("(") {
+		return &Over{Base: p.windowName()}
+	}
 	p.expect("(")
 	return p.window()
+}
+
+func (p *parser) windowName() *Node {
+	name := p.identifier()
+	return p.at(name.Pos, New(String, name.Text))
 }
 
 // window reads a window, up to and including its closing parenthesis.
 func (p *parser) window() *Over {
 	var window Over
+	if p.statement != nil && p.atIdentifier() && !p.token.is("partition", Rows, Range, Groups) {
+		window.Base = p.windowName()
+	}
 	for more := p.acceptPair("partition", "by"); more; more = p.accept(",") {
 		window.PartitionBy = append(window.PartitionBy, p.expression(precOr))
 	}

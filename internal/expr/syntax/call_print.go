@@ -43,6 +43,8 @@ func (p *printer) clause(n *Node) {
 		p.write("OVER (")
 		p.list(n.Args, " ", 0)
 		p.write(")")
+	case baseWindow:
+		p.name(n.Args[0].Text)
 	case orderBy, partitionBy:
 		p.write(n.Text, " ")
 		p.list(n.Args, ", ", 0)

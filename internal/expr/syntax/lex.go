@@ -39,6 +39,11 @@ type parser struct {
 	nesting int
 	params  []string // of the lambdas around the token
 	err     *Error
+	taken   int // the end of the token before
+
+	statement *Statement // nil in a lone expression
+	// The counts of queries around the token, of tables in its FROM, and of parameters by position.
+	depth, tables, anonymous int
 }
 
 func (p *parser) failAt(pos int, format string, args ...any) {
@@ -51,6 +56,7 @@ func (p *parser) failAt(pos int, format string, args ...any) {
 // next returns the current token and moves past it.
 func (p *parser) next() token {
 	current := p.token
+	p.taken = current.end
 	p.scan(current.end)
 	return current
 }
@@ -87,6 +93,8 @@ func (p *parser) scan(pos int) {
 		}
 	case nameLength(rest) > 0:
 		take(tokenName, nameLength(rest))
+	case p.statement != nil && strings.ContainsRune(";?$", first):
+		take(tokenSymbol, 1)
 	default:
 		for _, symbol := range symbols {
 			if strings.HasPrefix(rest, symbol) {
@@ -217,6 +225,9 @@ func (p *parser) expect(spelling string) {
 }
 
 func (p *parser) unexpected(wanted string) {
+	if p.statement != nil && p.token.isUnsupported() {
+		p.unsupported(strings.ToUpper(p.token.text))
+	}
 	found := "the end"
 	if p.token.kind != tokenEnd {
 		found = fmt.Sprintf("%.40q", p.source[p.token.pos:p.token.end])

@@ -41,6 +41,10 @@ const (
 	Param   // Text names a parameter of a Lambda around it
 	Window  // a Call with OVER
 	Clause  // a part of a call other than an argument: see Parts
+
+	// Only a statement has these, and binding it takes them out.
+	Placeholder // Text is a parameter's name or number
+	Subquery    // of its Query
 )
 
 // A Node is one step of an expression. It never changes once it is shared.
@@ -56,7 +60,8 @@ type Node struct {
 	Text        string
 	Args        []*Node
 	Type        arrow.DataType // a cast's target
-	Func        *Func          // what a call calls, if that is the caller's own
+	Query       *Query
+	Func        *Func // what a call calls, if that is the caller's own
 
 	Source string // the text that the node was parsed from, if any
 	Pos    int    // its byte offset there
@@ -173,7 +178,7 @@ func (n *Node) WithArgs(args []*Node) *Node {
 		return Chain(n.Text, args...)
 	}
 	c := &Node{Kind: n.Kind, Distinct: n.Distinct, IgnoreNulls: n.IgnoreNulls, Text: n.Text, Args: args,
-		Type: n.Type, UUID: n.UUID, JSON: n.JSON, Func: n.Func, Source: n.Source, Pos: n.Pos, quoted: n.quoted}
+		Type: n.Type, Query: n.Query, UUID: n.UUID, JSON: n.JSON, Func: n.Func, Source: n.Source, Pos: n.Pos, quoted: n.quoted}
 	return c.measure(args)
 }
 
@@ -182,7 +187,8 @@ func Equal(a, b *Node) bool {
 	if a == b || a == nil || b == nil {
 		return a == b
 	}
-	return a.Kind == b.Kind && a.Text == b.Text && a.Func == b.Func && a.Distinct == b.Distinct && a.IgnoreNulls == b.IgnoreNulls &&
+	return a.Kind == b.Kind && (a.Kind != Subquery || a.Query.Text == b.Query.Text) &&
+		a.Text == b.Text && a.Func == b.Func && a.Distinct == b.Distinct && a.IgnoreNulls == b.IgnoreNulls &&
 		(a.Kind != Cast || arrow.TypeEqual(a.Type, b.Type) && a.UUID == b.UUID && a.JSON == b.JSON) && slices.EqualFunc(a.Args, b.Args, Equal)
 }
 

@@ -116,7 +116,9 @@ func (p *parser) expression(floor int) *Node {
 		switch {
 		case t.kind == tokenSymbol && prec >= floor:
 			p.next()
-			left = p.at(t.pos, Op(name, left, p.expression(prec+1)))
+			left = p.binary(t.pos, name, prec, left)
+		case floor <= precIs && p.statement != nil && p.accept("isnull", "notnull"):
+			left = p.negatedIf(t.is("notnull"), t.pos, Op("is null", left))
 		case floor <= precOr && t.is("or"):
 			p.next()
 			left = p.at(t.pos, Chain("or", left, p.expression(precAnd)))
@@ -137,6 +139,15 @@ func (p *parser) expression(floor int) *Node {
 			return left
 		}
 	}
+}
+
+func (p *parser) binary(pos int, name string, prec int, left *Node) *Node {
+	if p.statement != nil {
+		if n := p.quantified(pos, name, left); n != nil {
+			return n
+		}
+	}
+	return p.at(pos, Op(name, left, p.expression(prec+1)))
 }
 
 // UseOr is the message for || between conditions.
@@ -202,6 +213,9 @@ func (p *parser) membership(left *Node) *Node {
 		name, args = "contains", []*Node{p.expression(precConcat), left}
 	case p.accept("in"):
 		p.expect("(")
+		if p.statement != nil {
+			return p.negatedIf(not, pos, p.inStatement(pos, left))
+		}
 		args = p.arguments(args)
 	case p.accept("between"):
 		args = append(args, p.expression(precConcat))

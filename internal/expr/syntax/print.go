@@ -131,6 +131,10 @@ func (p *printer) node(n *Node, floor int) {
 			p.list(n.Args, ", ", 0)
 			p.write(")")
 		}
+	case Placeholder:
+		p.write("$", n.Text)
+	case Subquery:
+		p.subquery(n)
 	case Window:
 		p.namedCall(n)
 	case Clause:

@@ -1,0 +1,104 @@
+package statement
+
+import (
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/internal/expr/syntax"
+)
+
+func isStar(item syntax.Item) bool { return item.IsKind(syntax.AllCols) || item.Is(syntax.Spread) }
+
+func as(name string, e *node) *node { return syntax.New(syntax.Alias, name, e).Placed(e) }
+
+// items resolves a select list, to an Alias for each column. It adds to the scope's aliases as it goes.
+func (s *scope) items(written []syntax.Item) (items []*node) {
+	for _, item := range written {
+		if isStar(item) {
+			items = append(items, s.star(item)...)
+			continue
+		}
+		e := s.resolve(item.Unalias())
+		if e.Is(syntax.Unnest) && len(e.Args) == 1 {
+			if fields := s.fieldsOf(e.Args[0]); fields != nil {
+				items = append(items, fields...)
+				continue
+			}
+		}
+		items = append(items, as(s.nameOfItem(item.Node, e), e))
+		if item.IsKind(syntax.Alias) {
+			s.aliases = append(s.aliases, items[len(items)-1])
+		}
+	}
+	return items
+}
+
+// nameOfItem returns the name of a result's column. A table's own column keeps the table's spelling.
+func (s scope) nameOfItem(written, resolved *node) string {
+	if written.IsKind(syntax.Column, syntax.Field) && resolved.IsKind(syntax.Column) {
+		i := slices.IndexFunc(s.columns, func(c column) bool { return c.as == resolved.Text })
+		if i >= 0 && sameName(s.columns[i].name, written.Text) {
+			return s.columns[i].name
+		}
+	}
+	return wrap(written).Name()
+}
+
+// fieldsOf returns an item for each field of e, if it is a struct.
+func (s scope) fieldsOf(e *node) (items []*node) {
+	bound, err := expr.Bind(wrap(e), s.Schema)
+	if err != nil {
+		return nil
+	}
+	if record, ok := bound.Type().(*arrow.StructType); ok {
+		for _, field := range record.Fields() {
+			items = append(items, as(field.Name, syntax.New(syntax.Field, field.Name, e).Placed(e)))
+		}
+	}
+	return items
+}
+
+// star expands *, table.* or struct.*.
+func (s scope) star(star syntax.Item) (items []*node) {
+	columns, excluded := ofTable(s.columns, ""), star.Args
+	if star.Is(syntax.Spread) {
+		of := star.Args[0]
+		columns, excluded = nil, star.Args[1:]
+		if of.IsKind(syntax.Column) {
+			columns = ofTable(s.columns, of.Text)
+		}
+		if columns == nil {
+			items = s.fieldsOf(s.resolve(of))
+		}
+	}
+	for _, c := range columns {
+		items = append(items, as(c.name, ref(c.as).Placed(star.Node)))
+	}
+	if items == nil {
+		refuse(star.Node, "* needs a table in FROM, or a struct")
+	}
+	change := func(name *node, to func(item *node) *node) {
+		named := func(item *node) bool { return sameName(item.Text, name.Text) }
+		if !slices.ContainsFunc(items, named) {
+			panic(refusal{unknownColumn(name, mapped(items, func(item *node) column { return column{name: item.Text} }))})
+		}
+		for i, item := range items {
+			if named(item) {
+				items[i] = to(item)
+			}
+		}
+		items = slices.DeleteFunc(items, func(item *node) bool { return item == nil })
+	}
+	for _, name := range excluded {
+		change(name, func(*node) *node { return nil })
+	}
+	for _, other := range star.Replace {
+		change(other, func(item *node) *node { return as(item.Text, s.resolve(other.Unalias())) })
+	}
+	for _, other := range star.Rename {
+		change(other.Unalias(), func(item *node) *node { return as(other.Text, item.Unalias()) })
+	}
+	return items
+}

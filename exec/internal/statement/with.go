@@ -1,0 +1,86 @@
+package statement
+
+import (
+	"slices"
+
+	"github.com/dsscan/dsscan/internal/expr/syntax"
+)
+
+// commonTables is the tables of each WITH around a query, the nearest first.
+type commonTables struct {
+	*syntax.CommonTable
+	earlier *commonTables
+	outer   *correlation // of the query that it belongs to
+	bound   *relation    // once it is known to use no outer query
+}
+
+func (w *commonTables) find(name *node) *commonTables {
+	for w != nil && name.IsKind(syntax.Column) {
+		if sameName(w.Name.Text, name.Text) {
+			return w
+		}
+		w = w.earlier
+	}
+	return nil
+}
+
+func (w *commonTables) and(tables []*syntax.CommonTable, outer *correlation) *commonTables {
+	for i, t := range tables {
+		if slices.ContainsFunc(tables[:i], func(other *syntax.CommonTable) bool { return sameName(other.Name.Text, t.Name.Text) }) {
+			refuse(t.Name, "two tables of this WITH are named %s", t.Name.Text)
+		}
+		w = &commonTables{CommonTable: t, earlier: w, outer: outer}
+	}
+	return w
+}
+
+// common binds one use of a table of a WITH, with the domain of c.
+func (b *binder) common(at *node, w *commonTables, c *correlation) relation {
+	if w.bound == nil {
+		usesOuter := false
+		// Its outer names are those of where it is written. The domain has them only if they mean the same here.
+		own := &correlation{rows: c.rows, values: c.values, lookup: func(n *node) *node {
+			var meant *node
+			if w.outer.lookup != nil {
+				meant = w.outer.lookup(n)
+			}
+			if meant == nil {
+				return nil
+			}
+			usesOuter = true
+			c.find(n)
+			found := c.lookup(n)
+			if found == nil || b.originOf(found.Text) != b.originOf(meant.Text) {
+				refuse(n, "a WITH that uses %s is not supported where another table has that name too", n)
+			}
+			return found
+		}}
+		r := b.query(w.Query, own, w.earlier)
+		r.columns = renamedColumns(r.columns, w.CommonTable)
+		if usesOuter {
+			return r
+		}
+		w.bound = new(b.share(r))
+	}
+	r, _ := b.reuse(at, *w.bound)
+	return r
+}
+
+func renamedColumns(columns []column, t *syntax.CommonTable) []column {
+	columns = aliased(columns, t.Name, t.Columns[:min(len(t.Columns), len(columns))])
+	for i, name := range distinctNames(columns) {
+		columns[i].name = name
+	}
+	return columns
+}
+
+func (b *binder) view(at *node, view *syntax.CommonTable) relation {
+	if slices.Contains(b.views, view) || len(b.views) >= syntax.MaxQueryDepth {
+		refuse(at, "the view %s uses itself, or views that are nested too deeply", view.Name.Text)
+	}
+	b.views = append(b.views, view)
+	r := b.query(view.Query, &correlation{}, nil)
+	b.views = b.views[:len(b.views)-1]
+	r.columns = renamedColumns(r.columns, view)
+	return r
+}
