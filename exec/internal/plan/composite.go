@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -10,7 +11,7 @@ import (
 )
 
 // A Composite is a clause that finds its own inputs, as a statement of SQL does.
-type Composite func(ctx context.Context, input BindInput) (*Relation, error)
+type Composite func(ctx context.Context, now time.Time, input BindInput) (*Relation, error)
 
 // BindInput binds a query, of whose rows only those matter that meet the conditions, and of those only so many.
 // The conditions are in the query's own names, and any that it lacks count as unknown.
@@ -20,7 +21,7 @@ type BindInput func(q *Query, conditions []expr.Expr, rows int64) (*Relation, er
 func (Composite) Bind([]*Relation) (*Relation, error) { return nil, errors.ErrUnsupported }
 
 func (b *binder) compose(ctx context.Context, c Composite) (*Relation, error) {
-	return c(ctx, func(q *Query, conditions []expr.Expr, rows int64) (*Relation, error) {
+	return c(ctx, b.clock.now, func(q *Query, conditions []expr.Expr, rows int64) (*Relation, error) {
 		return b.bind(ctx, q, demand{conditions, rows})
 	})
 }

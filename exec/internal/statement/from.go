@@ -218,7 +218,7 @@ func (b *binder) inNamesOf(t *syntax.Table, all []*syntax.Table, condition *node
 		switch {
 		case n.IsKind(syntax.Placeholder):
 			return b.param(n)
-		case n.IsKind(syntax.Subquery, syntax.Window) || n.IsAggregate() || isRow(n):
+		case n.IsKind(syntax.Subquery, syntax.Window) || n.IsAggregate() || isRow(n) || n.Clock(b.now) != nil:
 			ok = false
 		case n.IsKind(syntax.Field) && n.Args[0].IsKind(syntax.Column):
 			named := slices.DeleteFunc(slices.Clone(all), func(other *syntax.Table) bool { return !sameName(nameOf(other), n.Args[0].Text) })

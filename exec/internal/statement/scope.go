@@ -26,6 +26,8 @@ func (s scope) resolve(e *node) *node {
 		switch {
 		case n.IsKind(syntax.Column, syntax.Field):
 			return s.name(n)
+		case n.Clock(s.now) != nil:
+			return n.Clock(s.now)
 		case n.IsKind(syntax.Placeholder):
 			return s.param(n)
 		case n.IsKind(syntax.Window):
@@ -56,10 +58,8 @@ func (s scope) name(n *node) *node {
 	if found := s.lookup(n); found != nil || n.Kind == syntax.Field {
 		return found
 	}
-	for name, function := range map[string]string{"current_date": "current_date", "current_timestamp": "now"} {
-		if sameName(n.Text, name) {
-			return syntax.Function(function, nil).Placed(n)
-		}
+	if now := n.Clock(s.now); now != nil {
+		return now
 	}
 	panic(refusal{unknownColumn(n, s.columns)})
 }

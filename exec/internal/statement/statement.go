@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/dsscan/dsscan/exec/internal/plan"
 	"github.com/dsscan/dsscan/expr"
@@ -39,7 +40,7 @@ type Table struct {
 // Plan returns a query of SQL as one clause. Each action finds its tables anew.
 // Columns of one name are told apart in the result as id, id_1 and so on.
 func Plan(q *syntax.Query, env Env) *plan.Query {
-	return &plan.Query{Clause: plan.Composite(func(ctx context.Context, input plan.BindInput) (_ *plan.Relation, err error) {
+	return &plan.Query{Clause: plan.Composite(func(ctx context.Context, now time.Time, input plan.BindInput) (_ *plan.Relation, err error) {
 		defer func() {
 			switch r := recover().(type) {
 			case nil:
@@ -49,7 +50,7 @@ func Plan(q *syntax.Query, env Env) *plan.Query {
 				panic(r)
 			}
 		}()
-		b := &binder{Env: env, ctx: ctx, input: input, taken: map[string]int{}, references: map[any][]*node{},
+		b := &binder{Env: env, ctx: ctx, now: now, input: input, taken: map[string]int{}, references: map[any][]*node{},
 			origins: map[string]string{}, tables: map[*syntax.Table]Table{}}
 		r := b.query(q, &correlation{}, nil)
 		r = b.keep(r, r.columns)
@@ -63,6 +64,7 @@ type node = syntax.Node
 type binder struct {
 	Env
 	ctx   context.Context
+	now   time.Time
 	input plan.BindInput
 
 	taken      map[string]int  // the unique names, and the latest number after each

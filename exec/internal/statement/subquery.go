@@ -148,6 +148,6 @@ func (f *flattener) scalar(n *node, sub relation, outer []string) *node {
 	rows, only := f.unique("rows"), f.unique(value)
 	f.attach(n, sub.with(f.apply(n, plan.GroupBy{Keys: expr.Cols(sub.domain...),
 		Aggregates: []expr.Expr{expr.Count().As(rows), expr.AnyValue(value).As(only)}}, sub.Relation)), outer)
-	tooMany := syntax.Op("error", syntax.Op("concat", literal("a subquery that stands for one value gave "), ref(rows), literal(" rows")))
-	return syntax.Op("case", syntax.Op(">", ref(rows), literal(1)), tooMany, ref(only))
+	message := syntax.Op("||", syntax.Op("||", literal("a subquery that stands for one value gave "), syntax.Op("nullif", ref(rows), literal(1))), literal(" rows"))
+	return syntax.Op("case", syntax.Op("error", message), literal(nil), ref(only))
 }

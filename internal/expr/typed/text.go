@@ -56,6 +56,7 @@ func textFunctions() map[string]function {
 			return utf8.AppendRune(dst, rune(r.count(0)))
 		})),
 
+		"error":  {params: takes(text), bind: site.raise},
 		"encode": {params: takes(text), bind: func(s site, args []*Node) *Node { return s.retype(args[0], binaryType) }},
 		"decode": {params: takes(bytes), bind: site.decode},
 		"||":     {params: takes(value, value), bind: site.concatenation},

@@ -37,7 +37,7 @@ func newRoot(con *console) *cobra.Command {
 	root.SetFlagErrorFunc(explainFlagError)
 	root.Flags().Bool("version", false, "Print the version") // or cobra would take -v for it
 	root.SetHelpFunc(func(*cobra.Command, []string) { fmt.Fprint(con.out, overview(root, con.out.style)) })
-	root.AddCommand(newQuery(con), newWrite(con), newDelete(con), newCompact(con), newSummarize(con), newInspect(con), newWorker(con), newCompletion(con), newVersion(con))
+	root.AddCommand(newQuery(con), newSQL(con), newWrite(con), newDelete(con), newCompact(con), newSummarize(con), newInspect(con), newWorker(con), newCompletion(con), newVersion(con))
 	root.SetHelpCommand(newHelp(root))
 	return root
 }
