@@ -6,6 +6,8 @@
 //	probe    nobody sees the order: the larger side streams past a lookup table
 //	merge    both sides' keys are sorted and merged, range by range; rows are fetched last
 //	spilled  both sides are sorted runs on disk, and each range of keys is a merge of its own
+//
+// A join on any other condition, as SQL has it, is a [Hash] join.
 package join
 
 import (

@@ -1,6 +1,7 @@
 package optimise
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/dsscan/dsscan/exec/internal/plan"
@@ -10,23 +11,44 @@ import (
 
 // pruneColumns drops the columns that nothing uses.
 func pruneColumns(o *optimiser, root *plan.Node) *plan.Node {
-	if o.may(root) {
-		prune(root, plan.Set{}.Add(root.Columns()...))
+	if !o.may(root) {
+		return root
+	}
+	used, shared := plan.Set{}.Add(root.Columns()...), map[int][]*plan.Node{}
+	prune(root, used, shared)
+	// The copies of shared rows must stay alike, so they wait until all their uses are known. Those within have lower keys.
+	for len(shared) > 0 {
+		key := slices.Max(slices.Collect(maps.Keys(shared)))
+		copies, wanted := shared[key], maps.Clone(used)
+		delete(shared, key)
+		for _, n := range copies {
+			own := maps.Clone(wanted)
+			pruneInputs(n, own, shared)
+			maps.Copy(used, own)
+		}
 	}
 	return root
 }
 
 // prune goes from the top down, so used holds just what the steps above read.
-func prune(n *plan.Node, used plan.Set) {
+func prune(n *plan.Node, used plan.Set, shared map[int][]*plan.Node) {
+	if s, ok := n.Step.(plan.Shared); ok {
+		shared[s.Key] = append(shared[s.Key], n)
+		return
+	}
 	n.Step = n.Step.Prune(used)
+	pruneInputs(n, used, shared)
+}
+
+func pruneInputs(n *plan.Node, used plan.Set, shared map[int][]*plan.Node) {
 	for i, input := range n.Inputs {
 		if !n.Step.Needs(i).Stores {
-			prune(input, used)
+			prune(input, used, shared)
 			continue
 		}
 		// What only a step below needs is dropped before the rows are stored.
 		stored := slices.DeleteFunc(input.Columns(), func(id plan.ID) bool { return !used[id] })
-		prune(input, used)
+		prune(input, used, shared)
 		if len(stored) < len(input.Columns()) {
 			n.Inputs[i] = input.Then(plan.Select{Outputs: plan.Passing(stored)})
 		}

@@ -28,6 +28,10 @@ func (o *optimiser) filtered(n *plan.Node, conditions []expr.Expr) *plan.Node {
 			s.Filter, conditions = o.catalog.Conjunction(conditions), nil
 			n.Step = s
 		}
+	case plan.Match:
+		if o.may(n) {
+			return o.filteredMatch(n, s, conditions)
+		}
 	case plan.FilterPasser:
 		// Below any other step, a condition that can fail would meet rows that never reach it here.
 		sameRows := len(n.Inputs) == 1 && n.Step.Gives().Rows == plan.SameRows

@@ -27,6 +27,8 @@ var Rules = []Rule{
 	{"share-sorts", Plain, false, eachNode(shareSorts)},
 	{"push-filters", Plain, true, pushFilters},
 	{"top-k-of-each", Full, false, eachNode(topKOfEach)},
+	{"order-joins", Full, false, orderJoins},
+	{"find-join-keys", Plain, false, eachNode(findJoinKeys)},
 	{"drop-unseen-sorts", Full, true, dropUnseenSorts},
 	{"free-order", AsWritten, true, freeOrder},
 	{"reuse-order", Full, false, eachNode(reuseOrder)},
@@ -87,6 +89,7 @@ type optimiser struct {
 
 	on       bool // the rule at hand
 	fallible map[*plan.Node]bool
+	guesses  map[*plan.Node]guess
 }
 
 // may reports whether the rule at hand should spare n some work: if it is on, or if n or a step below can fail.

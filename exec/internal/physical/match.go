@@ -1,7 +1,7 @@
 package physical
 
 import (
-	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -11,61 +11,71 @@ import (
 	"github.com/dsscan/dsscan/expr"
 )
 
-// A Match joins on any condition. Its columns are numbered through the left input, and on through the right.
+// A Match is a hash join. Its fields are those of a [join.HashSpec].
 type Match struct {
 	How       string
 	Kind      join.Kind
+	Keys      []join.HashKey
 	Condition expr.Expr `json:",omitzero"`
-	Names     []string  // of all those columns, in the condition
-	Sources   []int
+	Reads     []join.Source
+	Names     []string // of those, in the condition
+	Build     int
+	Sources   []join.Source
 }
 
 func init() {
 	register(func(n *plan.Node, s plan.Match) Match {
-		both := slices.Concat(n.Inputs[join.Left].Columns(), n.Inputs[join.Right].Columns())
-		names := n.Catalog.Names(both)
-		m := Match{How: s.How, Kind: s.Kind, Condition: names.Expr(s.Condition), Names: names.Of(both)}
+		left, right := inputIndices(n, join.Left), inputIndices(n, join.Right)
+		sourceOf := func(id plan.ID) join.Source {
+			if left(id) >= 0 {
+				return join.Source{Side: join.Left, Column: left(id)}
+			}
+			return join.Source{Side: join.Right, Column: right(id)}
+		}
+		read := plan.Reads(s.Condition)
+		names := n.Catalog.Names(read)
+		m := Match{How: s.How, Kind: s.Kind, Condition: names.Expr(s.Condition), Names: names.Of(read), Build: s.Build}
+		for _, key := range s.Keys {
+			m.Keys = append(m.Keys, join.HashKey{Columns: [2]int{left(key.Of[join.Left]), right(key.Of[join.Right])}, NullsMatch: key.NullsMatch})
+		}
+		for _, id := range read {
+			m.Reads = append(m.Reads, sourceOf(id))
+		}
 		for _, out := range s.Outputs {
-			m.Sources = append(m.Sources, slices.Index(both, out.From))
+			m.Sources = append(m.Sources, sourceOf(out.From))
 		}
 		return m
 	})
-	register(func(_ *plan.Node, s plan.Shared) Shared { return Shared{s.Key} })
-	register(func(*plan.Node, plan.Domain) Domain { return Domain{} })
 }
 
-func (s Match) Describe(*Node) (string, string) {
-	if s.Condition.IsZero() {
-		return "join", s.How
+func (s Match) Describe(n *Node) (string, string) {
+	var on []string
+	for _, key := range s.Keys {
+		names := [2]string{}
+		for side, input := range n.Inputs {
+			names[side] = input.Schema.Field(key.Columns[side]).Name
+		}
+		on = append(on, strings.Join(names[:], map[bool]string{false: " = ", true: " is "}[key.NullsMatch]))
 	}
-	return "join", s.How + " on " + s.Condition.String()
+	if !s.Condition.IsZero() {
+		on = append(on, s.Condition.String())
+	}
+	text := s.How
+	if on != nil {
+		text += " on " + strings.Join(on, ", ")
+	}
+	return "join", text + ", holding the " + [2]string{"left", "right"}[s.Build]
 }
 
-func (s Match) Open(env *flow.Env, n *Node, inputs []flow.Stream) (flow.Stream, error) {
-	fields := append(n.Inputs[join.Left].Schema.Fields(), n.Inputs[join.Right].Schema.Fields()...)
-	for i, name := range s.Names {
-		fields[i].Name = name
+func (s Match) Open(env *flow.Env, n *Node, inputs []flow.Stream) (_ flow.Stream, err error) {
+	fields := make([]arrow.Field, len(s.Reads))
+	for i, source := range s.Reads {
+		fields[i] = n.Inputs[source.Side].Schema.Field(source.Column)
+		fields[i].Name = s.Names[i]
 	}
-	loop := &join.NestedLoop{Kind: s.Kind, Both: arrow.NewSchema(fields, nil), Sources: s.Sources, Schema: n.Schema}
-	var err error
-	if loop.Condition, err = expr.BindFilter(s.Condition, loop.Both); err != nil {
+	spec := &join.HashSpec{Kind: s.Kind, Keys: s.Keys, Reads: s.Reads, Pair: arrow.NewSchema(fields, nil), Build: s.Build, Schema: n.Schema, Sources: s.Sources}
+	if spec.Condition, err = expr.BindFilter(s.Condition, spec.Pair); err != nil {
 		return nil, err
 	}
-	return loop.Join(env, inputs[join.Left], inputs[join.Right]), nil
-}
-
-// Shared gives its input.
-type Shared struct{ Key int }
-
-func (Shared) Describe(*Node) (string, string) { return "shared", "" }
-func (Shared) Open(_ *flow.Env, _ *Node, inputs []flow.Stream) (flow.Stream, error) {
-	return inputs[0], nil
-}
-
-// A Domain gives its input.
-type Domain struct{}
-
-func (Domain) Describe(*Node) (string, string) { return "domain", "" }
-func (Domain) Open(_ *flow.Env, _ *Node, inputs []flow.Stream) (flow.Stream, error) {
-	return inputs[0], nil
+	return join.Hash(env, spec, inputs[join.Left], inputs[join.Right]), nil
 }

@@ -96,13 +96,17 @@ func (s Join) TwinKey(c *Catalog, id ID) (twin [2]ID) {
 	if k < 0 {
 		return twin
 	}
-	left, right := c.pair(s.Keys[k])
-	t := column.Decoded(left.Type)
-	if arrow.TypeEqual(t, column.Decoded(right.Type)) && cell.IsUUID(left) == cell.IsUUID(right) && cell.IsJSON(left) == cell.IsJSON(right) && !join.IsFloat(t) &&
-		column.IsNumericText(left) == column.IsNumericText(right) && column.SameDriftMarks(left, right) {
+	if Interchangeable(c.pair(s.Keys[k])) {
 		return s.Keys[k]
 	}
 	return twin
+}
+
+// Interchangeable reports whether any expression gives the same for two columns, where they are equal.
+func Interchangeable(a, b arrow.Field) bool {
+	t := column.Decoded(a.Type)
+	return arrow.TypeEqual(t, column.Decoded(b.Type)) && cell.IsUUID(a) == cell.IsUUID(b) && cell.IsJSON(a) == cell.IsJSON(b) &&
+		!join.IsFloat(t) && !arrow.IsNested(t.ID()) && column.IsNumericText(a) == column.IsNumericText(b) && column.SameDriftMarks(a, b)
 }
 
 func (s Join) SortedBy(n *Node, _ []SortKey) (by []SortKey) {

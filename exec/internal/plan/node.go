@@ -135,6 +135,8 @@ type Node struct {
 
 	Unordered bool  // nobody can see the order of its rows
 	Rows      int64 // the most that it gives, by the footers or roughly; -1 if unknown
+	// Expected is how many it is likely to give. Only a [Match] and the nodes below one have it; for others it is 0.
+	Expected float64
 }
 
 // Then returns the node of a step on n.

@@ -8,7 +8,7 @@ type Shared struct {
 }
 
 func (s Shared) Prune(Set) Step { return s }
-func (Shared) Needs(int) Needs  { return Needs{Partitioning: AnyTask, Order: PassesOrder} }
+func (Shared) Needs(int) Needs  { return Needs{Partitioning: AnyTask, Order: NeedsOrder, Stores: true} }
 func (Shared) Gives() Gives     { return Gives{Rows: SameRows, Order: InputOrder} }
 
 // Copy returns n and all below it anew, and counts those nodes.
@@ -50,15 +50,3 @@ func DropLoneShares(root *Node) *Node {
 	}
 	return drop(root)
 }
-
-// A Domain marks the distinct values that a correlated subquery takes from the query around it.
-// The subquery is computed for all of them at once, and joined back on them. So any more values,
-// without repeats, would give the same answer.
-type Domain struct {
-	SameColumns
-	passesFilters
-}
-
-func (s Domain) Prune(Set) Step { return s }
-func (Domain) Needs(int) Needs  { return Needs{Partitioning: AnyTask, Order: IgnoresOrder} }
-func (Domain) Gives() Gives     { return Gives{Rows: SameRows} }

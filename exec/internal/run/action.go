@@ -166,7 +166,14 @@ func (a *Action) attempt(ctx context.Context, p *Prepared, need share.Need, emit
 }
 
 func (a *Action) run(ctx context.Context, p *Prepared, memory int64, emit flow.Emit) error {
-	stream, err := a.newOpener(p.Node, memory, 0).open(p.Node)
+	o := a.newOpener(p.Node, memory, 0)
+	o.shared = map[int]*shuffle.Replay{}
+	defer func() {
+		for _, rows := range o.shared {
+			rows.Close()
+		}
+	}()
+	stream, err := o.open(p.Node)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/exec/internal/physical"
 	"github.com/dsscan/dsscan/exec/internal/plan"
+	"github.com/dsscan/dsscan/exec/internal/shuffle"
 	"github.com/dsscan/dsscan/internal/pipeline"
 )
 
@@ -21,6 +22,8 @@ type opener struct {
 	tight  bool // a thread has under tightMemory
 	// replace, if set, may give a node's stream in place of its operator.
 	replace func(*physical.Node) (flow.Stream, error)
+	// shared, if not nil, has the rows that several places use. Whoever sets it closes them.
+	shared map[int]*shuffle.Replay
 }
 
 // A file's batches of wide rows may take a kilobyte for each row asked for, so with little memory
@@ -41,13 +44,25 @@ func (a *Action) newOpener(root *physical.Node, memory, others int64) *opener {
 	}}
 }
 
-// holders counts the steps that store rows.
+// holders counts the steps that store rows. Those below shared rows count once.
 func holders(root *physical.Node) (count int64) {
-	root.Walk(func(n *physical.Node) {
+	seen := map[physical.Shared]bool{}
+	var visit func(*physical.Node)
+	visit = func(n *physical.Node) {
+		if s, ok := n.Step.(physical.Shared); ok {
+			if seen[s] {
+				return
+			}
+			seen[s] = true
+		}
 		if n.Stores {
 			count++
 		}
-	})
+		for _, input := range n.Inputs {
+			visit(input)
+		}
+	}
+	visit(root)
 	return count
 }
 
@@ -63,6 +78,9 @@ func (o *opener) open(n *physical.Node) (stream flow.Stream, err error) {
 			return stream, err
 		}
 	}
+	if s, ok := n.Step.(physical.Shared); ok && o.shared != nil {
+		return o.openShared(n, s.Key)
+	}
 	inputs := make([]flow.Stream, len(n.Inputs))
 	for i, input := range n.Inputs {
 		if inputs[i], err = o.open(input); err != nil {
@@ -77,4 +95,15 @@ func (o *opener) open(n *physical.Node) (stream flow.Stream, err error) {
 		}
 	}
 	return stream, err
+}
+
+func (o *opener) openShared(n *physical.Node, key int) (flow.Stream, error) {
+	if o.shared[key] == nil {
+		in, err := o.open(n.Inputs[0])
+		if err != nil {
+			return nil, err
+		}
+		o.shared[key] = shuffle.NewReplay(o.envOf(n), in)
+	}
+	return o.shared[key].Stream(), nil
 }

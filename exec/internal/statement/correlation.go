@@ -88,7 +88,7 @@ func (b *binder) domainOf(at *node, c *correlation) relation {
 	for i, name := range d.domain {
 		b.origins[name] = b.originOf(c.values[i])
 	}
-	return d.with(b.apply(at, plan.GroupBy{Keys: expr.Cols(d.domain...)}, rows.Relation).Then(plan.Domain{}))
+	return d.with(b.apply(at, plan.GroupBy{Keys: expr.Cols(d.domain...)}, rows.Relation))
 }
 
 // originOf returns the column of an outer query whose values a domain's column holds. Any other is its own origin.

@@ -95,7 +95,7 @@ func (b *binder) match(at *node, left, right relation, how string, condition *no
 func sameValues(a, b []string) *node {
 	terms := make([]*node, len(a))
 	for i := range a {
-		terms[i] = syntax.Op("not", syntax.Op("is distinct from", ref(a[i]), ref(b[i])))
+		terms[i] = syntax.Op(plan.Identical, ref(a[i]), ref(b[i]))
 	}
 	return allOf(terms...)
 }

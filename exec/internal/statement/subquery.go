@@ -54,6 +54,12 @@ func (f *flattener) filterByJoin(condition *node) bool {
 		return false
 	}
 	operands := mapped(condition.Args, f.flatten)
+	if how == "semi" || len(operands) == 0 {
+		if sub, on, ok := f.pulledUp(condition, operands); ok {
+			f.rows = f.match(condition, f.rows, sub, how, on)
+			return true
+		}
+	}
 	sub, outer := f.bind(condition)
 	if how == "anti" && len(operands) > 0 {
 		sub = f.share(sub)
@@ -81,6 +87,11 @@ func (f *flattener) flatten(e *node) *node {
 }
 
 func (f *flattener) value(n *node) *node {
+	if n.Text == syntax.Exists {
+		if sub, on, ok := f.pulledUp(n, nil); ok {
+			return f.mark(n, sub, on)
+		}
+	}
 	operands := mapped(n.Args, f.flatten)
 	sub, outer := f.bind(n)
 	switch n.Text {

@@ -68,6 +68,14 @@ func comparisons() map[string]function {
 		"is distinct from": {params: takes(value, value), compares: true, bind: func(s site, args []*Node) *Node {
 			return s.coalesce([]*Node{s.compare("<>", args[0], args[1]), s.compare("<>", isNull(args[0]), isNull(args[1]))})
 		}},
+		"identical": {params: takes(value, value), compares: true, bind: func(s site, args []*Node) *Node {
+			a, b := args[0], args[1]
+			differ := s.compare("<>", a, b)
+			if a.family == vector.Float && b.family == vector.Float { // two NaNs do not
+				differ = And([]*Node{differ, negate(And([]*Node{s.compare("<>", a, a), s.compare("<>", b, b)}))})
+			}
+			return negate(s.coalesce([]*Node{differ, s.compare("<>", isNull(a), isNull(b))}))
+		}},
 		"is true": {params: takes(vector.Bool), bind: func(s site, args []*Node) *Node {
 			return s.coalesce([]*Node{args[0], truth(false)})
 		}},

@@ -1,0 +1,240 @@
+package join
+
+import (
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/dsscan/dsscan/exec/internal/flow"
+	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/expr/vector"
+	"github.com/dsscan/dsscan/internal/kernel"
+	"github.com/dsscan/dsscan/internal/keys"
+	"github.com/dsscan/dsscan/internal/mem"
+)
+
+// A probing is the join of one batch, of at most a chunk's rows, with a table.
+type probing struct {
+	*hashTable
+	batch   arrow.RecordBatch
+	emit    flow.Emit
+	matched []bool // by row, if the result depends on it
+}
+
+// join looks up a batch. If the table is one of several, matched has what the earlier ones found, and only the last gives the rows that stand alone.
+func (t *hashTable) join(ctx context.Context, batch arrow.RecordBatch, matched []bool, last bool, emit flow.Emit) error {
+	n, givesRows := int(batch.NumRows()), t.givesProbeRows()
+	if matched == nil && givesRows {
+		matched = make([]bool, n)
+	}
+	found := mem.Get[uint64](n)
+	defer mem.Put(found)
+	if err := t.find(batch, found); err != nil {
+		return err
+	}
+	p := probing{t, batch, emit, matched}
+	var err error
+	if t.Pairs || t.Condition != nil {
+		err = p.tryPairs(ctx, found)
+	} else {
+		p.markKeys(found)
+	}
+	if err != nil || !last || !givesRows {
+		return err
+	}
+	return t.emitAlone(t.probe, batch, func(row int) bool { return matched[row] }, emit)
+}
+
+// find gives each row the first place with its keys.
+func (t *hashTable) find(batch arrow.RecordBatch, found []uint64) error {
+	if t.lookup == nil {
+		first := uint64(0)
+		if t.rows.Rows == 0 {
+			first = column.Nowhere
+		}
+		for i := range found {
+			found[i] = first
+		}
+		return nil
+	}
+	own, err := t.keyBatch(t.probe, batch, t.encoded)
+	if err != nil {
+		return err
+	}
+	defer own.Release()
+	t.lookup.Find(found, keys.Of(own, t.by))
+	return nil
+}
+
+// markKeys is all that a semi or anti join on keys alone needs to do.
+func (p probing) markKeys(found []uint64) {
+	for row, place := range found {
+		if p.matched != nil {
+			p.matched[row] = p.matched[row] || place != column.Nowhere
+			continue
+		}
+		for place != column.Nowhere && !p.mark(place) { // whoever marks a key's first row marks the others
+			place = p.next(place)
+		}
+	}
+}
+
+// tryPairs makes the pairs of equal keys, so many at a time.
+func (p probing) tryPairs(ctx context.Context, found []uint64) error {
+	room := p.pairRows
+	rows, places := mem.Get[uint32](room), mem.Get[uint64](room)
+	defer mem.Put(rows)
+	defer mem.Put(places)
+	n := 0
+	flush := func() error {
+		defer func() { n = 0 }()
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return p.settle(rows[:n], places[:n])
+	}
+	if p.lookup != nil && p.lookup.MostRepeats() == 1 {
+		for start := 0; start < len(found); start += room {
+			for i, place := range found[start:min(start+room, len(found))] {
+				rows[n], places[n] = uint32(start+i), place
+				n += 1 - int(place>>63) // only column.Nowhere has that bit
+			}
+			if err := flush(); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	oneIsEnough := !p.Pairs && p.probe == Left
+	for row, place := range found {
+		for ; place != column.Nowhere && (!oneIsEnough || !p.matched[row]); place = p.next(place) {
+			rows[n], places[n] = uint32(row), place
+			n++
+			if n < room {
+				continue
+			}
+			if err := flush(); err != nil {
+				return err
+			}
+		}
+	}
+	return flush()
+}
+
+// settle tests some pairs, and marks and gives those that match.
+func (p probing) settle(rows []uint32, places []uint64) error {
+	cut := func(_, end int) int { return end }
+	if len(rows) > 0 && (p.lookup == nil || p.lookup.MostRepeats() > 1) {
+		cut = column.Cutter(p.batch, rows, p.batchBytes()) // repeats can outgrow the batch
+	}
+	for start := 0; start < len(rows); {
+		end := cut(start, len(rows))
+		kept, err := p.test(rows[start:end], places[start:end])
+		if err != nil {
+			return err
+		}
+		ownRows, ownPlaces := rows[start:start+kept], places[start:start+kept]
+		for i := 0; p.matched != nil && i < kept; i++ {
+			p.matched[ownRows[i]] = true
+		}
+		for i := 0; p.hashTable.matched != nil && i < kept; i++ {
+			p.mark(ownPlaces[i])
+		}
+		if p.Pairs && kept > 0 {
+			build := func(from, to int) (arrow.RecordBatch, error) {
+				return p.pairs(p.Schema(), p.Sources, ownRows[from:to], ownPlaces[from:to])
+			}
+			if err := column.EmitFitting(0, kept, build, p.emit); err != nil {
+				return err
+			}
+		}
+		start = end
+	}
+	return nil
+}
+
+// test moves the pairs that meet the condition to the front, and counts them.
+func (p probing) test(rows []uint32, places []uint64) (kept int, err error) {
+	if p.Condition == nil {
+		return len(rows), nil
+	}
+	pairs, err := p.pairs(p.Pair, p.Reads, rows, places)
+	if err != nil {
+		return 0, err
+	}
+	defer pairs.Release()
+	keep := mem.Get[uint64](kernel.Words(len(rows)))
+	defer mem.Put(keep)
+	kernel.Fill(keep, len(rows))
+	if err := p.Condition.Match(pairs, keep); err != nil {
+		return 0, err
+	}
+	for i := range vector.Rows(keep) {
+		rows[kept], places[kept] = rows[i], places[i]
+		kept++
+	}
+	return kept, nil
+}
+
+func (p probing) pairs(schema *arrow.Schema, sources []Source, rows []uint32, places []uint64) (arrow.RecordBatch, error) {
+	whole := len(rows) == int(p.batch.NumRows()) && (p.lookup != nil && p.lookup.MostRepeats() == 1 || p.rows.Rows == 1)
+	return column.MapColumns(schema, len(rows), func(i int) (arr arrow.Array, err error) {
+		switch source := sources[i]; {
+		case source.Side == p.Build:
+			arr, err = p.gather[source.Column](p.env.Allocator, places)
+		case whole:
+			arr = array.MakeFromData(p.batch.Column(source.Column).Data())
+		default:
+			arr, err = column.TryTake(p.env.Allocator, p.batch.Column(source.Column), rows)
+		}
+		return p.encodedAs(schema.Field(i).Type, arr, err)
+	})
+}
+
+// encodedAs takes over arr, and encodes it if t is encoded. Otherwise it stays as it came, perhaps as codes.
+func (h *hashJoin) encodedAs(t arrow.DataType, arr arrow.Array, err error) (arrow.Array, error) {
+	if err != nil || column.Decoded(t) == t {
+		return arr, err
+	}
+	defer arr.Release()
+	return column.Convert(h.env.Allocator, arr, t)
+}
+
+// emitAlone gives those rows of a side that the result has without a partner.
+func (h *hashJoin) emitAlone(side int, batch arrow.RecordBatch, matched func(row int) bool, emit flow.Emit) error {
+	all := mem.Get[uint32](int(batch.NumRows()))
+	defer mem.Put(all)
+	n, gives := 0, [2]int{asCount(h.givesAlone(side, false)), asCount(h.givesAlone(side, true))}
+	for row := range all {
+		all[n] = uint32(row)
+		n += gives[asCount(matched(row))]
+	}
+	for start := 0; start < n; start += h.env.BatchRows {
+		rows := all[start:min(start+h.env.BatchRows, n)]
+		out, err := column.MapColumns(h.Schema(), len(rows), func(i int) (arrow.Array, error) {
+			t := h.Schema().Field(i).Type
+			switch {
+			case i == len(h.Sources):
+				marks := array.NewBooleanBuilder(h.env.Allocator)
+				defer marks.Release()
+				for _, row := range rows {
+					marks.Append(matched(int(row)))
+				}
+				return marks.NewArray(), nil
+			case h.Sources[i].Side != side:
+				return column.TryConstant(h.env.Allocator, t, nil, len(rows))
+			}
+			return h.encodedAs(t, column.Take(h.env.Allocator, batch.Column(h.Sources[i].Column), rows), nil)
+		})
+		if err != nil {
+			return err
+		}
+		err = emit(out)
+		out.Release()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
