@@ -12,7 +12,9 @@ import (
 	"github.com/dsscan/dsscan/exec"
 	"github.com/dsscan/dsscan/exec/internal/physical"
 	"github.com/dsscan/dsscan/exec/internal/run"
+	"github.com/dsscan/dsscan/exec/sql"
 	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/fragment"
 )
 
 var update = flag.Bool("update", false, "rewrite the plans in testdata/plans")
@@ -59,6 +61,9 @@ func (c goldenCase) plan(t *testing.T, rulesOff ...string) exec.Plan {
 		case "no-optimize":
 		case "from":
 			earlier, p = append(earlier, p), runner.From(metersBy(args))
+		case "sql":
+			tables := map[string]fragment.Dataset{"meters": metersBy("period"), "regions": metersBy("region")}
+			p = must((&sql.Catalog{Runner: runner, Tables: tables}).Plan(args))
 		case "filter":
 			p = p.Filter(expr.MustParse(args))
 		case "select":

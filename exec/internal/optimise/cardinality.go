@@ -143,7 +143,7 @@ func conditionsOf(s plan.Match) []expr.Expr {
 	if s.Condition.IsZero() {
 		return nil
 	}
-	return plan.Conjuncts(s.Condition)
+	return tree.Conjuncts(s.Condition)
 }
 
 // selectivity guesses at the share of rows that a condition keeps.

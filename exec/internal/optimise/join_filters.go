@@ -25,7 +25,7 @@ func (o *optimiser) filteredMatch(n *plan.Node, s plan.Match, conditions []expr.
 	free, above := o.holdBack(conditions, tree.IsVolatile)
 	var on, passed []expr.Expr
 	if !s.Condition.IsZero() {
-		on = plan.Conjuncts(s.Condition)
+		on = tree.Conjuncts(s.Condition)
 	}
 	var below [2][]expr.Expr
 	for _, condition := range factored(free) {
@@ -161,9 +161,9 @@ func factored(conditions []expr.Expr) (out []expr.Expr) {
 			continue
 		}
 		alternatives := tree.Args(condition)
-		common := plan.Conjuncts(alternatives[0])
+		common := tree.Conjuncts(alternatives[0])
 		for _, alternative := range alternatives[1:] {
-			parts := plan.Conjuncts(alternative)
+			parts := tree.Conjuncts(alternative)
 			common = slices.DeleteFunc(common, func(e expr.Expr) bool { return !slices.ContainsFunc(parts, e.Equal) })
 		}
 		if len(common) == 0 {
@@ -191,7 +191,7 @@ func impliedOn(condition expr.Expr, sides plan.Sides, side int) expr.Expr {
 func anyOf(alternatives []expr.Expr, keep func(expr.Expr) bool) expr.Expr {
 	kept := make([]expr.Expr, len(alternatives))
 	for i, alternative := range alternatives {
-		parts := slices.DeleteFunc(plan.Conjuncts(alternative), func(e expr.Expr) bool { return !keep(e) })
+		parts := slices.DeleteFunc(tree.Conjuncts(alternative), func(e expr.Expr) bool { return !keep(e) })
 		if len(parts) == 0 {
 			return expr.Expr{}
 		}

@@ -70,11 +70,11 @@ func comparisons() map[string]function {
 		}},
 		"identical": {params: takes(value, value), compares: true, bind: func(s site, args []*Node) *Node {
 			a, b := args[0], args[1]
-			differ := s.compare("<>", a, b)
-			if a.family == vector.Float && b.family == vector.Float { // two NaNs do not
-				differ = And([]*Node{differ, negate(And([]*Node{s.compare("<>", a, a), s.compare("<>", b, b)}))})
+			same := s.compare("=", a, b)
+			if a.family == vector.Float && b.family == vector.Float { // two NaNs are, too
+				same = negate(And([]*Node{negate(same), negate(And([]*Node{s.compare("<>", a, a), s.compare("<>", b, b)}))}))
 			}
-			return negate(s.coalesce([]*Node{differ, s.compare("<>", isNull(a), isNull(b))}))
+			return s.coalesce([]*Node{same, s.compare("=", isNull(a), isNull(b))})
 		}},
 		"is true": {params: takes(vector.Bool), bind: func(s site, args []*Node) *Node {
 			return s.coalesce([]*Node{args[0], truth(false)})
