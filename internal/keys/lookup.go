@@ -9,11 +9,12 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/kernel"
 	"github.com/dsscan/dsscan/internal/mem"
 )
 
 // LookupBytesPerRow is the most memory that a Lookup takes.
-const LookupBytesPerRow = 56
+const LookupBytesPerRow = 64
 
 // A Lookup finds the rows of a set by their keys. It is safe for concurrent use.
 //
@@ -28,6 +29,7 @@ type Lookup struct {
 	codes []uint64 // the code of each slot; nil in a direct table
 	least uint64   // the code of a direct table's first slot
 	shift uint
+	sieve sieve // of a hash table
 
 	links [][]uint32 // like heads, for each row's next of the same code; nil if no code repeats
 	most  int
@@ -50,10 +52,14 @@ func NewLookup(s *Set) *Lookup {
 	} else {
 		l.shift = uint(64 - bits.Len(uint(2*n)))
 		l.heads, l.codes = mem.Make[uint32](1<<(64-l.shift)), mem.Make[uint64](1<<(64-l.shift))
+		l.sieve = newSieve(n, span, !l.hashed)
 	}
 	for _, b := range slices.Backward(blocks) { // so that each list of links rises
 		l.encode(codes[:b.n], s, b.rows)
 		for i, code := range slices.Backward(codes[:b.n]) {
+			if l.codes != nil && i%fetchedAhead == 0 {
+				l.prefetch(codes[max(0, i-fetchedAhead):i])
+			}
 			if place := b.place(i); !unmatchable.Has(place) {
 				l.insert(code, place)
 			}
@@ -99,10 +105,49 @@ func (l *Lookup) encode(codes []uint64, s *Set, at rows) {
 
 const golden = 0x9e3779b97f4a7c15
 
+// start returns the slot where the search for a code begins.
+func (l *Lookup) start(code uint64) uint64 {
+	high, low := bits.Mul64(code^l.seed, golden)
+	return (high ^ low) * golden >> l.shift
+}
+
+// fetchedAhead is how many slots are asked for at once, so that their cache misses overlap.
+const fetchedAhead = 64
+
+func (l *Lookup) prefetch(codes []uint64) {
+	if len(l.heads) <= 1<<14 { // it stays in the cache
+		return
+	}
+	var slots, pairs [fetchedAhead]uint32
+	for i, code := range codes {
+		slots[i] = uint32(l.start(code))
+		pairs[i] = slots[i] / 2
+	}
+	kernel.Prefetch(l.codes, 1, slots[:len(codes)])
+	kernel.Prefetch(column.Cast[uint64](l.heads), 1, pairs[:len(codes)])
+}
+
+// findHashed replaces each code by its first place, or by column.Nowhere.
+func (l *Lookup) findHashed(codes []uint64) {
+	rows, wanted := mem.Get[uint32](len(codes)), mem.Get[uint64](len(codes))
+	defer mem.Put(rows)
+	defer mem.Put(wanted)
+	n := l.sieve.sift(codes, rows, wanted)
+	code, place := uint64(0), uint64(0)
+	for i, next := range wanted[:n] {
+		if i%fetchedAhead == 0 {
+			l.prefetch(wanted[i:min(i+fetchedAhead, n)])
+		}
+		if i == 0 || next != code {
+			code, place = next, uint64(l.heads[l.slot(next)])-1
+		}
+		codes[rows[i]] = place
+	}
+}
+
 // slot returns the slot of a hash table that has the code, or the empty one where it belongs.
 func (l *Lookup) slot(code uint64) uint64 {
-	high, low := bits.Mul64(code^l.seed, golden)
-	slot := (high ^ low) * golden >> l.shift
+	slot := l.start(code)
 	for l.heads[slot] != 0 && l.codes[slot] != code {
 		slot = (slot + 1) & uint64(len(l.heads)-1)
 	}
@@ -114,6 +159,7 @@ func (l *Lookup) insert(code, place uint64) {
 	if l.codes != nil {
 		slot = l.slot(code)
 		l.codes[slot] = code
+		l.sieve.add(code)
 	}
 	if head := l.heads[slot]; head != 0 {
 		if l.links == nil {
@@ -178,11 +224,9 @@ func (l *Lookup) Find(found []uint64, probe *Set) (all bool) {
 		if l.codes == nil {
 			findDirect(part, l.heads, l.least)
 		} else {
-			for i, code := range part {
-				part[i] = uint64(l.heads[l.slot(code)]) - 1
-			}
+			l.findHashed(part)
 		}
-		for i := range part {
+		for i := 0; i < len(part) && (l.hashed || unmatchable != nil); i++ {
 			ours[i] = uint64(start + i)
 			if unmatchable.Has(ours[i]) {
 				part[i] = column.Nowhere

@@ -5,7 +5,7 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/plan"
 )
 
-// Shared marks rows that several places use. Package run computes them once for all the places in a whole plan.
+// Shared marks rows that several places use. Package run computes them once for a whole plan, and in a job they are one stage.
 type Shared struct{ Key int }
 
 func init() { register(func(_ *plan.Node, s plan.Shared) Shared { return Shared{s.Key} }) }

@@ -9,7 +9,7 @@ import (
 
 // Split cuts a plan at its exchanges, and sizes the stages. The plan must have been optimised as staged.
 func Split(root *Node, sizing Sizing) (*Job, error) {
-	s := &splitter{Job: &Job{Version: Version, Root: root}, Sizing: sizing, consumers: map[*Node]int{}}
+	s := &splitter{Job: &Job{Version: Version, Root: root}, Sizing: sizing, consumers: map[*Node]int{}, shared: map[Shared]Receive{}}
 	s.listFunctions(root)
 	s.final, s.Limit = root.finalLimit()
 	last := &Stage{Parts: 1, Consumer: -1, Enough: s.Limit.End()}
@@ -22,6 +22,7 @@ type splitter struct {
 	Sizing
 	final     *Node
 	consumers map[*Node]int
+	shared    map[Shared]Receive // the stage that gives those rows to all their uses
 	sources   int
 	err       error
 }
@@ -71,6 +72,10 @@ func (s *splitter) cut(stage *Stage, n *Node) *Node {
 
 // send adds the stage that gives n one of its inputs.
 func (s *splitter) send(n *Node, input int, partial Step, parts int) Receive {
+	rows, isShared := n.Step.(Shared)
+	if earlier, ok := s.shared[rows]; ok && isShared {
+		return earlier
+	}
 	stage := &Stage{Exchange: n.exchanges[input], Parts: parts, Consumer: s.consumers[n], Enough: plan.NoLimit, consumer: n}
 	if limit, ok := n.Step.(Limit); ok {
 		stage.Enough = limit.End()
@@ -81,7 +86,11 @@ func (s *splitter) send(n *Node, input int, partial Step, parts int) Receive {
 	}
 	s.add(stage, root)
 	_, states := partial.(Sender)
-	return Receive{len(s.Stages) - 1, stage.Exchange, states}
+	from := Receive{len(s.Stages) - 1, stage.Exchange, states}
+	if isShared {
+		s.shared[rows] = from
+	}
+	return from
 }
 
 // source makes n the node that the tasks start from.

@@ -8,8 +8,8 @@ type Shared struct {
 }
 
 func (s Shared) Prune(Set) Step { return s }
-func (Shared) Needs(int) Needs  { return Needs{Partitioning: AnyTask, Order: NeedsOrder, Stores: true} }
-func (Shared) Gives() Gives     { return Gives{Rows: SameRows, Order: InputOrder} }
+func (Shared) Needs(int) Needs  { return Needs{Partitioning: ByHash, Order: IgnoresOrder, Stores: true} }
+func (Shared) Gives() Gives     { return Gives{Rows: SameRows} }
 
 // Copy returns n and all below it anew, and counts those nodes.
 func (n *Node) Copy() (_ *Node, nodes int) {

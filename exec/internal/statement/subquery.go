@@ -15,6 +15,7 @@ type flattener struct {
 	*binder
 	rows   relation
 	base   relation // the rows before any of those joins, shared
+	reused bool     // a domain has been made of them
 	lookup func(*node) *node
 	with   *commonTables
 	done   [][2]*node // each subquery, and what stands for it
@@ -35,12 +36,11 @@ func (s scope) where(rows relation, condition *node, lookup func(*node) *node) r
 		return rows
 	}
 	f := s.flattener(rows, lookup)
-	var rest []*node
-	for _, part := range all {
-		if hasSubquery(part) && !f.filterByJoin(part) {
-			rest = append(rest, f.flatten(part))
-		}
+	rest := slices.DeleteFunc(slices.Clone(all), func(part *node) bool { return !hasSubquery(part) || f.filterByJoin(part) })
+	if !f.reused { // what those have left is then the base, with no more copies of the old one
+		f = s.flattener(f.rows, lookup)
 	}
+	rest = mapped(rest, f.flatten)
 	return s.filter(f.rows, rest...)
 }
 
@@ -109,6 +109,7 @@ func (f *flattener) value(n *node) *node {
 func (f *flattener) bind(n *node) (relation, []string) {
 	c := correlation{key: n.Query, lookup: f.lookup, rows: f.base, nullIfAbsent: n.Text == syntax.Scalar}
 	sub, outer := f.correlated(c, func(c *correlation) relation { return f.query(n.Query, c, f.with) })
+	f.reused = f.reused || len(outer) > 0
 	if want := max(len(n.Args), 1); n.Text != syntax.Exists && len(sub.columns) != want {
 		refuse(n, "the subquery gives %d columns, and must give %d here", len(sub.columns), want)
 	}
