@@ -102,10 +102,13 @@ func (f *File) openRaw(ctx context.Context) (rawHandle, Stamp, error) {
 	if fsys, ok := f.FS.Afero.(*IOFS); ok {
 		return fsys.openAt(ctx, f.Path)
 	}
-	if f.FS.local && hasDirectCalls {
+	open := f.FS.Afero.Open
+	if confined, ok := f.FS.Afero.(Confined); ok {
+		open = confined.openData
+	} else if f.FS.local && hasDirectCalls {
 		return openDirect(f.Path)
 	}
-	file, err := f.FS.Afero.Open(f.Path)
+	file, err := open(f.Path)
 	if err != nil {
 		return nil, Stamp{}, err
 	}

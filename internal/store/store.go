@@ -31,7 +31,8 @@ func New(fsys afero.Fs) *FS {
 	}
 	_, local := fsys.(*afero.OsFs)
 	_, remote := fsys.(fragment.ObjectStore)
-	return &FS{Afero: fsys, local: local || remote}
+	_, confined := fsys.(Confined)
+	return &FS{Afero: fsys, local: local || remote || confined}
 }
 
 // A Kind is what a name stands for, after following links.
@@ -134,6 +135,9 @@ func (f *FS) ModTime(path string) (time.Time, error) {
 // ListTimed is [FS.ModTime], and then [FS.List].
 func (f *FS) ListTimed(ctx context.Context, dir string) ([]Entry, time.Time, error) {
 	if f.IsSystem(dir) && hasDirectCalls {
+		if err := f.checkListing(dir); err != nil {
+			return nil, time.Time{}, err
+		}
 		return listDirect(dir)
 	}
 	modified, err := f.ModTime(dir)
@@ -147,7 +151,7 @@ func (f *FS) ListTimed(ctx context.Context, dir string) ([]Entry, time.Time, err
 // List returns a directory's entries, in no order.
 func (f *FS) List(ctx context.Context, dir string) ([]Entry, error) {
 	if f.IsSystem(dir) && hasDirectCalls {
-		entries, _, err := listDirect(dir)
+		entries, _, err := f.ListTimed(ctx, dir)
 		return entries, err
 	}
 	infos, err := f.readDir(ctx, dir)
@@ -163,7 +167,7 @@ func (f *FS) List(ctx context.Context, dir string) ([]Entry, error) {
 		entries[i], err = f.Stat(ctx, Join(dir, info.Name()))
 		if errors.Is(err, fs.ErrNotExist) || isLinkLoop(err) {
 			entries[i].Kind = Broken
-		} else if err != nil {
+		} else if err != nil && !errors.Is(err, ErrOutside) { // opening it will fail
 			return nil, err
 		}
 		entries[i].Name, entries[i].Link = info.Name(), true
@@ -175,6 +179,9 @@ func (f *FS) List(ctx context.Context, dir string) ([]Entry, error) {
 // describe regular files, whose Size is then -1. It may stop once it has enough.
 func (f *FS) Names(ctx context.Context, dir string, enough int) ([]Entry, error) {
 	if f.IsSystem(dir) && hasDirectCalls {
+		if err := f.checkListing(dir); err != nil {
+			return nil, err
+		}
 		return namesDirect(dir, enough)
 	}
 	return f.List(ctx, dir)

@@ -38,7 +38,7 @@ var levels = [][]string{
 	{"internal/write"},
 	{"fragment/s3", "hive", "scanner"},
 	{"exec", "scanner/inspect"},
-	{"exec/temporal"},
+	{"exec/sql", "exec/temporal"},
 	{"cmd/dsscan", "bench", "docs/service"},
 	// Last, so that only tests can import them.
 	{"internal/testing"},
@@ -127,7 +127,7 @@ func TestLinksNothingHeavy(t *testing.T) {
 		"github.com/spf13/cobra", "github.com/spf13/pflag", "golang.org/x/term",
 	}
 	for _, c := range []struct{ packages, banned []string }{
-		{[]string{"./hive", "./scanner", "./exec"}, append(commandLine, heavy...)},
+		{[]string{"./hive", "./scanner", "./exec", "./exec/sql"}, append(commandLine, heavy...)},
 		{[]string{"./exec/temporal"}, append([]string{"github.com/aws"}, heavy...)},
 		{[]string{"./cmd/dsscan"}, append([]string{"go.temporal.io/sdk/testsuite"}, heavy...)},
 	} {

@@ -42,8 +42,9 @@ type console struct {
 	messages *os.File
 
 	mu      sync.Mutex
-	drawn   bool // a progress line is on the screen
-	stopped bool // no more will be drawn
+	drawn   bool         // a progress line is on the screen
+	stopped bool         // no more will be drawn
+	round   atomic.Int64 // counts the resumptions, each of which ends the line before it
 }
 
 func newConsole(out, messages *os.File) *console {
@@ -88,10 +89,10 @@ func (c *console) startProgress(line func(elapsed time.Duration) string) {
 	if !c.escapes {
 		return
 	}
-	started := time.Now()
+	started, round := time.Now(), c.round.Load()
 	go func() {
 		time.Sleep(500 * time.Millisecond)
-		for c.draw(line(time.Since(started))) {
+		for c.round.Load() == round && c.draw(line(time.Since(started))) {
 			time.Sleep(100 * time.Millisecond)
 		}
 	}()
@@ -116,6 +117,14 @@ func (c *console) stopProgress() {
 	defer c.mu.Unlock()
 	c.erase()
 	c.stopped = true
+}
+
+// resumeProgress lets the next statement start a line of its own.
+func (c *console) resumeProgress() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.round.Add(1)
+	c.stopped = false
 }
 
 const eraseRest = "\x1b[K"

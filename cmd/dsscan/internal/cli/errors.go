@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/dsscan/dsscan/cmd/dsscan/internal/display"
+	"github.com/dsscan/dsscan/exec/sql"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format/remedy"
 )
@@ -28,7 +29,10 @@ func wrongCallf(format string, args ...any) error { return wrongCall{fmt.Errorf(
 func report(con *console, command string, err error) int {
 	message, drawing := err.Error(), ""
 	_, isWrongCall := errors.AsType[wrongCall](err)
-	if fault := expressionFault(err); fault != nil {
+	if fault, ok := errors.AsType[*sql.Error](err); ok {
+		message = fmt.Sprintf("line %d, column %d: %s", fault.Line, fault.Column, fault.Message)
+		drawing = display.Caret(fault.Caret, con.width)
+	} else if fault := expressionFault(err); fault != nil {
 		before := utf8.RuneCountInString(fault.Text[:min(fault.Pos, len(fault.Text))])
 		message = fmt.Sprintf("%s (character %d)", strings.Replace(message, fault.Error(), fault.Message, 1), before+1)
 		drawing = display.Caret(fault.Caret(), con.width)

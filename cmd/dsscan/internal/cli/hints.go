@@ -92,7 +92,7 @@ func (j *job) sourceHint(err error, sources []string) string {
 		return ""
 	}
 	if first, _, ok := strings.Cut(strings.ToUpper(sources[0]), " "); ok && (first == "SELECT" || first == "FROM" || first == "WITH") {
-		return "a query is no SQL statement: name a SOURCE, and then steps such as --filter and --select"
+		return "a query is no SQL statement: use dsscan sql, or name a SOURCE and then steps such as --filter"
 	}
 	missing, ok := errors.AsType[*fs.PathError](err)
 	if ok && len(j.steps.steps[0]) > 0 && slices.Contains(sources[1:], missing.Path) && !strings.ContainsAny(missing.Path, `/\.`) {

@@ -20,7 +20,8 @@ func newRoot(con *console) *cobra.Command {
 		Long: "Queries and writes directories of Parquet, CSV, JSON and Arrow files.",
 		Example: `  dsscan write readings.csv readings --partition-by period
   dsscan query readings --filter "period = '2026-03' AND m3 > 30" --stats
-  dsscan query readings --group-by region --agg "sum(m3) AS total"`,
+  dsscan query readings --group-by region --agg "sum(m3) AS total"
+  dsscan sql "SELECT region, sum(m3) FROM readings GROUP BY ALL"`,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,

@@ -48,23 +48,25 @@ func (s *summarize) execute(ctx context.Context, sources []string) error {
 		return errNoSource
 	}
 	s.last = exec.Plan.Summarize
-	return s.run(ctx, sources, func(plan exec.Plan) error {
-		columns, err := s.collect(ctx, plan)
-		if err != nil {
-			return err
-		}
-		out := s.con.out
-		if s.json {
-			return printJSON(out, summaryAsJSON(columns))
-		}
-		names := make([]string, len(sources))
-		for i, source := range sources {
-			names[i] = paths.Shown(source)
-		}
-		view := display.Summary{Style: out.style, Width: out.width, Histograms: out.terminal}
-		_, err = io.WriteString(out, view.Draw(strings.Join(names, " "), columns))
+	names := make([]string, len(sources))
+	for i, source := range sources {
+		names[i] = paths.Shown(source)
+	}
+	return s.run(ctx, sources, func(plan exec.Plan) error { return s.print(ctx, plan, strings.Join(names, " ")) })
+}
+
+func (s *summarize) print(ctx context.Context, plan exec.Plan, title string) error {
+	columns, err := s.collect(ctx, plan)
+	if err != nil {
 		return err
-	})
+	}
+	out := s.con.out
+	if s.json {
+		return printJSON(out, summaryAsJSON(columns))
+	}
+	view := display.Summary{Style: out.style, Width: out.width, Histograms: out.terminal}
+	_, err = io.WriteString(out, view.Draw(title, columns))
+	return err
 }
 
 func (s *summarize) collect(ctx context.Context, plan exec.Plan) ([]exec.ColumnSummary, error) {
