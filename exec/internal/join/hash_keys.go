@@ -37,7 +37,7 @@ func Hashable(a, b arrow.Field, nullsMatch bool) bool {
 // a value. Where the table has no null or NaN, those of the other side match nothing anyway.
 func (h *hashJoin) needsEncoding(t *order.Table, i int) bool {
 	key := h.inputs[h.Build].keys[i]
-	return h.Keys[h.keyOf[i]].NullsMatch &&
+	return h.Keys[h.keyOf[i]].NullsMatch && t.Rows > 0 &&
 		(arrow.IsNested(t.Schema.Field(key.Column).Type.ID()) || keys.New(t.Chunks, []keys.Key{key}).Unmatchable() != nil)
 }
 

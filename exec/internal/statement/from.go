@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/dsscan/dsscan/exec/internal/plan"
-	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/expr/syntax"
 )
 
@@ -36,8 +35,11 @@ func (f from) scope(c *correlation, r relation) scope {
 // join adds j's right table to the left rows, of which there may be none yet. The table may use their columns.
 func (f from) join(at *node, c *correlation, left relation, j *syntax.Join) relation {
 	if left.Relation != nil {
-		if call := itemsOf(j.Right); call != nil && j.How == "cross" {
+		if call := itemsOf(j.Right); call != nil && j.How == "cross" && f.seriesOf(j.Right) == nil {
 			return f.items(f.scope(c, left), j.Right, call)
+		}
+		if j.How == "cross" && onlyComputes(j.Right.Query) {
+			return f.computed(f.scope(c, left), j.Right)
 		}
 		left = f.share(left)
 	}
@@ -53,15 +55,15 @@ func (f from) join(at *node, c *correlation, left relation, j *syntax.Join) rela
 func (f from) table(t *syntax.Table, c *correlation) (r relation) {
 	switch j := t.Join; {
 	case t.Query != nil:
-		r = f.query(t.Query, c, f.with)
-		r.columns = slices.Clone(r.columns)
-		for i, name := range distinctNames(r.columns) {
-			r.columns[i].name = name
-		}
+		r = f.query(t.Query, c, f.with, f.demands[t].conditions...)
+		r.columns = toldApart(r.columns)
 	case j != nil && (j.How == "right" || j.How == "full"):
 		r = f.joinKeepingRight(t.At, c, j)
 	case j != nil:
 		r = f.join(t.At, c, f.tables(t.At, c, j.Left), j)
+	case f.seriesOf(t) != nil:
+		r = f.read(t.At, &plan.Query{Clause: &plan.From{Dataset: f.seriesOf(t)}}, nil, plan.NoLimit)
+		r.columns = aliased(r.columns, t.Call, nil)
 	case itemsOf(t) != nil:
 		return f.items(f.scope(c, f.tables(t.At, c)), t, itemsOf(t))
 	default:
@@ -69,6 +71,44 @@ func (f from) table(t *syntax.Table, c *correlation) (r relation) {
 	}
 	r.columns = aliased(r.columns, t.Alias, t.Columns)
 	return r
+}
+
+// onlyComputes reports whether a query is just a select list, of which no item uses another.
+func onlyComputes(q *syntax.Query) bool {
+	if q == nil || !isRowByRow(q) || q.With != nil || q.Select.From != nil || q.Select.Where != nil {
+		return false
+	}
+	earlier := map[string]bool{}
+	for _, item := range q.Select.Items {
+		if isStar(item) || item.Has(func(n *node) bool {
+			return n.Is("random") || n.IsKind(syntax.Column) && earlier[strings.ToLower(n.Text)]
+		}) {
+			return false
+		}
+		earlier[strings.ToLower(item.Text)] = true
+	}
+	return true
+}
+
+// computed adds the columns of such a query to the rows before it, which takes no join.
+func (f from) computed(s scope, t *syntax.Table) relation {
+	items := s.items(t.Query.Select.Items)
+	r, names := f.derive(t.At, s.relation, items...)
+	columns := make([]column, len(items))
+	for i, item := range items {
+		columns[i] = column{name: item.Text, as: names[i]}
+	}
+	r.columns = slices.Concat(r.columns, aliased(toldApart(columns), t.Alias, t.Columns))
+	return r
+}
+
+// toldApart returns the columns with no two of one name.
+func toldApart(columns []column) []column {
+	columns = slices.Clone(columns)
+	for i, name := range distinctNames(columns) {
+		columns[i].name = name
+	}
+	return columns
 }
 
 // aliased returns the columns of a table that has another name, or other names for its first columns.
@@ -113,12 +153,12 @@ func (f from) named(t *syntax.Table, c *correlation) (r relation) {
 			if !ok {
 				d.rows = plan.NoLimit
 			}
-			r = f.read(t.At, found.Plan, d.conditions, d.rows)
+			r = f.read(t.At, found.Plan, mapped(d.conditions, wrap), d.rows)
 		} else {
-			r = f.view(t.At, found.View)
+			r = f.view(t.At, found.View, f.demands[t].conditions)
 		}
 	} else {
-		r = f.common(t.At, common, c)
+		r = f.common(t.At, common, c, f.demands[t].conditions)
 	}
 	r.columns = aliased(r.columns, ref(nameOf(t)), nil)
 	return r
@@ -128,17 +168,9 @@ func (b *binder) find(t *syntax.Table) Table {
 	if found, ok := b.tables[t]; ok {
 		return found
 	}
-	withValues := func(e *node) *node {
-		return e.Rewrite(func(n *node) *node {
-			if n.IsKind(syntax.Placeholder) {
-				return b.param(n)
-			}
-			return nil
-		})
-	}
 	own := *t
-	own.Call, own.Options = withValues(t.Call), mapped(t.Options, func(o syntax.Option) syntax.Option {
-		return syntax.Option{Name: o.Name, Values: mapped(o.Values, withValues)}
+	own.Call, own.Options = b.withParams(t.Call), mapped(t.Options, func(o syntax.Option) syntax.Option {
+		return syntax.Option{Name: o.Name, Values: mapped(o.Values, b.withParams)}
 	})
 	found, err := b.Table(b.ctx, &own)
 	check(t.At, err)
@@ -168,69 +200,4 @@ func (f from) items(s scope, t *syntax.Table, call *node) relation {
 	r.columns = slices.Concat(r.columns, aliased([]column{{name: t.Call.Text, as: names[0]}}, ref(nameOf(t)), t.Columns))
 	r.single = false
 	return r
-}
-
-// A demand is what a SELECT asks of one of its tables, in the table's own names. It decides which files give the schema.
-type demand struct {
-	conditions []expr.Expr
-	rows       int64
-}
-
-// demands passes the plain conditions of a WHERE to each table whose rows the joins keep as they are.
-// A condition on another table's columns then counts as unknown.
-func (b *binder) demands(s *syntax.Select, rows int64) map[*syntax.Table]demand {
-	var kept, all []*syntax.Table
-	var visit func(t *syntax.Table, keeps bool)
-	visit = func(t *syntax.Table, keeps bool) {
-		all = append(all, t)
-		keeps = keeps && t.Columns == nil
-		if j := t.Join; j != nil {
-			keeps = keeps && t.Alias == nil
-			visit(j.Left, keeps && j.How != "right" && j.How != "full")
-			visit(j.Right, keeps && !j.AsOf && (j.How == "inner" || j.How == "cross" || j.How == "right"))
-		} else if keeps {
-			kept = append(kept, t)
-		}
-	}
-	for _, t := range s.From {
-		visit(t, true)
-	}
-	demands := map[*syntax.Table]demand{}
-	for _, t := range kept {
-		d := demand{rows: plan.NoLimit}
-		for _, condition := range conjuncts(s.Where) {
-			if own := b.inNamesOf(t, all, condition); own != nil {
-				d.conditions = append(d.conditions, wrap(own))
-			}
-		}
-		if len(all) == 1 && len(d.conditions) == len(conjuncts(s.Where)) {
-			d.rows = rows
-		}
-		demands[t] = d
-	}
-	return demands
-}
-
-// inNamesOf returns a condition without a table's name before its columns, or nil if it may be about more than that table.
-func (b *binder) inNamesOf(t *syntax.Table, all []*syntax.Table, condition *node) *node {
-	ok := true
-	own := condition.Rewrite(func(n *node) *node {
-		switch {
-		case n.IsKind(syntax.Placeholder):
-			return b.param(n)
-		case n.IsKind(syntax.Subquery, syntax.Window) || n.IsAggregate() || isRow(n) || n.Clock(b.now) != nil:
-			ok = false
-		case n.IsKind(syntax.Field) && n.Args[0].IsKind(syntax.Column):
-			named := slices.DeleteFunc(slices.Clone(all), func(other *syntax.Table) bool { return !sameName(nameOf(other), n.Args[0].Text) })
-			if slices.Equal(named, []*syntax.Table{t}) {
-				return ref(n.Text)
-			}
-			ok = ok && len(named) == 0
-		}
-		return nil
-	})
-	if !ok {
-		return nil
-	}
-	return own
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/plan"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/expr/syntax"
+	"github.com/dsscan/dsscan/internal/expr/typed"
 )
 
 func isGrouping(n *node) bool { return n.Is("grouping") || n.Is("grouping_id") }
@@ -70,7 +71,7 @@ func (s *selection) resolveHaving(condition *node, sets [][]*node) *node {
 				return s.aliases[i].Unalias()
 			}
 			return e
-		case isGrouped(n) || n.IsKind(syntax.Field, syntax.Placeholder) || slices.ContainsFunc(n.Args, isRow):
+		case isGrouped(n) || n.IsKind(syntax.Field, syntax.Placeholder) || n.Clock(s.now) != nil || slices.ContainsFunc(n.Args, isRow):
 			return s.resolve(n)
 		}
 		return nil
@@ -125,7 +126,13 @@ func (s *selection) group(sets [][]*node, sparse bool) {
 
 	result := s.rows
 	replace := func(n *node) *node { return s.columnOfGroups(g, result, n) }
+	written := s.list
 	s.rewrite(replace)
+	for i, item := range written {
+		if key := indexOf(g.keys, item.Unalias()); key >= 0 { // even a constant one, which is null in the sets that lack it
+			s.list[i] = as(item.Text, ref(result.columns[key].as).Placed(item))
+		}
+	}
 	ungrouped := s.lookup
 	s.lookup = func(name *node) *node { return ungrouped(name).Rewrite(replace) }
 	s.rows, s.having = s.where(s.rows, s.having, s.lookup), nil
@@ -172,6 +179,10 @@ func (s *selection) columnOfGroups(g grouping, result relation, n *node) *node {
 	// A constant key is left alone, since the same literal may be a function's setting or a frame's size.
 	if i := indexOf(g.keys, n); i >= 0 && n.Has(func(part *node) bool { return part.IsKind(syntax.Column, syntax.Subquery) }) {
 		return ref(result.columns[i].as).Placed(n)
+	}
+	if n.IsKind(syntax.Call) && typed.IsUnknownCall(n) { // it may be meant as an aggregate, so its arguments are not to blame
+		_, err := expr.Bind(wrap(n.WithArgs(nil)), result.Schema)
+		check(n, err)
 	}
 	if !n.IsKind(syntax.Column) {
 		return nil

@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/internal/expr/binding"
 	"github.com/dsscan/dsscan/internal/expr/syntax"
 )
 
@@ -21,11 +22,9 @@ func (s *scope) items(written []syntax.Item) (items []*node) {
 			continue
 		}
 		e := s.resolve(item.Unalias())
-		if e.Is(syntax.Unnest) && len(e.Args) == 1 {
-			if fields := s.fieldsOf(e.Args[0]); fields != nil {
-				items = append(items, fields...)
-				continue
-			}
+		if fields := s.unnestedFields(e); fields != nil {
+			items = append(items, fields...)
+			continue
 		}
 		items = append(items, as(s.nameOfItem(item.Node, e), e))
 		if item.IsKind(syntax.Alias) {
@@ -44,6 +43,18 @@ func (s scope) nameOfItem(written, resolved *node) string {
 		}
 	}
 	return wrap(written).Name()
+}
+
+// unnestedFields returns an item for each column of an unnest that spreads a struct.
+func (s scope) unnestedFields(e *node) []*node {
+	if !e.Is(syntax.Unnest) {
+		return nil
+	}
+	fields, err := binding.Spread(wrap(e), s.Schema)
+	if err != nil || len(fields) == 1 && unwrap(fields[0]) == e {
+		return nil
+	}
+	return mapped(fields, func(field expr.Expr) *node { return as(field.Name(), unwrap(field).Unalias()) })
 }
 
 // fieldsOf returns an item for each field of e, if it is a struct.
@@ -92,7 +103,12 @@ func (s scope) star(star syntax.Item) (items []*node) {
 		items = slices.DeleteFunc(items, func(item *node) bool { return item == nil })
 	}
 	for _, name := range excluded {
-		change(name, func(*node) *node { return nil })
+		if !name.IsKind(syntax.Field) {
+			change(name, func(*node) *node { return nil })
+			continue
+		}
+		own := s.resolve(name)
+		items = slices.DeleteFunc(items, func(item *node) bool { return syntax.Equal(item.Unalias(), own) })
 	}
 	for _, other := range star.Replace {
 		change(other, func(item *node) *node { return as(item.Text, s.resolve(other.Unalias())) })

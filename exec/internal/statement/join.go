@@ -52,35 +52,6 @@ func (f from) combine(at *node, c *correlation, left, right relation, j *syntax.
 	return f.merge(at, r, how, pairs)
 }
 
-// matchWithSubqueries joins each subquery with the one side that it uses, before the sides are joined.
-func (f from) matchWithSubqueries(at *node, s scope, sides [2]relation, how string, condition *node) relation {
-	condition = condition.Rewrite(func(n *node) *node {
-		if !isSubquery(n) {
-			return nil
-		}
-		side := -1
-		use := func(e *node) *node {
-			e.Has(func(part *node) bool {
-				if own := sideOf(part, sides); own >= 0 && side >= 0 && own != side {
-					refuse(n, "a subquery that uses both sides is not supported in the condition of a %s join", how)
-				} else if own >= 0 {
-					side = own
-				}
-				return false
-			})
-			return e
-		}
-		use(n)
-		// It is bound on the product first, only to learn which side it uses.
-		s.flattener(f.match(at, sides[0], sides[1], "inner", nil), func(name *node) *node { return use(s.lookup(name)) }).flatten(n)
-		own := s.flattener(sides[max(side, 0)], s.lookup)
-		value := own.flatten(n)
-		sides[max(side, 0)] = own.rows
-		return value
-	})
-	return f.match(at, sides[0], sides[1], how, condition)
-}
-
 // sideOf returns the side that has the column n, or -1.
 func sideOf(n *node, sides [2]relation) int {
 	return slices.IndexFunc(sides[:], func(side relation) bool { return n.IsKind(syntax.Column) && side.Schema.HasField(n.Text) })

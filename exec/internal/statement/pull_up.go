@@ -11,13 +11,13 @@ import (
 // its own, and is asked whether it has a row. It returns those tables, and the condition to join them on.
 func (f *flattener) pulledUp(n *node, operands []*node) (sub relation, on *node, ok bool) {
 	q, written := n.Query, n.Query.Select
-	if written == nil || q.With != nil || q.Limit != nil || q.Offset != nil || rowsNeeded(q, plan.Limit{}) != 0 || written.Where.Has(isSubquery) {
+	if !isRowByRow(q) || q.With != nil || written.Where.Has(isSubquery) || f.staysDown[q] {
 		return sub, nil, false
 	}
 	sub, _ = f.correlated(correlation{key: q, lookup: f.lookup, rows: f.base}, func(c *correlation) relation {
 		tables := from{binder: f.binder, with: f.with}
 		if len(c.values) == 0 {
-			tables.demands = f.demands(written, plan.NoLimit)
+			tables.demands = f.demands(written, plan.NoLimit, nil)
 		}
 		rows, used := f.correlated(correlation{key: written, lookup: f.lookup, rows: f.base}, func(own *correlation) relation {
 			return tables.tables(q.At, own, written.From...)
@@ -48,5 +48,6 @@ func (f *flattener) pulledUp(n *node, operands []*node) (sub relation, on *node,
 		ok = len(c.values) > 0 && (len(operands) == 0 || len(items) == len(operands)) && !on.Has(func(n *node) bool { return n.Is("random") })
 		return f.filter(rows, own...)
 	})
+	f.staysDown[q] = !ok
 	return sub, on, ok
 }

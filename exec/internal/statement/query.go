@@ -13,13 +13,14 @@ import (
 )
 
 // query binds a query, with the domain of c. The result has just its columns and the domain.
-func (b *binder) query(q *syntax.Query, c *correlation, with *commonTables) relation {
+// Of its rows, only those matter that meet the conditions that are asked, as in a [demand].
+func (b *binder) query(q *syntax.Query, c *correlation, with *commonTables, asked ...*node) relation {
 	with = with.and(q.With, c)
 	limit := plan.Limit{Offset: b.rowCount(q.Offset, 0), Count: b.rowCount(q.Limit, plan.NoLimit)}
 	var r relation
 	var keys []syntax.Key
 	if q.Select != nil {
-		r, keys = b.selection(q, c, with, limit)
+		r, keys = b.selection(q, c, with, limit, asked)
 	} else {
 		c.nullIfAbsent = false
 		switch {

@@ -106,16 +106,21 @@ func (b *binder) share(r relation) relation {
 	return r.with(r.Then(plan.Shared{Key: b.shares}))
 }
 
-// reuse returns shared rows under new names, and the new name of each old one.
-func (b *binder) reuse(at *node, shared relation) (relation, map[string]string) {
+// copyOf returns shared rows for another place. Their columns must get new names before they meet those of the first.
+func (b *binder) copyOf(at *node, shared relation) relation {
 	copied, steps := shared.Node.Copy()
 	b.count(at, steps)
+	return shared.with(shared.Over(copied))
+}
+
+// reuse returns shared rows under new names, and the new name of each old one.
+func (b *binder) reuse(at *node, shared relation) (relation, map[string]string) {
 	renamed := map[string]string{}
 	rename := func(name string) string { return renamed[name] }
 	for _, name := range shared.names() {
 		renamed[name] = b.unique(name)
 	}
-	out := shared.with(shared.Over(copied).Renamed(mapped(shared.names(), rename)))
+	out := shared.with(b.copyOf(at, shared).Renamed(mapped(shared.names(), rename)))
 	out.domain = mapped(shared.domain, rename)
 	out.columns = mapped(shared.columns, func(c column) column {
 		c.as = renamed[c.as]

@@ -3,6 +3,7 @@ package statement
 import (
 	"errors"
 	"slices"
+	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -32,6 +33,8 @@ func (s scope) resolve(e *node) *node {
 			return s.param(n)
 		case n.IsKind(syntax.Window):
 			return s.resolveWindow(n)
+		case n.Is("count") && n.Distinct && isRow(n.Args[0]):
+			return s.resolve(n.WithArgs(append([]*node{structOf(n.Args[0])}, n.Args[1:]...)))
 		case slices.ContainsFunc(n.Args, isRow):
 			return s.resolve(withoutRows(n))
 		case isRow(n):
@@ -51,6 +54,15 @@ func (b *binder) param(n *node) *node {
 		refuse(n, "the parameter $%s has no value", n.Text)
 	}
 	return value.WithArgs(value.Args).Placed(n)
+}
+
+func (b *binder) withParams(e *node) *node {
+	return e.Rewrite(func(n *node) *node {
+		if n.IsKind(syntax.Placeholder) {
+			return b.param(n)
+		}
+		return nil
+	})
 }
 
 // name resolves a column, or returns nil for a field, whose struct is to be resolved.
@@ -153,6 +165,14 @@ func unknownColumn(n *node, columns []column) error {
 }
 
 func isRow(n *node) bool { return n.Is(syntax.RowValue) }
+
+func structOf(row *node) *node {
+	fields := make([]*node, len(row.Args))
+	for i, value := range row.Args {
+		fields[i] = as("v"+strconv.Itoa(i+1), value)
+	}
+	return syntax.NewStruct(fields).Placed(row)
+}
 
 // withoutRows spells a comparison of rows as comparisons of their values.
 func withoutRows(n *node) *node {

@@ -35,15 +35,21 @@ type selection struct {
 }
 
 // selection binds a SELECT up to its ORDER BY, whose keys it returns as columns.
-func (b *binder) selection(q *syntax.Query, c *correlation, with *commonTables, limit plan.Limit) (relation, []syntax.Key) {
+func (b *binder) selection(q *syntax.Query, c *correlation, with *commonTables, limit plan.Limit, asked []*node) (relation, []syntax.Key) {
 	written, tables := q.Select, from{binder: b, with: with}
 	if len(c.values) == 0 {
-		tables.demands = b.demands(written, rowsNeeded(q, limit))
+		tables.demands = b.demands(written, rowsNeeded(q, limit), passedInto(q, asked))
 	}
 	s := &selection{at: q.At, rows: tables.tables(q.At, c, written.From...)}
 	s.scope = scope{binder: b, relation: s.rows, outer: c, with: with, windows: written.Windows}
-	s.lookup = scope{binder: b, relation: s.rows, outer: c}.lookup
+	bare := s.scope
 	s.list = s.items(written.Items)
+	s.lookup = func(name *node) *node { // an item's name comes last, since it may be that of the subquery that asks
+		if found := bare.lookup(name); found != nil {
+			return found
+		}
+		return s.scope.lookup(name)
+	}
 	items := slices.Clip(s.list)
 	if len(items) == 0 {
 		refuse(q.At, "no column is left to select")
@@ -80,22 +86,6 @@ func (b *binder) selection(q *syntax.Query, c *correlation, with *commonTables, 
 		r = b.limitEach(q.At, r, within, keys, plan.Limit{Count: 1})
 	}
 	return r, keys
-}
-
-// rowsNeeded returns how many rows that meet its WHERE a SELECT needs.
-func rowsNeeded(q *syntax.Query, limit plan.Limit) int64 {
-	s := q.Select
-	if s.Distinct || s.DistinctOn != nil || s.GroupAll || s.GroupBy != nil || s.Having != nil || s.Qualify != nil || q.OrderBy != nil {
-		return plan.NoLimit
-	}
-	for _, item := range s.Items {
-		for _, e := range append([]*node{item.Node}, item.Replace...) {
-			if e.Has(func(n *node) bool { return isWindow(n) || isGrouped(n) || isUnnest(n) || isSubquery(n) }) {
-				return plan.NoLimit
-			}
-		}
-	}
-	return limit.End()
 }
 
 // place returns where the list has a key of ORDER BY or DISTINCT ON, which it adds if it is new.

@@ -51,7 +51,7 @@ func Plan(q *syntax.Query, env Env) *plan.Query {
 			}
 		}()
 		b := &binder{Env: env, ctx: ctx, now: now, input: input, taken: map[string]int{}, references: map[any][]*node{},
-			origins: map[string]string{}, tables: map[*syntax.Table]Table{}}
+			origins: map[string]string{}, tables: map[*syntax.Table]Table{}, staysDown: map[*syntax.Query]bool{}}
 		r := b.query(q, &correlation{}, nil)
 		r = b.keep(r, r.columns)
 		named := r.Renamed(distinctNames(r.columns))
@@ -71,7 +71,8 @@ type binder struct {
 	references map[any][]*node // of each subquery, to the queries around it
 	origins    map[string]string
 	tables     map[*syntax.Table]Table
-	views      []*syntax.CommonTable // that are being bound
+	staysDown  map[*syntax.Query]bool // the subqueries that were tried, and cannot be pulled up
+	views      []*syntax.CommonTable  // that are being bound
 	shares     int
 	steps      int
 }
@@ -145,6 +146,8 @@ func unwrap(e expr.Expr) *node { return syntax.Tree(e).Root() }
 func ref(name string) *node { return syntax.New(syntax.Column, name) }
 
 func literal(value any) *node { return unwrap(expr.Lit(value)) }
+
+func isNull(e *node) *node { return syntax.Op("is null", e) }
 
 func allOf(conditions ...*node) *node {
 	var terms []*node

@@ -3,6 +3,8 @@ package statement
 import (
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/dsscan/dsscan/exec/internal/plan"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/expr/syntax"
@@ -60,6 +62,9 @@ func (f *flattener) filterByJoin(condition *node) bool {
 			return true
 		}
 	}
+	if extremeOf(condition) != "" {
+		return false
+	}
 	sub, outer := f.bind(condition)
 	if how == "anti" && len(operands) > 0 {
 		sub = f.share(sub)
@@ -100,9 +105,16 @@ func (f *flattener) value(n *node) *node {
 	case syntax.Exists:
 		return f.mark(n, sub, sameValues(outer, sub.domain))
 	}
-	sub = f.share(sub)
-	undecided := f.undecided(n, operands, sub, outer)
-	holds := f.mark(n, sub, allOf(sameValues(outer, sub.domain), testOf(n, operands, sub)))
+	var holds, undecided *node
+	if call := extremeOf(n); call != "" && !arrow.IsNested(sub.Schema.Field(0).Type.ID()) {
+		extreme := f.unique(call)
+		undecided = f.summarize(n, operands[0], sub, outer, wrap(syntax.Op(call, ref(sub.columns[0].as))).As(extreme))
+		holds = syntax.Op(n.Text, operands[0], ref(extreme)).Placed(n)
+	} else {
+		sub = f.share(sub)
+		undecided = f.undecided(n, operands, sub, outer)
+		holds = f.mark(n, sub, allOf(sameValues(outer, sub.domain), testOf(n, operands, sub)))
+	}
 	return syntax.Op("case", holds, literal(true), undecided, literal(nil), literal(false))
 }
 
@@ -112,6 +124,9 @@ func (f *flattener) bind(n *node) (relation, []string) {
 	f.reused = f.reused || len(outer) > 0
 	if want := max(len(n.Args), 1); n.Text != syntax.Exists && len(sub.columns) != want {
 		refuse(n, "the subquery gives %d columns, and must give %d here", len(sub.columns), want)
+	}
+	if n.Text == syntax.Exists && len(outer) == 0 {
+		sub = sub.with(f.apply(n, plan.Limit{Count: 1}, f.apply(n, plan.Unordered{}, sub.Relation)))
 	}
 	return sub, outer
 }
@@ -134,16 +149,32 @@ func (f *flattener) mark(at *node, sub relation, condition *node) *node {
 // undecided returns whether the test is null for some row of the subquery, which must be shared.
 func (f *flattener) undecided(n *node, operands []*node, shared relation, outer []string) *node {
 	sub, _ := f.reuse(n, shared)
-	if len(operands) > 1 {
-		return f.mark(n, sub, allOf(sameValues(outer, sub.domain), syntax.Op("is null", testOf(n, operands, sub))))
+	if len(operands) == 1 {
+		return f.summarize(n, operands[0], sub, outer)
 	}
-	// One value is compared, so it is enough to know whether there is a row, and whether there is a null.
+	// Only a pair with a null can be undecided. So an outer row with one meets every row, and any other just those with one.
+	hasNull := func(values []*node) *node { return syntax.Chain("or", mapped(values, isNull)...) }
+	both, one := syntax.Op(syntax.ListValue, literal(true), literal(false)), syntax.Op(syntax.ListValue, literal(true))
+	test := testOf(n, operands, sub)
+	sub, meets := f.derive(n, sub, syntax.Op(syntax.Unnest, syntax.Op("case", hasNull(mapped(uniqueNames(sub.columns), ref)), both, one)))
+	return f.mark(n, sub, allOf(sameValues(outer, sub.domain), syntax.Op("=", hasNull(operands), ref(meets[0])), isNull(test)))
+}
+
+// summarize is undecided for one operand, where it is enough to know whether there is a row, and whether
+// there is a null. It attaches some other aggregates too.
+func (f *flattener) summarize(n, operand *node, sub relation, outer []string, others ...expr.Expr) *node {
 	hasNull := f.unique("has_null")
-	sub = sub.with(f.apply(n, plan.GroupBy{Keys: expr.Cols(sub.domain...),
-		Aggregates: []expr.Expr{expr.BoolOr(expr.Col(sub.columns[0].as).IsNull()).As(hasNull)}}, sub.Relation))
-	f.attach(n, sub, outer)
-	hasRow := syntax.Op("not", syntax.Op("is null", ref(hasNull)))
-	return allOf(hasRow, syntax.Chain("or", ref(hasNull), syntax.Op("is null", operands[0]))).Placed(n)
+	f.attach(n, sub.with(f.apply(n, plan.GroupBy{Keys: expr.Cols(sub.domain...),
+		Aggregates: append(others, expr.BoolOr(expr.Col(sub.columns[0].as).IsNull()).As(hasNull))}, sub.Relation)), outer)
+	return allOf(syntax.Op("not", isNull(ref(hasNull))), syntax.Chain("or", ref(hasNull), isNull(operand))).Placed(n)
+}
+
+// extremeOf returns the aggregate whose value alone decides an inequality with ANY, or "" for another subquery.
+func extremeOf(n *node) string {
+	if len(n.Args) != 1 {
+		return ""
+	}
+	return map[string]string{"<": "max", "<=": "max", ">": "min", ">=": "min"}[n.Text]
 }
 
 // attach adds to each row the columns of its one row in sub, if it has one.
@@ -160,6 +191,6 @@ func (f *flattener) scalar(n *node, sub relation, outer []string) *node {
 	rows, only := f.unique("rows"), f.unique(value)
 	f.attach(n, sub.with(f.apply(n, plan.GroupBy{Keys: expr.Cols(sub.domain...),
 		Aggregates: []expr.Expr{expr.Count().As(rows), expr.AnyValue(value).As(only)}}, sub.Relation)), outer)
-	message := syntax.Op("||", syntax.Op("||", literal("a subquery that stands for one value gave "), syntax.Op("nullif", ref(rows), literal(1))), literal(" rows"))
-	return syntax.Op("case", syntax.Op("error", message), literal(nil), ref(only))
+	message := syntax.Op("||", syntax.Op("||", literal("a subquery that stands for one value gave "), ref(rows)), literal(" rows"))
+	return syntax.Op("case", syntax.Op("error", syntax.Op("case", syntax.Op(">", ref(rows), literal(1)), message)), literal(nil), ref(only))
 }

@@ -35,7 +35,10 @@ func (w *commonTables) and(tables []*syntax.CommonTable, outer *correlation) *co
 }
 
 // common binds one use of a table of a WITH, with the domain of c.
-func (b *binder) common(at *node, w *commonTables, c *correlation) relation {
+func (b *binder) common(at *node, w *commonTables, c *correlation, asked []*node) relation {
+	if w.Uses != 1 || w.Columns != nil {
+		asked = nil
+	}
 	if w.bound == nil {
 		usesOuter := false
 		// Its outer names are those of where it is written. The domain has them only if they mean the same here.
@@ -55,7 +58,7 @@ func (b *binder) common(at *node, w *commonTables, c *correlation) relation {
 			}
 			return found
 		}}
-		r := b.query(w.Query, own, w.earlier)
+		r := b.query(w.Query, own, w.earlier, asked...)
 		r.columns = renamedColumns(r.columns, w.CommonTable)
 		if usesOuter {
 			return r
@@ -67,19 +70,18 @@ func (b *binder) common(at *node, w *commonTables, c *correlation) relation {
 }
 
 func renamedColumns(columns []column, t *syntax.CommonTable) []column {
-	columns = aliased(columns, t.Name, t.Columns[:min(len(t.Columns), len(columns))])
-	for i, name := range distinctNames(columns) {
-		columns[i].name = name
-	}
-	return columns
+	return toldApart(aliased(columns, t.Name, t.Columns[:min(len(t.Columns), len(columns))]))
 }
 
-func (b *binder) view(at *node, view *syntax.CommonTable) relation {
+func (b *binder) view(at *node, view *syntax.CommonTable, asked []*node) relation {
+	if view.Columns != nil {
+		asked = nil
+	}
 	if slices.Contains(b.views, view) || len(b.views) >= syntax.MaxQueryDepth {
 		refuse(at, "the view %s uses itself, or views that are nested too deeply", view.Name.Text)
 	}
 	b.views = append(b.views, view)
-	r := b.query(view.Query, &correlation{}, nil)
+	r := b.query(view.Query, &correlation{}, nil, asked...)
 	b.views = b.views[:len(b.views)-1]
 	r.columns = renamedColumns(r.columns, view)
 	return r

@@ -35,11 +35,33 @@ func (p *parser) callArguments(name string) *Node {
 		p.expect("nulls")
 	}
 	p.expect(")")
+	if p.statement != nil && keys == nil && p.acceptPair("within", "group") {
+		n, keys = p.withinGroup(n)
+	}
 	condition, window := p.filter(), p.over()
 	if keys == nil && condition == nil && window == nil {
 		return n
 	}
 	return Amend(n, func(parts *Parts) { parts.OrderBy, parts.Filter, parts.Over = keys, condition, window })
+}
+
+// withinGroup reads the (ORDER BY ...) after WITHIN GROUP. It returns the plain call that means the same, and its order.
+func (p *parser) withinGroup(call *Node) (*Node, []Key) {
+	pos := p.token.pos
+	p.expect("(")
+	keys := p.orderBy()
+	p.expect(")")
+	kind, isPercentile := strings.CutPrefix(call.Text, "percentile_")
+	switch {
+	case keys != nil && (call.Is("listagg") || call.Is("string_agg")):
+	case len(keys) == 1 && call.Is("mode") && len(call.Args) == 0:
+		call = Op("mode", keys[0].By)
+	case len(keys) == 1 && isPercentile && !keys[0].Descending:
+		return Op("quantile_"+kind, append([]*Node{keys[0].By}, call.Args...)...), nil
+	default:
+		p.failAt(pos, "WITHIN GROUP is supported only for string_agg, for mode, and for percentile_cont and percentile_disc in ascending order")
+	}
+	return call, keys
 }
 
 func (p *parser) filter() *Node {

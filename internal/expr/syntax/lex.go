@@ -44,6 +44,7 @@ type parser struct {
 	statement *Statement // nil in a lone expression
 	// The counts of queries around the token, of tables in its FROM, and of parameters by position.
 	depth, tables, anonymous int
+	named                    map[string]int // how often each name has been that of a table
 }
 
 func (p *parser) failAt(pos int, format string, args ...any) {

@@ -48,7 +48,10 @@ func (p *parser) subscript(x *Node) *Node {
 func (p *parser) spread(s *Node) *Node {
 	args := []*Node{s}
 	for _, name := range p.excluded() {
-		args = append(args, p.at(name.Pos, New(String, name.Text)))
+		if name.Kind == Column {
+			name = p.at(name.Pos, New(String, name.Text))
+		}
+		args = append(args, name)
 	}
 	return Op(Spread, args...)
 }

@@ -187,7 +187,7 @@ func Equal(a, b *Node) bool {
 	if a == b || a == nil || b == nil {
 		return a == b
 	}
-	return a.Kind == b.Kind && (a.Kind != Subquery || a.Query.Text == b.Query.Text) &&
+	return a.Kind == b.Kind && (a.Kind != Subquery || a.Query.sameAs(b.Query)) &&
 		a.Text == b.Text && a.Func == b.Func && a.Distinct == b.Distinct && a.IgnoreNulls == b.IgnoreNulls &&
 		(a.Kind != Cast || arrow.TypeEqual(a.Type, b.Type) && a.UUID == b.UUID && a.JSON == b.JSON) && slices.EqualFunc(a.Args, b.Args, Equal)
 }

@@ -87,7 +87,11 @@ func (p *parser) excluded() (names []*Node) {
 	many := p.accept("(")
 	for more := true; more; more = many && p.accept(",") {
 		pos := p.token.pos
-		names = append(names, p.at(pos, New(Column, p.name())))
+		name := p.at(pos, New(Column, p.name()))
+		if p.statement != nil && p.accept(".") {
+			name = p.at(pos, New(Field, p.name(), name))
+		}
+		names = append(names, name)
 	}
 	if many {
 		p.expect(")")

@@ -1,6 +1,9 @@
 package syntax
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // maxGroupingSets is that of a CUBE of 12 keys.
 const maxGroupingSets = 4096
@@ -25,7 +28,13 @@ func (p *parser) deeper() (leave func()) {
 func (p *parser) query() *Query {
 	defer p.deeper()()
 	start, with := p.token.pos, p.with()
+	if p.token.is("insert", "delete", "update") {
+		p.unsupported(strings.ToUpper(p.token.text) + " after WITH, or within a query,")
+	}
 	q := p.queryFrom(p.queryTerm())
+	for _, table := range with {
+		table.Uses += p.named[foldName(table.Name)]
+	}
 	q.With, q.Text = with, p.since(start)
 	return q
 }
@@ -44,10 +53,13 @@ func (p *parser) with() (tables []*CommonTable) {
 		p.expect("(")
 		table.Query = p.query()
 		p.expect(")")
-		tables = append(tables, table)
+		table.Uses, tables = -p.named[foldName(table.Name)], append(tables, table)
 	}
 	return tables
 }
+
+// foldName returns one spelling for all the names that differ only in case.
+func foldName(name *Node) string { return strings.ToLower(strings.ToUpper(name.Text)) }
 
 // queryFrom reads the rest of a query after its first term. INTERSECT binds more tightly than the others.
 func (p *parser) queryFrom(first *Query) *Query {

@@ -63,13 +63,19 @@ type Query struct {
 
 	OrderBy       []Key // ORDER BY ALL is one key, of the kind AllCols
 	Limit, Offset *Node
+
+	marks int // if its text has a ?, how many parameters by position the statement has up to its end
 }
+
+// sameAs reports whether two subqueries are written alike, and take the same parameters.
+func (q *Query) sameAs(other *Query) bool { return q.Text == other.Text && q.marks == other.marks }
 
 // A CommonTable is one name of a WITH.
 type CommonTable struct {
 	Name    *Node
 	Columns []*Node
 	Query   *Query
+	Uses    int // how many tables after it have its name, in the query that it belongs to
 }
 
 // A SetOperation combines two queries.

@@ -12,7 +12,7 @@ func ParseScript(source string) (script []*Statement, err error) {
 	if len(source) > MaxStatementBytes {
 		return nil, &Error{Message: fmt.Sprintf("the text is too long: the limit is %d MiB", MaxStatementBytes>>20)}
 	}
-	p := &parser{source: source, statement: new(Statement)}
+	p := &parser{source: source, statement: new(Statement), named: map[string]int{}}
 	for p.scan(0); p.token.kind != tokenEnd; {
 		if p.accept(";") {
 			continue

@@ -1,5 +1,7 @@
 package syntax
 
+import "strings"
+
 // statementAtom reads what only a statement has of operands, or returns nil.
 func (p *parser) statementAtom() *Node {
 	t := p.token
@@ -8,6 +10,8 @@ func (p *parser) statementAtom() *Node {
 		return p.placeholder()
 	case t.kind == tokenWord:
 		return p.anyName()
+	case t.is("array") && p.peek().is("("):
+		p.failAt(t.pos, "ARRAY(SELECT x ...) is not supported; use (SELECT list(x) ...)")
 	case p.acceptPair("exists", "("):
 		n := p.subquery(t.pos, Exists, p.query())
 		p.expect(")")
@@ -31,6 +35,9 @@ func (p *parser) statementAtom() *Node {
 func (p *parser) subquery(pos int, text string, q *Query, args ...*Node) *Node {
 	n := New(Subquery, text, args...)
 	n.Query = q
+	if strings.Contains(q.Text, "?") {
+		q.marks = p.anonymous
+	}
 	return p.at(pos, n)
 }
 

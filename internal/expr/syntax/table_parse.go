@@ -60,10 +60,13 @@ func (p *parser) table() *Table {
 	case p.accept("("):
 		p.tables--
 		t = p.enclosedTable(t)
+	case p.token.is("values") && p.peek().is("("):
+		t.Query = p.queryTerm()
 	case p.token.kind == tokenName && p.peek().is("("):
 		p.tableFunction(t)
 	default:
 		t.Name = p.tableName()
+		p.named[foldName(t.Name)]++
 	}
 	if name := p.alias(); name != nil {
 		t.Alias, t.Columns = name, p.columnNames()
