@@ -66,6 +66,9 @@ func (o *copyOptions) settle(name string) error {
 			o.format = f.Name()
 		}
 	}
+	if o.format == "" && extension != "" && extension != ".txt" && !slices.Contains(csv.Format{}.Extensions(), extension) {
+		return fmt.Errorf("no format goes by %s; add a FORMAT of parquet, csv, json or arrow", extension)
+	}
 	o.format, o.compression = cmp.Or(o.format, "csv"), strings.Replace(o.compression, "uncompressed", "none", 1)
 	switch {
 	case o.format != "csv" && o.csv != csv.WriteOptions{}:
@@ -86,8 +89,8 @@ func (o *copyOptions) settle(name string) error {
 
 func (t task) copy(ctx context.Context) (result hive.WriteResult, err error) {
 	target := t.values.fill(t.Target)
-	if target.Kind != syntax.String {
-		return result, errors.New("the path must be text")
+	if target.Kind != syntax.String || target.Text == "-" {
+		return result, errors.New("expected the path of a file or a directory")
 	}
 	options := slices.Clone(t.Options)
 	for i := range options {

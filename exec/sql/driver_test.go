@@ -229,6 +229,7 @@ func TestCopy(t *testing.T) {
 	}
 	f.changes(1, "COPY (FROM e WHERE id = 1) TO 'e.tsv' (HEADER false, DELIMITER ';')")
 	f.fails("already holds data", "COPY people TO 'e.tsv' (OVERWRITE false)")
+	f.fails("no format goes by .xlsx", "COPY people TO 'a.xlsx'")
 	f.fails("APPEND to one file", "COPY people TO 'e.tsv' (APPEND)")
 	f.fails("Ada", "COPY (SELECT name::INT FROM people) TO 'e.tsv'")
 	if text, _ := os.ReadFile(filepath.Join(f.dir, "e.tsv")); string(text) != "1;Ada;x\n" {
@@ -252,6 +253,7 @@ func TestInsertAndDelete(t *testing.T) {
 	f.gives("4 Cy z; 5 <nil> z; 6 <nil> y; 7 <nil> x", "FROM ds WHERE id > 3 ORDER BY id")
 	f.fails("3 are wanted", "INSERT INTO ds VALUES (1)")
 	f.fails(`no column "age"`, "INSERT INTO ds (age) VALUES (1)")
+	f.fails("add BY NAME", "INSERT INTO ds FROM (SELECT id, town, name FROM people)")
 	f.fails("twice", "INSERT INTO ds (id, ID) VALUES (1, 2)")
 	f.fails("only a directory", "INSERT INTO people FROM people")
 
@@ -266,6 +268,9 @@ func TestInsertAndDelete(t *testing.T) {
 	}
 	f.gives("2; 3; 4", "SELECT id FROM ds ORDER BY id")
 	f.changes(3, "DELETE FROM ds")
+	f.file("new.csv", "id,name,town\n1,1.50,x\n")
+	f.gives("1.50", "INSERT INTO ds FROM new; SELECT name FROM ds")
+	f.changes(1, "DELETE FROM ds WHERE town = 'x'")
 	f.gives("1 a b", "INSERT INTO ds VALUES (1, 'a', 'b'); FROM ds")
 }
 

@@ -78,8 +78,10 @@ func (s *Session) Run(ctx context.Context, script string, args ...any) iter.Seq2
 
 // Tables returns the names that a statement may use, in order.
 func (s *Session) Tables(ctx context.Context) ([]string, error) {
-	return namespace{s.catalog, s.views}.names(ctx)
+	return s.namespace().names(ctx)
 }
+
+func (s *Session) namespace() namespace { return namespace{Catalog: s.catalog, views: s.views} }
 
 // A task is one statement, with all that it refers to.
 type task struct {
@@ -89,7 +91,7 @@ type task struct {
 }
 
 func (s *Session) task(one *syntax.Statement, values params) task {
-	return task{one, namespace{s.catalog, s.views}, values}
+	return task{one, s.namespace(), values}
 }
 
 func (s *Session) run(ctx context.Context, t task) (Result, error) {

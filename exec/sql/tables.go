@@ -16,6 +16,7 @@ import (
 	"github.com/dsscan/dsscan/format/json"
 	"github.com/dsscan/dsscan/format/parquet"
 	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/dataset"
 	"github.com/dsscan/dsscan/internal/expr/syntax"
 	"github.com/dsscan/dsscan/internal/store"
@@ -26,6 +27,7 @@ import (
 type namespace struct {
 	*Catalog
 	views map[string]string // by name, the statements that made them; it never changes
+	like  *hive.Dataset     // if set, CSV and JSON are read in its types
 }
 
 // A table is what a name or a path stands for. One of the fields is set.
@@ -48,6 +50,9 @@ func (n namespace) bind(ctx context.Context, t *syntax.Table) (_ statement.Table
 	}
 	if err != nil {
 		return statement.Table{}, err
+	}
+	if files, ok := found.dataset.(*hive.Dataset); ok && n.like != nil {
+		found.dataset = files.WithTypesOf(n.like)
 	}
 	if found.view == "" {
 		return statement.Table{Plan: run.Plan(n.runner().From(found.dataset)).Query()}, nil

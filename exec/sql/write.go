@@ -43,6 +43,7 @@ func (t task) write(ctx context.Context) (hive.WriteResult, error) {
 // A destination is the dataset that an INSERT or a DELETE changes.
 type destination struct {
 	path    string
+	dataset *hive.Dataset
 	schema  *arrow.Schema
 	options hive.WriteOptions
 }
@@ -66,9 +67,9 @@ func (t task) destination(ctx context.Context) (dest destination, err error) {
 		return dest, fmt.Errorf("%s can change only a directory of Parquet files, and %s is none; COPY (SELECT ...) TO 'name/' makes one", t.Verb, found.paths[0])
 	}
 	// The options for reading would add or retype columns that the dataset does not store.
-	ds, err := t.open(ctx, found.paths, hive.Options{Threads: t.Read.Threads, CacheBytes: t.Read.CacheBytes}, "as stored")
+	dest.dataset, err = t.open(ctx, found.paths, hive.Options{Threads: t.Read.Threads, CacheBytes: t.Read.CacheBytes}, "as stored")
 	if err == nil {
-		dest.schema, err = ds.Schema(ctx)
+		dest.schema, err = dest.dataset.Schema(ctx)
 	}
 	return dest, err
 }
@@ -79,6 +80,9 @@ func isDirectory(ctx context.Context, fsys *store.FS, path string) bool {
 }
 
 func (t task) insert(ctx context.Context, dest destination) (hive.WriteResult, error) {
+	if t.isPlainScan() {
+		t.like = dest.dataset // so that 1.50 stays as it is, if it goes to a column of text
+	}
 	rows := t.rows()
 	given, err := rows.Schema(ctx)
 	if err != nil {
@@ -95,6 +99,9 @@ func (t task) insert(ctx context.Context, dest destination) (hive.WriteResult, e
 		return hive.WriteResult{}, t.Query.At.Errorf("the rows have %d columns, but %d are wanted: %s", given.NumFields(), len(targets), strings.Join(wordsOf(targets), ", "))
 	}
 	stored := wordsOf(t.namesOf(dest.schema))
+	if t.Columns == nil && !t.ByName && isStar(t.Query) && isShuffle(wordsOf(t.namesOf(given)), stored) {
+		return hive.WriteResult{}, t.Query.At.Errorf("the rows have the table's columns, but not in its order, %s; add BY NAME, or list the columns", strings.Join(stored, ", "))
+	}
 	columns := make([]expr.Expr, len(stored))
 	for i, target := range targets {
 		value := expr.Col(given.Field(i).Name)
@@ -123,6 +130,28 @@ func (t task) insert(ctx context.Context, dest destination) (hive.WriteResult, e
 		err = fault.Err // the user wrote no such step
 	}
 	return result, err
+}
+
+func isStar(q *syntax.Query) bool {
+	return q.Select != nil && len(q.Select.Items) == 1 && q.Select.Items[0].IsKind(syntax.AllCols)
+}
+
+// isShuffle reports whether two lists have the same names in different orders, as partitioning leaves a table and its source.
+func isShuffle(a, b []string) bool {
+	return !slices.Equal(a, b) && slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
+}
+
+// isPlainScan reports whether the query only picks columns of some files, so that their types change no meaning.
+func (t task) isPlainScan() bool {
+	q, s := t.Query, t.Query.Select
+	if s == nil || q.With != nil || q.OrderBy != nil || len(s.From) != 1 || s.From[0].Join != nil || s.From[0].Query != nil {
+		return false
+	}
+	if name := s.From[0].Name; name != nil && t.viewNamed(name.Text) != "" {
+		return false
+	}
+	computes := func(item syntax.Item) bool { return !item.IsKind(syntax.Column, syntax.AllCols) || item.Replace != nil }
+	return cmp.Or(s.Where, s.Having, s.Qualify) == nil && s.DistinctOn == nil && !slices.ContainsFunc(s.Items, computes)
 }
 
 // storedAs returns a value with the name and the type of a column.
