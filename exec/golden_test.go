@@ -12,7 +12,6 @@ import (
 	"github.com/dsscan/dsscan/exec"
 	"github.com/dsscan/dsscan/exec/internal/physical"
 	"github.com/dsscan/dsscan/exec/internal/run"
-	"github.com/dsscan/dsscan/exec/sql"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/fragment"
 )
@@ -63,7 +62,7 @@ func (c goldenCase) plan(t *testing.T, rulesOff ...string) exec.Plan {
 			earlier, p = append(earlier, p), runner.From(metersBy(args))
 		case "sql":
 			tables := map[string]fragment.Dataset{"meters": metersBy("period"), "regions": metersBy("region")}
-			p = must((&sql.Catalog{Runner: runner, Tables: tables}).Plan(args))
+			p = planOfSQL(runner, tables, args)
 		case "filter":
 			p = p.Filter(expr.MustParse(args))
 		case "select":

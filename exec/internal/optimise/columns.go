@@ -14,33 +14,28 @@ func pruneColumns(o *optimiser, root *plan.Node) *plan.Node {
 	if !o.may(root) {
 		return root
 	}
-	used, shared := plan.Set{}.Add(root.Columns()...), map[int][]*plan.Node{}
+	used, shared := plan.Set{}.Add(root.Columns()...), map[int]*plan.Node{}
 	prune(root, used, shared)
-	// The copies of shared rows must stay alike, so they wait until all their uses are known. Those within have lower keys.
+	// Shared rows wait until all their uses are known. Those within have lower keys.
 	for len(shared) > 0 {
 		key := slices.Max(slices.Collect(maps.Keys(shared)))
-		copies, wanted := shared[key], maps.Clone(used)
+		pruneInputs(shared[key], used, shared)
 		delete(shared, key)
-		for _, n := range copies {
-			own := maps.Clone(wanted)
-			pruneInputs(n, own, shared)
-			maps.Copy(used, own)
-		}
 	}
 	return root
 }
 
 // prune goes from the top down, so used holds just what the steps above read.
-func prune(n *plan.Node, used plan.Set, shared map[int][]*plan.Node) {
+func prune(n *plan.Node, used plan.Set, shared map[int]*plan.Node) {
 	if s, ok := n.Step.(plan.Shared); ok {
-		shared[s.Key] = append(shared[s.Key], n)
+		shared[s.Key] = n
 		return
 	}
 	n.Step = n.Step.Prune(used)
 	pruneInputs(n, used, shared)
 }
 
-func pruneInputs(n *plan.Node, used plan.Set, shared map[int][]*plan.Node) {
+func pruneInputs(n *plan.Node, used plan.Set, shared map[int]*plan.Node) {
 	for i, input := range n.Inputs {
 		if !n.Step.Needs(i).Stores {
 			prune(input, used, shared)

@@ -23,10 +23,13 @@ func estimateRows(o *optimiser, root *plan.Node) *plan.Node {
 
 func (o *optimiser) estimate(n *plan.Node, wanted bool) error {
 	n.Rows = 0
-	for i, input := range n.Inputs {
-		if err := o.estimate(input, wanted || len(n.Inputs) > 1 && n.Step.Needs(i).Stores); err != nil {
+	_, shared := n.Step.(plan.Shared) // another place may want them
+	for i, input := range o.visited.Inputs(n) {
+		if err := o.estimate(input, wanted || shared || len(n.Inputs) > 1 && n.Step.Needs(i).Stores); err != nil {
 			return err
 		}
+	}
+	for _, input := range n.Inputs {
 		n.Rows = plan.AddRows(n.Rows, input.Rows)
 	}
 	gives := n.Step.Gives()

@@ -50,7 +50,7 @@ func (o *optimiser) filtered(n *plan.Node, conditions []expr.Expr) *plan.Node {
 		})
 		conditions = append(conditions, held...)
 	}
-	for i, input := range n.Inputs {
+	for i, input := range o.visited.Inputs(n) {
 		n.Inputs[i] = o.filtered(input, below[i])
 	}
 	if len(conditions) == 0 {

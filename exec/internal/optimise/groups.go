@@ -43,11 +43,16 @@ func groupByPartition(o *optimiser, n *plan.Node) *plan.Node {
 }
 
 // Baseline returns a copy of a bound plan with each grouping narrow that can be, to compare its stages with.
-func Baseline(n *plan.Node) *plan.Node {
+func Baseline(n *plan.Node) *plan.Node { return baseline(n, map[*plan.Node]*plan.Node{}) }
+
+func baseline(n *plan.Node, copies map[*plan.Node]*plan.Node) *plan.Node {
 	own := *n
 	own.Inputs = nil
 	for _, input := range n.Inputs {
-		own.Inputs = append(own.Inputs, Baseline(input))
+		if copies[input] == nil {
+			copies[input] = baseline(input, copies)
+		}
+		own.Inputs = append(own.Inputs, copies[input])
 	}
 	if s, ok := n.Step.(plan.Group); ok {
 		s.PartitionedBy = partitionedBy(n.Inputs[0], s.Keys)
@@ -105,7 +110,7 @@ const largeSide = 1 << 20
 
 // groupSortedRows lets a grouping rely on an order that costs nothing: that of a cached result, or
 // of a join of large sides.
-func groupSortedRows(_ *optimiser, n *plan.Node) *plan.Node {
+func groupSortedRows(o *optimiser, n *plan.Node) *plan.Node {
 	s, ok := n.Step.(plan.Group)
 	if !ok || len(s.PartitionedBy) > 0 || slices.ContainsFunc(s.Calls, func(call plan.Call) bool {
 		return !group.Spec{Calls: []aggregate.Call{call.Call}}.EndsEarly()
@@ -123,7 +128,7 @@ func groupSortedRows(_ *optimiser, n *plan.Node) *plan.Node {
 		source = source.Inputs[0]
 	}
 	if len(s.Sorted) > 0 && !slices.ContainsFunc(source.Inputs, func(side *plan.Node) bool { return side.Rows < largeSide }) {
-		n.Step, n.Inputs[0] = s, markOrder(n.Inputs[0], seen)
+		n.Step, n.Inputs[0] = s, o.markOrder(n.Inputs[0], seen)
 	}
 	return n
 }

@@ -30,7 +30,7 @@ func (o *optimiser) orderedJoins(n *plan.Node) *plan.Node {
 		filters = append(filters, below)
 	}
 	if _, ok := innerJoin(below); !ok {
-		for i, input := range n.Inputs {
+		for i, input := range o.visited.Inputs(n) {
 			n.Inputs[i] = o.orderedJoins(input)
 		}
 		return n

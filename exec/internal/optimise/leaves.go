@@ -16,7 +16,7 @@ import (
 // pruneLeaves has each scan drop the parts of nested columns that no step reads. What is wanted of
 // each column goes down the plan, and the narrower types come back up.
 func pruneLeaves(o *optimiser, root *plan.Node) *plan.Node {
-	p := leafPruner{optimiser: o, wanted: map[plan.ID]typed.Parts{}, shared: map[int]*plan.Node{}}
+	p := leafPruner{optimiser: o, wanted: map[plan.ID]typed.Parts{}}
 	scansNested := false
 	root.Walk(func(n *plan.Node) {
 		_, scans := n.Step.(plan.Scan)
@@ -32,7 +32,6 @@ func pruneLeaves(o *optimiser, root *plan.Node) *plan.Node {
 type leafPruner struct {
 	*optimiser
 	wanted map[plan.ID]typed.Parts
-	shared map[int]*plan.Node // the first place of each
 }
 
 func (p leafPruner) isNested(id plan.ID) bool {
@@ -89,12 +88,7 @@ func (p leafPruner) descend(n *plan.Node) {
 		}
 	case plan.Union:
 		n.Step = p.narrowedUnion(n, s)
-	case plan.Shared: // a later place may want other parts, and all must have the same steps
-		if first := p.shared[s.Key]; first != nil {
-			n.Inputs[0], _ = first.Inputs[0].Copy()
-			return
-		}
-		p.shared[s.Key] = n
+	case plan.Shared: // a later place may want other parts
 		p.wantWhole(n.Columns()...)
 	default: // it reads in whole what it needs for its own columns, and for its work
 		used := plan.Set{}.Add(n.Columns()...)
@@ -109,7 +103,7 @@ func (p leafPruner) descend(n *plan.Node) {
 	for _, out := range derived {
 		p.want(out.Expr, p.wanted[out.ID])
 	}
-	for _, input := range n.Inputs {
+	for _, input := range p.visited.Inputs(n) {
 		p.descend(input)
 	}
 	for _, out := range derived {

@@ -34,7 +34,7 @@ func (o *optimiser) limited(n *plan.Node, limit plan.Limit) *plan.Node {
 			below, limit = limit, plan.AllRows
 		}
 	}
-	for i, input := range n.Inputs {
+	for i, input := range o.visited.Inputs(n) {
 		n.Inputs[i] = o.limited(input, below)
 	}
 	if limit == plan.AllRows {

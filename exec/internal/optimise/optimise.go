@@ -74,6 +74,7 @@ func Optimise(ctx context.Context, root *plan.Node, opts Options) (*plan.Node, e
 	o := &optimiser{Options: opts, ctx: ctx, catalog: root.Catalog}
 	for _, rule := range Rules {
 		o.on, o.fallible = opts.Level <= rule.level && !slices.Contains(opts.Off, rule.Name), map[*plan.Node]bool{}
+		o.visited = plan.Visited{}
 		if o.err == nil && (o.on || rule.spares) {
 			root = rule.apply(o, root)
 		}
@@ -87,7 +88,8 @@ type optimiser struct {
 	catalog *plan.Catalog
 	err     error
 
-	on       bool // the rule at hand
+	on       bool         // the rule at hand
+	visited  plan.Visited // by that rule
 	fallible map[*plan.Node]bool
 	guesses  map[*plan.Node]guess
 }
@@ -103,7 +105,7 @@ func (o *optimiser) may(n *plan.Node) bool {
 // eachNode makes a rule of a function that replaces one node, after its inputs.
 func eachNode(replace func(*optimiser, *plan.Node) *plan.Node) (apply func(*optimiser, *plan.Node) *plan.Node) {
 	return func(o *optimiser, n *plan.Node) *plan.Node {
-		for i, input := range n.Inputs {
+		for i, input := range o.visited.Inputs(n) {
 			n.Inputs[i] = apply(o, input)
 		}
 		return replace(o, n)

@@ -35,7 +35,7 @@ func (o *optimiser) sortedIfSeen(n *plan.Node, v visibility) *plan.Node {
 	if _, sorts := n.Step.(plan.Sort); sorts && v == unseen && o.may(n) {
 		return o.sortedIfSeen(n.Inputs[0], v)
 	}
-	for i, input := range n.Inputs {
+	for i, input := range o.visited.Inputs(n) {
 		n.Inputs[i] = o.sortedIfSeen(input, v.below(n, i))
 	}
 	return n
@@ -46,17 +46,17 @@ func freeOrder(o *optimiser, root *plan.Node) *plan.Node {
 	if !o.may(root) {
 		return root
 	}
-	return markOrder(root, seen)
+	return o.markOrder(root, seen)
 }
 
-func markOrder(n *plan.Node, v visibility) *plan.Node {
+func (o *optimiser) markOrder(n *plan.Node, v visibility) *plan.Node {
 	if _, frees := n.Step.(plan.Unordered); frees {
-		return markOrder(n.Inputs[0], v.below(n, 0))
+		return o.markOrder(n.Inputs[0], v.below(n, 0))
 	}
 	_, sorts := n.Step.(plan.Sort)
 	n.Unordered = v != seen && !sorts
-	for i, input := range n.Inputs {
-		n.Inputs[i] = markOrder(input, v.below(n, i))
+	for i, input := range o.visited.Inputs(n) {
+		n.Inputs[i] = o.markOrder(input, v.below(n, i))
 	}
 	return n
 }

@@ -154,7 +154,7 @@ func spreadWindows(o *optimiser, n *plan.Node) *plan.Node {
 	for source.Step.Gives().Order == plan.InputOrder {
 		source = source.Inputs[0]
 	}
-	for i, input := range n.Inputs {
+	for i, input := range o.visited.Inputs(n) {
 		n.Inputs[i] = spreadWindows(o, input)
 	}
 	s, ok := n.Step.(plan.Window)

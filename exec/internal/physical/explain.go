@@ -14,8 +14,18 @@ import (
 type annotated interface{ notes(n *Node) []string }
 
 // Print lays a plan out as a tree, one step to a line.
-func (n *Node) Print(indent string) string {
+func (n *Node) Print(indent string) string { return n.print(indent, map[Shared]int{}) }
+
+// print numbers shared rows, and shows their steps only in the first place.
+func (n *Node) print(indent string, numbers map[Shared]int) string {
 	kind, arguments := n.Step.Describe(n)
+	if s, ok := n.Step.(Shared); ok {
+		if numbers[s] > 0 {
+			return fmt.Sprintf("%s%s %d, as above\n", indent, kind, numbers[s])
+		}
+		numbers[s] = len(numbers) + 1
+		arguments = fmt.Sprint(numbers[s])
+	}
 	text := indent + strings.TrimSpace(kind+" "+arguments)
 	if s, ok := n.Step.(Group); ok && s.Enough > 0 {
 		text += fmt.Sprint(", any ", s.Enough)
@@ -25,7 +35,7 @@ func (n *Node) Print(indent string) string {
 	}
 	text += "\n"
 	for _, input := range n.Inputs {
-		text += input.Print(indent + "  ")
+		text += input.print(indent+"  ", numbers)
 	}
 	return text
 }

@@ -1,6 +1,7 @@
 package physical
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/dsscan/dsscan/exec/internal/join"
@@ -15,11 +16,11 @@ type StoredResult interface{ Reads() []scan.Read }
 // Reads returns the scans of a plan, and what becomes of their rows.
 func (n *Node) Reads() []scan.Read {
 	ids := n.logical.Columns()
-	return n.reads(scan.Read{Unchanged: n.logical.Catalog.Names(ids).Of(ids)})
+	return n.reads(scan.Read{Unchanged: n.logical.Catalog.Names(ids).Of(ids)}, map[string]bool{})
 }
 
 // reads is given what the steps above n do.
-func (n *Node) reads(way scan.Read) (reads []scan.Read) {
+func (n *Node) reads(way scan.Read, seen map[string]bool) (reads []scan.Read) {
 	through := func(columns []expr.Expr) []string {
 		copied := copiesIn(columns)
 		return slices.DeleteFunc(slices.Clone(way.Unchanged), func(name string) bool { return copied[name] != name })
@@ -35,6 +36,12 @@ func (n *Node) reads(way scan.Read) (reads []scan.Read) {
 		return []scan.Read{way}
 	case Select:
 		way.Unchanged = through(s.Columns)
+	case Shared:
+		place := fmt.Sprint(s.Key, way.Sifted, way.Lookup, way.Unchanged)
+		if seen[place] { // it has nothing to add
+			return nil
+		}
+		seen[place] = true
 	case Limit, Group:
 	default:
 		way.Sifted = way.Sifted || n.logical.Step.Gives().Rows != plan.SameRows
@@ -42,7 +49,7 @@ func (n *Node) reads(way scan.Read) (reads []scan.Read) {
 	_, joins := n.Step.(Join)
 	for i, input := range n.Inputs {
 		way.Lookup = way.Lookup || joins && i == join.Right
-		reads = append(reads, input.reads(way)...)
+		reads = append(reads, input.reads(way, seen)...)
 	}
 	return reads
 }

@@ -47,14 +47,20 @@ type Node struct {
 	Source int `json:",omitempty"`
 
 	logical     *plan.Node // not on a worker
+	guessed     *int64     // its rows by load, kept since shared rows are asked for them many times
 	byPartition bool       // a task must have whole partitions of its rows
 	exchanges   []Exchange // for each input, if its rows come from another stage
 }
 
-// Walk visits the inputs of a node before the node.
-func (n *Node) Walk(visit func(*Node)) {
+// Walk visits the inputs of a node before the node, and what is below shared rows once.
+func (n *Node) Walk(visit func(*Node)) { n.walk(visit, map[*Node]bool{}) }
+
+func (n *Node) walk(visit func(*Node), visited map[*Node]bool) {
 	for _, input := range n.Inputs {
-		input.Walk(visit)
+		if !visited[input] {
+			visited[input] = true
+			input.walk(visit, visited)
+		}
 	}
 	visit(n)
 }
@@ -74,14 +80,21 @@ func register[L plan.Step, P Step](lower func(n *plan.Node, s L) P) {
 func registerJSON[P Step]() { steps[reflect.TypeFor[P]().Name()] = reflect.TypeFor[P]() }
 
 // Lower returns the physical plan of a logical one.
-func Lower(logical *plan.Node) (*Node, error) {
+func Lower(logical *plan.Node) (*Node, error) { return lowered(logical, map[*plan.Node]*Node{}) }
+
+// lowered keeps what it has made, since the places of shared rows have one input.
+func lowered(logical *plan.Node, made map[*plan.Node]*Node) (*Node, error) {
+	if n := made[logical]; n != nil {
+		return n, nil
+	}
 	lower, ok := lowerers[reflect.TypeOf(logical.Step)]
 	if !ok {
 		return nil, fmt.Errorf("no physical step is registered for %T", logical.Step)
 	}
 	n := &Node{Step: lower(logical), Unordered: logical.Unordered, Rows: logical.Rows, logical: logical}
+	made[logical] = n
 	for i, input := range logical.Inputs {
-		below, err := Lower(input)
+		below, err := lowered(input, made)
 		if err != nil {
 			return nil, err
 		}

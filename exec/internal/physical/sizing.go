@@ -54,7 +54,11 @@ func (n *Node) load() (rows, bytes int64) {
 	for _, input := range n.Inputs {
 		given := input.Rows
 		if given < 0 {
-			given, _ = input.load()
+			if input.guessed == nil {
+				below, _ := input.load()
+				input.guessed = &below
+			}
+			given = *input.guessed
 		}
 		rows = plan.AddRows(rows, given)
 	}

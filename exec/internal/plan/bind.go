@@ -54,7 +54,7 @@ func (r *Relation) Then(s Step, others ...*Relation) *Relation {
 	}
 	for i, input := range n.Inputs {
 		if s.Needs(i).Order == NeedsPositions {
-			n.Inputs[i] = inFixedOrder(input)
+			n.Inputs[i] = inFixedOrder(input, Visited{})
 		}
 	}
 	out := &Relation{Node: n, Schema: r.Schema, ids: n.Columns()}
@@ -69,9 +69,9 @@ func (r *Relation) Then(s Step, others ...*Relation) *Relation {
 
 // inFixedOrder gives n's rows an order that no number of threads or tasks changes: wherever a step
 // promises none, its rows are sorted by all the columns, and by the text of those that have no order.
-func inFixedOrder(n *Node) *Node {
-	for i, input := range n.Inputs {
-		n.Inputs[i] = inFixedOrder(input)
+func inFixedOrder(n *Node, visited Visited) *Node {
+	for i, input := range visited.Inputs(n) {
+		n.Inputs[i] = inFixedOrder(input, visited)
 	}
 	if _, frees := n.Step.(Unordered); frees {
 		return n.Inputs[0]

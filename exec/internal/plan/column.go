@@ -67,7 +67,10 @@ func (s Set) Add(ids ...ID) Set {
 }
 
 // A Catalog knows the type of each column of one plan, and the name to print for it.
-type Catalog struct{ fields []arrow.Field }
+type Catalog struct {
+	fields []arrow.Field
+	shares int // the latest Key of a [Shared]
+}
 
 // Add returns a new column.
 func (c *Catalog) Add(field arrow.Field) ID {

@@ -147,10 +147,12 @@ func (n *Node) Then(s Step) *Node {
 // Columns returns those of the result.
 func (n *Node) Columns() []ID { return n.Step.Columns(n) }
 
-// Walk visits the inputs of a node before the node.
-func (n *Node) Walk(visit func(*Node)) {
-	for _, input := range n.Inputs {
-		input.Walk(visit)
+// Walk visits the inputs of a node before the node, and what is below shared rows once.
+func (n *Node) Walk(visit func(*Node)) { n.walk(visit, Visited{}) }
+
+func (n *Node) walk(visit func(*Node), visited Visited) {
+	for _, input := range visited.Inputs(n) {
+		input.walk(visit, visited)
 	}
 	visit(n)
 }

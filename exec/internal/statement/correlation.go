@@ -22,6 +22,8 @@ type correlation struct {
 	rows   relation          // those rows, shared
 	values []string          // the columns of them that the subquery uses
 
+	meanings map[*node]*node // that lookup has given
+
 	nullIfAbsent bool // the outer query takes no row for a row of nulls
 }
 
@@ -31,12 +33,23 @@ type newReference struct {
 	to *node
 }
 
+// meaning is lookup, asked once for a name. Otherwise each level of a WITH would ask the next several times.
+func (c *correlation) meaning(n *node) *node {
+	found, known := c.meanings[n]
+	if known || c.lookup == nil {
+		return found
+	}
+	found = c.lookup(n)
+	if c.meanings == nil {
+		c.meanings = map[*node]*node{}
+	}
+	c.meanings[n] = found
+	return found
+}
+
 // find returns the place in the domain of a name of an outer query, or -1.
 func (c *correlation) find(n *node) int {
-	if c.lookup == nil {
-		return -1
-	}
-	found := c.lookup(n)
+	found := c.meaning(n)
 	if found == nil {
 		return -1
 	}
@@ -55,7 +68,7 @@ func (b *binder) correlated(c correlation, bind func(*correlation) relation) (re
 	for {
 		c.values = nil
 		for _, n := range b.references[c.key] {
-			if found := c.lookup(n); found != nil && !slices.Contains(c.values, found.Text) {
+			if found := c.meaning(n); found != nil && !slices.Contains(c.values, found.Text) {
 				c.values = append(c.values, found.Text)
 			}
 		}

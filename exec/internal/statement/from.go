@@ -41,7 +41,7 @@ func (f from) join(at *node, c *correlation, left relation, j *syntax.Join) rela
 		if j.How == "cross" && onlyComputes(j.Right.Query) {
 			return f.computed(f.scope(c, left), j.Right)
 		}
-		left = f.share(left)
+		left = left.shared()
 	}
 	link := correlation{key: j.Right, lookup: f.scope(c, left).lookup, rows: left}
 	right, outer := f.correlated(link, func(c *correlation) relation { return f.table(j.Right, c) })

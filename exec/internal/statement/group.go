@@ -107,7 +107,7 @@ func (s *selection) group(sets [][]*node, sparse bool) {
 	flat := grouping{mapped(g.keys, f.flatten), mapped(g.calls, f.flatten), g.domain}
 	input := f.rows
 	if len(sets) > 1 {
-		input = s.share(input)
+		input = input.shared()
 	}
 	results := make([]relation, len(sets))
 	for i, set := range places {

@@ -58,8 +58,8 @@ func noteColumns(e *node, sides [2]relation, used *[2][]string) {
 func (f from) matchThroughPairs(at *node, s scope, sides [2]relation, used [2][]string, how string, condition *node) relation {
 	var copies [2]relation
 	for i, side := range sides {
-		sides[i] = f.share(side)
-		copies[i] = f.copyOf(at, sides[i])
+		sides[i] = side.shared()
+		copies[i] = side.with(sides[i].Again())
 	}
 	keys := slices.Concat(used[0], used[1])
 	own := mapped(keys, f.unique)

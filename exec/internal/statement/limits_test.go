@@ -7,6 +7,7 @@ import (
 
 	"github.com/dsscan/dsscan/exec/internal/run"
 	"github.com/dsscan/dsscan/internal/expr/syntax"
+	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
 // repeated joins n copies of a pattern, in which # is the copy's number from 1, and @ the number before.
@@ -32,18 +33,42 @@ func doubling(n int) string {
 
 func TestStatementsPastALimitAreRefused(t *testing.T) {
 	for query, want := range map[string]string{
-		strings.Repeat(" ", syntax.MaxStatementBytes) + "FROM t":             "too long",
-		joins(syntax.MaxTables):                                              "too many tables",
-		nested(syntax.MaxQueryDepth, "WHERE a IN (SELECT a FROM t t#"):       "nested too deeply",
-		"FROM " + strings.Repeat("(", 100_000):                               "nested too deeply",
-		"SELECT " + strings.Repeat("(", 100_000):                             "nested too deeply",
-		repeated(syntax.MaxSetOperands+1, "SELECT #", " UNION "):             "too many set operations",
-		"SELECT 1 FROM t GROUP BY CUBE (" + repeated(13, "a + #", ",") + ")": "too many grouping sets",
-		doubling(60): "too large",
+		strings.Repeat(" ", syntax.MaxStatementBytes) + "FROM t":                                                        "too long",
+		joins(syntax.MaxTables):                                                                                         "too many tables",
+		nested(syntax.MaxQueryDepth, "WHERE a IN (SELECT a FROM t t#"):                                                  "nested too deeply",
+		"FROM " + strings.Repeat("(", 100_000):                                                                          "nested too deeply",
+		"SELECT " + strings.Repeat("(", 100_000):                                                                        "nested too deeply",
+		repeated(syntax.MaxSetOperands+1, "SELECT #", " UNION "):                                                        "too many set operations",
+		"SELECT 1 FROM t GROUP BY CUBE (" + repeated(13, "a + #", ",") + ")":                                            "too many grouping sets",
+		"SELECT (WITH w0 AS (SELECT t.a), " + repeated(60, "w# AS (FROM w@ UNION FROM w@)", ", ") + " FROM w60) FROM t": "too large",
 	} {
 		if _, err := answer(t.Context(), query, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.80s: got %.200v, want %q", query, err, want)
 		}
+	}
+}
+
+func TestSharedRowsArePlannedAndMadeOnce(t *testing.T) {
+	for query, want := range map[string]string{
+		doubling(40): "1 10; 2 20; 2 21; NULL 30",
+		nested(40, "WHERE b NOT IN (SELECT b FROM t t#"): "1; 2; 2; NULL",
+	} {
+		p, _ := planOf(query, nil)
+		if _, err := p.Explain(t.Context()); err != nil {
+			t.Errorf("%.80s: %.200v", query, err)
+		}
+		if got, err := answer(t.Context(), query, nil); got != want {
+			t.Errorf("%.80s: got %s, %.200v; want %s", query, got, err, want)
+		}
+	}
+}
+
+func TestTwoStatementsInOnePlanShareNothing(t *testing.T) {
+	first, _ := planOf("WITH w AS (SELECT 1 AS n) FROM w UNION FROM w", nil)
+	second, _ := planOf("WITH w AS (SELECT 2 AS n) FROM w UNION FROM w", nil)
+	got, err := model.Collect(first.Union(second).Batches(t.Context()))
+	if err != nil || fmt.Sprint(got.Rows) != "[[1] [2]]" {
+		t.Errorf("got %v, %v", got, err)
 	}
 }
 
@@ -54,7 +79,7 @@ func BenchmarkPlanning(b *testing.B) {
 		{"63 left joins", strings.ReplaceAll(joins(63), "JOIN", "LEFT JOIN")},
 		{"63 laterals", "FROM (SELECT a AS x0 FROM t), " + repeated(62, "(SELECT x@ + 1 AS x#)", ", ")},
 		{"nested IN", nested(99, "WHERE a IN (SELECT a FROM t t#")},
-		{"nested NOT IN", nested(10, "WHERE a NOT IN (SELECT a FROM t t#")},
+		{"nested NOT IN", nested(99, "WHERE a NOT IN (SELECT a FROM t t#")},
 		{"nested EXISTS", nested(50, "WHERE EXISTS (FROM t t# WHERE t#.a = t@.a AND t#.b > 0) AND EXISTS (FROM t t#")},
 		{"nested correlated", nested(30, "WHERE t@.a = t0.a AND b >= (SELECT max(b) FROM t t#")},
 		{"nested tables", repeated(99, "SELECT a + 1 AS a, b FROM (", "") + "FROM t" + strings.Repeat(") WHERE a > 0", 99)},
@@ -65,7 +90,7 @@ func BenchmarkPlanning(b *testing.B) {
 		{"2000 aggregates", "SELECT a, " + repeated(2000, "sum(b + #)", ", ") + " FROM t GROUP BY a"},
 		{"2000 conditions", "FROM t, u WHERE t.a = u.a AND " + repeated(2000, "t.a <> #", " AND ")},
 		{"1000 WITHs", "WITH w0 AS (FROM t), " + repeated(1000, "w# AS (FROM w@ WHERE a > -#)", ", ") + " FROM w1000"},
-		{"WITHs used twice", doubling(11)},
+		{"WITHs used twice", doubling(200)},
 		{"4096 sets", "SELECT count(*) FROM t GROUP BY CUBE (" + repeated(12, "a + #", ",") + ")"},
 		{"50000 values", "VALUES " + repeated(50_000, "(#, 'n#')", ", ")},
 	} {

@@ -100,27 +100,18 @@ func sameValues(a, b []string) *node {
 	return allOf(terms...)
 }
 
-// share marks rows that [binder.reuse] may use again.
-func (b *binder) share(r relation) relation {
-	b.shares++
-	return r.with(r.Then(plan.Shared{Key: b.shares}))
-}
-
-// copyOf returns shared rows for another place. Their columns must get new names before they meet those of the first.
-func (b *binder) copyOf(at *node, shared relation) relation {
-	copied, steps := shared.Node.Copy()
-	b.count(at, steps)
-	return shared.with(shared.Over(copied))
-}
+// shared marks rows that [binder.reuse] may use again.
+func (r relation) shared() relation { return r.with(r.Share()) }
 
 // reuse returns shared rows under new names, and the new name of each old one.
 func (b *binder) reuse(at *node, shared relation) (relation, map[string]string) {
+	b.count(at, 1)
 	renamed := map[string]string{}
 	rename := func(name string) string { return renamed[name] }
 	for _, name := range shared.names() {
 		renamed[name] = b.unique(name)
 	}
-	out := shared.with(b.copyOf(at, shared).Renamed(mapped(shared.names(), rename)))
+	out := shared.with(shared.Again().Renamed(mapped(shared.names(), rename)))
 	out.domain = mapped(shared.domain, rename)
 	out.columns = mapped(shared.columns, func(c column) column {
 		c.as = renamed[c.as]

@@ -48,7 +48,7 @@ func (b *binder) selection(q *syntax.Query, c *correlation, with *commonTables, 
 		if found := bare.lookup(name); found != nil {
 			return found
 		}
-		return s.scope.lookup(name)
+		return scope{aliases: s.aliases, outer: &correlation{}}.lookup(name)
 	}
 	items := slices.Clip(s.list)
 	if len(items) == 0 {

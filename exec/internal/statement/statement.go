@@ -20,7 +20,7 @@ import (
 	"github.com/dsscan/dsscan/internal/expr/tree"
 )
 
-// MaxSteps bounds a plan, with each use of a WITH, a view or a correlated subquery counted anew.
+// MaxSteps bounds a plan, with each use of a view, and each attempt at a correlated subquery, counted anew.
 const MaxSteps = 50_000
 
 // An Env is what a statement refers to.
@@ -73,7 +73,6 @@ type binder struct {
 	tables     map[*syntax.Table]Table
 	staysDown  map[*syntax.Query]bool // the subqueries that were tried, and cannot be pulled up
 	views      []*syntax.CommonTable  // that are being bound
-	shares     int
 	steps      int
 }
 

@@ -25,7 +25,7 @@ type flattener struct {
 
 // flattener returns one for rows whose columns lookup finds.
 func (s scope) flattener(rows relation, lookup func(*node) *node) *flattener {
-	shared := s.share(rows)
+	shared := rows.shared()
 	return &flattener{binder: s.binder, rows: shared, base: shared, lookup: lookup, with: s.with}
 }
 
@@ -67,7 +67,7 @@ func (f *flattener) filterByJoin(condition *node) bool {
 	}
 	sub, outer := f.bind(condition)
 	if how == "anti" && len(operands) > 0 {
-		sub = f.share(sub)
+		sub = sub.shared()
 		f.rows = f.filter(f.rows, syntax.Op("not", f.undecided(condition, operands, sub, outer)))
 	}
 	f.rows = f.match(condition, f.rows, sub, how, allOf(sameValues(outer, sub.domain), testOf(condition, operands, sub)))
@@ -111,7 +111,7 @@ func (f *flattener) value(n *node) *node {
 		undecided = f.summarize(n, operands[0], sub, outer, wrap(syntax.Op(call, ref(sub.columns[0].as))).As(extreme))
 		holds = syntax.Op(n.Text, operands[0], ref(extreme)).Placed(n)
 	} else {
-		sub = f.share(sub)
+		sub = sub.shared()
 		undecided = f.undecided(n, operands, sub, outer)
 		holds = f.mark(n, sub, allOf(sameValues(outer, sub.domain), testOf(n, operands, sub)))
 	}

@@ -43,16 +43,13 @@ func (b *binder) common(at *node, w *commonTables, c *correlation, asked []*node
 		usesOuter := false
 		// Its outer names are those of where it is written. The domain has them only if they mean the same here.
 		own := &correlation{rows: c.rows, values: c.values, lookup: func(n *node) *node {
-			var meant *node
-			if w.outer.lookup != nil {
-				meant = w.outer.lookup(n)
-			}
+			meant := w.outer.meaning(n)
 			if meant == nil {
 				return nil
 			}
 			usesOuter = true
 			c.find(n)
-			found := c.lookup(n)
+			found := c.meaning(n)
 			if found == nil || b.originOf(found.Text) != b.originOf(meant.Text) {
 				refuse(n, "a WITH that uses %s is not supported where another table has that name too", n)
 			}
@@ -63,7 +60,7 @@ func (b *binder) common(at *node, w *commonTables, c *correlation, asked []*node
 		if usesOuter {
 			return r
 		}
-		w.bound = new(b.share(r))
+		w.bound = new(r.shared())
 	}
 	r, _ := b.reuse(at, *w.bound)
 	return r
