@@ -41,10 +41,10 @@ const (
 // Describe reports on every fragment of a dataset. It fails only if the dataset cannot be listed,
 // none of its files can be opened, or the context ends: a faulty file is one of the report's Problems.
 func Describe(ctx context.Context, dataset fragment.Dataset, opts *Options) (*Report, error) {
-	return scan.Again(func() (*Report, error) { return describe(ctx, dataset, opts) })
+	return scan.Again(func() (*Report, error) { return describeOnce(ctx, dataset, opts) })
 }
 
-func describe(ctx context.Context, dataset fragment.Dataset, opts *Options) (*Report, error) {
+func describeOnce(ctx context.Context, dataset fragment.Dataset, opts *Options) (*Report, error) {
 	draft, err := fragment.DraftOf(ctx, dataset, expr.Expr{})
 	if err != nil {
 		return nil, err
