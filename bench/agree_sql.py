@@ -7,6 +7,7 @@ from decimal import Decimal
 from itertools import count
 from pathlib import Path
 
+import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 from agree import Case, main
@@ -157,7 +158,17 @@ class Writer:
         return self.select(scope, names)
 
 
+def duckdb_can_plan(db: duckdb.DuckDBPyConnection, sql: str) -> bool:
+    """It cannot flatten some subqueries with outer joins."""
+    try:
+        db.execute(f"EXPLAIN {sql}")
+    except (duckdb.NotImplementedException, duckdb.InternalException):
+        return False
+    return True
+
+
 def cases(r: random.Random, folder: Path) -> Iterator[Case]:
+    db = duckdb.connect(config={"threads": 1})
     while True:
         tables = folder / str(r.getrandbits(64))
         tables.mkdir()
@@ -167,7 +178,8 @@ def cases(r: random.Random, folder: Path) -> Iterator[Case]:
         for _ in range(20):
             sql = f"FROM ({Writer(r).query(Scope(r.choice((1, 1, 2))), 'abcs')}) ORDER BY ALL"
             flags = r.choice(([], [], ["--no-optimize"], ["--memory-limit", "1MiB"]))
-            yield Case(["sql", sql, "--tables", str(tables), *flags], f"WITH {known} {sql}")
+            if duckdb_can_plan(db, f"WITH {known} {sql}"):
+                yield Case(["sql", sql, "--tables", str(tables), *flags], f"WITH {known} {sql}")
 
 
 if __name__ == "__main__":

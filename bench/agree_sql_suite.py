@@ -24,6 +24,7 @@ MOST_ROWS = 20_000
 MOST_SECONDS = 5
 # Parquet would lose what these types and settings mean.
 UNFAITHFUL = re.compile(r"\b(enum|union\s*\(\w+ \w+,|collate|default_collation|default_null_order|default_order|create macro)", re.I)
+SORTED = re.compile(r"order\s+by(?:[^()]|\([^()]*\))*$", re.I)
 QUERY = re.compile(r"[\s(]*(select|with|from|values)\b", re.I)
 
 
@@ -124,15 +125,19 @@ def judge(binary: str, query: Query) -> tuple[str, str]:
         return ("differ", message) if "goroutine " in message else ("refused", message.partition("\n")[0])
     table = pa.ipc.open_stream(done.stdout).read_all()
     try:
-        if same(rows_of(table, True), rows_of(query.answer, True)):
+        in_order = rows_of(table, True)
+        if same(in_order, rows_of(query.answer, True)):
             return "same", ""
         ours, theirs = rows_of(table, False), rows_of(query.answer, False)
     except (ValueError, OverflowError):  # a time that Python cannot hold
         ours, theirs = ([tuple(map(str, t.columns))] for t in (table, query.answer))
+        in_order = ours
     width = table.num_columns or 1
     printed = [spelled(query.printed[i : i + width]) for i in range(0, len(query.printed), width)]
-    if same(ours, theirs) or printed and sorted(map(spelled, ours)) == sorted(printed):
+    if printed and [spelled(row) for row in in_order] == printed:
         return "same", ""
+    if same(ours, theirs) or printed and sorted(map(spelled, ours)) == sorted(printed):
+        return ("differ", "only in order, perhaps of ties") if SORTED.search(query.sql) else ("same", "")
     return "differ", f"dsscan: {str(ours)[:300]}\nDuckDB: {str(theirs)[:300]}"
 
 

@@ -61,7 +61,7 @@ func (c goldenCase) plan(t *testing.T, rulesOff ...string) exec.Plan {
 		case "from":
 			earlier, p = append(earlier, p), runner.From(metersBy(args))
 		case "sql":
-			tables := map[string]fragment.Dataset{"meters": metersBy("period"), "regions": metersBy("region")}
+			tables := map[string]fragment.Dataset{"meters": metersBy("period")}
 			p = planOfSQL(runner, tables, args)
 		case "filter":
 			p = p.Filter(expr.MustParse(args))

@@ -11,6 +11,9 @@ import (
 // pushFilters merges adjacent filters, and applies each condition as early as keeps its meaning.
 func pushFilters(o *optimiser, root *plan.Node) *plan.Node { return o.filtered(root, nil) }
 
+// mostRestated bounds how often conditions pass a select, since in a long chain each would pass all those below.
+const mostRestated = 50_000
+
 // filtered returns n with the conditions applied.
 func (o *optimiser) filtered(n *plan.Node, conditions []expr.Expr) *plan.Node {
 	below := make([][]expr.Expr, len(n.Inputs))
@@ -20,6 +23,10 @@ func (o *optimiser) filtered(n *plan.Node, conditions []expr.Expr) *plan.Node {
 	case plan.Select:
 		defined := s.Outputs.Definitions()
 		free, held := o.holdBack(conditions, func(condition expr.Expr) bool { return readsVolatile(defined, condition) })
+		o.restated += len(free)
+		if o.restated > mostRestated {
+			break
+		}
 		if moved, ok := o.inline(s.Outputs, free); ok && o.may(n) {
 			below[0], conditions = moved, held
 		}

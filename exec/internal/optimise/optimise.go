@@ -91,6 +91,7 @@ type optimiser struct {
 	on       bool         // the rule at hand
 	visited  plan.Visited // by that rule
 	fallible map[*plan.Node]bool
+	restated int
 	guesses  map[*plan.Node]guess
 }
 

@@ -3,7 +3,6 @@ package statement
 import (
 	"slices"
 
-	"github.com/dsscan/dsscan/exec/internal/plan"
 	"github.com/dsscan/dsscan/internal/expr/syntax"
 )
 
@@ -38,10 +37,20 @@ func (f from) combine(at *node, c *correlation, left, right relation, j *syntax.
 	if how == "cross" {
 		how = "inner"
 	}
+	if j.AsOf {
+		if link != nil {
+			refuse(at, "an as-of join whose right side uses other tables is not supported")
+		}
+		keys, others := asOfKeys(at, [2]relation{left, right}, on, j.On == nil)
+		if others == nil && how != "right" && how != "full" {
+			return f.merge(at, f.asOf(at, left, right, how, keys), how, pairs)
+		}
+		var partners *node
+		left, right, partners = f.withPartners(at, left, right, keys, others)
+		on = append(others, partners)
+	}
 	var r relation
 	switch condition := allOf(on...); {
-	case j.AsOf:
-		r = f.asOf(at, left, right, j, on, link)
 	case !condition.Has(isSubquery):
 		r = f.match(at, left, right, how, allOf(link, condition))
 	case how == "inner":
@@ -106,47 +115,4 @@ func (f from) merge(at *node, r relation, how string, pairs [][2]column) relatio
 		r.columns = slices.Insert(r.columns, i, column{name: pair[0].name, as: names[0]})
 	}
 	return r
-}
-
-var mirrored = map[string]string{"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
-
-// asOf binds a join on equalities and one inequality. With USING, the last column is the inequality's.
-func (f from) asOf(at *node, left, right relation, j *syntax.Join, on []*node, link *node) relation {
-	if link != nil {
-		refuse(at, "an as-of join whose right side uses other tables is not supported")
-	}
-	sides, join := [2]relation{left, right}, plan.JoinOn{How: j.How}
-	onlyUses := func(e *node, side int) bool {
-		return !e.Has(func(n *node) bool { return isSubquery(n) || sideOf(n, sides) == 1-side })
-	}
-	for i, condition := range on {
-		op, operands := condition.Text, slices.Clone(condition.Args)
-		if j.On == nil && i == len(on)-1 {
-			op = ">="
-		}
-		if len(operands) == 2 && !onlyUses(operands[0], 0) {
-			op, operands = mirrored[op], []*node{operands[1], operands[0]}
-		}
-		if mirrored[op] == "" || len(operands) != 2 || !onlyUses(operands[0], 0) || !onlyUses(operands[1], 1) || op != "=" && join.AsOf != nil {
-			refuse(condition, "an as-of join takes equalities and one inequality, each between its two sides")
-		}
-		var names [2][]string
-		for side := range sides {
-			sides[side], names[side] = f.derive(condition, sides[side], operands[side])
-		}
-		key := plan.JoinKey{Left: names[0][0], Right: names[1][0]}
-		if op == "=" {
-			join.On = append(join.On, key)
-		} else {
-			join.AsOf = &plan.AsOf{On: key, Direction: map[byte]string{'>': "backward", '<': "forward"}[op[0]], Strict: len(op) == 1}
-		}
-	}
-	if join.AsOf == nil {
-		refuse(at, "an as-of join needs an inequality, such as a.time >= b.time")
-	}
-	r := relation{columns: left.columns, domain: left.domain}
-	if j.How != "semi" && j.How != "anti" {
-		r.columns = slices.Concat(left.columns, right.columns)
-	}
-	return r.with(f.apply(at, plan.Unordered{}, f.apply(at, join, sides[0].Relation, sides[1].Relation)))
 }

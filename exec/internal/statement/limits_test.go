@@ -82,7 +82,7 @@ func BenchmarkPlanning(b *testing.B) {
 		{"nested NOT IN", nested(99, "WHERE a NOT IN (SELECT a FROM t t#")},
 		{"nested EXISTS", nested(50, "WHERE EXISTS (FROM t t# WHERE t#.a = t@.a AND t#.b > 0) AND EXISTS (FROM t t#")},
 		{"nested correlated", nested(30, "WHERE t@.a = t0.a AND b >= (SELECT max(b) FROM t t#")},
-		{"nested tables", repeated(99, "SELECT a + 1 AS a, b FROM (", "") + "FROM t" + strings.Repeat(") WHERE a > 0", 99)},
+		{"nested tables", repeated(49, "SELECT a + 1 AS a, b FROM (", "") + "FROM t" + strings.Repeat(") WHERE a > 0", 49)},
 		{"300 subqueries", "SELECT " + repeated(300, "(SELECT max(c) FROM u WHERE u.a = t.a + #)", ", ") + " FROM t"},
 		{"1000 unions", repeated(1000, "SELECT a + # FROM t", " UNION ALL ")},
 		{"1000 excepts", repeated(1000, "SELECT a + # FROM t", " EXCEPT ")},

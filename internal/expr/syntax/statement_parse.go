@@ -97,7 +97,7 @@ func (p *parser) createView(s *Statement) {
 	s.Verb, s.Replace = CreateView, p.acceptPair("or", "replace")
 	p.accept("temp", "temporary")
 	if p.token.is("table") {
-		p.failAt(p.token.pos, "CREATE TABLE is not supported; COPY (SELECT ...) TO 'name' makes one")
+		p.failAt(p.token.pos, "CREATE TABLE is not supported; COPY (SELECT ...) TO 'name/' makes one")
 	} else if !p.accept("view") {
 		p.unsupported("CREATE " + strings.ToUpper(p.token.text))
 	}

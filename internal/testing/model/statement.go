@@ -166,7 +166,7 @@ func (w *writer) selection(in scope, width int, grouped bool) query {
 		items = append(items, w.number(in))
 	}
 	items = items[:width]
-	if w.oneIn(6) {
+	if w.oneIn(6) && len(in.own) > 0 { // else it might take the place of the only aggregate
 		from, items[w.IntN(width)] = w.windowed(in, from)
 	}
 	var list []string
