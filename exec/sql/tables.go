@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -155,7 +156,7 @@ func (c *Catalog) entries(ctx context.Context) (names []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	entries, err := store.New(fsys).Names(ctx, paths.Clean(dir))
+	entries, err := store.New(fsys).Names(ctx, paths.Clean(dir), math.MaxInt)
 	for _, entry := range entries {
 		switch {
 		case dataset.IsHidden(entry):
