@@ -92,6 +92,12 @@ func Local(fsys afero.Fs, path string, produce func(io.Writer) error) error {
 	return cannotWrite(path, fsys.Rename(draft, target))
 }
 
+// IsDrafted reports whether a path would get a draft, which a failure leaves no trace of, and is not a stream.
+func IsDrafted(path string) bool {
+	old, err := os.Stat(path)
+	return path != "" && (err != nil || old.Mode().IsRegular() && !isStandardStream(old))
+}
+
 func isStandardStream(info fs.FileInfo) bool {
 	for _, stream := range []*os.File{os.Stdout, os.Stderr} {
 		if open, err := stream.Stat(); err == nil && os.SameFile(info, open) {

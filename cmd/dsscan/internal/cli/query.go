@@ -92,7 +92,7 @@ func (q *query) print(ctx context.Context, plan exec.Plan, replace replacer) err
 		}
 		return q.printRows(ctx, plan, watched)
 	})
-	if isReplaced(q.output.path) || !watched.used && q.output.compress == nil {
+	if isDrafted(q.output.path) || !watched.used && q.output.compress == nil {
 		return err
 	}
 	return scan.Final(err)

@@ -29,13 +29,9 @@ func (e *environment) replacer(ctx context.Context, path string) (replacer, erro
 	}, err
 }
 
-// isReplaced reports whether a replacer would write to a draft, and not to a stream.
-func isReplaced(path string) bool {
-	old, err := os.Stat(path)
-	return path != "" && (err != nil || old.Mode().IsRegular() && !isStandardStream(old))
-}
-
 // replaceFile is the replacer of local files.
 func replaceFile(path string, produce func(io.Writer) error) error {
 	return replace.Local(afero.NewOsFs(), path, produce)
 }
+
+func isDrafted(path string) bool { return replace.IsDrafted(path) }
