@@ -130,8 +130,8 @@ def judge(binary: str, query: Query) -> tuple[str, str]:
             return "same", ""
         ours, theirs = rows_of(table, False), rows_of(query.answer, False)
     except (ValueError, OverflowError):  # a time that Python cannot hold
-        ours, theirs = ([tuple(map(str, t.columns))] for t in (table, query.answer))
-        in_order = ours
+        texts = [[str(column.combine_chunks()) for column in t.columns] for t in (table, query.answer)]
+        return ("same", "") if texts[0] == texts[1] else ("differ", str(texts)[:600])
     width = table.num_columns or 1
     printed = [spelled(query.printed[i : i + width]) for i in range(0, len(query.printed), width)]
     if printed and [spelled(row) for row in in_order] == printed:
