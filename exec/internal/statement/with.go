@@ -9,9 +9,10 @@ import (
 // commonTables is the tables of each WITH around a query, the nearest first.
 type commonTables struct {
 	*syntax.CommonTable
-	earlier *commonTables
-	outer   *correlation // of the query that it belongs to
-	bound   *relation    // once it is known to use no outer query
+	earlier  *commonTables
+	outer    *correlation // of the query that it belongs to
+	position *node        // the column of bound that has the order of its ORDER BY
+	bound    *relation    // once it is known to use no outer query
 }
 
 func (w *commonTables) find(name *node) *commonTables {
@@ -60,9 +61,15 @@ func (b *binder) common(at *node, w *commonTables, c *correlation, asked []*node
 		if usesOuter {
 			return r
 		}
+		if w.Uses > 1 && w.Query.OrderBy != nil { // shared rows have no order, so each use sorts them again
+			r, w.position = b.numbered(at, r, nil, nil)
+		}
 		w.bound = new(r.shared())
 	}
-	r, _ := b.reuse(at, *w.bound)
+	r, renamed := b.reuse(at, *w.bound)
+	if w.position != nil {
+		r = b.sorted(at, r, []syntax.Key{{By: ref(renamed[w.position.Text])}})
+	}
 	return r
 }
 
