@@ -10,6 +10,7 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
+
 from agree import Case, main
 
 NUMBERS = "abc"  # every table and query has these columns, and the text s

@@ -18,14 +18,15 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
+
 from agree import rows_of, same
 
 MOST_ROWS = 20_000
 MOST_SECONDS = 5
 # Parquet would lose what these types and settings mean.
-UNFAITHFUL = re.compile(r"\b(enum|union\s*\(\w+ \w+,|collate|default_collation|default_null_order|default_order|create macro)", re.I)
-SORTED = re.compile(r"order\s+by(?:[^()]|\([^()]*\))*$", re.I)
-QUERY = re.compile(r"[\s(]*(select|with|from|values)\b", re.I)
+UNFAITHFUL = re.compile(r"\b(enum|union\s*\(\w+ \w+,|collate|default_collation|default_null_order|default_order|create macro)", re.IGNORECASE)
+SORTED = re.compile(r"order\s+by(?:[^()]|\([^()]*\))*$", re.IGNORECASE)
+QUERY = re.compile(r"[\s(]*(select|with|from|values)\b", re.IGNORECASE)
 
 
 @dataclass
@@ -93,10 +94,10 @@ def queries(path: Path, folder: Path) -> Iterator[Query]:
     exported: dict[str, bool] = {}
     tables = None
     for line, sql, printed in statements(path):
-        if not QUERY.match(sql) or re.search(r"\b(insert|update|delete)\b", sql, re.I):
+        if not QUERY.match(sql) or re.search(r"\b(insert|update|delete)\b", sql, re.IGNORECASE):
             if UNFAITHFUL.search(sql):
                 return
-            if not re.match(r"pragma|explain", sql, re.I):
+            if not re.match(r"pragma|explain", sql, re.IGNORECASE):
                 fetch(db, sql)
                 names |= set(re.findall(r'(?:table|view)\s+(?:if not exists\s+)?"?(\w+)', sql.lower()))
                 tables = None
