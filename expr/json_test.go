@@ -194,7 +194,7 @@ func TestVariantsOfEveryTypeAndDamage(t *testing.T) {
 	} {
 		table := &model.Table{Schema: variantSchema("int64"), Rows: []model.Row{{[]any{noNames, value, nil}, ""}}}
 		got, err := eval(t, bind(t, "v::TEXT", table.Schema), table.Batch(nil))
-		if err == nil && got[0] != want || err != nil && !(isRowError(err) && strings.Contains(err.Error(), want)) {
+		if err == nil && got[0] != want || err != nil && (!isRowError(err) || !strings.Contains(err.Error(), want)) {
 			t.Errorf("%.40q: got %.80v, %v; want %s", value, got, err, want)
 		}
 		if printed := cell.Formatter(table.Batch(nil).Column(0))(nil, 0); err != nil && !strings.HasPrefix(string(printed), `{"metadata":`) {

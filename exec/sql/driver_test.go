@@ -111,7 +111,7 @@ func TestTables(t *testing.T) {
 
 func TestErrorsHaveAPlace(t *testing.T) {
 	f := newFixture(t)
-	f.fails("line 2, column 8: unknown column", "SELECT 1;\nSELECT nmae FROM people")
+	f.fails("line 2, column 8: unknown column", "SELECT 1;\nSELECT nam FROM people")
 	f.fails("\n  FROM çé x y\n            ^", "SELECT 1\r\n  FROM çé x y")
 	f.fails("line 2, column 1", "SELECT 1;\nSELECT name::INT FROM people")
 	f.fails("UPDATE is not supported", "UPDATE people SET id = 1")

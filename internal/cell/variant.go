@@ -136,7 +136,7 @@ func (r *VariantReader) value(p variantPlace, keys []string, depth int) error {
 	switch {
 	case r.budget < 0:
 		return errEncoding
-	case p.typed != nil && p.encoded != nil && !(isObject && p.encodes(variant.BasicObject)):
+	case p.typed != nil && p.encoded != nil && (!isObject || !p.encodes(variant.BasicObject)):
 		return errShredding
 	case depth == jsondoc.MaxDepth && (isObject || isList || p.encodes(variant.BasicObject) || p.encodes(variant.BasicArray)):
 		return jsondoc.ErrTooDeep

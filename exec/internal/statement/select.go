@@ -15,7 +15,11 @@ func isUnnest(n *node) bool { return n.Is(syntax.Unnest) || n.Is(syntax.Subscrip
 func refuseRowSets(e *node, place string) {
 	e.Has(func(n *node) bool {
 		if isWindow(n) || isGrouped(n) || isUnnest(n) {
-			refuse(n, "%s cannot stand in %s", n.Text, place)
+			hint := ""
+			if place == "WHERE" && !isUnnest(n) {
+				hint = "; HAVING tests aggregates, and QUALIFY windows"
+			}
+			refuse(n, "%s cannot stand in %s%s", n.Text, place, hint)
 		}
 		return false
 	})

@@ -24,7 +24,7 @@ func Like(fields []arrow.Field, names []string) []arrow.DataType {
 
 func isBytes(t arrow.DataType) bool {
 	text, ok := t.(arrow.BinaryDataType)
-	return column.IsText(t) && !(ok && text.IsUtf8())
+	return column.IsText(t) && (!ok || !text.IsUtf8())
 }
 
 func readableType(t arrow.DataType) arrow.DataType {

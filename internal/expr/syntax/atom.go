@@ -118,22 +118,22 @@ func (p *parser) interval() *Node {
 
 // call reads what follows a function's opening parenthesis.
 func (p *parser) call(name string) *Node {
-	switch {
-	case name == "cast" || name == "try_cast":
+	switch name {
+	case "cast", "try_cast":
 		arg := p.expression(precOr)
 		p.expect("as")
 		to := p.typeName()
 		p.expect(")")
 		return NewCastAs(name, arg, to)
-	case name == "extract":
+	case "extract":
 		part := p.next()
 		p.expect("from")
 		return Op("date_part", p.arguments([]*Node{p.at(part.pos, New(String, strings.ToLower(part.text)))})...)
-	case name == "position":
+	case "position":
 		needle := p.expression(precConcat)
 		p.expect("in")
 		return Op("strpos", append(p.arguments(nil), needle)...)
-	case name == "substring":
+	case "substring":
 		return Op(name, p.substringArguments()...)
 	}
 	n := p.nestedCall(name)

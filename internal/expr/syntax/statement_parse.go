@@ -71,8 +71,10 @@ func (p *parser) readStatement(s *Statement) {
 		if p.accept("where") {
 			s.Query.Select.Where = p.expression(precOr)
 		}
+	case p.token.is("update", "merge"):
+		p.failAt(p.token.pos, "%s is not supported; an upsert replaces rows by their keys", strings.ToUpper(p.token.text))
 	case p.token.is("alter", "attach", "begin", "call", "checkpoint", "commit", "drop", "execute", "export", "import", "install", "load",
-		"merge", "pivot", "pragma", "prepare", "rollback", "set", "show", "truncate", "unpivot", "update", "use", "vacuum"):
+		"pivot", "pragma", "prepare", "rollback", "set", "show", "truncate", "unpivot", "use", "vacuum"):
 		p.unsupported(strings.ToUpper(p.token.text))
 	default:
 		p.unexpected("a statement, such as SELECT")

@@ -26,7 +26,7 @@ func (p *parser) statementAtom() *Node {
 		}
 		items[0].grouped = true
 		return items[0]
-	case t.isKeyword() && !isReserved(t.text) && !(t.is("left", "right") && p.peek().is("(")):
+	case t.isKeyword() && !isReserved(t.text) && (!t.is("left", "right") || !p.peek().is("(")):
 		p.unexpected("a column, a value or a function")
 	}
 	return nil

@@ -57,7 +57,7 @@ func (s site) extremeItem(list *Node, pick func([]int32, func(a, b int32) int) i
 
 // sumItems gives the types that the aggregates sum and avg do.
 func (s site) sumItems(list *Node, mean bool) *Node {
-	item, t := itemOf(list), arrow.DataType(intType)
+	item, t := itemOf(list), intType
 	switch {
 	case item.family == vector.Null:
 		return s.untypedNull(list)

@@ -80,7 +80,7 @@ func Local(fsys afero.Fs, path string, produce func(io.Writer) error) error {
 	if err != nil {
 		return cannotWrite(path, err)
 	}
-	defer fsys.Remove(draft)
+	defer func() { _ = fsys.Remove(draft) }()
 	err = produce(namedWriter{file, path})
 	if system, ok := file.(*os.File); ok && err == nil && old != nil {
 		err = access.Model{Access: access.Of(old), ACLFrom: target}.ApplyTo(system)

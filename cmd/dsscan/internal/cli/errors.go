@@ -66,6 +66,9 @@ func explainFlagError(command *cobra.Command, err error) error {
 		return wrongCallf("--%s %q: %w", invalid.GetFlag().Name, invalid.GetValue(), invalid.Unwrap())
 	}
 	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if ok && strings.HasPrefix(unknown.GetSpecifiedName(), " ") {
+		return wrongCallf("an argument that starts with -- is a flag; put -- by itself before a statement that starts with a comment")
+	}
 	if !ok {
 		return wrongCall{err}
 	}

@@ -35,7 +35,7 @@ func (s *statements) shell(ctx context.Context) error {
 	}
 	for {
 		text, err := editor.Read()
-		if errors.Is(err, io.EOF) || slices.Contains([]string{".quit", ".exit", ".q"}, text) {
+		if errors.Is(err, io.EOF) || slices.Contains([]string{".quit", ".exit", ".q", "exit;", "quit;"}, text) {
 			return nil
 		} else if err != nil {
 			return err
@@ -55,6 +55,9 @@ func (s *statements) answer(ctx context.Context, text string) {
 		names, err = s.session.Tables(ctx)
 		s.con.print(shell.List(names, s.con.width))
 	case strings.HasPrefix(text, "."):
+		if text != ".help" {
+			s.con.say("there is no command " + text)
+		}
 		s.con.print(shellHelp)
 	default:
 		err = s.runScript(ctx, text, true)

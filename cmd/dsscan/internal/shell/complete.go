@@ -52,7 +52,7 @@ func (e *Editor) complete(line string, pos int, key rune) (string, int, bool) {
 		return line[:start] + common + line[pos:], start + len(common), true
 	}
 	if len(found) > 1 {
-		io.WriteString(e.terminal, List(found, e.width))
+		_, _ = io.WriteString(e.terminal, List(found, e.width))
 	}
 	return line, pos, true
 }

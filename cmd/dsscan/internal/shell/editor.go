@@ -48,13 +48,13 @@ func (e *Editor) Read() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer term.Restore(int(e.tty.Fd()), cooked)
+	defer func() { _ = term.Restore(int(e.tty.Fd()), cooked) }()
 	e.terminal.SetBracketedPasteMode(true)
 	defer e.terminal.SetBracketedPasteMode(false)
 	for e.pending = ""; ; {
 		line, err := e.readLine()
 		if err != nil {
-			io.WriteString(e.screen, "\r\n")
+			_, _ = io.WriteString(e.screen, "\r\n")
 			return "", err
 		}
 		text := strings.TrimSpace(e.pending + line)
@@ -63,7 +63,7 @@ func (e *Editor) Read() (string, error) {
 			e.pending = ""
 		case utf8.RuneCountInString(line) == maxTyped:
 			e.pending = ""
-			io.WriteString(e.terminal, "the line is too long; break it up, or run it with -f\n")
+			_, _ = io.WriteString(e.terminal, "the line is too long; break it up, or run it with -f\n")
 		case text[0] == '.' || isComplete(text):
 			e.history.keep(text)
 			return text, nil
@@ -76,7 +76,7 @@ func (e *Editor) Read() (string, error) {
 func (e *Editor) readLine() (string, error) {
 	if width, height, err := term.GetSize(int(e.tty.Fd())); err == nil && width > 0 {
 		e.width = width
-		e.terminal.SetSize(width, height)
+		_ = e.terminal.SetSize(width, height)
 	}
 	e.terminal.SetPrompt("dsscan> ")
 	if e.pending != "" {
