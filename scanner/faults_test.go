@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	"github.com/spf13/afero"
@@ -66,7 +67,7 @@ func TestEveryFailedCallGivesAnErrorOrTheAnswer(t *testing.T) {
 	}
 }
 
-func TestChangedFileIsAnError(t *testing.T) {
+func TestAChangedFileIsNeverReadAsItWas(t *testing.T) {
 	for name, change := range map[string]func(path string){
 		"removed":  func(path string) { check(os.Remove(path)) },
 		"replaced": func(path string) { check(os.WriteFile(path, encode(numbers(50, 7), nil), 0o644)) },
@@ -80,13 +81,19 @@ func TestChangedFileIsAnError(t *testing.T) {
 			s := scanner.New(must(hive.Open(ctx, dir, &hive.Options{FS: fs})), nil)
 			reader := must(s.Reader(ctx))
 			change(second)
+			rows, want := int64(0), map[string]int64{"removed": 5, "replaced": 12}[name]
 			for reader.Next() {
+				rows += reader.RecordBatch().NumRows()
 			}
-			if !errors.Is(reader.Err(), fragment.ErrChanged) {
+			// On Linux's own disks, a scan looks at all its files before its first row, and so can start again.
+			if fs == nil && runtime.GOOS == "linux" {
+				check(reader.Err())
+				equal(t, "rows", rows, want)
+			} else if !errors.Is(reader.Err(), fragment.ErrChanged) {
 				t.Errorf("%s: got %v", name, reader.Err())
 			}
 			reader.Release()
-			equal(t, "rows on the next try", must(s.Count(ctx)), map[string]int64{"removed": 5, "replaced": 12}[name])
+			equal(t, "rows on the next try", must(s.Count(ctx)), want)
 		}
 	}
 }
