@@ -8,6 +8,8 @@ import duckdb
 import polars as pl
 import pyarrow.parquet as pq
 
+import duckdb2
+
 
 def uniform(salt: str, n: int, of: str = "i") -> str:
     """SQL for an integer in [0, n), fixed by a column and the salt.
@@ -91,6 +93,16 @@ def tagged_sql(rows: int) -> str:
         FROM range({rows}) t(i)"""
 
 
+def tpc(suite: str, generator: str, scale: float, to: Path) -> None:
+    """Writes a TPC suite's tables as its own generator makes them, and its statements."""
+    for statement in ("ATTACH ':memory:' AS made", "USE made", f"CALL {generator}(sf = {scale})",
+                      f"EXPORT DATABASE '{to}' (FORMAT parquet)", "USE memory", "DETACH made",
+                      f"COPY (FROM {suite}_queries()) TO '{to}/_queries.json' (ARRAY)"):
+        duckdb2.run(statement)
+    for script in to.glob("*.sql"):
+        script.unlink()
+
+
 def wide_sql(rows: int) -> str:
     """200 columns: small integers, floats and words in turn."""
     kinds = (lambda salt: f"{uniform(salt, 1000)}::INT", lambda salt: f"{uniform(salt, 10**6)} / 100",
@@ -155,6 +167,7 @@ def build(root: Path, scale: float, names: set[str]) -> None:
         "trades": by_duckdb(ticks_sql(n(2_000_000), "price")),
         "quotes": by_duckdb(ticks_sql(n(10_000_000), "bid")),
         "tagged": by_duckdb(tagged_sql(n(5_000_000))),
+        "tpch": lambda to: tpc("tpch", "dbgen", 2 * scale, to),
         "meters_csv": by_duckdb(meters_sql(n(500_000)), "FORMAT csv", "meters.csv"),
         "meters_polars": by_polars(meters_sql(n(1_000_000))),
         "meters_one_group": in_one_row_group(meters_sql(n(1_000_000))),

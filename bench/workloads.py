@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from string import Formatter
 
 import polars as pl
 import pyarrow.compute as pc
@@ -13,12 +14,19 @@ from pyarrow.dataset import Expression, field
 @dataclass(frozen=True)
 class Workload:
     name: str
-    args: str  # dsscan's arguments; {name} stands for that dataset's folder
-    sql: str  # for DuckDB and Polars; {name} stands for that dataset as a table
+    # Without these two it is a TPC suite's own statement, and its name says which.
+    args: str = ""  # dsscan's arguments; {name} stands for that dataset's folder
+    sql: str = ""  # for DuckDB and Polars; {name} stands for that dataset as a table
     where: Expression | None = None  # pyarrow.dataset runs the workloads that give a filter
     columns: tuple[str, ...] | None = None
     polars: Callable[..., pl.LazyFrame] | None = None  # where Polars has no SQL for it
     order: tuple[str, ...] = ()  # the result must be ascending in these columns
+    without_polars: bool = False  # its plan for this SQL takes many seconds, or all the memory
+
+    def datasets(self) -> set[str]:
+        if not self.sql:
+            return {self.name.split("_")[0]}
+        return {name for _, name, _, _ in Formatter().parse(self.sql) if name}
 
 
 def scan(name: str, dataset: str, predicate: str, where: Expression, *columns: str) -> Workload:
@@ -138,6 +146,7 @@ SUITES: dict[str, list[Workload]] = {
         Workload("json_field", """query {tagged} --group-by "payload ->> 'city' AS city" --agg "count(*) AS n" """,
                  "SELECT city, count(*) AS n FROM (SELECT payload ->> 'city' AS city FROM {tagged}) s GROUP BY city"),
     ],
+    "tpch": [Workload(f"tpch_{n:02}", without_polars=n in (8, 9, 18, 21)) for n in range(1, 23)],
     "write": [
         Workload("csv_to_dataset", "write {meters_csv} --partition-by period", "SELECT * FROM {meters_csv}"),
         Workload("repartition", """write {meters} --filter "period <= '2026-04'" --partition-by region""",
