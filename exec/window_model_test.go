@@ -70,7 +70,7 @@ func (s *script) randomWindowCall(last bool) windowCall {
 			return value
 		}}
 	case "value":
-		text := model.Pick(s.r, "first_value(%s%s)", "last_value(%s%s)", fmt.Sprint("nth_value(%s, ", n, "%s)"))
+		text := model.Pick(s.r, "first_value(%s%s)", "last_value(%s%s)", "nth_value(%s, "+fmt.Sprint(n)+"%s)")
 		return windowCall{fmt.Sprintf(text, name, nulls), s.typeOf(name), func(p model.Place) any {
 			values := p.Frame().Column(name)
 			if ignoreNulls {

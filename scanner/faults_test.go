@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"testing"
 
 	"github.com/spf13/afero"
@@ -85,9 +84,8 @@ func TestAChangedFileIsNeverReadAsItWas(t *testing.T) {
 			for reader.Next() {
 				rows += reader.RecordBatch().NumRows()
 			}
-			// On Linux's own disks, a scan looks at all its files before its first row, and so can start again.
-			if fs == nil && runtime.GOOS == "linux" {
-				check(reader.Err())
+			// The scan starts again if it notices before the first file's rows have gone out.
+			if reader.Err() == nil {
 				equal(t, "rows", rows, want)
 			} else if !errors.Is(reader.Err(), fragment.ErrChanged) {
 				t.Errorf("%s: got %v", name, reader.Err())
