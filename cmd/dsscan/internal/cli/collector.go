@@ -12,7 +12,7 @@ import (
 func tuneCollector(memoryLimit int64) {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		// The limit covers the buffers. The margin is for everything else, and for garbage.
-		debug.SetMemoryLimit(max(memoryLimit, memoryLimit+memoryLimit/8+32<<20))
+		debug.SetMemoryLimit(max(memoryLimit, memoryLimit+memoryLimit/16+32<<20))
 	}
 	if os.Getenv("GOGC") == "" {
 		pace(0, 0)
