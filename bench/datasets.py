@@ -1,6 +1,8 @@
 """Builds the benchmark's datasets. Every value derives from a row number, so builds repeat."""
 
 import subprocess
+import tarfile
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -103,6 +105,20 @@ def tpc(suite: str, generator: str, scale: float, to: Path) -> None:
         script.unlink()
 
 
+def flights(to: Path) -> None:
+    """Three million flights of 2001 and their airports, at any scale.
+
+    They are the US Bureau of Transportation Statistics' and the FAA's, as the Vega project publishes them.
+    """
+    with tempfile.TemporaryDirectory() as scratch:
+        name = subprocess.check_output(["npm", "pack", "--silent", "vega-datasets@3.2.1"], cwd=scratch, text=True)
+        with tarfile.open(Path(scratch, name.strip())) as archive:
+            archive.extractall(scratch, filter="data")
+        data = Path(scratch, "package/data")
+        (to / "flights.parquet").write_bytes((data / "flights-3m.parquet").read_bytes())
+        pl.read_csv(data / "airports.csv", infer_schema_length=None).write_parquet(to / "airports.parquet")
+
+
 def wide_sql(rows: int) -> str:
     """200 columns: small integers, floats and words in turn."""
     kinds = (lambda salt: f"{uniform(salt, 1000)}::INT", lambda salt: f"{uniform(salt, 10**6)} / 100",
@@ -168,6 +184,7 @@ def build(root: Path, scale: float, names: set[str]) -> None:
         "quotes": by_duckdb(ticks_sql(n(10_000_000), "bid")),
         "tagged": by_duckdb(tagged_sql(n(5_000_000))),
         "tpch": lambda to: tpc("tpch", "dbgen", 2 * scale, to),
+        "flights": flights,
         "meters_csv": by_duckdb(meters_sql(n(500_000)), "FORMAT csv", "meters.csv"),
         "meters_polars": by_polars(meters_sql(n(1_000_000))),
         "meters_one_group": in_one_row_group(meters_sql(n(1_000_000))),

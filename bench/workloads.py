@@ -10,11 +10,13 @@ import polars as pl
 import pyarrow.compute as pc
 from pyarrow.dataset import Expression, field
 
+import everyday
+import unseen
+
 
 @dataclass(frozen=True)
 class Workload:
     name: str
-    # Without these two it is a TPC suite's own statement, and its name says which.
     args: str = ""  # dsscan's arguments; {name} stands for that dataset's folder
     sql: str = ""  # for DuckDB and Polars; {name} stands for that dataset as a table
     where: Expression | None = None  # pyarrow.dataset runs the workloads that give a filter
@@ -22,10 +24,12 @@ class Workload:
     polars: Callable[..., pl.LazyFrame] | None = None  # where Polars has no SQL for it
     order: tuple[str, ...] = ()  # the result must be ascending in these columns
     without_polars: bool = False  # its plan for this SQL takes many seconds, or all the memory
+    # A folder with a file for each table, on which every engine runs sql. Without sql, the name gives a TPC statement's number.
+    tables: str = ""
 
     def datasets(self) -> set[str]:
-        if not self.sql:
-            return {self.name.split("_")[0]}
+        if self.tables:
+            return {self.tables}
         return {name for _, name, _, _ in Formatter().parse(self.sql) if name}
 
 
@@ -146,7 +150,9 @@ SUITES: dict[str, list[Workload]] = {
         Workload("json_field", """query {tagged} --group-by "payload ->> 'city' AS city" --agg "count(*) AS n" """,
                  "SELECT city, count(*) AS n FROM (SELECT payload ->> 'city' AS city FROM {tagged}) s GROUP BY city"),
     ],
-    "tpch": [Workload(f"tpch_{n:02}", without_polars=n in (8, 9, 18, 21)) for n in range(1, 23)],
+    "tpch": [Workload(f"tpch_{n:02}", tables="tpch", without_polars=n in (8, 9, 18, 21)) for n in range(1, 23)],
+    "everyday": [Workload(name, sql=sql, tables=tables) for name, (tables, sql) in everyday.QUERIES.items()],
+    "unseen": [Workload(name, sql=sql, tables=tables) for name, (tables, sql) in unseen.QUERIES.items()],
     "write": [
         Workload("csv_to_dataset", "write {meters_csv} --partition-by period", "SELECT * FROM {meters_csv}"),
         Workload("repartition", """write {meters} --filter "period <= '2026-04'" --partition-by region""",
