@@ -30,6 +30,8 @@ type Need struct {
 	Names []string
 	// Lenient takes the schema from the fragments that open and agree. The others are still listed.
 	Lenient bool
+	// KeysOnly says that no fragment may be left out for its statistics, as when a scan has no pushdown.
+	KeysOnly bool
 }
 
 // DraftOf returns the draft of any dataset. Unless that is a [Drafter], it gives one listing for every need.

@@ -47,12 +47,17 @@ type Listing struct {
 	// A write will not replace rows by it.
 	EmptySource string
 	// Pruned lists the fragments that the filter ruled out, which only totals need; they may lack
-	// their Keys. It is nil if there are none.
+	// their Keys. One that has Stats counts as ruled out by those. It is nil if there are none.
 	Pruned func(ctx context.Context) ([]*Fragment, error)
+	// PrunedTotals is set if they can be counted without listing them.
+	PrunedTotals *PrunedTotals
 
 	pick  func(*expr.Bound) *Shortlist
 	picks *Listing // itself, unless this is a copy
 }
+
+// PrunedTotals counts the fragments that a dataset ruled out by their keys and by their statistics, and their bytes.
+type PrunedTotals struct{ ByKeys, ByStats, Bytes int64 }
 
 // A Fragment is a file, or something that can be read like one.
 //

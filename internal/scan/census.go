@@ -23,7 +23,13 @@ func (l *Counters) Census(ctx context.Context) error {
 	ctx = store.WithMeter(ctx, &l.censusMeter)
 	if l.listing.Pruned != nil && l.pruned.Load() == nil {
 		if pruned, err := l.listing.Pruned(ctx); err == nil {
-			l.pruned.Store(new(newFragmentCounters(pruned, byPartition)))
+			counters := newFragmentCounters(pruned, byPartition)
+			for i, f := range pruned {
+				if f.Stats != nil {
+					counters[i].reason = byStatistics
+				}
+			}
+			l.pruned.Store(&counters)
 		}
 	}
 	for _, fragments := range l.all() {

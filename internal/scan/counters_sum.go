@@ -1,5 +1,7 @@
 package scan
 
+import "github.com/dsscan/dsscan/fragment"
+
 // Stats returns the counters of the latest action. It may be called while that is running; what
 // the scan has not reached counts as skipped by the limit.
 func (s *Scanner) Stats() Stats {
@@ -35,9 +37,7 @@ func (l *Counters) Stats() Stats {
 		}
 	}
 	if l.listing.Pruned != nil && l.pruned.Load() == nil {
-		st.Fragments.Total, st.Bytes.Total = Unknown, Unknown
-		st.Fragments.SkippedBy.Partition = Unknown
-		st.lacks(byPartition)
+		st.addUnlisted(l.listing.PrunedTotals)
 	}
 	st.FilesOpened, st.Bytes.Read = l.meter.Totals()
 	st.CensusFooters, _ = l.censusMeter.Totals()
@@ -61,6 +61,26 @@ func (l *Counters) all() [][]fragmentCounters {
 		return [][]fragmentCounters{l.fragments, *pruned}
 	}
 	return [][]fragmentCounters{l.fragments}
+}
+
+// addUnlisted adds the fragments that the dataset ruled out, of which at most the totals are known.
+func (st *Stats) addUnlisted(totals *fragment.PrunedTotals) {
+	if totals == nil {
+		st.Fragments.Total, st.Bytes.Total = Unknown, Unknown
+		st.Fragments.SkippedBy.Partition = Unknown
+		st.lacks(byPartition)
+		return
+	}
+	st.Fragments.Total += Count(totals.ByKeys + totals.ByStats)
+	st.Fragments.SkippedBy.Partition += Count(totals.ByKeys)
+	st.Fragments.SkippedBy.Statistics += Count(totals.ByStats)
+	st.Bytes.Total += Count(totals.Bytes)
+	if totals.ByKeys > 0 {
+		st.lacks(byPartition)
+	}
+	if totals.ByStats > 0 {
+		st.lacks(byStatistics)
+	}
 }
 
 // lacks notes that a fragment's footer has not been read.

@@ -47,7 +47,7 @@ const settleAttempts = 4
 
 func settle(ctx context.Context, ds fragment.Dataset, opts Options) (st *Settled, err error) {
 	for range settleAttempts {
-		st = &Settled{began: time.Now(), meter: new(store.Meter)}
+		st = &Settled{began: time.Now(), meter: new(store.Meter), need: fragment.Need{KeysOnly: opts.NoPushdown}}
 		if err = st.list(ctx, ds, opts); !errors.Is(err, fragment.ErrChanged) {
 			break
 		}

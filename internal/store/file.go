@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -30,6 +31,14 @@ type File struct {
 	web   *web.File
 }
 
+// ErrMissing says that a file which never changes is gone, so that to start again would not help. It is an [fs.ErrNotExist].
+var ErrMissing = fmt.Errorf("the table needs it, but the %w", fs.ErrNotExist)
+
+// isLogged reports whether the file is known by its size alone, as a table's log gives it.
+func (f *File) isLogged() bool {
+	return f.Stamp == Stamp{Size: f.Size} && f.spool == nil && f.web == nil
+}
+
 type rawHandle interface {
 	io.ReaderAt
 	io.Closer
@@ -44,6 +53,13 @@ func (f *File) Open(ctx context.Context) (format.Handle, error) {
 		return nil, err
 	}
 	raw, stamp, err := f.openRaw(ctx)
+	if f.isLogged() && errors.Is(err, fs.ErrNotExist) {
+		return nil, &format.Error{Path: f.Path, Err: ErrMissing}
+	}
+	if f.isLogged() && err == nil && stamp.Size != f.Size {
+		raw.Close()
+		return nil, &format.Error{Path: f.Path, Err: fmt.Errorf("%w: it has %d bytes, but the table's log says %d", format.ErrCorrupt, stamp.Size, f.Size)}
+	}
 	if err == nil && !stamp.matches(f.Stamp) { // a later write may have given its name to another
 		raw.Close()
 		err = fs.ErrNotExist

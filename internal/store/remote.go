@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/afero"
 
+	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/store/paths"
 	"github.com/dsscan/dsscan/internal/store/web"
@@ -73,6 +74,12 @@ func (f *File) readRange(ctx context.Context, p []byte, offset int64) (err error
 		err = f.web.ReadRange(ctx, web.Version{Size: f.Size, Tag: f.etag}, p, offset)
 	} else {
 		err = Objects(f.FS.Afero, f.Path).ReadRange(ctx, f.Path, f.etag, p, offset)
+	}
+	switch {
+	case f.isLogged() && errors.Is(err, fs.ErrNotExist):
+		return ErrMissing
+	case f.isLogged() && errors.Is(err, fragment.ErrChanged):
+		return fmt.Errorf("%w: it does not have the %d bytes that the table's log says", format.ErrCorrupt, f.Size)
 	}
 	if errors.Is(err, fragment.ErrChanged) || errors.Is(err, fs.ErrNotExist) {
 		_ = f.changed()

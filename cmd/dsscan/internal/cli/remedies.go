@@ -13,6 +13,7 @@ import (
 var flagsOfOptions = map[string]string{
 	"Format.Encoding":     "--encoding",
 	"Format.FirstYear":    "--first-year",
+	"Options.Allow":       "--allow",
 	"Options.MemoryLimit": "--memory-limit",
 	"Options.TempDir":     "--temp-dir",
 
