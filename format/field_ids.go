@@ -1,5 +1,7 @@
 package format
 
+import "github.com/apache/arrow-go/v18/arrow"
+
 // A FieldID says which stored column, or which field of one, has a name in a table whose columns may
 // have been renamed, dropped or added again since the file was written.
 type FieldID struct {
@@ -10,6 +12,8 @@ type FieldID struct {
 	// Fields are those of a struct; or the element of a list; or the key and the value of a map.
 	// Without any, what lies within it keeps its stored names.
 	Fields []FieldID
+	// Default, if set, has one row: the value of a column or a struct's field in a file that lacks it.
+	Default arrow.Array
 }
 
 // A Renamer is a File whose columns can be found by their ids.

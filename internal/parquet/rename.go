@@ -8,3 +8,6 @@ func (f *File) Renamed(ids []format.FieldID) format.File {
 	other.schema = f.schema.Renamed(ids)
 	return &other
 }
+
+// HasFieldIDs reports whether the file stores an id for any of its columns.
+func (f *File) HasFieldIDs() bool { return f.schema.HasIDs() }

@@ -68,6 +68,9 @@ func (f *File) verifyColumn(ctx context.Context, g *chunk.Group, group int, node
 
 // observe shows each leaf's audit its values. A row is null where any of the enclosing structs is.
 func observe(node *schema.Node, arr arrow.Array, structs []arrow.Array, audits map[*schema.Node]*audit) error {
+	if node.Constant != nil {
+		return nil
+	}
 	switch arr := arr.(type) {
 	case *array.Struct:
 		if arr.NullN() > 0 {

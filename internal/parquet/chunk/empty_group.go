@@ -9,7 +9,7 @@ import (
 	"github.com/dsscan/dsscan/internal/parquet/schema"
 )
 
-// emptyGroup is the Column of a group with no leaf below it, of which the file stores nothing.
+// emptyGroup is the Column of a default, or of a group with no leaf below it, of which the file stores nothing.
 type emptyGroup struct {
 	node  *schema.Node
 	want  arrow.DataType
@@ -36,8 +36,27 @@ func (e *emptyGroup) Finish() (arrow.Array, error) {
 	return array.MakeFromData(data), nil
 }
 
-// hollowData returns n nulls if the node is optional, and otherwise n values with nothing in them.
+// constantData returns n rows of a default.
+func constantData(alloc memory.Allocator, value arrow.Array, want arrow.DataType, n int) (arrow.ArrayData, error) {
+	one, err := column.Narrow(alloc, value, want)
+	if err != nil {
+		return nil, err
+	}
+	defer one.Release()
+	rows, err := column.TryConstant(alloc, want, column.Value(one, 0), n)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Release()
+	rows.Data().Retain()
+	return rows.Data(), nil
+}
+
+// hollowData returns n rows of the node's default; or else nulls if it is optional, or values with nothing in them.
 func hollowData(alloc memory.Allocator, node *schema.Node, want arrow.DataType, n int) (arrow.ArrayData, error) {
+	if node.Constant != nil {
+		return constantData(alloc, node.Constant, want, n)
+	}
 	nulls, err := column.TryConstant(alloc, want, nil, n)
 	if err != nil {
 		return nil, err

@@ -48,6 +48,9 @@ func (n *nested) newFieldReader(g *Group, node *schema.Node, want arrow.DataType
 		return nil, fmt.Errorf("a column has no field of type %s", want)
 	}
 	p := &fieldReader{Node: node, want: want}
+	if node.Constant != nil {
+		return p, nil
+	}
 	if node.Leaf != nil {
 		p.leaf = g.newLevelCursor(node.Leaf)
 		p.leaf.out.codes = codes && (want.ID() == arrow.STRING || want.ID() == arrow.LARGE_STRING)

@@ -52,6 +52,9 @@ func adaptFields(nodes []*Node, wanted []arrow.Field, leaves []*Leaf) []*Node {
 
 // adapt returns n, or a changed copy whose leaves it puts in leaves.
 func (n *Node) adapt(want arrow.DataType, leaves []*Leaf) *Node {
+	if n.Constant != nil {
+		return n
+	}
 	adapted := *n
 	switch want := want.(type) {
 	case *arrow.TimestampType:

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/dsscan/dsscan/format"
 )
@@ -28,19 +29,40 @@ func renameFields(nodes []*Node, ids []format.FieldID) (renamed []*Node) {
 		for i := 0; n == nil && i < len(want.StoredAs); i++ {
 			n = byName[want.StoredAs[i]]
 		}
-		if n != nil {
+		switch {
+		case n != nil:
 			n = n.renameWithin(want.Fields)
 			n.Field.Name = want.Name
 			renamed = append(renamed, n)
+		case want.Default != nil:
+			renamed = append(renamed, constantNode(arrow.Field{Name: want.Name, Type: want.Default.DataType()}, want.Default))
 		}
 	}
 	return renamed
+}
+
+func constantNode(field arrow.Field, value arrow.Array) *Node {
+	n := &Node{Field: field, Constant: value}
+	if record, ok := value.(*array.Struct); ok {
+		for i, child := range field.Type.(*arrow.StructType).Fields() {
+			n.Children = append(n.Children, constantNode(child, record.Field(i)))
+		}
+	}
+	return n
+}
+
+// HasIDs reports whether the file stores an id for any of its columns.
+func (s *Schema) HasIDs() bool {
+	return slices.ContainsFunc(s.Columns, func(n *Node) bool { return n.id != nil })
 }
 
 // renameWithin returns a copy.
 func (n *Node) renameWithin(ids []format.FieldID) *Node {
 	renamed := *n
 	switch {
+	case n.Leaf != nil:
+		renamed.Field.Type = n.Leaf.Storage // the layout that a writer had in memory is not the table's
+		return &renamed
 	case len(ids) == 0 || len(n.Children) == 0:
 		return &renamed
 	case n.IsStruct():
@@ -58,7 +80,7 @@ func (n *Node) renameWithin(ids []format.FieldID) *Node {
 	default:
 		renamed.Children = []*Node{n.Children[0].renameWithin(ids[0].Fields)}
 	}
-	renamed.rebuildType(n.Field.Type)
+	renamed.rebuildType(nil)
 	return &renamed
 }
 

@@ -31,6 +31,8 @@ type Node struct {
 	Field    arrow.Field
 	Leaf     *Leaf
 	Children []*Node
+	// Constant has one row, if this is a default that stands for a field that the file lacks. No leaf is below it.
+	Constant arrow.Array
 	logical  meta.Logical
 	id       *int32
 

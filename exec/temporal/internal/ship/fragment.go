@@ -49,24 +49,21 @@ func (p *packer) idsOf(f *fragment.Fragment) int {
 	if f.FieldIDs == nil {
 		return 0
 	}
-	ids, n := f.FieldIDs, len(p.FieldIDs)
-	if n == 0 || len(ids) == 0 || len(p.FieldIDs[n-1]) != len(ids) || &p.FieldIDs[n-1][0] != &ids[0] {
-		p.FieldIDs = append(p.FieldIDs, ids)
+	ids := f.FieldIDs
+	if len(ids) == 0 || len(p.lastIDs) != len(ids) || &p.lastIDs[0] != &ids[0] {
+		p.FieldIDs, p.lastIDs = append(p.FieldIDs, packIDs(ids)), ids
 	}
 	return len(p.FieldIDs)
 }
 
-// fragment returns all but Open.
-func (c *Cargo) fragment(d description) *fragment.Fragment {
+// fragment returns all but Open. ids are the cargo's, unpacked.
+func (d description) fragment(ids [][]format.FieldID) *fragment.Fragment {
 	f := &fragment.Fragment{Path: d.Path, Bytes: d.Bytes, RowColumn: d.RowColumn, Keys: make(map[string]any, len(d.Keys)), Stats: mapBounds(d.Stats, fromWire)}
 	for _, k := range d.Keys {
 		f.Keys[k.Name] = fromWire(k.Value)
 	}
 	if d.FieldIDs > 0 {
-		f.FieldIDs = c.FieldIDs[d.FieldIDs-1]
-		if f.FieldIDs == nil {
-			f.FieldIDs = []format.FieldID{} // gob makes nil of an empty list
-		}
+		f.FieldIDs = ids[d.FieldIDs-1]
 	}
 	if len(d.Deleted) > 0 {
 		f.Deleted = d.deleted

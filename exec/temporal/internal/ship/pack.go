@@ -35,7 +35,7 @@ type Cargo struct {
 	Families []family
 	Copies   scratch.File // holds the rows of all the fragments that are no files
 	Schemas  []Schema     // of those fragments
-	FieldIDs [][]format.FieldID
+	FieldIDs [][]fieldID
 	// RequesterPays holds the buckets whose charges the query accepts.
 	RequesterPays map[string]bool
 }
@@ -98,6 +98,7 @@ type packer struct {
 	packed   map[*fragment.Fragment]parcel
 	copies   *scratch.Writer
 	blocks   int // of copies, that belong to a group
+	lastIDs  []format.FieldID
 }
 
 const copiesName = "copies"

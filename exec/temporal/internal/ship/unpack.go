@@ -36,11 +36,15 @@ func (c *Cargo) Unpack(dir scratch.Dir, formats []format.Format, opts format.Ope
 		}
 		openers[i] = &opener{format: candidates[at], opts: opts, places: map[string]int{}}
 	}
+	ids := make([][]format.FieldID, len(c.FieldIDs))
+	for i, packed := range c.FieldIDs {
+		ids[i] = unpackIDs(packed)
+	}
 	datasets := make([]fragment.Dataset, len(c.Listings))
 	for i, l := range c.Listings {
 		out := &fragment.Listing{Schema: l.Schema.Arrow, Keys: l.Keys}
 		for _, p := range l.Fragments {
-			f := c.fragment(p.Description)
+			f := p.Description.fragment(ids)
 			if p.Location != "" {
 				f.Open = openers[p.Family].add(p, dir)
 			} else {
