@@ -56,7 +56,8 @@ type Listing struct {
 	picks *Listing // itself, unless this is a copy
 }
 
-// PrunedTotals counts the fragments that a dataset ruled out by their keys and by their statistics, and their bytes.
+// PrunedTotals counts the fragments that a dataset ruled out by their keys and by their statistics,
+// and their bytes, which are -1 if they are not known.
 type PrunedTotals struct{ ByKeys, ByStats, Bytes int64 }
 
 // A Fragment is a file, or something that can be read like one.

@@ -74,7 +74,7 @@ func (st *Stats) addUnlisted(totals *fragment.PrunedTotals) {
 	st.Fragments.Total += Count(totals.ByKeys + totals.ByStats)
 	st.Fragments.SkippedBy.Partition += Count(totals.ByKeys)
 	st.Fragments.SkippedBy.Statistics += Count(totals.ByStats)
-	st.Bytes.Total += Count(totals.Bytes)
+	st.Bytes.Total.add(Count(totals.Bytes))
 	if totals.ByKeys > 0 {
 		st.lacks(byPartition)
 	}

@@ -60,18 +60,23 @@ func DecodeBitmap32(into *fragment.RowSet, data []byte, high, rows int64) (size,
 	case last >= MostRows:
 		return 0, 0, fmt.Errorf("%w: a deletion vector has row %d; the most is 2^31 rows in a file", format.ErrLimit, last)
 	}
+	AddBitmap(into, bitmap)
+	return size, int64(bitmap.GetCardinality()), nil
+}
+
+// AddBitmap adds a bitmap's positions to a set.
+func AddBitmap(into *fragment.RowSet, bitmap *roaring.Bitmap) {
 	var low [512]uint32
 	var positions [len(low)]int64
 	for each := bitmap.ManyIterator(); ; {
 		n := each.NextMany(low[:])
 		if n == 0 {
-			return size, count, nil
+			return
 		}
 		for i, position := range low[:n] {
 			positions[i] = int64(position)
 		}
 		into.Add(positions[:n]...)
-		count += int64(n)
 	}
 }
 

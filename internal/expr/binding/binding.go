@@ -88,6 +88,14 @@ func Conjuncts(filter *expr.Bound) (conjuncts []*expr.Bound) {
 	return conjuncts
 }
 
+// Disjuncts returns the conditions of which one must be true for the filter, which is not nil, to be.
+func Disjuncts(filter *expr.Bound) (disjuncts []*expr.Bound) {
+	for _, n := range root(filter).Disjuncts() {
+		disjuncts = append(disjuncts, wrap(n))
+	}
+	return disjuncts
+}
+
 // AllOf returns the conjunction of filters, or nil if there are none.
 func AllOf(filters ...*expr.Bound) *expr.Bound {
 	var terms []*typed.Node

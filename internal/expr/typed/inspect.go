@@ -69,6 +69,14 @@ func (n *Node) Conjuncts() []*Node {
 	return []*Node{n}
 }
 
+// Disjuncts returns the conditions of which one must be true for n to be.
+func (n *Node) Disjuncts() []*Node {
+	if n.kind == kindOr {
+		return n.args
+	}
+	return []*Node{n}
+}
+
 // With replaces the named columns by constants, and folds.
 func (n *Node) With(constants map[string]any) *Node {
 	done := map[*Node]*Node{}

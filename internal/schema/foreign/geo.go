@@ -107,6 +107,9 @@ const (
 // algorithms names Parquet's ways to draw an edge on the globe, as GeoArrow does.
 var algorithms = []string{"spherical", "vincenty", "thomas", "andoyer", "karney"}
 
+// Algorithm returns Parquet's number for a way to draw an edge, or -1.
+func Algorithm(name string) int { return slices.Index(algorithms, name) }
+
 // geoMeaning says how to read a field's shapes, in the same words whether Parquet, GeoParquet or
 // GeoArrow describes them. It is empty for any other field.
 func geoMeaning(field arrow.Field) string {

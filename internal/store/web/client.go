@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/http"
 	"net/url"
@@ -41,6 +42,9 @@ func NewClient(through *http.Client) *Client {
 	theirs := c.http.CheckRedirect
 	c.http.CheckRedirect = func(next *http.Request, before []*http.Request) error {
 		next.Header.Del("Referer") // it would hand the query string to another host
+		if first := before[0].URL; next.URL.Host != first.Host || next.URL.Scheme != first.Scheme {
+			next.Header.Del("Authorization") // Go keeps it for another port, and for a subdomain
+		}
 		switch {
 		case before[len(before)-1].URL.Scheme == "https" && next.URL.Scheme != "https":
 			return &failure{message: "the server redirects to an address that is not https"}
@@ -62,6 +66,25 @@ func (c *Client) File(address string) (*File, error) {
 	}
 	parsed.RawQuery = strings.ReplaceAll(parsed.RawQuery, " ", "%20") // Go escapes only the path
 	return &File{parsed, c}, nil
+}
+
+// Ask requests the URL with a bearer token, unless that is empty, and passes the body of a 200 to read.
+// Any other answer is an error, to which explain adds what it finds in the body.
+func (f *File) Ask(ctx context.Context, token string, read func(io.Reader) error, explain func(io.Reader) string) error {
+	ask := func(h http.Header) {
+		h.Del("Accept-Encoding") // so that net/http asks for gzip, and undoes it
+		if token != "" {
+			h.Set("Authorization", "Bearer "+token)
+		}
+	}
+	return f.get(ctx, ask, func(answer *http.Response) error {
+		if answer.StatusCode == http.StatusOK {
+			return read(fragile{answer.Body})
+		}
+		refused := refusal(answer)
+		refused.message += explain(answer.Body)
+		return refused
+	})
 }
 
 // get makes one request, and makes it again for as long as that may help.
@@ -131,7 +154,7 @@ func unsent(err error) error {
 	return &failure{message: "cannot reach the server: " + message, cause: retry.OfSending(err)}
 }
 
-func refusal(answer *http.Response) error {
+func refusal(answer *http.Response) *failure {
 	status := answer.StatusCode
 	e := &failure{message: fmt.Sprintf("the server answered %d %s", status, http.StatusText(status)), cause: retry.OfStatus(status)}
 	switch status {
