@@ -44,14 +44,7 @@ func Between128(keep []uint64, values [][2]uint64, lo, hi [2]uint64, outside boo
 	between128(keep[done:], values[done*64:], lo, hi, outside)
 }
 
-func flipOf(outside bool) uint64 { return -betweenBit(outside) }
-
-func betweenBit(b bool) uint64 {
-	if b {
-		return 1
-	}
-	return 0
-}
+func flipOf(outside bool) uint64 { return -bit(outside) }
 
 func minus128(a, b [2]uint64) [2]uint64 {
 	low, borrow := bits.Sub64(a[0], b[0], 0)
@@ -65,7 +58,7 @@ func betweenIntegers[T uint32 | uint64](keep []uint64, values []T, lo, hi T, out
 		}
 		var inside uint64
 		for i, v := range values[w*64 : min(w*64+64, len(values))] {
-			inside |= betweenBit(v-lo <= hi-lo) << (i & 63)
+			inside |= bit(v-lo <= hi-lo) << (i & 63)
 		}
 		keep[w] = word & (inside ^ flipOf(outside))
 	}
@@ -78,7 +71,7 @@ func betweenFloats[T float32 | float64](keep []uint64, values []T, lo, hi T, out
 		}
 		var inside uint64
 		for i, v := range values[w*64 : min(w*64+64, len(values))] {
-			inside |= betweenBit(v >= lo) & betweenBit(v <= hi) << (i & 63)
+			inside |= bit(v >= lo) & bit(v <= hi) << (i & 63)
 		}
 		keep[w] = word & (inside ^ flipOf(outside))
 	}

@@ -7,7 +7,7 @@ func between32AVX2(keep *uint64, values *uint32, words int, lo, width uint32, fl
 
 func between32Fast(keep []uint64, values []uint32, lo, width uint32, flip uint64) (words int) {
 	if !useAVX2 || len(values) < 64 {
-		return 0
+		return betweenIntegersPortable(keep, values, lo, width, flip)
 	}
 	between32AVX2(&keep[0], &values[0], len(values)/64, lo, width, flip)
 	return len(values) / 64
@@ -18,7 +18,7 @@ func between64AVX2(keep *uint64, values *uint64, words int, lo, width uint64, fl
 
 func between64Fast(keep []uint64, values []uint64, lo, width uint64, flip uint64) (words int) {
 	if !useAVX2 || len(values) < 64 {
-		return 0
+		return betweenIntegersPortable(keep, values, lo, width, flip)
 	}
 	between64AVX2(&keep[0], &values[0], len(values)/64, lo, width, flip)
 	return len(values) / 64
@@ -29,7 +29,7 @@ func betweenFloat32AVX2(keep *uint64, values *float32, words int, lo, hi float32
 
 func betweenFloat32Fast(keep []uint64, values []float32, lo, hi float32, flip uint64) (words int) {
 	if !useAVX2 || len(values) < 64 {
-		return 0
+		return betweenFloatsPortable(keep, values, lo, hi, flip)
 	}
 	betweenFloat32AVX2(&keep[0], &values[0], len(values)/64, lo, hi, flip)
 	return len(values) / 64
@@ -40,7 +40,7 @@ func betweenFloat64AVX2(keep *uint64, values *float64, words int, lo, hi float64
 
 func betweenFloat64Fast(keep []uint64, values []float64, lo, hi float64, flip uint64) (words int) {
 	if !useAVX2 || len(values) < 64 {
-		return 0
+		return betweenFloatsPortable(keep, values, lo, hi, flip)
 	}
 	betweenFloat64AVX2(&keep[0], &values[0], len(values)/64, lo, hi, flip)
 	return len(values) / 64

@@ -2,12 +2,20 @@
 
 package kernel
 
-func between32Fast(_ []uint64, _ []uint32, _, _ uint32, _ uint64) int { return 0 }
+func between32Fast(keep []uint64, values []uint32, lo, width uint32, flip uint64) int {
+	return betweenIntegersPortable(keep, values, lo, width, flip)
+}
 
-func between64Fast(_ []uint64, _ []uint64, _, _ uint64, _ uint64) int { return 0 }
+func between64Fast(keep []uint64, values []uint64, lo, width uint64, flip uint64) int {
+	return betweenIntegersPortable(keep, values, lo, width, flip)
+}
 
-func betweenFloat32Fast(_ []uint64, _ []float32, _, _ float32, _ uint64) int { return 0 }
+func betweenFloat32Fast(keep []uint64, values []float32, lo, hi float32, flip uint64) int {
+	return betweenFloatsPortable(keep, values, lo, hi, flip)
+}
 
-func betweenFloat64Fast(_ []uint64, _ []float64, _, _ float64, _ uint64) int { return 0 }
+func betweenFloat64Fast(keep []uint64, values []float64, lo, hi float64, flip uint64) int {
+	return betweenFloatsPortable(keep, values, lo, hi, flip)
+}
 
 func between128Fast(_ []uint64, _ [][2]uint64, _, _ [2]uint64, _ uint64) int { return 0 }

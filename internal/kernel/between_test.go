@@ -25,7 +25,7 @@ func checkBetween[T any](t *testing.T, r *rand.Rand, pool []T, atMost func(a, b 
 		values[i] = pick()
 		if i/64 != emptyWord && r.IntN(8) > 0 {
 			keep[i/64] |= 1 << (i % 64)
-			want[i/64] |= betweenBit((atMost(lo, values[i]) && atMost(values[i], hi)) != outside) << (i % 64)
+			want[i/64] |= bit((atMost(lo, values[i]) && atMost(values[i], hi)) != outside) << (i % 64)
 		}
 	}
 	for i, kernel := range kernels {
@@ -80,9 +80,9 @@ func benchmarkBetween[T any](b *testing.B, name string, kernel func([]uint64, []
 
 func BenchmarkBetween4096(b *testing.B) {
 	benchmarkBetween(b, "32", Between32)
-	benchmarkBetween(b, "32/go", betweenIntegers[uint32])
+	benchmarkBetween(b, "32/plain", betweenIntegers[uint32])
 	benchmarkBetween(b, "64", Between64)
 	benchmarkBetween(b, "float64", BetweenFloat64)
 	benchmarkBetween(b, "128", Between128)
-	benchmarkBetween(b, "128/go", between128)
+	benchmarkBetween(b, "128/plain", between128)
 }

@@ -18,7 +18,7 @@ func TestByteMasks(t *testing.T) {
 				want[i/64][k] |= 1 << (i % 64)
 			}
 		}
-		for _, find := range []func([][5]uint64, []byte, *[5]byte){ByteMasks, byteMasksGo} {
+		for _, find := range []func([][5]uint64, []byte, *[5]byte){ByteMasks, byteMasksPortable} {
 			got := make([][5]uint64, blocks)
 			find(got, text, wanted)
 			if !slices.Equal(got, want) {

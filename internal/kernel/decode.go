@@ -17,13 +17,13 @@ const WidestVectorCode = 25
 // Unpack fills dst with the integers of width bits that src holds, lowest bit first.
 // len(dst) is a multiple of 8, and bits past the end of src count as arbitrary.
 func Unpack(dst []uint32, src []byte, width int) {
-	done := unpackVector(dst, src, width)
+	done := unpackFast(dst, src, width)
 	if done < len(dst) {
-		unpackGo(dst[done:], src[min(done/8*width, len(src)):], width)
+		unpackPlain(dst[done:], src[min(done/8*width, len(src)):], width)
 	}
 }
 
-func unpackGo(dst []uint32, src []byte, width int) {
+func unpackPlain(dst []uint32, src []byte, width int) {
 	mask := uint64(1)<<width - 1
 	for i := range dst {
 		bit := i * width
@@ -41,11 +41,11 @@ func unpackGo(dst []uint32, src []byte, width int) {
 
 // LargestCode returns the largest of codes, or 0.
 func LargestCode(codes []uint32) uint32 {
-	largest, done := largestVector(codes)
-	return max(largest, largestGo(codes[done:]))
+	largest, done := largestFast(codes)
+	return max(largest, largestPlain(codes[done:]))
 }
 
-func largestGo(codes []uint32) (largest uint32) {
+func largestPlain(codes []uint32) (largest uint32) {
 	for _, code := range codes {
 		largest = max(largest, code)
 	}
@@ -56,11 +56,11 @@ func largestGo(codes []uint32) (largest uint32) {
 // A code past the end of flags gives an arbitrary bit.
 func LookUp(dst []uint64, codes []uint32, flags []uint64) {
 	dst = dst[:Words(len(codes))]
-	done := lookUpVector(dst, codes, flags)
-	lookUpGo(dst[done/64:], codes[done:], flags)
+	done := lookUpFast(dst, codes, flags)
+	lookUpPlain(dst[done/64:], codes[done:], flags)
 }
 
-func lookUpGo(dst []uint64, codes []uint32, flags []uint64) {
+func lookUpPlain(dst []uint64, codes []uint32, flags []uint64) {
 	for w := range dst {
 		var word uint64
 		for i, code := range codes[w*64 : min(w*64+64, len(codes))] {
@@ -76,13 +76,13 @@ func lookUpGo(dst []uint64, codes []uint32, flags []uint64) {
 // dst must have capacity for them; capacity for every bit makes it faster.
 func Positions(dst []uint32, bitmap []uint64) []uint32 {
 	dst = dst[:cap(dst)]
-	if n, ok := positionsVector(dst, bitmap); ok {
+	if n, ok := positionsFast(dst, bitmap); ok {
 		return dst[:n]
 	}
-	return dst[:positionsGo(dst, bitmap)]
+	return dst[:positionsPlain(dst, bitmap)]
 }
 
-func positionsGo(dst []uint32, bitmap []uint64) (n int) {
+func positionsPlain(dst []uint32, bitmap []uint64) (n int) {
 	for i, word := range bitmap {
 		for ; word != 0; word &= word - 1 {
 			dst[n] = uint32(i*64 + bits.TrailingZeros64(word))
@@ -100,11 +100,11 @@ type Span struct{ Start, Len uint32 }
 // dst is full. It returns the number of values copied, and the bytes now used.
 // dst is under 2 GiB, and its bytes past the used ones are overwritten at will.
 func CopySpans(dst []byte, used int, ends []int32, src []byte, spans []Span, picks []uint32) (int, int) {
-	n, used := copySpansVector(dst, used, ends, src, spans, picks)
-	return copySpansGo(dst, used, ends, src, spans, picks, n)
+	n, used := copySpansFast(dst, used, ends, src, spans, picks)
+	return copySpansPlain(dst, used, ends, src, spans, picks, n)
 }
 
-func copySpansGo(dst []byte, used int, ends []int32, src []byte, spans []Span, picks []uint32, i int) (int, int) {
+func copySpansPlain(dst []byte, used int, ends []int32, src []byte, spans []Span, picks []uint32, i int) (int, int) {
 	for ; i < len(ends); i++ {
 		pick := i
 		if picks != nil {

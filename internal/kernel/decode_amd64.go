@@ -4,14 +4,11 @@ package kernel
 
 import "unsafe"
 
-func unpackVector(dst []uint32, src []byte, width int) int {
-	if !useAVX2 || width == 0 || width > WidestVectorCode {
-		return 0
+func unpackFast(dst []uint32, src []byte, width int) int {
+	if !useAVX2 {
+		return unpackPortable(dst, src, width)
 	}
-	groups := len(dst) / 8
-	if groups*width+32 > cap(src) {
-		groups = (cap(src) - 32) / width
-	}
+	groups := groupsWithin(dst, src, width, 32)
 	if groups <= 0 {
 		return 0
 	}
@@ -19,16 +16,16 @@ func unpackVector(dst []uint32, src []byte, width int) int {
 	return groups * 8
 }
 
-func largestVector(codes []uint32) (largest uint32, done int) {
+func largestFast(codes []uint32) (largest uint32, done int) {
 	if !useAVX2 || len(codes) < 32 {
-		return 0, 0
+		return largestPortable(codes)
 	}
 	return largestAVX2(&codes[0], len(codes)/32), len(codes) &^ 31
 }
 
-func lookUpVector(dst []uint64, codes []uint32, flags []uint64) int {
+func lookUpFast(dst []uint64, codes []uint32, flags []uint64) int {
 	if !useAVX2 || len(codes) < 64 || len(flags) == 0 {
-		return 0
+		return lookUpPortable(dst, codes, flags)
 	}
 	if len(flags) <= 4 {
 		var table [4]uint64
@@ -40,15 +37,21 @@ func lookUpVector(dst []uint64, codes []uint32, flags []uint64) int {
 	return len(codes) &^ 63
 }
 
-func positionsVector(dst []uint32, bitmap []uint64) (int, bool) {
-	if !useAVX2 || len(bitmap) == 0 || len(dst) < 64*len(bitmap) && len(dst) < Count(bitmap)+8 {
+func positionsFast(dst []uint32, bitmap []uint64) (int, bool) {
+	if !useAVX2 {
+		return positionsPortable(dst, bitmap)
+	}
+	if len(bitmap) == 0 || len(dst) < 64*len(bitmap) && len(dst) < Count(bitmap)+8 {
 		return 0, false
 	}
 	return positionsAVX2(&dst[0], &bitmap[0], len(bitmap)), true
 }
 
-func copySpansVector(dst []byte, used int, ends []int32, src []byte, spans []Span, picks []uint32) (int, int) {
-	if !useAVX2 || used < 0 || len(dst) < 32 || cap(src) < 32 || picks != nil && len(picks) < len(ends) {
+func copySpansFast(dst []byte, used int, ends []int32, src []byte, spans []Span, picks []uint32) (int, int) {
+	if !useAVX2 {
+		return copySpansPortable(dst, used, ends, src, spans, picks)
+	}
+	if used < 0 || len(dst) < 32 || cap(src) < 32 || picks != nil && len(picks) < len(ends) {
 		return 0, used
 	}
 	dst, src = dst[:len(dst)-32], src[:min(len(src), cap(src)-32)]

@@ -1029,20 +1029,23 @@ TEXT ·copySpansAVX2(SB), NOSPLIT, $0-144
 	MOVQ picks_base+104(FP), SI
 	MOVQ used+24(FP), SI
 	XORQ DI, DI
+	MOVQ spans_len+88(FP), R11
+	MOVQ src_len+64(FP), R12
+	MOVQ dst_len+8(FP), R13
+	CMPQ DI, ends_len+40(FP)
+	JZ   done
 
 value:
-	CMPQ    DI, ends_len+40(FP)
-	JAE     done
 	MOVQ    DI, R10
-	CMPQ    R10, spans_len+88(FP)
+	CMPQ    R10, R11
 	JAE     done
 	MOVL    (BX)(R10*8), R8
 	MOVL    4(BX)(R10*8), R9
 	LEAQ    (R8)(R9*1), R10
-	CMPQ    R10, src_len+64(FP)
+	CMPQ    R10, R12
 	JA      done
 	LEAQ    (SI)(R9*1), R10
-	CMPQ    R10, dst_len+8(FP)
+	CMPQ    R10, R13
 	JA      done
 	VMOVDQU (DX)(R8*1), X0
 	VMOVDQU X0, (AX)(SI*1)
@@ -1053,7 +1056,9 @@ copied:
 	MOVQ R10, SI
 	MOVL R10, (CX)(DI*4)
 	INCQ DI
-	JMP  value
+	CMPQ DI, ends_len+40(FP)
+	JB   value
+	JMP  done
 
 longer:
 	VMOVDQU 16(DX)(R8*1), Y0
@@ -1081,20 +1086,23 @@ TEXT ·copyPickedSpansAVX2(SB), NOSPLIT, $0-144
 	MOVQ picks_base+104(FP), SI
 	MOVQ used+24(FP), DI
 	XORQ R8, R8
+	MOVQ spans_len+88(FP), R12
+	MOVQ src_len+64(FP), R13
+	MOVQ dst_len+8(FP), R14
+	CMPQ R8, ends_len+40(FP)
+	JZ   done
 
 value:
-	CMPQ    R8, ends_len+40(FP)
-	JAE     done
 	MOVL    (SI)(R8*4), R11
-	CMPQ    R11, spans_len+88(FP)
+	CMPQ    R11, R12
 	JAE     done
 	MOVL    (BX)(R11*8), R9
 	MOVL    4(BX)(R11*8), R10
 	LEAQ    (R9)(R10*1), R11
-	CMPQ    R11, src_len+64(FP)
+	CMPQ    R11, R13
 	JA      done
 	LEAQ    (DI)(R10*1), R11
-	CMPQ    R11, dst_len+8(FP)
+	CMPQ    R11, R14
 	JA      done
 	VMOVDQU (DX)(R9*1), X0
 	VMOVDQU X0, (AX)(DI*1)
@@ -1105,7 +1113,9 @@ copied:
 	MOVQ R11, DI
 	MOVL R11, (CX)(R8*4)
 	INCQ R8
-	JMP  value
+	CMPQ R8, ends_len+40(FP)
+	JB   value
+	JMP  done
 
 longer:
 	VMOVDQU 16(DX)(R9*1), Y0

@@ -1,12 +1,17 @@
-//go:build !amd64 || purego
+//go:build (!amd64 && !arm64) || purego
 
 package kernel
 
-func unpackVector([]uint32, []byte, int) int         { return 0 }
-func largestVector([]uint32) (uint32, int)           { return 0, 0 }
-func lookUpVector([]uint64, []uint32, []uint64) int  { return 0 }
-func positionsVector([]uint32, []uint64) (int, bool) { return 0, false }
+func unpackFast(dst []uint32, src []byte, width int) int { return unpackPortable(dst, src, width) }
 
-func copySpansVector(_ []byte, used int, _ []int32, _ []byte, _ []Span, _ []uint32) (int, int) {
-	return 0, used
+func largestFast(codes []uint32) (uint32, int) { return largestPortable(codes) }
+
+func lookUpFast(dst []uint64, codes []uint32, flags []uint64) int {
+	return lookUpPortable(dst, codes, flags)
+}
+
+func positionsFast(dst []uint32, bitmap []uint64) (int, bool) { return positionsPortable(dst, bitmap) }
+
+func copySpansFast(dst []byte, used int, ends []int32, src []byte, spans []Span, picks []uint32) (int, int) {
+	return copySpansPortable(dst, used, ends, src, spans, picks)
 }

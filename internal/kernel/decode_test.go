@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -21,6 +22,39 @@ func FuzzDecodeKernels(f *testing.F) {
 		checkBitRanges(t, r, n)
 		checkCopySpans(t, r, n)
 	})
+}
+
+// A fast loop that took none of the work would still pass every comparison.
+func TestFastLoopsTakeTheUsualCases(t *testing.T) {
+	const n = 4096
+	r := rand.New(rand.NewPCG(1, 2))
+	codes, words, text := make([]uint32, n, n+8), make([]uint64, n/64), noise(r, 4*n, Slack)
+	took := func(name string, done int) {
+		if done != n {
+			t.Errorf("%s took %d of %d values", name, done, n)
+		}
+	}
+	for width := 1; width <= WidestVectorCode; width++ {
+		took("Unpack", unpackFast(codes, text[:n/8*width], width))
+	}
+	_, done := largestFast(codes)
+	took("LargestCode", done)
+	for _, entries := range []int{2, 2000, 200_000} {
+		took("LookUp", lookUpFast(words, codes, noiseBits(r, entries)))
+	}
+	Fill(words, n)
+	done, _ = positionsFast(codes[:n+8], words)
+	took("Positions", done)
+	took("Between32", 64*between32Fast(words, codes, 1, 1, 0))
+	done, _ = copySpansFast(make([]byte, 3*n+Slack), 0, make([]int32, n), text, []Span{{1, 3}}, make([]uint32, n))
+	took("CopySpans", done)
+	if !spreadFast(start(codes), start(codes), 1<<60-1, 4) {
+		t.Error("Spread declined a word with few nulls")
+	}
+	src := snappyElements(tabular(r, 10*n))
+	if _, s := unsnappyFast(make([]byte, 10*n), src, 0, 0); s < len(src)-4*snappyStride {
+		t.Errorf("Unsnappy took %d of %d bytes", s, len(src))
+	}
 }
 
 func noise(r *rand.Rand, n, spare int) []byte {
@@ -55,7 +89,7 @@ func checkUnpack(t *testing.T, r *rand.Rand, n int) {
 	width := r.IntN(33)
 	src, got, twin := noise(r, n/8*width, r.IntN(Slack)), make([]uint32, n), make([]uint32, n)
 	Unpack(got, src, width)
-	unpackGo(twin, src, width)
+	unpackPlain(twin, src, width)
 	for i := range got {
 		var want uint32
 		for k := range width {
@@ -66,8 +100,15 @@ func checkUnpack(t *testing.T, r *rand.Rand, n int) {
 			t.Fatalf("width %d, value %d: %d and %d, want %d", width, i, got[i], twin[i], want)
 		}
 	}
-	if LargestCode(got) != largestGo(got) {
-		t.Fatalf("largest is %d, want %d", LargestCode(got), largestGo(got))
+	if LargestCode(got) != largestPlain(got) {
+		t.Fatalf("largest is %d, want %d", LargestCode(got), largestPlain(got))
+	}
+	if n > 0 { // and one that is only just larger, in any place
+		larger := min(largestPlain(got), math.MaxUint32-1) + 1
+		got[r.IntN(n)] = larger
+		if LargestCode(got) != larger {
+			t.Fatalf("largest is %d, want %d", LargestCode(got), larger)
+		}
 	}
 }
 
@@ -76,7 +117,7 @@ func checkLookUp(t *testing.T, r *rand.Rand, n int) {
 	flags, codes := noiseBits(r, entries), codesBelow(r, n, entries)
 	got, want := noiseBits(r, n), make([]uint64, Words(n))
 	LookUp(got, codes, flags)
-	lookUpGo(want, codes, flags)
+	lookUpPlain(want, codes, flags)
 	if !slices.Equal(got, want) {
 		t.Fatalf("%d codes into %d flags differ", n, entries)
 	}
@@ -87,7 +128,7 @@ func checkPositionsAndDeposit(t *testing.T, r *rand.Rand, n int) {
 	places := noiseBits(r, n)
 	count := Count(places)
 	got, want := Positions(make([]uint32, count+r.IntN(16)), places), make([]uint32, count)
-	positionsGo(want, places)
+	positionsPlain(want, places)
 	if !slices.Equal(got, want) {
 		t.Fatalf("positions %v, want %v", got, want)
 	}
@@ -120,7 +161,7 @@ func checkBitRanges(t *testing.T, r *rand.Rand, n int) {
 func checkCopySpans(t *testing.T, r *rand.Rand, n int) {
 	src, spans := noise(r, 300, r.IntN(Slack)), make([]Span, n+1)
 	for i := range spans {
-		length := r.IntN(1 << r.IntN(8))
+		length := r.IntN(1 << r.IntN(9))
 		spans[i] = Span{uint32(r.IntN(len(src) - length + 1)), uint32(length)}
 	}
 	var picks []uint32
@@ -130,7 +171,7 @@ func checkCopySpans(t *testing.T, r *rand.Rand, n int) {
 	size := 5 + r.IntN(30*n+1)
 	got, want, gotEnds, wantEnds := make([]byte, size+Slack), make([]byte, size), make([]int32, n), make([]int32, n)
 	gotN, gotUsed := CopySpans(got[:size], 5, gotEnds, src, spans, picks)
-	wantN, wantUsed := copySpansGo(want, 5, wantEnds, src, spans, picks, 0)
+	wantN, wantUsed := copySpansPlain(want, 5, wantEnds, src, spans, picks, 0)
 	if gotN != wantN || gotUsed != wantUsed || !slices.Equal(gotEnds, wantEnds) || !slices.Equal(got[:gotUsed], want[:wantUsed]) {
 		t.Fatalf("copied %d values of %d bytes, want %d of %d", gotN, gotUsed, wantN, wantUsed)
 	}

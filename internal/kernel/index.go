@@ -26,7 +26,7 @@ func (n *Needle) Index(haystack []byte) int {
 	const block = 64
 	needle := n.text
 	starts := len(haystack) - len(needle) + 1
-	if len(needle) < 2 || starts < block || !indexIsFast() {
+	if len(needle) < 2 || starts < block {
 		return bytes.Index(haystack, needle)
 	}
 	at := 0

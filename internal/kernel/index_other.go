@@ -1,7 +1,7 @@
-//go:build !amd64 || purego
+//go:build (!amd64 && !arm64) || purego
 
 package kernel
 
-func indexIsFast() bool { return false }
-
-func (*Needle) probe([]byte, int) (skipped int, found uint64) { return 0, 0 }
+func (n *Needle) probe(haystack []byte, blocks int) (skipped int, found uint64) {
+	return n.probePortable(haystack, blocks)
+}

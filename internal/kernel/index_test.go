@@ -28,6 +28,20 @@ func FuzzIndex(f *testing.F) {
 	})
 }
 
+// Index falls back on the standard library, which would hide a probe that lets too much through.
+func TestProbeFindsTheFirstBlockThatFits(t *testing.T) {
+	const blocks = 5
+	needle := NewNeedle([]byte("needle"))
+	for at := range 64*blocks + 1 {
+		haystack := bytes.Repeat([]byte("ne\xff"), 200)
+		copy(haystack[at:], needle.text)
+		want := uint64(1) << (at % 64) * bit(at < 64*blocks)
+		if skipped, found := needle.probe(haystack, blocks); skipped != at&^63 || found != want {
+			t.Fatalf("at %d: skipped %d and found %x", at, skipped, found)
+		}
+	}
+}
+
 func BenchmarkIndex(b *testing.B) {
 	words := bytes.Fields([]byte("the small parcels sleep beside quiet special rivers and regular requests arrive slowly"))
 	var text []byte

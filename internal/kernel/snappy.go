@@ -2,7 +2,7 @@ package kernel
 
 import "encoding/binary"
 
-//go:generate go run -C gen ./snappy -out ../snappy_amd64.s -stubs ../snappy_stubs_amd64.go -pkg kernel
+//go:generate go run -C gen ./snappy -out ../snappy_amd64.s -pkg kernel
 
 // Unsnappy decodes the elements of a Snappy block, which follow its length,
 // and reports whether they are valid and fill dst exactly.
@@ -15,7 +15,7 @@ func Unsnappy(dst, src []byte) bool {
 // at the first that is invalid or does not fit in either slice, and returns its place in both.
 func UnsnappyPart(dst []byte, d int, src []byte) (nextD, nextS int) {
 	for s := 0; ; {
-		d, s = unsnappyVector(dst, src, d, s)
+		d, s = unsnappyFast(dst, src, d, s)
 		if s == len(src) {
 			return d, s
 		}
@@ -27,39 +27,23 @@ func UnsnappyPart(dst []byte, d int, src []byte) (nextD, nextS int) {
 	}
 }
 
-// snappyMargin is how far one element, and a fast loop's whole vectors, may reach in either buffer.
-const snappyMargin = 96
+// snappyStride is the most bytes that one step of a fast loop passes in either buffer. It may touch as many more.
+const snappyStride = 64
 
-// unsnappyShort is the fast loop in Go. It moves whole words, and returns at the margins, at a long
-// literal, and at a copy that is far, invalid or nearer than a word.
-func unsnappyShort(dst, src []byte, d, s int) (int, int) {
-	for d < len(dst)-snappyMargin && s < len(src)-snappyMargin {
-		in, out := (*[snappyMargin]byte)(src[s:]), (*[snappyMargin]byte)(dst[d:])
-		tag := int(in[0])
-		length, offset := tag>>2+1, int(binary.LittleEndian.Uint16(in[1:]))
-		if tag&3 == 0 {
-			if length > 16 {
-				break
-			}
-			*(*[16]byte)(out[:]) = [16]byte(in[1:])
-			d, s = d+length, s+1+length
-			continue
+// unsnappyFast decodes the usual elements, until it nears the end of either buffer. Its loop counts
+// steps, which is cheaper than to watch both ends.
+func unsnappyFast(dst, src []byte, d, s int) (int, int) {
+	for {
+		steps := min(len(dst)-d, len(src)-s)/snappyStride - 1
+		if steps <= 0 {
+			return d, s
 		}
-		if tag&2 == 0 {
-			length, offset = tag>>2&7+4, tag>>5<<8|offset&0xff
+		out, in, left := snappySteps(&dst[0], &dst[d], &src[s], steps)
+		d, s = distance(&dst[0], out), distance(&src[0], in)
+		if left > 0 {
+			return d, s
 		}
-		if tag&3 == 3 || offset < 8 || offset > d {
-			break
-		}
-		from := (*[snappyMargin]byte)(dst[d-offset:])
-		*(*[8]byte)(out[:]) = [8]byte(from[:])
-		*(*[8]byte)(out[8:]) = [8]byte(from[8:])
-		for i := 16; i < length; i += 8 {
-			*(*[8]byte)(out[i:]) = [8]byte(from[i:])
-		}
-		d, s = d+length, s+1+tag&3
 	}
-	return d, s
 }
 
 // snappyElement decodes the element at src[s] to dst[d], and returns the new positions, or -1.

@@ -2,12 +2,12 @@
 
 package kernel
 
-func unsnappyVector(dst, src []byte, d, s int) (int, int) {
+//go:noescape
+func snappyStepsAVX2(first, d, s *byte, steps int) (nextD, nextS *byte, left int)
+
+func snappySteps(first, d, s *byte, steps int) (nextD, nextS *byte, left int) {
 	if !useAVX2 {
-		return unsnappyShort(dst, src, d, s)
+		return snappyStepsPortable(&snappyTable, first, d, s, steps)
 	}
-	if d >= len(dst)-snappyMargin || s >= len(src)-snappyMargin {
-		return d, s
-	}
-	return unsnappyAVX2(&dst[0], &src[0], d, s, len(dst)-snappyMargin, len(src)-snappyMargin)
+	return snappyStepsAVX2(first, d, s, steps)
 }

@@ -1,5 +1,7 @@
-//go:build !amd64 || purego
+//go:build (!amd64 && !arm64) || purego
 
 package kernel
 
-func unsnappyVector(dst, src []byte, d, s int) (int, int) { return unsnappyShort(dst, src, d, s) }
+func snappySteps(first, d, s *byte, steps int) (nextD, nextS *byte, left int) {
+	return snappyStepsPortable(&snappyTable, first, d, s, steps)
+}

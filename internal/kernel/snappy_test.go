@@ -49,7 +49,7 @@ func snappyElements(data []byte) []byte {
 	return block[n:]
 }
 
-func unsnappyGo(dst, src []byte) bool {
+func unsnappyPlain(dst, src []byte) bool {
 	d := 0
 	for s := 0; s < len(src); {
 		d, s = snappyElement(dst, src, d, s)
@@ -71,11 +71,56 @@ func TestUnsnappyRestoresWhatWasCompressed(t *testing.T) {
 	}
 }
 
+// anyElements returns elements of every form, also those that no encoder here chooses, and their output.
+func anyElements(r *rand.Rand, n int) (src, want []byte) {
+	for len(want) < n {
+		length, offset := 1+r.IntN(1<<r.IntN(7)), 1+r.IntN(min(len(want), 1<<r.IntN(12))|1)
+		switch kind := r.IntN(6); {
+		case kind < 3 || offset > len(want):
+			literal := noise(r, length, 0)
+			if length > 60 {
+				src = append(src, 60<<2, byte(length-1))
+			} else {
+				src = append(src, byte(length-1)<<2)
+			}
+			src, want = append(src, literal...), append(want, literal...)
+			continue
+		case kind == 3 && offset < 2048:
+			length = 4 + length%8
+			src = append(src, byte(offset>>8<<5|(length-4)<<2|1), byte(offset))
+		case kind == 4:
+			src = binary.LittleEndian.AppendUint16(append(src, byte(length-1)<<2|2), uint16(offset))
+		default:
+			src = binary.LittleEndian.AppendUint32(append(src, byte(length-1)<<2|3), uint32(offset))
+		}
+		for range length {
+			want = append(want, want[len(want)-offset])
+		}
+	}
+	return src, want
+}
+
+func TestUnsnappyTakesElementsOfEveryForm(t *testing.T) {
+	r := rand.New(rand.NewPCG(7, 8))
+	for range 300 {
+		src, want := anyElements(r, r.IntN(8000))
+		got := make([]byte, len(want))
+		if !Unsnappy(got, src) || !bytes.Equal(got, want) {
+			t.Fatalf("the elements %x came out wrong", src)
+		}
+	}
+}
+
 func FuzzUnsnappy(f *testing.F) {
 	r := rand.New(rand.NewPCG(3, 4))
 	for i := range 800 {
 		size := 200 + r.IntN(2000)
 		src := snappyElements(snappyInputs[i/4%2](r, size))
+		if i%5 == 0 {
+			var whole []byte
+			src, whole = anyElements(r, size)
+			size = len(whole)
+		}
 		if i%4 > 0 {
 			src[r.IntN(len(src))] = byte(r.Uint32())
 		}
@@ -86,7 +131,7 @@ func FuzzUnsnappy(f *testing.F) {
 		arena, want := make([]byte, int(size)+2*guard), make([]byte, size)
 		got := arena[guard : guard+int(size)]
 		ok := Unsnappy(got, src)
-		if ok != unsnappyGo(want, src) || ok && !bytes.Equal(got, want) {
+		if ok != unsnappyPlain(want, src) || ok && !bytes.Equal(got, want) {
 			t.Fatal("the twins disagree")
 		}
 		clear(got)

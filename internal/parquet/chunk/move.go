@@ -34,33 +34,13 @@ func gather(dst, src []byte, width int, picks []uint32) {
 func spread(values []byte, width int, valid []uint64, count int) {
 	switch width {
 	case 4:
-		spreadAs(column.Cast[uint32](values), valid, count)
+		kernel.Spread(column.Cast[uint32](values), valid, count)
 	case 8:
-		spreadAs(column.Cast[uint64](values), valid, count)
+		kernel.Spread(column.Cast[uint64](values), valid, count)
 	case 16:
-		spreadAs(column.Cast[[2]uint64](values), valid, count)
+		kernel.Spread(column.Cast[[2]uint64](values), valid, count)
 	default:
 		spreadRuns(values, width, valid, count)
-	}
-}
-
-// spreadAs is spread, 64 slots at a time from the back. It takes no branch on where a null is.
-func spreadAs[T any](values []T, valid []uint64, count int) {
-	for end := len(values); end > count; {
-		start := (end - 1) &^ 63
-		word := valid[start>>6] & (1<<(end-start) - 1)
-		n := bits.OnesCount64(word)
-		from := values[count-n : count]
-		if n < end-start {
-			var spaced [64]T
-			for _, value := range from {
-				spaced[bits.TrailingZeros64(word)&63] = value
-				word &= word - 1
-			}
-			from = spaced[:]
-		}
-		copy(values[start:end], from)
-		end, count = start, count-n
 	}
 }
 

@@ -61,17 +61,16 @@ func evenSpans(spans []kernel.Span, page []byte, pos int) (n, size int) {
 	stride := 4 + int(length)
 	spans = spans[:min(len(spans), (len(page)-pos)/stride)]
 	base := unsafe.Pointer(unsafe.SliceData(page))
-	differs := func(at int) uint32 { return binary.LittleEndian.Uint32((*[4]byte)(unsafe.Add(base, at))[:]) ^ length }
-	for ; n+4 <= len(spans); n, pos = n+4, pos+4*stride {
-		second, third, fourth := pos+stride, pos+2*stride, pos+3*stride
-		if differs(pos)|differs(second)|differs(third)|differs(fourth) != 0 {
+	lengthAt := func(p unsafe.Pointer) uint32 { return *(*uint32)(p) }
+	span, step := uint64(pos+4)|uint64(length)<<32, uint64(stride) // as one word, it takes one store
+	for ; n+4 <= len(spans); n, pos, span = n+4, pos+4*stride, span+4*step {
+		at := unsafe.Add(base, pos)
+		if lengthAt(at) != length || lengthAt(unsafe.Add(at, stride)) != length ||
+			lengthAt(unsafe.Add(at, 2*stride)) != length || lengthAt(unsafe.Add(at, 3*stride)) != length {
 			break
 		}
-		four := (*[4]kernel.Span)(spans[n : n+4])
-		four[0] = kernel.Span{Start: uint32(pos + 4), Len: length}
-		four[1] = kernel.Span{Start: uint32(second + 4), Len: length}
-		four[2] = kernel.Span{Start: uint32(third + 4), Len: length}
-		four[3] = kernel.Span{Start: uint32(fourth + 4), Len: length}
+		four := (*[4]uint64)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(spans)), 8*n))
+		four[0], four[1], four[2], four[3] = span, span+step, span+2*step, span+3*step
 	}
 	return n, n * stride
 }

@@ -1,4 +1,4 @@
-// Command snappy generates the inner loop of the Snappy decoder.
+// Command snappy generates the inner loop of the Snappy decoder. snappyStepsPortable is the same in Go.
 package main
 
 import (
@@ -15,46 +15,40 @@ func atSum(base, index reg.Register, disp int) Mem {
 	return Mem{Base: base, Index: index, Scale: 1, Disp: disp}
 }
 
-// A loop holds the registers. Between elements, tag is the byte at s.
+// A loop holds the registers. Between steps, tag is the byte at s.
 type loop struct {
-	dst, d, s, dstEnd, srcEnd              reg.GPVirtual
-	table, tag, length, offset, from, t, u reg.GPVirtual
-	x                                      reg.VecVirtual
+	first, d, s, steps                           reg.GPVirtual
+	table, tag, operand, length, offset, from, t reg.GPVirtual
+	last                                         reg.GPVirtual // a literal's length, less one
+	x                                            reg.VecVirtual
 }
 
-// The loop decodes elements that start before dstEnd and srcEnd. It returns at one that is
-// invalid, or a literal of over 60 bytes.
 func main() {
 	ConstraintExpr("!purego")
 	tags, patterns := copyTable(), shared.PatternTable()
-	TEXT("unsnappyAVX2", NOSPLIT, "func(dst, src *byte, d, s, dstEnd, srcEnd int) (nextD, nextS int)")
+	TEXT("snappyStepsAVX2", NOSPLIT, "func(first, d, s *byte, steps int) (nextD, nextS *byte, left int)")
 	Pragma("noescape")
 	arg := func(name string) reg.GPVirtual { r := GP64(); Load(Param(name), r); return r }
-	src := arg("src")
 	l := loop{
-		dst: arg("dst"), d: arg("d"), s: arg("s"), dstEnd: arg("dstEnd"), srcEnd: arg("srcEnd"),
-		table: GP64(), tag: GP64(), length: GP64(), offset: GP64(), from: GP64(), t: GP64(), u: GP64(), x: XMM(),
+		first: arg("first"), d: arg("d"), s: arg("s"), steps: arg("steps"), x: YMM(),
+		table: GP64(), tag: GP64(), operand: GP64(), length: GP64(), offset: GP64(), from: GP64(), t: GP64(), last: GP64(),
 	}
-	ADDQ(l.dst, l.d)
-	ADDQ(l.dst, l.dstEnd)
-	ADDQ(src, l.s)
-	ADDQ(src, l.srcEnd)
 	LEAQ(tags, l.table)
 	MOVBLZX(at(l.s, 0), l.tag.As32())
 
-	Label("element")
+	Label("step")
 	TESTB(U8(3), l.tag.As8())
 	JNE(LabelRef("copy"))
 	l.pair()
 	l.copy()
 	l.literal()
+	l.repeatingPair()
 	l.rareCopies(patterns)
 
 	Label("done")
-	SUBQ(l.dst, l.d)
-	SUBQ(arg("src"), l.s)
 	Store(l.d, Return("nextD"))
 	Store(l.s, Return("nextS"))
+	Store(l.steps, Return("left"))
 	VZEROUPPER()
 	RET()
 	Generate()
@@ -64,80 +58,93 @@ func main() {
 func (l *loop) entry(disp int) Mem { return Mem{Base: l.table, Index: l.tag, Scale: 8, Disp: disp} }
 
 func (l *loop) move(from, to Mem) {
-	VMOVDQU(from, l.x)
-	VMOVDQU(l.x, to)
+	VMOVDQU(from, l.x.AsX())
+	VMOVDQU(l.x.AsX(), to)
 }
 
+// next counts a step, and falls through if the next is a copy.
 func (l *loop) next() {
-	CMPQ(l.d, l.dstEnd)
-	JAE(LabelRef("done"))
-	CMPQ(l.s, l.srcEnd)
-	JB(LabelRef("element"))
-	JMP(LabelRef("done"))
+	DECQ(l.steps)
+	JZ(LabelRef("done"))
+	TESTB(U8(3), l.tag.As8())
+	JEQ(LabelRef("pair"))
 }
 
 // pair decodes a literal of up to 8 bytes and the copy after it as one, if they make at most 16.
 // That is what a value of fixed width mostly becomes: the bytes that are new, then those seen
 // before. It stores whole words, which a later pair can load before they reach the cache.
 func (l *loop) pair() {
-	literal := l.u // its length, less one
-	MOVL(l.tag.As32(), literal.As32())
-	SHRL(U8(2), literal.As32())
-	CMPL(literal.As32(), U8(8))
+	Label("pair")
+	SHRL(U8(2), l.tag.As32())
+	MOVL(l.tag.As32(), l.last.As32())
+	CMPL(l.tag.As32(), U8(8))
 	JAE(LabelRef("literal"))
-	copied := func(disp int) Mem { return atSum(l.s, literal, 2+disp) }
-	MOVBLZX(copied(0), l.tag.As32())
-	MOVBLZX(l.entry(0), l.length.As32())
-	LEAQ(atSum(l.length, literal, 1), l.length)
+	MOVL(atSum(l.s, l.tag, 3), l.operand.As32())
+	MOVBLZX(atSum(l.s, l.tag, 2), l.tag.As32())
+	l.findSource("literal")
+	LEAL(atSum(l.length, l.last, 1), l.length.As32())
+	CMPL(l.offset.As32(), l.length.As32())
+	JB(LabelRef("repeatingPair"))
 	CMPL(l.length.As32(), U8(16))
 	JA(LabelRef("literal"))
-	l.findSource(copied(1), "literal")
-	CMPL(l.offset.As32(), l.length.As32())
-	JB(LabelRef("literal"))
-
-	first, second, fresh, bits := l.t, l.offset, l.from, GP64()
-	MOVQ(at(l.from, 0), first)
-	MOVQ(at(l.from, 8), second)
-	MOVQ(at(l.s, 1), fresh)
-	LEAL(at(literal, 1), bits.As32())
-	SHLL(U8(3), bits.As32())
-	XORQ(first, fresh)
-	BZHIQ(bits, fresh, fresh)
-	XORQ(fresh, first)
-	MOVQ(first, at(l.d, 0))
-	MOVQ(second, at(l.d, 8))
+	MOVQ(at(l.from, 8), l.offset)
+	MOVQ(l.merge(), at(l.d, 0))
+	MOVQ(l.offset, at(l.d, 8))
 	ADDQ(l.length, l.d)
-	l.passCopy(copied)
+
+	// Each pair waits for the next tag, so both candidates for it are loaded at once.
+	after := func(disp int) Mem { return atSum(l.s, l.last, disp) }
+	LEAQ(after(5), l.from)
+	MOVBLZX(after(4), l.t.As32())
+	TESTB(U8(2), l.tag.As8())
+	MOVBLZX(after(5), l.tag.As32())
+	LEAQ(after(4), l.s)
+	CMOVQNE(l.from, l.s)
+	CMOVLEQ(l.t.As32(), l.tag.As32())
 	l.next()
 }
 
-// passCopy moves on to the element after a copy. Both candidates for the next tag are loaded,
-// so that it does not wait for this one's length.
-func (l *loop) passCopy(copied func(disp int) Mem) {
-	LEAQ(copied(3), l.from)
-	MOVBLZX(copied(2), l.t.As32())
-	TESTB(U8(2), l.tag.As8())
-	MOVBLZX(copied(3), l.tag.As32())
-	LEAQ(copied(2), l.s)
-	CMOVQNE(l.from, l.s)
-	CMOVLEQ(l.t.As32(), l.tag.As32())
+// merge returns the first word of a pair: its literal, and then bytes of its copy.
+func (l *loop) merge() reg.Register {
+	earlier, fresh := l.from, GP64()
+	MOVQ(at(l.from, 0), earlier)
+	MOVQ(at(l.s, 1), fresh)
+	LEAL(at(l.last, 1), l.t.As32())
+	SHLL(U8(3), l.t.As32())
+	XORQ(earlier, fresh)
+	BZHIQ(l.t, fresh, fresh)
+	XORQ(earlier, fresh)
+	return fresh
+}
+
+// repeatingPair takes a pair whose literal starts a pattern, as a run of equal values does.
+func (l *loop) repeatingPair() {
+	Label("repeatingPair")
+	CMPL(l.offset.As32(), U8(8))
+	JA(LabelRef("literal"))
+	CMPL(l.offset.As32(), l.last.As32())
+	JBE(LabelRef("literal"))
+	CMPL(l.length.As32(), U8(64))
+	JA(LabelRef("literal"))
+	VMOVQ(l.merge(), l.x.AsX())
+	LEAQ(atSum(l.s, l.last, 2), l.s)
+	JMP(LabelRef("spread"))
 }
 
 func (l *loop) literal() {
 	Label("literal")
-	MOVL(l.u.As32(), l.tag.As32())
 	l.move(at(l.s, 1), at(l.d, 0))
-	CMPL(l.tag.As32(), U8(16))
+	CMPL(l.last.As32(), U8(16))
 	JAE(LabelRef("longLiteral"))
 	Label("literalDone")
-	LEAQ(atSum(l.d, l.tag, 1), l.d)
-	MOVQ(l.tag, l.length)
-	MOVBLZX(atSum(l.s, l.tag, 2), l.tag.As32())
-	LEAQ(atSum(l.s, l.length, 2), l.s)
+	MOVBLZX(atSum(l.s, l.last, 2), l.tag.As32())
+	LEAQ(atSum(l.d, l.last, 1), l.d)
+	LEAQ(atSum(l.s, l.last, 2), l.s)
 	l.next()
+	JMP(LabelRef("copy"))
 
 	Label("longLiteral")
-	CMPL(l.tag.As32(), U8(60))
+	CMPL(l.last.As32(), U8(60))
 	JAE(LabelRef("done"))
 	for i := 16; i < 64; i += 16 {
 		l.move(at(l.s, 1+i), at(l.d, i))
@@ -145,23 +152,24 @@ func (l *loop) literal() {
 	JMP(LabelRef("literalDone"))
 }
 
-// findSource decodes the offset of a copy whose operand is at the given place.
-func (l *loop) findSource(operand Mem, outside string) {
-	MOVWLZX(operand, l.offset.As32())
-	ANDL(l.entry(4), l.offset.As32())
+// findSource decodes the copy that has tag and operand, as if it were to d.
+func (l *loop) findSource(outside string) {
+	MOVBLZX(l.entry(0), l.length.As32())
+	MOVL(l.entry(4), l.offset.As32())
+	ANDL(l.operand.As32(), l.offset.As32())
 	MOVWLZX(l.entry(2), l.t.As32())
 	ADDL(l.t.As32(), l.offset.As32())
 	MOVQ(l.d, l.from)
 	SUBQ(l.offset, l.from)
-	CMPQ(l.from, l.dst)
+	CMPQ(l.from, l.first)
 	JB(LabelRef(outside))
 }
 
 // copy gives the two usual kinds of copy one path, since which comes next is hard to predict.
 func (l *loop) copy() {
 	Label("copy")
-	MOVBLZX(l.entry(0), l.length.As32())
-	l.findSource(at(l.s, 1), "done")
+	MOVL(at(l.s, 1), l.operand.As32())
+	l.findSource("done")
 	CMPL(l.offset.As32(), l.length.As32())
 	JB(LabelRef("overlap"))
 	CMPL(l.length.As32(), U8(16))
@@ -169,8 +177,13 @@ func (l *loop) copy() {
 	l.move(at(l.from, 0), at(l.d, 0))
 	Label("copyDone")
 	ADDQ(l.length, l.d)
-	l.passCopy(func(disp int) Mem { return at(l.s, disp) })
+	ANDL(U8(3), l.tag.As32())
+	LEAQ(atSum(l.s, l.tag, 1), l.s)
+	SHLL(U8(3), l.tag.As32())
+	SHRXL(l.tag.As32(), l.operand.As32(), l.t.As32()) // the next tag came with the operand
+	MOVBLZX(l.t.As8(), l.tag.As32())
 	l.next()
+	JMP(LabelRef("copy"))
 }
 
 func (l *loop) rareCopies(patterns Mem) {
@@ -187,18 +200,24 @@ func (l *loop) rareCopies(patterns Mem) {
 	Label("pattern")
 	TESTL(l.offset.As32(), l.offset.As32())
 	JZ(LabelRef("farCopy"))
-	VMOVQ(at(l.from, 0), l.x) // no more than needed, which may be just what was stored last
+	VMOVQ(at(l.from, 0), l.x.AsX()) // no more than needed, which may be just what was stored last
 	CMPL(l.offset.As32(), U8(8))
 	JBE(LabelRef("spread"))
-	VMOVDQU(at(l.from, 0), l.x)
+	VMOVDQU(at(l.from, 0), l.x.AsX())
 	Label("spread")
 	LEAQ(patterns, l.t)
 	SHLL(U8(5), l.offset.As32())
-	VPSHUFB(atSum(l.t, l.offset, 0), l.x, l.x)
+	VPSHUFB(atSum(l.t, l.offset, 0), l.x.AsX(), l.x.AsX())
 	MOVQ(atSum(l.t, l.offset, 16), l.offset)
 	XORL(l.t.As32(), l.t.As32())
+	CMPL(l.offset.As32(), U8(16))
+	JNE(LabelRef("repeat"))
+	VINSERTI128(U8(1), l.x.AsX(), l.x, l.x) // the pattern divides a vector, so no branch need ask for the length
+	VMOVDQU(l.x, at(l.d, 0))
+	VMOVDQU(l.x, at(l.d, 32))
+	JMP(LabelRef("copyDone"))
 	Label("repeat")
-	VMOVDQU(l.x, atSum(l.d, l.t, 0))
+	VMOVDQU(l.x.AsX(), atSum(l.d, l.t, 0))
 	ADDQ(l.offset, l.t)
 	CMPQ(l.t, l.length)
 	JB(LabelRef("repeat"))
@@ -210,12 +229,13 @@ func (l *loop) rareCopies(patterns Mem) {
 	ANDL(U8(3), l.t.As32())
 	CMPL(l.t.As32(), U8(3))
 	JNE(LabelRef("done"))
-	MOVL(at(l.s, 1), l.offset.As32())
-	CMPQ(l.offset, U8(16))
+	CMPL(l.operand.As32(), U8(16))
 	JB(LabelRef("done"))
-	SUBQ(l.offset, l.from)
-	CMPQ(l.from, l.dst)
+	SUBQ(l.operand, l.from)
+	CMPQ(l.from, l.first)
 	JL(LabelRef("done"))
-	ADDQ(U8(2), l.s) // and the three of a two-byte offset
+	ADDQ(U8(2), l.s) // the rest of it passes for a copy with a two-byte offset
+	MOVL(at(l.s, 1), l.operand.As32())
+	MOVL(U32(2), l.tag.As32())
 	JMP(LabelRef("longCopy"))
 }
