@@ -103,14 +103,14 @@ func positionsPortable(dst []uint32, bitmap []uint64) (n int, ok bool) {
 	return n, true
 }
 
-// copySpansPortable leaves to the plain loop, one at a time, the values that copyShortSpans stops at.
+// copySpansPortable gives the plain loop a few values wherever copyShortSpans stops, since long ones come together.
 func copySpansPortable(dst []byte, used int, ends []int32, src []byte, spans []Span, picks []uint32) (int, int) {
 	if used < 0 || picks != nil && len(picks) < len(ends) {
 		return 0, used
 	}
 	for n := 0; ; {
 		stop, filled := copyShortSpans(dst, used, ends, src, spans, picks, n)
-		n, used = copySpansPlain(dst, filled, ends[:min(stop+1, len(ends))], src, spans, picks, stop)
+		n, used = copySpansPlain(dst, filled, ends[:min(stop+16, len(ends))], src, spans, picks, stop)
 		if n == stop {
 			return n, used
 		}
