@@ -96,6 +96,9 @@ type Stats struct {
 	// Rows counts the stored rows, deleted ones too; 0 is unknown.
 	Rows    int64
 	Columns []ColumnStats
+	// Lookup, if set, gives the facts of any other column, for a source that would rather not parse them all.
+	// It is not sent to a cluster's workers.
+	Lookup func(column expr.Path) expr.Facts
 }
 
 // ColumnStats is what holds for a column or a struct's field, in every row that is not deleted.
@@ -111,6 +114,9 @@ func (s *Stats) Facts(column expr.Path) expr.Facts {
 		if slices.Equal(c.Path, column) {
 			return c.Facts
 		}
+	}
+	if s.Lookup != nil {
+		return s.Lookup(column)
 	}
 	return expr.Facts{MayNotFit: true}
 }

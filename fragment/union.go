@@ -180,11 +180,20 @@ func withoutWidenedStats(f *Fragment, from, to *arrow.Schema) *Fragment {
 	widens := func(c ColumnStats) bool {
 		return !column.SameType(drift.TypeAt(from, c.Path), drift.TypeAt(to, c.Path))
 	}
-	if f.Stats == nil || !slices.ContainsFunc(f.Stats.Columns, widens) {
+	stats := f.Stats
+	if stats == nil || stats.Lookup == nil && !slices.ContainsFunc(stats.Columns, widens) {
 		return f
 	}
 	f = f.clone()
-	f.Stats = &Stats{f.Stats.Rows, slices.DeleteFunc(slices.Clone(f.Stats.Columns), widens)}
+	f.Stats = &Stats{Rows: stats.Rows, Columns: slices.DeleteFunc(slices.Clone(stats.Columns), widens)}
+	if stats.Lookup != nil {
+		f.Stats.Lookup = func(path expr.Path) expr.Facts {
+			if drift.TypeAt(from, path) == nil || widens(ColumnStats{Path: path}) {
+				return expr.Facts{MayNotFit: true}
+			}
+			return stats.Lookup(path)
+		}
+	}
 	return f
 }
 

@@ -31,22 +31,22 @@ func (r *Root) logged(path string, size int64) *store.File {
 }
 
 // Source offers a file of the log, or of deletes, whose path comes from Join or Resolve.
-// A negative size is unknown, which costs an object store one more request.
-func (r *Root) Source(ctx context.Context, path string, size int64) (format.Source, error) {
+// A negative size is unknown, which costs an object store one more request; the size is returned too.
+func (r *Root) Source(ctx context.Context, path string, size int64) (format.Source, int64, error) {
 	if size < 0 || r.Store.IsSystem(path) {
 		entry, err := r.Stat(ctx, path)
 		if err != nil {
-			return format.Source{}, err
+			return format.Source{}, 0, err
 		}
 		size = entry.Size
 	}
 	file := r.logged(path, size)
-	return format.Source{Path: path, Open: func(ctx context.Context) (format.Handle, error) { return file.Open(Unmetered(ctx)) }}, nil
+	return format.Source{Path: path, Open: func(ctx context.Context) (format.Handle, error) { return file.Open(Unmetered(ctx)) }}, size, nil
 }
 
 // OpenParquet opens what [Root.Source] gives.
 func (r *Root) OpenParquet(ctx context.Context, path string, size int64) (format.File, error) {
-	src, err := r.Source(ctx, path, size)
+	src, _, err := r.Source(ctx, path, size)
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +64,7 @@ func (r *Root) ReadRange(ctx context.Context, path string, size, offset, length 
 }
 
 func (r *Root) read(ctx context.Context, path string, size int64, part func(size int64) (offset, length int64)) ([]byte, error) {
-	src, err := r.Source(ctx, path, size)
+	src, _, err := r.Source(ctx, path, size)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,9 +28,10 @@ type Root struct {
 	Path  string
 	Store *store.FS
 
-	spelled []string // the root and the allowed ones, absolute, with and without their links
-	real    []string
-	inside  sync.Map // the directories that no link leads out of
+	spelled      []string // the root and the allowed ones, absolute, with and without their links
+	ownSpellings int      // of those, the root's
+	real         []string
+	inside       sync.Map // the directories that no link leads out of
 }
 
 // NewRoot checks the options, and reads nothing.
@@ -49,6 +51,7 @@ func NewRoot(path string, opts Options) (*Root, error) {
 			return nil, err
 		}
 		r.spelled, r.real = append(r.spelled, r.Store.Spellings(root)...), append(r.real, r.Store.Real(root))
+		r.ownSpellings = cmp.Or(r.ownSpellings, len(r.spelled))
 	}
 	return r, nil
 }
@@ -66,6 +69,45 @@ func (r *Root) ResolveURI(uri string) (string, error) {
 		location = "./" + location // an escaped colon ends no scheme
 	}
 	return r.Resolve(location)
+}
+
+// Name is ResolveURI in one spelling for each file: relative to the root and with slashes, if it is below that.
+// After an error it is the URI. A log has many, so the usual kind costs nothing.
+func (r *Root) Name(uri string) (string, error) {
+	if name, err := url.PathUnescape(uri); err == nil && isPlain(name) && !strings.Contains(uri, ":/") {
+		return name, nil
+	}
+	path, err := r.ResolveURI(uri)
+	if err != nil {
+		return uri, err
+	}
+	path = r.Store.Absolute(path)
+	for _, root := range r.spelled[:r.ownSpellings] {
+		if paths.Within(root, path) {
+			return filepath.ToSlash(strings.TrimLeft(path[len(root):], "/"+string(filepath.Separator))), nil
+		}
+	}
+	return path, nil
+}
+
+// isPlain reports whether a name is clean, and below where it starts.
+func isPlain(name string) bool {
+	return name != "" && name[0] != '/' && name[0] != '.' && name[len(name)-1] != '/' && strings.IndexByte(name, 0) < 0 &&
+		!strings.Contains(name, "/.") && !strings.Contains(name, "//") && (filepath.Separator == '/' || filepath.IsLocal(name))
+}
+
+// PathOf returns the path of what Name gave. It shares no memory with it.
+func (r *Root) PathOf(name string) string {
+	if strings.HasPrefix(name, "/") || filepath.IsAbs(name) || paths.IsURL(name) {
+		return strings.Clone(name)
+	}
+	if r.Path == "." {
+		return strings.Clone(filepath.FromSlash(name))
+	}
+	if !paths.IsURL(r.Path) {
+		name = filepath.FromSlash(name)
+	}
+	return store.Join(r.Path, name)
 }
 
 // Resolve returns the path of a location in the log: one relative to the root, an absolute path, or a URL

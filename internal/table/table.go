@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 	"sync"
@@ -17,13 +18,18 @@ import (
 	"github.com/spf13/afero"
 
 	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/store"
 )
 
 // ErrNoVersion says that a table does not have the version that was asked for, or no longer has it.
 var ErrNoVersion = errors.New("no such version")
+
+// ErrNoTable says that a path has no log of the format that was looked for. It is an [fs.ErrNotExist].
+var ErrNoTable = fmt.Errorf("its log's %w", fs.ErrNotExist)
 
 // Options converts from the public types of that name, which describe it.
 type Options struct {
@@ -33,6 +39,19 @@ type Options struct {
 	Allow                 []string
 	FileColumn, RowColumn string
 	Threads               int
+}
+
+// At returns the options for another version.
+func (o Options) At(version int64) Options {
+	o.Version, o.AsOf = &version, time.Time{}
+	return o
+}
+
+// ParseTime reads a time to read a table as of. Without an offset it is in UTC.
+func ParseTime(text string) (time.Time, bool) {
+	instant, ok := cell.ParseTimestamp(text)
+	at := time.Unix(instant.Seconds, instant.Nanos).UTC()
+	return at, ok && !at.IsZero()
 }
 
 // A Commit is an entry of a table's history.
@@ -104,25 +123,29 @@ func (d *Dataset) Schema(context.Context) (*arrow.Schema, error) { return d.sche
 
 // Fragments lists the files that neither keys nor statistics rule out.
 func (d *Dataset) Fragments(ctx context.Context, filter expr.Expr) (*fragment.Listing, error) {
-	return d.list(ctx, filter, false)
+	return d.list(ctx, filter, terms{})
 }
 
 // Draft lists when it is first asked to, since only then does it know whether statistics may be used.
 func (d *Dataset) Draft(_ context.Context, filter expr.Expr) (fragment.Draft, error) {
 	var mu sync.Mutex
-	listings := map[bool]*fragment.Listing{}
+	listings := map[terms]*fragment.Listing{}
 	return func(ctx context.Context, need fragment.Need) (_ *fragment.Listing, err error) {
 		mu.Lock()
 		defer mu.Unlock()
-		if listings[need.KeysOnly] == nil {
-			listings[need.KeysOnly], err = d.list(ctx, filter, need.KeysOnly)
+		asked := terms{need.KeysOnly, need.Lenient}
+		if listings[asked] == nil {
+			listings[asked], err = d.list(ctx, filter, asked)
 		}
-		return listings[need.KeysOnly], err
+		return listings[asked], err
 	}, nil
 }
 
-func (d *Dataset) list(ctx context.Context, filter expr.Expr, keysOnly bool) (*fragment.Listing, error) {
-	wanted := Filter{KeysOnly: keysOnly}
+// terms are what matters of a [fragment.Need].
+type terms struct{ keysOnly, lenient bool }
+
+func (d *Dataset) list(ctx context.Context, filter expr.Expr, asked terms) (*fragment.Listing, error) {
+	wanted := Filter{KeysOnly: asked.keysOnly}
 	if !filter.IsZero() {
 		if bound, faulty := expr.BindFilter(filter, d.schema); faulty == nil { // the scanner reports a fault
 			wanted.Bound = bound
@@ -136,8 +159,11 @@ func (d *Dataset) list(ctx context.Context, filter expr.Expr, keysOnly bool) (*f
 	runs := slices.Collect(slices.Chunk(selected.Kept, run))
 	err = pipeline.Each(ctx, d.root.Threads, len(runs), func(ctx context.Context, _, i int) error {
 		for _, f := range runs[i] {
-			if err := d.root.check(ctx, f.Path); err != nil {
+			if err := d.root.check(ctx, f.Path); err != nil && !asked.lenient {
 				return err
+			} else if err != nil {
+				f.Open = func(context.Context) (format.File, error) { return nil, err }
+				f.SetLocation(nil)
 			}
 			d.addColumns(f)
 		}

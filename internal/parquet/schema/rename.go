@@ -16,18 +16,22 @@ func (s *Schema) Renamed(ids []format.FieldID) *Schema {
 
 // renameFields leaves out the nodes that nothing names.
 func renameFields(nodes []*Node, ids []format.FieldID) (renamed []*Node) {
-	byID, byName := make(map[int32]*Node, len(nodes)), map[string]*Node{}
+	byID, byName := make(map[int32]*Node, len(nodes)), make(map[string]*Node, len(nodes))
 	for _, n := range nodes {
 		if n.id != nil {
 			byID[*n.id] = n
-		} else {
-			byName[n.Field.Name] = n
 		}
+		byName[n.Field.Name] = n
 	}
 	for _, want := range ids {
-		n := byID[want.ID]
-		for i := 0; n == nil && i < len(want.StoredAs); i++ {
-			n = byName[want.StoredAs[i]]
+		var n *Node
+		if !want.ByName {
+			n = byID[want.ID]
+		}
+		for _, name := range want.StoredAs {
+			if named := byName[name]; n == nil && named != nil && (want.ByName || named.id == nil) {
+				n = named
+			}
 		}
 		switch {
 		case n != nil:

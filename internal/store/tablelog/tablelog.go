@@ -27,6 +27,11 @@ type Table struct{ Root, Log, Kind string }
 
 func (t *Table) String() string { return fmt.Sprintf("%s is %s (it has %s)", t.Root, t.Kind, t.Log) }
 
+// Package names the one that reads the table, if any does.
+func (t *Table) Package() string {
+	return map[string]string{"_delta_log": "fragment/delta", icebergLog: "fragment/iceberg"}[t.Log]
+}
+
 // HasPartitionsAbove reports whether Root may be only one partition of the table.
 func (t *Table) HasPartitionsAbove() bool { return t.Kind == hiveACID }
 
@@ -91,7 +96,7 @@ func probe(ctx context.Context, fsys *store.FS, dir, log string) (*Table, error)
 	switch {
 	case found:
 		return &Table{dir, log, kindsByLog[log]}, nil
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.ENOTDIR), errors.Is(err, syscall.ENAMETOOLONG):
+	case IsAbsent(err), errors.Is(err, fs.ErrPermission):
 		return nil, nil
 	case err != nil && log == icebergLog && !paths.IsURL(dir):
 		// File systems have many ways to say that a file is not a directory.
@@ -100,6 +105,11 @@ func probe(ctx context.Context, fsys *store.FS, dir, log string) (*Table, error)
 		}
 	}
 	return nil, err
+}
+
+// IsAbsent reports whether an error in listing a directory says that there is none.
+func IsAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG) || errors.Is(err, syscall.EINVAL)
 }
 
 // A Finder looks above paths, and remembers where there was no log. It is safe for concurrent use.
