@@ -30,7 +30,7 @@ var (
 	// ErrLayout says that the files disagree on their keys or their format, or that a key does not fit its type.
 	ErrLayout = dataset.ErrLayout
 	// ErrTableLog says that a directory is, or lies within, a table whose log says which files count:
-	// Delta Lake, Iceberg, Hudi, Hive ACID, or a Spark streaming sink.
+	// Delta Lake, Iceberg, Hudi, Hive ACID, or a Spark streaming sink. Packages fragment/delta and fragment/iceberg read the first two.
 	ErrTableLog = dataset.ErrTableLog
 )
 

@@ -46,6 +46,8 @@ type Catalog struct {
 	// Read.CacheBytes holds for each dataset, and is 64 MiB by default.
 	Read  hive.Options
 	Write hive.WriteOptions
+	// Logs is for the paths that are Delta or Iceberg tables. Each statement reads their logs afresh.
+	Logs LogOptions
 
 	defaultRunner sync.Once
 	ownRunner     *exec.Runner

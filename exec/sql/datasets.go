@@ -39,10 +39,10 @@ func (c *Catalog) locate(path string) (afero.Fs, string, error) {
 	return confined, path, err
 }
 
-// open returns the dataset of some paths. Variant tells its options from others.
-func (c *Catalog) open(ctx context.Context, given []string, opts hive.Options, variant string) (*hive.Dataset, error) {
-	opts.FS, opts.CacheBytes = nil, cmp.Or(opts.CacheBytes, defaultCacheBytes)
-	located, key := make([]string, len(given)), fmt.Appendf(nil, "%q", variant)
+// locateAll also sets the file system in some options.
+func (c *Catalog) locateAll(given []string, opts *hive.Options) ([]string, error) {
+	opts.FS = nil
+	located := make([]string, len(given))
 	for i, path := range given {
 		fsys, path, err := c.locate(path)
 		if err != nil {
@@ -51,9 +51,27 @@ func (c *Catalog) open(ctx context.Context, given []string, opts hive.Options, v
 		if fsys != nil {
 			opts.FS = fsys
 		}
-		located[i], key = path, fmt.Appendf(key, "%q", path)
+		located[i] = path
+	}
+	return located, nil
+}
+
+// open returns the dataset of some paths of plain files. Variant tells its options from others.
+func (c *Catalog) open(ctx context.Context, given []string, opts hive.Options, variant string) (*hive.Dataset, error) {
+	located, err := c.locateAll(given, &opts)
+	if err != nil {
+		return nil, err
+	}
+	return c.openLocated(ctx, located, opts, variant)
+}
+
+func (c *Catalog) openLocated(ctx context.Context, located []string, opts hive.Options, variant string) (*hive.Dataset, error) {
+	opts.CacheBytes = cmp.Or(opts.CacheBytes, defaultCacheBytes)
+	key := fmt.Appendf(nil, "%q", variant)
+	for _, path := range located {
+		key = fmt.Appendf(key, "%q", path)
 		if !paths.IsURL(path) { // a dataset follows any change but that of a file into a directory
-			entry, err := store.New(fsys).Stat(ctx, path)
+			entry, err := store.New(opts.FS).Stat(ctx, path)
 			key = fmt.Append(key, entry.Kind, err == nil)
 		}
 	}

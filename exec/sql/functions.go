@@ -26,7 +26,7 @@ func (c *Catalog) call(ctx context.Context, t *syntax.Table) (fragment.Dataset, 
 	var err error
 	switch t.Call.Text {
 	case "read_parquet", "parquet_scan":
-		setters["file_row_number"] = flag(func(on bool) { opts.RowColumn = nameIf(on, "file_row_number") })
+		setters["file_row_number"] = rowNumberOption(&opts)
 		opts.Format, err = parquet.Format{}, setOptions(t.Call.Text, t.Options, setters)
 	case "read_csv", "read_csv_auto":
 		f := formatIn[csv.Format](opts.Formats)
@@ -38,7 +38,7 @@ func (c *Catalog) call(ctx context.Context, t *syntax.Table) (fragment.Dataset, 
 		setters["columns"] = fields(func(columns []arrow.Field) { opts.Schema = arrow.NewSchema(columns, nil) })
 		opts.Format, err = formatIn[json.Format](opts.Formats), setOptions(t.Call.Text, t.Options, setters)
 	default:
-		err = fmt.Errorf("the table function %s is not supported; there are read_parquet, read_csv, read_json, unnest, range and generate_series", t.Call.Text)
+		err = fmt.Errorf("the table function %s is not supported; there are read_parquet, read_csv, read_json, delta_scan, iceberg_scan, unnest, range and generate_series", t.Call.Text)
 	}
 	if err != nil {
 		return nil, err
@@ -62,6 +62,10 @@ func formatIn[F format.Format](formats []format.Format) (found F) {
 		}
 	}
 	return found
+}
+
+func rowNumberOption(opts *hive.Options) setter {
+	return flag(func(on bool) { opts.RowColumn = nameIf(on, "file_row_number") })
 }
 
 func nameIf(on bool, name string) string {

@@ -17,6 +17,7 @@ import (
 	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/expr/syntax"
+	"github.com/dsscan/dsscan/internal/table/source"
 )
 
 // A Session is a catalog with views of its own, as a connection is. It is for one goroutine at a time; its plans are for any.
@@ -81,7 +82,9 @@ func (s *Session) Tables(ctx context.Context) ([]string, error) {
 	return s.namespace().names(ctx)
 }
 
-func (s *Session) namespace() namespace { return namespace{Catalog: s.catalog, views: s.views} }
+func (s *Session) namespace() namespace {
+	return namespace{Catalog: s.catalog, views: s.views, opener: new(source.Opener)}
+}
 
 // A task is one statement, with all that it refers to.
 type task struct {
@@ -131,12 +134,12 @@ func (t task) rows() exec.Plan { return t.plan(t.Query) }
 
 // plan returns that of a query, whose faults are Errors.
 func (t task) plan(q *syntax.Query) exec.Plan {
-	query := statement.Plan(q, t.env())
-	bind := query.Clause.(plan.Composite)
-	query.Clause = plan.Composite(func(ctx context.Context, now time.Time, input plan.BindInput) (*plan.Relation, error) {
-		bound, err := bind(ctx, now, input)
+	query := &plan.Query{Clause: plan.Composite(func(ctx context.Context, now time.Time, input plan.BindInput) (*plan.Relation, error) {
+		action := t
+		action.opener = new(source.Opener) // so that each action sees the latest commits
+		bound, err := statement.Plan(q, action.env()).Clause.(plan.Composite)(ctx, now, input)
 		return bound, placed(t.At, err)
-	})
+	})}
 	return exec.Plan((*run.Runner)(t.runner()).Plan(query))
 }
 

@@ -22,13 +22,15 @@ import (
 	"github.com/dsscan/dsscan/internal/expr/syntax"
 	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/internal/store/paths"
+	"github.com/dsscan/dsscan/internal/table/source"
 )
 
 // A namespace is what names mean to one statement.
 type namespace struct {
 	*Catalog
-	views map[string]string // by name, the statements that made them; it never changes
-	like  *hive.Dataset     // if set, CSV and JSON are read in its types
+	views  map[string]string // by name, the statements that made them; it never changes
+	like   *hive.Dataset     // if set, CSV and JSON are read in its types
+	opener *source.Opener
 }
 
 // A table is what a name or a path stands for. One of the fields is set.
@@ -41,13 +43,16 @@ type table struct {
 // bind finds a table for the binder.
 func (n namespace) bind(ctx context.Context, t *syntax.Table) (_ statement.Table, err error) {
 	var found table
-	if t.Call != nil {
-		found.dataset, err = n.call(ctx, t)
-	} else {
+	switch {
+	case t.Call == nil:
 		found, err = n.find(ctx, t.Name)
+	case tableFunctions[t.Call.Text] != nil:
+		found.dataset, err = n.callTable(ctx, t)
+	default:
+		found.dataset, err = n.call(ctx, t)
 	}
 	if found.paths != nil {
-		found.dataset, err = n.open(ctx, found.paths, n.Read, "")
+		found.dataset, err = n.read(ctx, found.paths)
 	}
 	if err != nil {
 		return statement.Table{}, err

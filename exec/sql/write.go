@@ -18,6 +18,8 @@ import (
 	"github.com/dsscan/dsscan/internal/expr/syntax"
 	"github.com/dsscan/dsscan/internal/expr/tree"
 	"github.com/dsscan/dsscan/internal/store"
+	"github.com/dsscan/dsscan/internal/store/paths"
+	"github.com/dsscan/dsscan/internal/store/tablelog"
 )
 
 // ErrReadOnly says that a statement would write, and may not.
@@ -65,6 +67,9 @@ func (t task) destination(ctx context.Context) (dest destination, err error) {
 	}
 	if !isDirectory(ctx, store.New(dest.options.FS), dest.path) {
 		return dest, fmt.Errorf("%s can change only a directory of Parquet files, and %s is none; COPY (SELECT ...) TO 'name/' makes one", t.Verb, found.paths[0])
+	}
+	if err := tablelog.CheckWrite(ctx, store.New(dest.options.FS), paths.Join(dest.path, "part")); err != nil {
+		return dest, err
 	}
 	// The options for reading would add or retype columns that the dataset does not store.
 	dest.dataset, err = t.open(ctx, found.paths, hive.Options{Threads: t.Read.Threads, CacheBytes: t.Read.CacheBytes}, "as stored")

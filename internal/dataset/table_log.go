@@ -29,6 +29,9 @@ func refuseRead(table *tablelog.Table, err error) error {
 	if table == nil {
 		return err
 	}
-	return fmt.Errorf("%s: %w; %w", table, ErrTableLog,
-		remedy.New("hive.Options.IgnoreTableLog", "true", "reads them anyway"))
+	var instead string
+	if table.Package() != "" {
+		instead = "read the table by its root, in Go with package " + table.Package() + "; "
+	}
+	return fmt.Errorf("%s: %w; %s%w", table, ErrTableLog, instead, remedy.New("hive.Options.IgnoreTableLog", "true", "reads them anyway"))
 }

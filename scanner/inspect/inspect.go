@@ -19,6 +19,7 @@ import (
 	"github.com/dsscan/dsscan/internal/parquet"
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/scan"
+	"github.com/dsscan/dsscan/internal/table"
 	"github.com/dsscan/dsscan/scanner"
 )
 
@@ -60,8 +61,17 @@ func describeOnce(ctx context.Context, dataset fragment.Dataset, opts *Options) 
 	for _, f := range listing.Fragments {
 		r.total += f.Bytes
 	}
-	t := newTally(listing, r.Verify)
-	for fragments := range slices.Chunk(listing.Fragments, filesAtOnce) {
+	t, all := newTally(listing, r.Verify), listing.Fragments
+	if logged, ok := dataset.(table.Table); ok {
+		history, err := logged.History(ctx)
+		if err != nil {
+			return nil, err
+		}
+		t.Table = &Table{Format: logged.Format(), Version: logged.Version(), History: append([]Commit{}, history...)}
+		// The tally wants a partition's files together.
+		all = slices.SortedStableFunc(slices.Values(all), func(a, b *fragment.Fragment) int { return compareKeys(listing.Keys, a, b) })
+	}
+	for fragments := range slices.Chunk(all, filesAtOnce) {
 		files, err := r.open(ctx, fragments)
 		if err == nil && r.Verify {
 			err = r.verify(ctx, files)
@@ -79,13 +89,28 @@ func describeOnce(ctx context.Context, dataset fragment.Dataset, opts *Options) 
 	return t.finish(), nil
 }
 
+func compareKeys(keys []string, a, b *fragment.Fragment) int {
+	for _, key := range keys {
+		switch x, y := a.Keys[key], b.Keys[key]; {
+		case x == y:
+		case x == nil:
+			return 1
+		case y == nil:
+			return -1
+		default:
+			return parquet.Compare(x, y)
+		}
+	}
+	return 0
+}
+
 // A file is a fragment, and what reading it has shown.
 type file struct {
 	*fragment.Fragment
-	format.File // nil if it could not be opened
-	err         error
-	groups      []group
-	live        int64 // its rows, if some are deleted
+	format.File   // nil if it could not be opened
+	err           error
+	groups        []group
+	live, deleted int64 // its rows, if some are deleted
 }
 
 type group struct {

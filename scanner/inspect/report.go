@@ -3,6 +3,7 @@ package inspect
 import (
 	"encoding/json"
 
+	"github.com/dsscan/dsscan/internal/table"
 	"github.com/dsscan/dsscan/scanner"
 )
 
@@ -10,6 +11,8 @@ import (
 type Report struct {
 	Size
 	RowGroups int64 `json:"row_groups"`
+	// Table is nil unless the dataset is a table with a log.
+	Table *Table `json:"table,omitempty"`
 	// Writers names the programs that wrote the files.
 	Writers []string `json:"writers"`
 	// Schema is what a query sees, keys included.
@@ -27,6 +30,20 @@ type Report struct {
 	// Problems are the files that could not be read, and what verifying found wrong.
 	Problems []Problem `json:"problems"`
 }
+
+// A Table is what a log says of itself.
+type Table struct {
+	Format string `json:"format"` // "Delta" or "Iceberg"
+	// Version is Delta's version, or Iceberg's snapshot id.
+	Version int64 `json:"version"`
+	// DeletedRows are stored in its files, but are no part of it.
+	DeletedRows int64 `json:"deleted_rows"`
+	// History has the commits that the log still has, up to Version, the oldest first.
+	History []Commit `json:"history"`
+}
+
+// A Commit is an entry of a table's history.
+type Commit = table.Commit
 
 // Size is how much a dataset or a partition holds. The rows are [scanner.Unknown] if a file cannot
 // be read, or does not say without being read.
@@ -63,6 +80,7 @@ type Column struct {
 	Compression       []string `json:"compression"`
 
 	// Min and Max bound the values. They are nil unless every row group has bounds that a query trusts.
+	// They and Nulls are unknown if some stored rows are deleted.
 	Min   *string       `json:"min"`
 	Max   *string       `json:"max"`
 	Nulls scanner.Count `json:"nulls"`

@@ -65,8 +65,12 @@ func (t *tally) add(f *file) {
 		size.Rows = addCounts(size.Rows, g.rows)
 		t.addFindings(f.Path, g)
 	}
-	if f.Deleted != nil {
+	if f.Deleted != nil && f.err == nil {
+		f.deleted = max(int64(size.Rows)-f.live, 0)
 		size.Rows = scanner.Count(f.live)
+		if t.Table != nil {
+			t.Table.DeletedRows += f.deleted
+		}
 	}
 	if f.err != nil {
 		size.Rows = scanner.Unknown
@@ -118,6 +122,9 @@ func (t *tally) addParquet(f *file, stored *parquet.File) {
 				t.byName[chunk.Name], t.columns = c, append(t.columns, c)
 			}
 			c.add(chunk)
+			if f.deleted > 0 {
+				c.unbounded, c.Nulls = true, scanner.Unknown
+			}
 		}
 	}
 }

@@ -35,7 +35,7 @@ var levels = [][]string{
 	{"internal/parquet"},
 	{"format/csv", "format/ipc", "format/json", "format/parquet", "format/internal", "internal/scan"},
 	{"internal/dataset", "internal/table"},
-	{"internal/write"},
+	{"internal/table/source", "internal/write"},
 	{"fragment/delta", "fragment/iceberg", "fragment/s3", "hive", "scanner"},
 	{"exec", "scanner/inspect"},
 	{"exec/sql", "exec/temporal"},
@@ -128,6 +128,7 @@ func TestLinksNothingHeavy(t *testing.T) {
 	}
 	for _, c := range []struct{ packages, banned []string }{
 		{[]string{"./hive", "./scanner", "./exec", "./exec/sql"}, append(commandLine, heavy...)},
+		{[]string{"./hive", "./scanner", "./exec"}, []string{"github.com/twmb/avro", "github.com/RoaringBitmap"}},
 		{[]string{"./exec/temporal"}, append([]string{"github.com/aws"}, heavy...)},
 		{[]string{"./cmd/dsscan"}, append([]string{"go.temporal.io/sdk/testsuite"}, heavy...)},
 	} {

@@ -4,10 +4,13 @@ import (
 	"context"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/hive"
+	"github.com/dsscan/dsscan/internal/dataset"
+	"github.com/dsscan/dsscan/internal/table/source"
 )
 
 var errNoSource = wrongCallf("name a SOURCE: a directory, a file, a glob, an s3:// or https:// URL, or - for standard input")
@@ -21,29 +24,48 @@ type datasets struct {
 	flags     *sourceFlags
 	opened    []*hive.Dataset
 	usedStdin bool
+	opener    source.Opener
+	tables    int // of the sources so far
 }
 
 func (d *datasets) open(ctx context.Context, sources []string, joined bool) (fragment.Dataset, error) {
-	for _, source := range sources {
-		if source == "-" && d.usedStdin {
+	for _, path := range sources {
+		if path == "-" && d.usedStdin {
 			return nil, wrongCallf("standard input (-) can be read only once")
 		}
-		d.usedStdin = d.usedStdin || source == "-"
+		d.usedStdin = d.usedStdin || path == "-"
 	}
 	opts := d.flags.options(joined)
 	opts.Stdin = &interruptibleReader{ctx: ctx, source: os.Stdin}
 	opts.CacheBytes = -1 // a command makes one query
 	opts.Threads, opts.TempDir, opts.Notify = d.engine.Threads, d.engine.TempDir, d.engine.Notify
 	var err error
-	if opts.FS, err = d.fileSystem(sources...); err != nil {
+	if opts.FS, err = d.fileSystem(slices.Concat(sources, d.flags.tables.Allow)...); err != nil {
 		return nil, err
 	}
-	dataset, err := hive.OpenAll(ctx, sources, opts)
-	if err != nil {
-		return nil, err
+	request := source.Request{Paths: sources, Formats: source.Formats(), Table: d.flags.tables.options(joined), Files: dataset.Options(*opts)}
+	request.Plain = func(paths []string) (fragment.Dataset, error) {
+		files, err := hive.OpenAll(ctx, paths, opts)
+		if err != nil {
+			return nil, err
+		}
+		d.opened = append(d.opened, files)
+		return files, nil
 	}
-	d.opened = append(d.opened, dataset)
-	return dataset, nil
+	opened, tables, err := d.opener.Open(ctx, request)
+	if err == nil && request.Table.Version != nil && tables < len(sources) {
+		return nil, wrongCallf("--table-version needs a SOURCE that is the root of a Delta or Iceberg table")
+	}
+	d.tables += tables
+	return opened, err
+}
+
+// checkAsOf is for when all the sources are open.
+func (d *datasets) checkAsOf() error {
+	if d.tables == 0 && !d.flags.tables.AsOf.IsZero() {
+		return wrongCallf("--as-of needs a source that is the root of a Delta or Iceberg table; for a join's closest match, use --asof")
+	}
+	return nil
 }
 
 func (d *datasets) close() {

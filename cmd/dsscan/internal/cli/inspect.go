@@ -56,7 +56,7 @@ func newInspect(con *console) *cobra.Command {
 func (in *inspection) declare(flags *pflag.FlagSet) {
 	flags.BoolVar(&in.verify, "verify", false, "Decode every page; check checksums, statistics and indexes")
 	flags.BoolVar(&in.json, "json", false, "Print the same facts as JSON, in full")
-	flags.BoolVar(&in.all, "all", false, "Shorten no list of partitions, columns, metadata or problems")
+	flags.BoolVar(&in.all, "all", false, "Shorten no list of partitions, columns, commits, metadata or problems")
 	flags.Var(parsed("N", &in.engine.Threads, atLeast(1)), "threads", "The number of threads (default: one a core)")
 	flags.BoolVarP(&in.quiet, "quiet", "q", false, "Show no progress or notices")
 }
@@ -150,7 +150,7 @@ func (in *inspection) describe(ctx context.Context, sources []string) (*inspect.
 	datasets := datasets{environment: &in.environment, flags: &in.source}
 	defer datasets.close()
 	dataset, err := datasets.open(ctx, sources, false)
-	if err != nil {
+	if err = cmp.Or(err, datasets.checkAsOf()); err != nil {
 		return nil, err
 	}
 	return inspect.Describe(ctx, dataset, &inspect.Options{Verify: in.verify, Threads: in.engine.Threads, Progress: func(n, of int64) {

@@ -130,7 +130,7 @@ func (j *job) plan(ctx context.Context, runner *exec.Runner, datasets *datasets,
 	if j.last != nil {
 		plan = j.last(plan)
 	}
-	return plan, nil
+	return plan, datasets.checkAsOf()
 }
 
 func (j *job) printPlan(ctx context.Context, plan exec.Plan) error {

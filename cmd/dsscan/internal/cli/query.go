@@ -16,9 +16,9 @@ import (
 )
 
 const aboutSources = `A SOURCE is a directory, a file, a glob, an s3:// or https:// URL, or - for
-standard input, in Parquet, CSV, JSON or Arrow. Several form one dataset.
-Directories named key=value are columns. Expressions are SQL, with text in
-'quotes'.`
+standard input, in Parquet, CSV, JSON or Arrow; or a Delta or Iceberg table.
+Several form one dataset. Directories named key=value are columns. Expressions
+are SQL, with text in 'quotes'.`
 
 type query struct {
 	job

@@ -19,6 +19,7 @@ import (
 // sourceFlags says how to find and read the input.
 type sourceFlags struct {
 	hive     hive.Options
+	tables   tableFlags
 	csv      csv.Format
 	format   func(*sourceFlags) format.Format // nil unless --input-format is given
 	jsonPath string
@@ -60,6 +61,7 @@ func (s *sourceFlags) declare(flags *pflag.FlagSet) {
 	flags.Var(parsed("SIDE", &s.hive.KeyClash, keyClashes.parse), "key-clash", "Which wins where a file's column and its directory disagree: "+keyClashes.String())
 	flags.Var(parsed("NAME", &s.hive.FileColumn, verbatim), "file-column", "Add a column with each row's file")
 	flags.Var(parsed("NAME", &s.hive.RowColumn, verbatim), "row-column", "Add a column with each row's position in its file")
+	s.tables.declare(flags)
 	flags.BoolVar(&s.hive.IgnoreTableLog, "ignore-table-log", false, "Read a Delta or Iceberg table's files, deleted rows included")
 }
 
@@ -117,7 +119,7 @@ func (s *sourceFlags) check() error {
 	if s.header && s.noHeader {
 		return wrongCallf("--header and --no-header contradict each other")
 	}
-	return nil
+	return s.tables.check(s.hive.IgnoreTableLog)
 }
 
 func (s *sourceFlags) csvFormat() format.Format {

@@ -128,7 +128,7 @@ func (s *statements) execute(ctx context.Context, args []string) error {
 
 func (s *statements) openCatalog(ctx context.Context, interactive bool) {
 	c := &s.catalog
-	c.Writable, c.Read = true, *s.source.options(false)
+	c.Writable, c.Read, c.Logs = true, *s.source.options(false), s.source.tables.LogOptions
 	c.Read.Stdin = &interruptibleReader{ctx: ctx, source: os.Stdin}
 	c.Read.Threads, c.Read.TempDir, c.Read.Notify = s.engine.Threads, s.engine.TempDir, s.engine.Notify
 	if !interactive {

@@ -30,7 +30,7 @@ const (
 func (v Inspection) Draw(name string, r *inspect.Report) string {
 	sections := [][]string{v.summary(name, r), v.schema(r), v.partitions(r)}
 	sections = append(sections, v.columns(r)...)
-	sections = append(sections, v.metadata(r), v.drift(r), v.advice(r), v.problems(r))
+	sections = append(sections, v.history(r), v.metadata(r), v.drift(r), v.advice(r), v.problems(r))
 	var text []string
 	for _, lines := range sections {
 		if len(lines) > 0 {
@@ -63,11 +63,32 @@ func (v Inspection) summary(name string, r *inspect.Report) []string {
 	}
 	lines := v.prose(name+": "+strings.Join(append(parts, Bytes(r.Bytes)), ", "), "", "  ")
 	lines[0] = v.Style.Bold(lines[0])
+	if t := r.Table; t != nil {
+		about := fmt.Sprintf("%s table, at version %d", t.Format, t.Version)
+		if t.DeletedRows > 0 {
+			about += "; its files also hold " + Count(t.DeletedRows, "deleted row")
+		}
+		lines = append(lines, v.prose(about, "", "  ")...)
+	}
 	if len(r.Writers) > 0 {
 		writers, note := shorten(v, r.Writers, 3)
 		lines = append(append(lines, v.prose("written by "+strings.Join(writers, "; "), "", "  ")...), note...)
 	}
 	return lines
+}
+
+// history starts with the latest commit.
+func (v Inspection) history(r *inspect.Report) []string {
+	if r.Table == nil || len(r.Table.History) == 0 {
+		return nil
+	}
+	s := sheet{headings: []string{"version", "committed", "operation"}, right: []int{0}, loose: []int{2}}
+	for _, commit := range slices.Backward(r.Table.History) {
+		s.add(fmt.Sprint(commit.Version), commit.Time.UTC().Format("2006-01-02 15:04:05.000Z"), Escape(commit.Operation))
+	}
+	var note []string
+	s.rows, note = shorten(v, s.rows, mostRemarks)
+	return append(s.lines(v.Style, v.Width), note...)
 }
 
 // schema gives each column of a query, with the nulls and the range of one that is stored whole.

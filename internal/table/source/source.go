@@ -1,0 +1,152 @@
+// Package source opens what a user names, which may be a table of any format or plain files.
+// The command and SQL share it.
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/dsscan/dsscan/format/remedy"
+	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/internal/dataset"
+	"github.com/dsscan/dsscan/internal/pipeline"
+	"github.com/dsscan/dsscan/internal/store"
+	"github.com/dsscan/dsscan/internal/store/paths"
+	"github.com/dsscan/dsscan/internal/table"
+	"github.com/dsscan/dsscan/internal/table/delta"
+)
+
+// A Format opens the table at a path. It gives [table.ErrNoTable] if the path is none of its kind, as cheaply as it can.
+type Format func(ctx context.Context, path string, opts table.Options) (table.Table, error)
+
+// Formats are tried in this order. Delta is first, since the Iceberg metadata that it can write beside its log lags behind.
+func Formats() []Format { return []Format{Delta} }
+
+// Delta is a [Format].
+func Delta(ctx context.Context, path string, opts table.Options) (table.Table, error) {
+	return delta.Open(ctx, path, opts)
+}
+
+// A Request is some sources that form one dataset.
+type Request struct {
+	Paths []string
+	// Formats may be empty, so that all the paths are plain.
+	Formats []Format
+	// Table has the version and the allowed roots. The rest of it is taken from Files.
+	Table table.Options
+	Files dataset.Options
+	// Plain opens paths that are no tables. It may be called for one that turns out to be a table.
+	Plain func(paths []string) (fragment.Dataset, error)
+}
+
+// An Opener serves one query, and gives it one version of each table however often it is named.
+// The zero value works, and it is safe for concurrent use.
+type Opener struct{ versions sync.Map }
+
+// A choice is a table, and what was asked of it.
+type choice struct {
+	root string
+	asOf int64
+}
+
+// Open also returns how many of the paths are tables.
+func (o *Opener) Open(ctx context.Context, r Request) (ds fragment.Dataset, tables int, err error) {
+	r.Table.FS, r.Table.Threads, r.Table.FileColumn, r.Table.RowColumn = r.Files.FS, r.Files.Threads, r.Files.FileColumn, r.Files.RowColumn
+	if r.Files.IgnoreTableLog {
+		r.Formats = nil
+	}
+	plain := sync.OnceValues(func() (fragment.Dataset, error) { return r.Plain(r.Paths) })
+	var ahead pipeline.Group
+	defer ahead.Join()
+	if len(r.Paths) == 1 && store.Objects(r.Files.FS, r.Paths[0]) != nil && !paths.IsWeb(r.Paths[0]) {
+		ahead.Start(func() { _, _ = plain() }) // so that plain files wait no longer for the search
+	}
+	found, err := o.find(ctx, r)
+	if err != nil {
+		return nil, 0, err
+	}
+	if !slices.ContainsFunc(found, isTable) {
+		ds, err = plain()
+		return ds, 0, err
+	}
+	var parts []fragment.Dataset
+	for start, end := 0, 0; start < len(found); start = end {
+		end = start + 1
+		if isTable(found[start]) {
+			ds, err = found[start], r.check(ctx, r.Paths[start], found[start])
+			tables++
+		} else {
+			for end < len(found) && !isTable(found[end]) {
+				end++
+			}
+			ds, err = r.Plain(r.Paths[start:end])
+		}
+		if err != nil {
+			return nil, 0, err
+		}
+		parts = append(parts, ds)
+	}
+	if len(parts) > 1 {
+		ds = fragment.Union(parts...)
+	}
+	return ds, tables, nil
+}
+
+func isTable(t table.Table) bool { return t != nil }
+
+// find returns the table of each path, or nil. An object store is asked about all the formats at once.
+func (o *Opener) find(ctx context.Context, r Request) ([]table.Table, error) {
+	formats := len(r.Formats)
+	tables, faults := make([]table.Table, len(r.Paths)*formats), make([]error, len(r.Paths)*formats)
+	err := pipeline.Each(ctx, store.New(r.Files.FS).Requests(1), len(tables), func(ctx context.Context, _, i int) error {
+		path := r.Paths[i/formats]
+		faults[i] = table.ErrNoTable
+		if path != "" && path != "-" && !paths.IsWeb(path) {
+			tables[i], faults[i] = o.open(ctx, r.Formats[i%formats], path, r.Table)
+		}
+		return nil
+	})
+	found := make([]table.Table, len(r.Paths))
+	for i := 0; i < len(tables) && err == nil; i++ {
+		if found[i/formats] == nil && !errors.Is(faults[i], table.ErrNoTable) {
+			found[i/formats], err = tables[i], faults[i]
+		}
+	}
+	return found, err
+}
+
+func (o *Opener) open(ctx context.Context, format Format, path string, opts table.Options) (table.Table, error) {
+	t, err := format(ctx, path, opts)
+	if err != nil || opts.Version != nil {
+		return t, err
+	}
+	first, _ := o.versions.LoadOrStore(choice{t.Format() + store.New(opts.FS).Real(path), opts.AsOf.UnixMicro()}, t.Version())
+	if first == t.Version() {
+		return t, nil
+	}
+	return format(ctx, path, opts.At(first.(int64)))
+}
+
+// check refuses the options that a table's log overrules.
+func (r Request) check(ctx context.Context, path string, t table.Table) error {
+	schema, err := t.Schema(ctx)
+	var option remedy.Remedy
+	switch {
+	case err != nil:
+		return err
+	case r.Files.Schema != nil:
+		option = remedy.New("hive.Options.Schema", "", "")
+	case r.Files.Partitioning != nil:
+		option = remedy.New("hive.Options.Partitioning", "", "")
+	case slices.ContainsFunc(r.Files.Types, func(f arrow.Field) bool { return schema.HasField(f.Name) }):
+		option = remedy.New("hive.Options.Types", "", "")
+	default:
+		return nil
+	}
+	return fmt.Errorf("%s: a table's log gives its columns, so %w does not apply; cast them in the query", path, option)
+}
