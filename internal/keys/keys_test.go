@@ -167,7 +167,8 @@ func TestBeforeAndLookup(t *testing.T) {
 			t.Fatalf("seed %d: rows %v are before the bound, not %v", seed, want, got)
 		}
 		half := s.batches[:len(s.batches)/2+1]
-		lookup, found := NewLookup(New(half, s.by)), make([]uint64, len(table.Rows))
+		lookup, _ := NewLookup(New(half, s.by), workers(1+seed%3))
+		found := make([]uint64, len(table.Rows))
 		if all := lookup.Find(found, Of(probe, s.by)); all == slices.Contains(found, column.Nowhere) {
 			t.Fatalf("seed %d: all is %v", seed, all)
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/kernel"
 	"github.com/dsscan/dsscan/internal/mem"
 )
 
@@ -160,6 +161,27 @@ func (u Unmatchable) Has(place uint64) bool {
 	}
 	marks := u[place>>column.ChunkShift]
 	return marks != nil && marks[place%column.ChunkRows/64]>>(place%64)&1 != 0
+}
+
+// drop moves the values of those rows of a block that can match to the front, and returns them.
+func (u Unmatchable) drop(values []uint64, at rows) []uint64 {
+	if u == nil || u[at.chunk] == nil {
+		return values
+	}
+	kept := values[:0]
+	for i, value := range values {
+		if !u.Has(at.place(i)) {
+			kept = append(kept, value)
+		}
+	}
+	return kept
+}
+
+func (u Unmatchable) count(chunk int) int {
+	if u == nil {
+		return 0
+	}
+	return kernel.Count(u[chunk])
 }
 
 // Unmatchable finds the rows that a join matches with nothing.

@@ -173,18 +173,21 @@ func powerOfTen(n int32) *big.Rat {
 // A keyed stream is a side with, after its own columns, those that its keys are compared by.
 type keyed struct {
 	flow.Stream
-	keys []keys.Key
+	keys   []keys.Key
+	formOf []int // for each of those, which of the join's keys
 }
 
 func withKeys(spec *Spec, inputs [2]flow.Stream, side int) keyed {
 	in := order.Plain(inputs[side])
 	fields := in.Schema().Fields()
 	var by []keys.Key
+	var formOf []int
 	var added []func(arrow.RecordBatch) (arrow.Array, error)
 	for k, key := range spec.Keys {
 		a, b := inputs[Left].Schema().Field(key[Left]), inputs[Right].Schema().Field(key[Right])
 		own, types := fields[key[side]], [2]arrow.DataType{comparedAs(a, b), comparedAs(b, a)}
 		for _, f := range formsOf(types[Left], types[Right], k >= len(spec.equalKeys())) {
+			formOf = append(formOf, k)
 			if column.FamilyOf(own.Type) != column.FamilyOf(types[side]) {
 				f = f.ofDigits()
 			}
@@ -197,10 +200,10 @@ func withKeys(spec *Spec, inputs [2]flow.Stream, side int) keyed {
 		}
 	}
 	if len(added) == 0 {
-		return keyed{in, by}
+		return keyed{in, by, formOf}
 	}
 	schema, own := arrow.NewSchema(fields, nil), in.Schema().NumFields()
 	return keyed{flow.Map(in, schema, func(_ int, batch arrow.RecordBatch, emit flow.Emit) error {
 		return flow.Widen(schema, batch, own, func(i int) (arrow.Array, error) { return added[i](batch) }, emit)
-	}, func(h flow.Hint) flow.Hint { return h }), by}
+	}, func(h flow.Hint) flow.Hint { return h }), by, formOf}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/exec/internal/order"
 	"github.com/dsscan/dsscan/expr"
-	"github.com/dsscan/dsscan/internal/expr/tree"
+	"github.com/dsscan/dsscan/internal/column"
 )
 
 // A HashSpec is a join that promises no order, on any number of keys and any other condition.
@@ -53,8 +53,6 @@ type hashJoin struct {
 	probe int
 
 	inputs [2]keyed
-	// keyOf has, for each of the inputs' key columns, the key that it is a form of.
-	keyOf []int
 
 	mu   sync.Mutex
 	hint flow.Hint // of the consumer
@@ -62,24 +60,12 @@ type hashJoin struct {
 
 func (h *hashJoin) Schema() *arrow.Schema { return h.HashSpec.Schema }
 
-// Hint takes effect only before the run.
-func (h *hashJoin) Hint(hint flow.Hint) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if hint.Codes != nil {
-		h.hint.Codes = slices.Clone(hint.Codes)
-	}
-	if !hint.Keep.IsZero() {
-		h.hint.Keep = hint.Keep
-	}
-}
-
 func (h *hashJoin) run(ctx context.Context, raw [2]flow.Stream, run func(flow.Stream) error) error {
 	h.mu.Lock()
 	wanted := h.hint
 	h.mu.Unlock()
 	h.addKeys(raw)
-	h.inputs[h.Build].Hint(flow.Hint{Keep: allOf(h.conditionsOn(h.Build, wanted.Keep))})
+	h.inputs[h.Build].Hint(flow.Hint{Keep: h.conditionsOn(h.Build, wanted.Keep)})
 
 	held := h.newBuildSide()
 	defer held.release()
@@ -92,65 +78,22 @@ func (h *hashJoin) run(ctx context.Context, raw [2]flow.Stream, run func(flow.St
 	}
 	keep := h.conditionsOn(h.probe, wanted.Keep)
 	if spilled != nil {
-		h.inputs[h.probe].Hint(flow.Hint{Keep: allOf(keep)})
+		h.inputs[h.probe].Hint(flow.Hint{Keep: keep})
 		return h.runSpilled(ctx, spilled, run)
 	}
 	if held.Rows == 0 && !h.Unmatched[h.probe] {
 		return run(flow.FromBatches(h.env, h.Schema()))
 	}
-	table, err := h.newHashTable(held)
+	table, err := h.newHashTable(ctx, held)
 	if err != nil {
 		return err
 	}
 	if !h.env.Plain {
-		h.inputs[h.probe].Hint(flow.Hint{Keep: allOf(append(keep, table.runtimeFilter()...)), Codes: h.codesOfProbe(wanted.Codes)})
+		table.codeWanted(ctx, wanted.Codes)
+		defer column.ReleaseAll(table.coded)
+		h.inputs[h.probe].Hint(flow.Hint{Keep: bothOf(table.runtimeFilter(ctx), keep), Codes: table.codesOfProbe(wanted.Codes), BatchRows: wanted.BatchRows})
 	}
 	return run(table.withBuildRows(flow.Map(h.inputs[h.probe], h.Schema(), func(_ int, batch arrow.RecordBatch, emit flow.Emit) error {
 		return order.InChunks(batch, func(part arrow.RecordBatch) error { return table.join(ctx, part, nil, true, emit) })
 	}, nil)))
-}
-
-func allOf(conditions []expr.Expr) expr.Expr {
-	if len(conditions) == 0 {
-		return expr.Expr{}
-	}
-	return expr.And(conditions...)
-}
-
-// conditionsOn restates for one side the parts of a condition on the result that its rows can be dropped by.
-func (h *hashJoin) conditionsOn(side int, keep expr.Expr) (conditions []expr.Expr) {
-	if tree.Op(keep) == "and" {
-		for _, part := range tree.Args(keep) {
-			conditions = append(conditions, h.conditionsOn(side, part)...)
-		}
-		return conditions
-	}
-	ok := !keep.IsZero() && !h.Unmatched[1-side]
-	below := tree.Rewrite(keep, func(part expr.Expr) (expr.Expr, bool) {
-		name, isColumn := tree.Column(part)
-		if !isColumn {
-			return part, false
-		}
-		i := h.Schema().FieldIndices(name)
-		if len(i) == 0 || i[0] == len(h.Sources) || h.Sources[i[0]].Side != side {
-			ok = false
-			return part, true
-		}
-		return expr.Col(h.inputs[side].Schema().Field(h.Sources[i[0]].Column).Name), true
-	})
-	if !ok {
-		return nil
-	}
-	return []expr.Expr{below}
-}
-
-// codesOfProbe returns the probe side's columns that the consumer wants as codes, and that are only passed on.
-func (h *hashJoin) codesOfProbe(wanted []string) (names []string) {
-	for i, source := range h.Sources {
-		isKey := slices.ContainsFunc(h.Keys, func(key HashKey) bool { return key.Columns[h.probe] == source.Column })
-		if source.Side == h.probe && !isKey && !slices.Contains(h.Reads, source) && slices.Contains(wanted, h.Schema().Field(i).Name) {
-			names = append(names, h.inputs[h.probe].Schema().Field(source.Column).Name)
-		}
-	}
-	return names
 }

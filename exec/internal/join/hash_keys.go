@@ -1,8 +1,6 @@
 package join
 
 import (
-	"slices"
-
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
@@ -17,10 +15,8 @@ import (
 // addKeys gives each input the columns, of one type on both sides, by which its keys are compared.
 func (h *hashJoin) addKeys(raw [2]flow.Stream) {
 	var spec Spec
-	for k, key := range h.Keys {
-		a, b := raw[Left].Schema().Field(key.Columns[Left]), raw[Right].Schema().Field(key.Columns[Right])
+	for _, key := range h.Keys {
 		spec.Keys = append(spec.Keys, key.Columns)
-		h.keyOf = append(h.keyOf, slices.Repeat([]int{k}, len(formsOf(comparedAs(a, b), comparedAs(b, a), false)))...)
 	}
 	for side := range raw {
 		h.inputs[side] = withKeys(&spec, raw, side)
@@ -37,7 +33,7 @@ func Hashable(a, b arrow.Field, nullsMatch bool) bool {
 // a value. Where the table has no null or NaN, those of the other side match nothing anyway.
 func (h *hashJoin) needsEncoding(t *order.Table, i int) bool {
 	key := h.inputs[h.Build].keys[i]
-	return h.Keys[h.keyOf[i]].NullsMatch && t.Rows > 0 &&
+	return h.Keys[h.inputs[h.Build].formOf[i]].NullsMatch && t.Rows > 0 &&
 		(arrow.IsNested(t.Schema.Field(key.Column).Type.ID()) || keys.New(t.Chunks, []keys.Key{key}).Unmatchable() != nil)
 }
 

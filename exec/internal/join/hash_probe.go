@@ -58,12 +58,40 @@ func (t *hashTable) find(batch arrow.RecordBatch, found []uint64) error {
 		}
 		return nil
 	}
+	if key, ok := batch.Column(t.inputs[t.probe].keys[0].Column).(*array.Dictionary); ok {
+		return t.findCodes(key, found)
+	}
 	own, err := t.keyBatch(t.probe, batch, t.encoded)
 	if err != nil {
 		return err
 	}
 	defer own.Release()
 	t.lookup.Find(found, keys.Of(own, t.by))
+	return nil
+}
+
+// findCodes looks up each entry of a key's dictionary, unless they outnumber its rows.
+func (t *hashTable) findCodes(key *array.Dictionary, found []uint64) error {
+	find := func(arr arrow.Array, found []uint64) {
+		t.lookup.Find(found, keys.NewFromColumns([][]arrow.ArrayData{{arr.Data()}}, t.by))
+	}
+	if entries := key.Dictionary().Len(); entries > len(found) || entries == 0 {
+		plain, err := column.TryDecode(mem.Recycler, key)
+		if err == nil {
+			find(plain, found)
+			plain.Release()
+		}
+		return err
+	}
+	ofEntries, valid := mem.Get[uint64](key.Dictionary().Len()), column.Validity(key.Data())
+	defer mem.Put(ofEntries)
+	find(key.Dictionary(), ofEntries)
+	for row, code := range column.Values[int32](key) {
+		found[row] = column.Nowhere
+		if valid.Has(row) {
+			found[row] = ofEntries[code]
+		}
+	}
 	return nil
 }
 

@@ -207,7 +207,7 @@ func (p *partitions) byBlocks(blocks, probes [][]piece) (streams []flow.Stream) 
 					return err
 				}
 			}
-			table, err := p.newHashTable(held)
+			table, err := p.newHashTable(ctx, held)
 			if err != nil {
 				return err
 			}

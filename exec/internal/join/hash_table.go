@@ -9,7 +9,6 @@ import (
 
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/exec/internal/order"
-	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/keys"
 	"github.com/dsscan/dsscan/internal/mem"
@@ -87,17 +86,18 @@ type hashTable struct {
 	encoded []bool       // by key column
 	by      []keys.Key   // in a batch of just the key columns
 	gather  []column.Gatherer
+	coded   []*codedColumn    // by column; nil unless it is given as codes
 	matched [][]atomic.Uint32 // a bit for each row, if the result depends on it
 	// pairRows is how many pairs to make at once.
 	pairRows int
 }
 
-func (h *hashJoin) newHashTable(rows *buildSide) (*hashTable, error) {
+func (h *hashJoin) newHashTable(ctx context.Context, rows *buildSide) (_ *hashTable, err error) {
 	if err := rows.flush(); err != nil {
 		return nil, err
 	}
 	t := &hashTable{hashJoin: h, rows: rows, gather: make([]column.Gatherer, rows.Schema.NumFields())}
-	for i := range h.keyOf {
+	for i := range h.inputs[h.Build].keys {
 		t.encoded, t.by = append(t.encoded, h.needsEncoding(&rows.Table, i)), append(t.by, keys.Key{Column: i})
 	}
 	for _, chunk := range rows.Chunks {
@@ -110,8 +110,14 @@ func (h *hashJoin) newHashTable(rows *buildSide) (*hashTable, error) {
 			t.matched = append(t.matched, make([]atomic.Uint32, (chunk.NumRows()+31)/32))
 		}
 	}
-	for len(t.by) > 0 && rows.Rows > 0 && t.lookup == nil { // another seed parts two keys of one hash
-		t.lookup = keys.NewLookup(keys.New(rows.keys, t.by))
+	if len(t.by) > 0 && rows.Rows > 0 {
+		index := keys.NewLookup
+		if !h.Pairs && h.Condition == nil && h.Build == Right {
+			index = keys.NewKeyLookup
+		}
+		if t.lookup, err = index(keys.New(rows.keys, t.by), order.Workers(ctx, h.env.Threads)); err != nil {
+			return nil, err
+		}
 	}
 	widest := int64(1)
 	for _, source := range slices.Concat(h.Sources, h.Reads) {
@@ -164,20 +170,6 @@ func (t *hashTable) next(place uint64) uint64 {
 		return (chunk + 1) << column.ChunkShift
 	}
 	return column.Nowhere
-}
-
-// runtimeFilter returns conditions that the probe side's rows must meet to be in the result.
-func (t *hashTable) runtimeFilter() (conditions []expr.Expr) {
-	for i, k := range t.keyOf {
-		key := t.Keys[k].Columns
-		if t.Unmatched[t.probe] || t.rows.Rows == 0 || slices.Contains(t.encoded, true) || i > 0 && t.keyOf[i-1] == k {
-			continue
-		}
-		if condition, ok := among(&t.rows.Table, key[t.Build], t.inputs[t.probe].Schema().Field(key[t.probe])); ok {
-			conditions = append(conditions, condition)
-		}
-	}
-	return conditions
 }
 
 // withBuildRows returns the stream of the probing, and then of the build side's rows that stand alone.

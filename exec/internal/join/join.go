@@ -88,8 +88,8 @@ func (j *joiner) run(ctx context.Context, raw [2]flow.Stream, run func(flow.Stre
 		if j.sides[first].Rows == 0 && !j.Unmatched[second] {
 			return run(flow.FromBatches(j.env, j.Schema))
 		}
-		j.pushFilter(first, inputs[second])
-		if p := j.newProber(first, inputs[second]); p != nil {
+		j.pushFilter(ctx, first, inputs[second])
+		if p := j.newProber(ctx, first, inputs[second]); p != nil {
 			defer p.release()
 			return run(p.stream())
 		}

@@ -257,7 +257,8 @@ func TestASmallSideFiltersTheOther(t *testing.T) {
 		want     string
 	}{
 		{few, false, "key IN (3, 7)"},
-		{many, false, fmt.Sprint("key BETWEEN 5 AND ", 4+len(many))},
+		{many[:7], false, "in_sieve(key) AND key IN (5, 6, 7, 8, 9, 10, 11)"},
+		{many, false, "in_sieve(key)"},
 		{few, true, ""},
 	} {
 		left, right := newSource(many), newSource(c.right)

@@ -86,8 +86,9 @@ func (j *joiner) findRepeats(ctx context.Context, inputs [2]flow.Stream) error {
 	if store.Spilled() || !j.env.Budget.TryTake(side.Rows*keys.LookupBytesPerRow) {
 		return errRepeats
 	}
-	if lookup := keys.NewLookup(keys.New(side.Table.Chunks, side.Keys)); lookup == nil || lookup.MostRepeats() > blowUp {
+	lookup, err := keys.NewLookup(keys.New(side.Table.Chunks, side.Keys), order.Workers(ctx, j.env.Threads))
+	if err == nil && lookup.MostRepeats() > blowUp {
 		return errRepeats
 	}
-	return nil
+	return err
 }

@@ -1,10 +1,13 @@
 package join
 
 import (
+	"context"
+	"errors"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/exec/internal/order"
@@ -25,7 +28,7 @@ type prober struct {
 }
 
 // newProber returns nil where the keys must be merged.
-func (j *joiner) newProber(build int, in keyed) *prober {
+func (j *joiner) newProber(ctx context.Context, build int, in keyed) *prober {
 	side := j.sides[build]
 	if !j.env.Unordered || j.AsOf != nil || j.Unmatched[build] || !j.Pairs && build == Left || side.Rows == 0 || !j.isSmall(build) {
 		return nil
@@ -35,8 +38,9 @@ func (j *joiner) newProber(build int, in keyed) *prober {
 		return nil
 	}
 	// Only a merge can count duplicates before it gives rows.
-	p.lookup = keys.NewLookup(keys.New(side.Table.Chunks, side.Keys))
-	if p.lookup == nil || j.Pairs && p.lookup.MostRepeats() > blowUp {
+	workers := order.Workers(ctx, j.env.Threads)
+	var err error
+	if p.lookup, err = keys.NewLookup(keys.New(side.Table.Chunks, side.Keys), workers); err != nil || j.Pairs && p.lookup.MostRepeats() > blowUp {
 		p.release()
 		return nil
 	}
@@ -47,7 +51,10 @@ func (j *joiner) newProber(build int, in keyed) *prober {
 		switch {
 		case !slices.Contains(j.codes, field.Name) || column.Decoded(field.Type) != field.Type:
 		case own == None && column.IsText(field.Type):
-			p.coded[i] = p.encode(source[build])
+			p.coded[i] = newCodedColumn(&side.Table, source[build], j.env.Budget, workers)
+			if p.coded[i] != nil {
+				p.coded[i].byKey = p.lookup.Translate(p.coded[i].codeAt)
+			}
 		case own != None && !slices.ContainsFunc(j.Keys, func(key [2]int) bool { return key[1-build] == own }):
 			passed = append(passed, in.Schema().Field(own).Name)
 		}
@@ -58,11 +65,7 @@ func (j *joiner) newProber(build int, in keyed) *prober {
 
 func (p *prober) release() {
 	p.env.Budget.Give(p.taken)
-	for _, c := range p.coded {
-		if c != nil {
-			c.release()
-		}
-	}
+	column.ReleaseAll(p.coded)
 }
 
 func (p *prober) stream() flow.Stream {
@@ -132,7 +135,7 @@ func (p *prober) emitRows(batch arrow.RecordBatch, rows []uint32, places []uint6
 			own := p.Sources[i][1-p.build]
 			switch {
 			case p.coded[i] != nil:
-				return p.coded[i].gather(p.env, places[start:end])
+				return p.coded[i].gather(p.env.Allocator, places[start:end])
 			case own == None:
 				arr, err = p.picker.Column(p.env.Allocator, p.Sources[i][p.build], order.Rows{Places: places[start:end]})
 			case rows == nil:
@@ -156,4 +159,36 @@ func (p *prober) emitRows(batch arrow.RecordBatch, rows []uint32, places []uint6
 		start = end
 	}
 	return nil
+}
+
+// errUnmatched sends a batch the long way, through its rows' places.
+var errUnmatched = errors.New("a row has no code")
+
+// translate joins a batch whose rows all match, when the build side gives nothing but codes.
+func (p *prober) translate(batch arrow.RecordBatch, set *keys.Set) (arrow.RecordBatch, error) {
+	return column.MapColumns(p.Schema, int(batch.NumRows()), func(i int) (arrow.Array, error) {
+		c := p.coded[i]
+		if c == nil {
+			arr := batch.Column(p.Sources[i][1-p.build])
+			arr.Retain()
+			return p.restore(arr, nil, i)
+		}
+		buf, codes := column.NewBuffer[uint32](p.env.Allocator, int(batch.NumRows()))
+		defer buf.Release()
+		if !c.byKey.Find(codes, set) {
+			return nil, errUnmatched
+		}
+		return c.withCodes(len(codes), []*memory.Buffer{nil, buf}, 0), nil
+	})
+}
+
+// translates reports whether translate suits the join.
+func (p *prober) translates() (some bool) {
+	for i, c := range p.coded {
+		if c == nil && p.Sources[i][1-p.build] == None || c != nil && c.byKey == nil {
+			return false
+		}
+		some = some || c != nil
+	}
+	return some
 }

@@ -1,6 +1,8 @@
 package optimise
 
 import (
+	"cmp"
+
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/exec/internal/join"
@@ -15,7 +17,7 @@ func findJoinKeys(o *optimiser, n *plan.Node) *plan.Node {
 	if !ok {
 		return n
 	}
-	if n.Inputs[join.Left].Expected < n.Inputs[join.Right].Expected {
+	if o.compareToHold(n.Inputs[join.Left], n.Inputs[join.Right]) < 0 {
 		s.Build = join.Left
 	}
 	sides := plan.SidesOf(n)
@@ -49,6 +51,14 @@ func findJoinKeys(o *optimiser, n *plan.Node) *plan.Node {
 	s.Condition = o.catalog.Conjunction(others)
 	n.Step = s
 	return n
+}
+
+// compareToHold goes by the guesses. But a few rows cost little to hold, so a side that is surely
+// small comes before one that is only guessed to be smaller, by conditions that may have been misjudged.
+func (o *optimiser) compareToHold(a, b *plan.Node) int {
+	const few = 64 << 10
+	feared := func(n *plan.Node) float64 { return max(n.Expected, min(o.guesses[n].before, few)) }
+	return cmp.Or(cmp.Compare(feared(a), feared(b)), cmp.Compare(a.Expected, b.Expected))
 }
 
 func (o *optimiser) mayHoldNaN(id plan.ID) bool {

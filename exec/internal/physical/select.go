@@ -101,19 +101,12 @@ func copiesIn(columns []expr.Expr) copies {
 	return c
 }
 
-// restate returns a condition on the originals, or the zero Expr if it uses any other column.
+// restate returns what a condition says of the originals, or the zero Expr.
 func (c copies) restate(condition expr.Expr) expr.Expr {
-	all := true
-	below := tree.Rewrite(condition, func(part expr.Expr) (expr.Expr, bool) {
-		name, isColumn := tree.Column(part)
+	return tree.Restate(condition, func(name string) (string, bool) {
 		original, ok := c[name]
-		all = all && (ok || !isColumn)
-		return expr.Col(original), isColumn
+		return original, ok
 	})
-	if !all {
-		return expr.Expr{}
-	}
-	return below
 }
 
 // hintBelow restates a hint for the originals.

@@ -233,7 +233,7 @@ func (b *callBinder) guarded(e expr.Expr) expr.Expr {
 	if len(steady) == 0 {
 		return e
 	}
-	return expr.Case(allOf(steady), e)
+	return expr.Case(tree.AllOf(steady), e)
 }
 
 // canFailWithin reports whether e can fail, or one of its columns where a select up to n computes it.

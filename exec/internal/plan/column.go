@@ -116,7 +116,7 @@ func (c *Catalog) CanFail(e expr.Expr) bool {
 
 // Conjunction returns the conditions as one, with its constants folded; or the zero Expr for none.
 func (c *Catalog) Conjunction(conditions []expr.Expr) expr.Expr {
-	all := allOf(conditions)
+	all := tree.AllOf(conditions)
 	bound, err := expr.BindFilter(all, c.scope(all))
 	switch {
 	case err != nil || all.IsZero():

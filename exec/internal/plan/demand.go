@@ -137,14 +137,3 @@ func passes(columns []expr.Expr, name string, others bool) bool {
 	}
 	return others
 }
-
-// allOf returns the zero Expr for no conditions.
-func allOf(conditions []expr.Expr) expr.Expr {
-	switch len(conditions) {
-	case 0:
-		return expr.Expr{}
-	case 1:
-		return conditions[0]
-	}
-	return expr.And(conditions...)
-}

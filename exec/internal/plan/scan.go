@@ -11,6 +11,7 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/expr/binding"
+	"github.com/dsscan/dsscan/internal/expr/tree"
 	"github.com/dsscan/dsscan/internal/scan"
 	"github.com/dsscan/dsscan/internal/schema/foreign"
 )
@@ -43,7 +44,7 @@ func (b *binder) settle(ctx context.Context, from *From, d demand) (_ fragment.D
 	if from.Dataset == nil {
 		return nil, errors.New("the dataset is nil")
 	}
-	wanted := settledScan{from: from, filter: allOf(d.conditions), rows: NoLimit}
+	wanted := settledScan{from: from, filter: tree.AllOf(d.conditions), rows: NoLimit}
 	if b.ReadRows {
 		wanted.rows = d.rows
 	}
@@ -71,7 +72,7 @@ func (b *binder) lookFor(ctx context.Context, fault error) (found bool, err erro
 
 // scan returns all the columns of the files that a demand needs.
 func (b *binder) scan(ctx context.Context, from *From, d demand) (_ *Relation, err error) {
-	source := &Source{Dataset: from.Dataset, Filter: allOf(d.conditions)}
+	source := &Source{Dataset: from.Dataset, Filter: tree.AllOf(d.conditions)}
 	if source.Listed, err = b.settle(ctx, from, d); err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/internal/cell"
+	"github.com/dsscan/dsscan/internal/column/sieve"
 )
 
 // A Func is one of the caller's own functions. A call of it carries it, so there is no registry.
@@ -21,6 +22,8 @@ type Definition struct {
 	TakesNulls bool // otherwise a null argument gives null, with no call
 	Eval       func(args []arrow.Array) (arrow.Array, error)
 	Err        error // what is wrong with it, which makes its calls invalid
+	// Sieve, if set, stands for all but the Name: the function says whether its one argument may be in it.
+	Sieve *sieve.Sieve
 }
 
 // Define returns a function that is equal to no other.

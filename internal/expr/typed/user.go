@@ -17,6 +17,9 @@ import (
 
 // userFunction binds calls of one of the caller's own functions.
 func userFunction(f syntax.Definition) function {
+	if f.Sieve != nil {
+		return sieveFunction(f.Sieve)
+	}
 	return function{params: slices.Repeat(takes(anything), len(f.Params)), bind: func(s site, args []*Node) *Node {
 		for i, to := range f.Params {
 			args[i] = s.argument(s.at.Args[i], args[i], to)
