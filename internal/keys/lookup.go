@@ -3,6 +3,7 @@ package keys
 import (
 	"math/bits"
 	"slices"
+	"sync/atomic"
 
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/column/sieve"
@@ -31,8 +32,7 @@ type Lookup struct {
 	ranks   []uint32 // ranked: the bits that are set before each word
 	table   slotTable
 
-	links   [][]uint32 // like heads, for each row's next of the same code; nil if no code repeats
-	repeats int
+	links [][]uint32 // like heads, for each row's next of the same code; nil if no code repeats
 }
 
 // A slotTable is a hash table of codes and their heads. A slot is one word if both fit in it, and otherwise two.
@@ -62,28 +62,91 @@ func (t *slotTable) starts(into *[fetchedAhead]uint32, codes []uint64) {
 	kernel.Prefetch(t.words, 2, into[:len(codes)])
 }
 
+// search returns the first word of the slot that has a code, or of an empty one.
+func (t *slotTable) search(code uint64) uint64 {
+	at, shift := t.start(code), t.headBits&uint(t.wide-1)&63
+	for t.words[at] != 0 && t.words[at+t.wide]>>shift != code {
+		at += 1 + t.wide
+		if at == uint64(len(t.words)) {
+			at = 0
+		}
+	}
+	return at
+}
+
 // find replaces each code by its head's place.
 func (t *slotTable) find(codes []uint64) {
 	var scratch [fetchedAhead]uint32
-	words, step, shift := t.words, 1+t.wide, t.headBits&63
 	for few := range slices.Chunk(codes, fetchedAhead) {
-		if 8*len(words) > kernel.CachedBytes {
+		if 8*len(t.words) > kernel.CachedBytes {
 			t.starts(&scratch, few)
 		}
 		for i, code := range few {
-			at := t.start(code)
-			for words[at] != 0 && words[at+t.wide]>>(shift&uint(t.wide-1)) != code {
-				if at += step; at == uint64(len(words)) {
-					at = 0
-				}
-			}
-			few[i] = words[at]&(1<<shift-1) - 1
+			few[i] = t.words[t.search(code)]&(1<<(t.headBits&63)-1) - 1
 		}
 	}
 }
 
-// MostRepeats returns the greatest number of rows that a key has, or 1 if there are none.
-func (l *Lookup) MostRepeats() int { return l.repeats }
+// HasRepeats reports whether some key has several rows.
+func (l *Lookup) HasRepeats() bool { return l.links != nil }
+
+// RepeatsOver reports whether some key has more than so many rows.
+func (l *Lookup) RepeatsOver(most int, w Workers) (bool, error) {
+	if l.links == nil {
+		return most < 1, nil
+	}
+	const partHeads = 16 << 10
+	var found atomic.Bool
+	heads := max(len(l.heads), int(l.table.slots))
+	err := w.Each((heads+partHeads-1)/partHeads, func(_, part int) {
+		places := mem.Get[uint64](min(partHeads, heads-part*partHeads))
+		defer mem.Put(places)
+		for i := range places {
+			places[i] = l.headAt(part*partHeads+i) - 1
+		}
+		if l.follow(places, most) > 0 {
+			found.Store(true)
+		}
+	})
+	return found.Load(), err
+}
+
+func (l *Lookup) headAt(i int) uint64 {
+	if t := &l.table; t.words != nil {
+		return t.words[i<<t.wide] & (1<<t.headBits - 1)
+	}
+	return uint64(l.heads[i])
+}
+
+// follow takes so many steps along some lists, side by side so that their cache misses overlap,
+// and counts those that have not ended. It overwrites places.
+func (l *Lookup) follow(places []uint64, steps int) int {
+	for {
+		n := 0
+		for _, place := range places {
+			places[n] = place
+			n += 1 - int(place>>63) // only column.Nowhere has that bit
+		}
+		if steps == 0 || n == 0 {
+			return n
+		}
+		places, steps = places[:n], steps-1
+		for i, place := range places {
+			places[i] = uint64(*l.link(place)) - 1
+		}
+	}
+}
+
+// FetchedLists is the most lists that FetchLists takes.
+const FetchedLists = 256
+
+// FetchLists brings the first links of some lists into the cache, ahead of Next.
+func (l *Lookup) FetchLists(firsts []uint64) {
+	var places [FetchedLists]uint64
+	if len(l.links) > 4 {
+		l.follow(places[:copy(places[:], firsts)], 3)
+	}
+}
 
 // Next returns the next row with the same key, or column.Nowhere.
 func (l *Lookup) Next(place uint64) uint64 {

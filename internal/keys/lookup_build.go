@@ -8,6 +8,7 @@ import (
 
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/column/sieve"
+	"github.com/dsscan/dsscan/internal/kernel"
 	"github.com/dsscan/dsscan/internal/mem"
 )
 
@@ -18,17 +19,24 @@ func NewLookup(s *Set, w Workers) (*Lookup, error) { return newLookup(s, w, true
 func NewKeyLookup(s *Set, w Workers) (*Lookup, error) { return newLookup(s, w, false) }
 
 // An indexing is the making of a Lookup. All its workers insert at once: each swaps its row for a code's
-// head, and links it to what was there. The lists are put in order afterwards.
+// head, and links it to what was there. The few lists that a race leaves out of order are mended afterwards.
 type indexing struct {
 	*Lookup
 	workers     Workers
 	unmatchable Unmatchable
+	notes       []workerNotes
 	collided    atomic.Bool // two keys have one hash
+}
+
+type workerNotes struct {
+	disordered []uint64 // the codes, or ranks, of lists that do not rise
+	// Rows of one hash, which wait to be compared.
+	these, those []uint64
 }
 
 func newLookup(s *Set, w Workers, findsRows bool) (*Lookup, error) {
 	for { // another seed parts two keys of one hash
-		x := indexing{Lookup: &Lookup{set: s, repeats: 1}, workers: w, unmatchable: s.Unmatchable()}
+		x := indexing{Lookup: &Lookup{set: s}, workers: w, unmatchable: s.Unmatchable(), notes: make([]workerNotes, w.Count)}
 		if err := x.run(findsRows); err != nil {
 			return nil, err
 		}
@@ -92,7 +100,7 @@ func (x *indexing) countRanks() {
 		x.ranks[i] = uint32(n)
 		n += bits.OnesCount64(word)
 	}
-	x.heads = mem.Make[uint32](n + 1)
+	x.heads = mem.Make[uint32](n + 2)
 }
 
 func (x *indexing) makeTable(n uint64) {
@@ -115,17 +123,17 @@ func (x *indexing) linksOf(chunk int) []uint32 {
 }
 
 // insert goes backwards, so that most lists rise already. A run of equal codes takes one swap.
-func (x *indexing) insert(_ int, b block, codes []uint64) {
+func (x *indexing) insert(worker int, b block, codes []uint64) {
 	x.encode(codes, x.set, b.rows)
 	if x.present != nil {
 		x.rank(codes)
 	}
 	var scratch [fetchedAhead]uint32
-	base, fetched := b.place(0), len(codes)
+	base, fetched, notes := b.place(0), len(codes), &x.notes[worker]
 	for last := len(codes) - 1; last >= 0; last-- {
-		if last < fetched && x.table.words != nil {
+		if last < fetched {
 			fetched = max(0, last+1-fetchedAhead)
-			x.table.starts(&scratch, codes[fetched:last+1])
+			x.fetch(&scratch, codes[fetched:last+1])
 		}
 		if x.unmatchable.Has(base + uint64(last)) {
 			continue
@@ -143,8 +151,41 @@ func (x *indexing) insert(_ int, b block, codes []uint64) {
 		if head != 0 {
 			x.linksOf(b.chunk)[b.start+last] = head
 		}
+		if head != 0 && uint64(head) <= base+uint64(last) {
+			notes.disordered = append(notes.disordered, codes[last])
+		}
 		last = first
 	}
+	if !x.isExact() && x.links[b.chunk] != nil {
+		x.compareLinked(b, notes)
+	}
+}
+
+func (x *indexing) fetch(scratch *[fetchedAhead]uint32, codes []uint64) {
+	switch {
+	case 8*len(x.table.words) > kernel.CachedBytes:
+		x.table.starts(scratch, codes)
+	case 4*len(x.heads) > kernel.CachedBytes:
+		for i, code := range codes {
+			scratch[i] = uint32(sieve.Clamp(code, uint64(len(x.heads)-2)) / 2)
+		}
+		kernel.Prefetch(column.Cast[uint64](x.heads), 1, scratch[:len(codes)])
+	}
+}
+
+// compareLinked checks that each row of a block has the key of the row that it links to.
+func (x *indexing) compareLinked(b block, notes *workerNotes) {
+	these, those := notes.these[:0], notes.those[:0]
+	for i, link := range x.links[b.chunk][b.start:][:b.n] {
+		if link != 0 {
+			these, those = append(these, b.place(i)), append(those, uint64(link)-1)
+		}
+	}
+	x.set.DropUnequal(these, x.set, those, len(x.set.columns))
+	if slices.Contains(those, column.Nowhere) {
+		x.collided.Store(true)
+	}
+	notes.these, notes.those = these, those
 }
 
 // claimed is in the first word of a wide slot until its code has been written.
@@ -173,49 +214,37 @@ func (t *slotTable) swap(code uint64, head uint32) uint32 {
 				return uint32(old & (1<<shift - 1))
 			}
 		default:
-			if at += 1 + t.wide; at == uint64(len(t.words)) {
+			at += 1 + t.wide
+			if at == uint64(len(t.words)) {
 				at = 0
 			}
 		}
 	}
 }
 
-// orderLists makes each list rise, finds the longest, and checks that each holds a single key.
 func (x *indexing) orderLists() error {
-	const partHeads = 16 << 10
-	heads, longest := max(len(x.heads), int(x.table.slots)), make([]int, x.workers.Count)
-	err := x.workers.Each((heads+partHeads-1)/partHeads, func(worker, part int) {
+	var disordered []uint64
+	for _, notes := range x.notes {
+		disordered = append(disordered, notes.disordered...)
+	}
+	slices.Sort(disordered)
+	disordered = slices.Compact(disordered)
+	if x.table.words != nil {
+		for i, code := range disordered {
+			disordered[i] = x.table.search(code) >> x.table.wide
+		}
+	}
+	parts := min(len(disordered), 8*x.workers.Count)
+	return x.workers.Each(parts, func(_, part int) {
 		var list []uint32
-		var check sameKeys
-		most := longest[worker]
-		for i := part * partHeads; i < min((part+1)*partHeads, heads); i++ {
+		for _, i := range disordered[part*len(disordered)/parts : (part+1)*len(disordered)/parts] {
 			list = list[:0]
-			for place := x.headAt(i) - 1; place != column.Nowhere; place = uint64(*x.link(place)) - 1 {
+			for place := x.headAt(int(i)) - 1; place != column.Nowhere; place = x.Next(place) {
 				list = append(list, uint32(place))
 			}
-			if len(list) < 2 {
-				continue
-			}
-			most = max(most, len(list))
-			if !slices.IsSorted(list) {
-				x.relink(i, list)
-			}
-			if !x.isExact() {
-				check.add(x, list)
-			}
+			x.relink(int(i), list)
 		}
-		check.flush(x)
-		longest[worker] = most
 	})
-	x.repeats = max(1, slices.Max(longest))
-	return err
-}
-
-func (x *indexing) headAt(i int) uint64 {
-	if t := &x.table; t.words != nil {
-		return t.words[i<<t.wide] & (1<<t.headBits - 1)
-	}
-	return uint64(x.heads[i])
 }
 
 func (x *indexing) relink(i int, list []uint32) {
@@ -229,24 +258,4 @@ func (x *indexing) relink(i int, list []uint32) {
 	} else {
 		x.heads[i] = head
 	}
-}
-
-// sameKeys is pairs of rows of one hash, which wait to be compared.
-type sameKeys struct{ firsts, others []uint64 }
-
-func (p *sameKeys) add(x *indexing, list []uint32) {
-	for _, place := range list[1:] {
-		p.firsts, p.others = append(p.firsts, uint64(list[0])), append(p.others, uint64(place))
-		if len(p.firsts) == blockRows {
-			p.flush(x)
-		}
-	}
-}
-
-func (p *sameKeys) flush(x *indexing) {
-	x.set.DropUnequal(p.firsts, x.set, p.others, len(x.set.columns))
-	if slices.Contains(p.others, column.Nowhere) {
-		x.collided.Store(true)
-	}
-	p.firsts, p.others = p.firsts[:0], p.others[:0]
 }

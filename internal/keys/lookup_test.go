@@ -77,8 +77,9 @@ func TestEachLayoutOfALookupAgreesWithAMap(t *testing.T) {
 				t.Fatalf("seed %d, %s: %v is at %v, not %v", seed, lookup.layout(), row, want[fmt.Sprint(row)], got)
 			}
 		}
-		if lookup.MostRepeats() != longest {
-			t.Errorf("seed %d: a key repeats %d times, not %d", seed, longest, lookup.MostRepeats())
+		over, _ := lookup.RepeatsOver(longest, workers(2))
+		if reached, _ := lookup.RepeatsOver(longest-1, workers(2)); over || !reached {
+			t.Errorf("seed %d: the longest list has %d rows; over that: %v, as many: %v", seed, longest, over, reached)
 		}
 	}
 	if len(layouts) != 5 {

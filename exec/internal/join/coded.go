@@ -60,7 +60,7 @@ func newCodedColumn(t *order.Table, i int, budget *mem.Budget, workers keys.Work
 	for _, chunk := range t.Chunks {
 		bytes += column.ArrayBytes(chunk.Column(i))
 	}
-	c.taken = 12*t.Rows + 3*min(bytes, mostEntryBytes)
+	c.taken = 36*t.Rows + 3*min(bytes, mostEntryBytes) // with a translation
 	if t.Rows == 0 || !budget.TryTake(c.taken) {
 		return nil
 	}

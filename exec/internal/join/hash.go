@@ -2,8 +2,6 @@ package join
 
 import (
 	"context"
-	"slices"
-	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -40,30 +38,22 @@ type Source struct{ Side, Column int }
 // Hash joins two streams.
 func Hash(env *flow.Env, spec *HashSpec, left, right flow.Stream) flow.Stream {
 	h := &hashJoin{HashSpec: spec, env: env, probe: 1 - spec.Build}
-	h.Stream = flow.Deferred(spec.Schema, func(ctx context.Context, run func(flow.Stream) error) error {
-		return h.run(ctx, [2]flow.Stream{left, right}, run)
+	s := &hinted{}
+	s.Stream = flow.Deferred(spec.Schema, func(ctx context.Context, run func(flow.Stream) error) error {
+		return h.run(ctx, [2]flow.Stream{left, right}, s.wanted(), run)
 	})
-	return h
+	return s
 }
 
 type hashJoin struct {
-	flow.Stream
 	*HashSpec
 	env   *flow.Env
 	probe int
 
 	inputs [2]keyed
-
-	mu   sync.Mutex
-	hint flow.Hint // of the consumer
 }
 
-func (h *hashJoin) Schema() *arrow.Schema { return h.HashSpec.Schema }
-
-func (h *hashJoin) run(ctx context.Context, raw [2]flow.Stream, run func(flow.Stream) error) error {
-	h.mu.Lock()
-	wanted := h.hint
-	h.mu.Unlock()
+func (h *hashJoin) run(ctx context.Context, raw [2]flow.Stream, wanted flow.Hint, run func(flow.Stream) error) error {
 	h.addKeys(raw)
 	h.inputs[h.Build].Hint(flow.Hint{Keep: h.conditionsOn(h.Build, wanted.Keep)})
 
@@ -76,24 +66,30 @@ func (h *hashJoin) run(ctx context.Context, raw [2]flow.Stream, run func(flow.St
 	if err != nil {
 		return err
 	}
-	keep := h.conditionsOn(h.probe, wanted.Keep)
 	if spilled != nil {
-		h.inputs[h.probe].Hint(flow.Hint{Keep: keep})
+		h.inputs[h.probe].Hint(flow.Hint{Keep: h.conditionsOn(h.probe, wanted.Keep)})
 		return h.runSpilled(ctx, spilled, run)
 	}
 	if held.Rows == 0 && !h.Unmatched[h.probe] {
-		return run(flow.FromBatches(h.env, h.Schema()))
+		return run(flow.FromBatches(h.env, h.Schema))
 	}
 	table, err := h.newHashTable(ctx, held)
 	if err != nil {
 		return err
 	}
-	if !h.env.Plain {
-		table.codeWanted(ctx, wanted.Codes)
-		defer column.ReleaseAll(table.coded)
-		h.inputs[h.probe].Hint(flow.Hint{Keep: bothOf(table.runtimeFilter(ctx), keep), Codes: table.codesOfProbe(wanted.Codes), BatchRows: wanted.BatchRows})
+	return table.runProbe(ctx, wanted, run)
+}
+
+// runProbe runs the other side past the table.
+func (t *hashTable) runProbe(ctx context.Context, wanted flow.Hint, run func(flow.Stream) error) error {
+	in := t.inputs[t.probe]
+	if !t.env.Plain {
+		t.codeWanted(ctx, wanted.Codes)
+		defer column.ReleaseAll(t.coded)
+		keep := bothOf(t.runtimeFilter(ctx), t.conditionsOn(t.probe, wanted.Keep))
+		in.Hint(flow.Hint{Keep: keep, Codes: t.codesOfProbe(wanted.Codes), BatchRows: wanted.BatchRows})
 	}
-	return run(table.withBuildRows(flow.Map(h.inputs[h.probe], h.Schema(), func(_ int, batch arrow.RecordBatch, emit flow.Emit) error {
-		return order.InChunks(batch, func(part arrow.RecordBatch) error { return table.join(ctx, part, nil, true, emit) })
+	return run(t.withBuildRows(flow.Map(in, t.Schema, func(_ int, batch arrow.RecordBatch, emit flow.Emit) error {
+		return order.InChunks(batch, func(part arrow.RecordBatch) error { return t.join(ctx, part, nil, true, emit) })
 	}, nil)))
 }

@@ -2,21 +2,32 @@ package join
 
 import (
 	"cmp"
-	"context"
 	"slices"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/exec/internal/flow"
-	"github.com/dsscan/dsscan/exec/internal/order"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/expr/tree"
 	"github.com/dsscan/dsscan/internal/keys"
 )
 
-// Hint takes effect only before the run.
-func (h *hashJoin) Hint(hint flow.Hint) {
+// A hinted stream remembers its consumer's hints, which take effect only before the run.
+type hinted struct {
+	flow.Stream
+	mu   sync.Mutex
+	hint flow.Hint
+}
+
+func (h *hinted) wanted() flow.Hint {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.hint
+}
+
+func (h *hinted) Hint(hint flow.Hint) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if hint.Codes != nil {
@@ -34,7 +45,7 @@ func (h *hashJoin) conditionsOn(side int, keep expr.Expr) expr.Expr {
 		return expr.Expr{}
 	}
 	return tree.Restate(keep, func(name string) (string, bool) {
-		i := h.Schema().FieldIndices(name)
+		i := h.Schema.FieldIndices(name)
 		if len(i) == 0 || i[0] == len(h.Sources) {
 			return "", false
 		}
@@ -63,7 +74,7 @@ func (h *hashJoin) columnOn(side int, source Source) (int, bool) {
 // onlyWanted reports whether the result has a column nowhere but among the wanted ones.
 func (h *hashJoin) onlyWanted(source Source, wanted []string) bool {
 	for i, own := range h.Sources {
-		if field := h.Schema().Field(i); own == source && (!slices.Contains(wanted, field.Name) || column.Decoded(field.Type) != field.Type) {
+		if field := h.Schema.Field(i); own == source && (!slices.Contains(wanted, field.Name) || column.Decoded(field.Type) != field.Type) {
 			return false
 		}
 	}
@@ -89,18 +100,4 @@ func (t *hashTable) codesOfProbe(wanted []string) (names []string) {
 func (t *hashTable) looksUpEntries(i int, field arrow.Field) bool {
 	by := t.inputs[t.probe].keys
 	return len(by) == 1 && by[0].Column == i && !t.encoded[0] && column.IsText(field.Type)
-}
-
-// codeWanted has the build side give as codes the text columns that the consumer wants so.
-func (t *hashTable) codeWanted(ctx context.Context, wanted []string) {
-	t.coded = make([]*codedColumn, t.rows.Schema.NumFields())
-	for i, field := range t.rows.Schema.Fields() {
-		source := Source{t.Build, i}
-		if column.IsText(field.Type) && slices.Contains(t.Sources, source) && !slices.Contains(t.Reads, source) && t.onlyWanted(source, wanted) {
-			t.coded[i] = newCodedColumn(&t.rows.Table, i, t.env.Budget, order.Workers(ctx, t.env.Threads))
-		}
-		if t.coded[i] != nil {
-			t.gather[i] = t.coded[i].gather
-		}
-	}
 }

@@ -25,6 +25,12 @@ type probing struct {
 // join looks up a batch. If the table is one of several, matched has what the earlier ones found, and only the last gives the rows that stand alone.
 func (t *hashTable) join(ctx context.Context, batch arrow.RecordBatch, matched []bool, last bool, emit flow.Emit) error {
 	n, givesRows := int(batch.NumRows()), t.givesProbeRows()
+	if t.translates && n <= t.env.BatchRows {
+		if joined, err := t.translate(batch); err == nil {
+			defer joined.Release()
+			return emit(joined)
+		}
+	}
 	if matched == nil && givesRows {
 		matched = make([]bool, n)
 	}
@@ -122,7 +128,7 @@ func (p probing) tryPairs(ctx context.Context, found []uint64) error {
 		}
 		return p.settle(rows[:n], places[:n])
 	}
-	if p.lookup != nil && p.lookup.MostRepeats() == 1 {
+	if p.isUnique() {
 		for start := 0; start < len(found); start += room {
 			for i, place := range found[start:min(start+room, len(found))] {
 				rows[n], places[n] = uint32(start+i), place
@@ -136,6 +142,9 @@ func (p probing) tryPairs(ctx context.Context, found []uint64) error {
 	}
 	oneIsEnough := !p.Pairs && p.probe == Left
 	for row, place := range found {
+		if row%keys.FetchedLists == 0 && p.lookup != nil {
+			p.lookup.FetchLists(found[row:])
+		}
 		for ; place != column.Nowhere && (!oneIsEnough || !p.matched[row]); place = p.next(place) {
 			rows[n], places[n] = uint32(row), place
 			n++
@@ -153,7 +162,7 @@ func (p probing) tryPairs(ctx context.Context, found []uint64) error {
 // settle tests some pairs, and marks and gives those that match.
 func (p probing) settle(rows []uint32, places []uint64) error {
 	cut := func(_, end int) int { return end }
-	if len(rows) > 0 && (p.lookup == nil || p.lookup.MostRepeats() > 1) {
+	if len(rows) > 0 && !p.isUnique() {
 		cut = column.Cutter(p.batch, rows, p.batchBytes()) // repeats can outgrow the batch
 	}
 	for start := 0; start < len(rows); {
@@ -171,7 +180,7 @@ func (p probing) settle(rows []uint32, places []uint64) error {
 		}
 		if p.Pairs && kept > 0 {
 			build := func(from, to int) (arrow.RecordBatch, error) {
-				return p.pairs(p.Schema(), p.Sources, ownRows[from:to], ownPlaces[from:to])
+				return p.pairs(p.Schema, p.Sources, ownRows[from:to], ownPlaces[from:to])
 			}
 			if err := column.EmitFitting(0, kept, build, p.emit); err != nil {
 				return err
@@ -206,7 +215,7 @@ func (p probing) test(rows []uint32, places []uint64) (kept int, err error) {
 }
 
 func (p probing) pairs(schema *arrow.Schema, sources []Source, rows []uint32, places []uint64) (arrow.RecordBatch, error) {
-	whole := len(rows) == int(p.batch.NumRows()) && (p.lookup != nil && p.lookup.MostRepeats() == 1 || p.rows.Rows == 1)
+	whole := len(rows) == int(p.batch.NumRows()) && (p.isUnique() || p.rows.Rows == 1)
 	return column.MapColumns(schema, len(rows), func(i int) (arr arrow.Array, err error) {
 		switch source := sources[i]; {
 		case source.Side == p.Build:
@@ -240,8 +249,8 @@ func (h *hashJoin) emitAlone(side int, batch arrow.RecordBatch, matched func(row
 	}
 	for start := 0; start < n; start += h.env.BatchRows {
 		rows := all[start:min(start+h.env.BatchRows, n)]
-		out, err := column.MapColumns(h.Schema(), len(rows), func(i int) (arrow.Array, error) {
-			t := h.Schema().Field(i).Type
+		out, err := column.MapColumns(h.Schema, len(rows), func(i int) (arrow.Array, error) {
+			t := h.Schema.Field(i).Type
 			switch {
 			case i == len(h.Sources):
 				marks := array.NewBooleanBuilder(h.env.Allocator)
@@ -265,4 +274,11 @@ func (h *hashJoin) emitAlone(side int, batch arrow.RecordBatch, matched func(row
 		}
 	}
 	return nil
+}
+
+func asCount(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
 }

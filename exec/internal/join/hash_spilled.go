@@ -136,7 +136,7 @@ func (p *partitions) stream() flow.Stream {
 			streams = append(streams, p.byBlocks(blocks, runs(part[p.probe], p.batchBytes(), leastChunkRows))...)
 		}
 	}
-	return flow.Concat(p.Schema(), streams)
+	return flow.Concat(p.Schema, streams)
 }
 
 // runs cuts pieces into at least one run, each within some bytes and rows unless it is a single piece.
@@ -176,7 +176,7 @@ func (p *partitions) load(side int, run []piece, emit flow.Emit) error {
 }
 
 func (p *partitions) splitAgain(part [2][]piece) flow.Stream {
-	return flow.Deferred(p.Schema(), func(ctx context.Context, run func(flow.Stream) error) error {
+	return flow.Deferred(p.Schema, func(ctx context.Context, run func(flow.Stream) error) error {
 		finer, err := p.newPartitions(p.level + 1)
 		if err != nil {
 			return err
@@ -199,7 +199,7 @@ func (p *partitions) splitAgain(part [2][]piece) flow.Stream {
 func (p *partitions) byBlocks(blocks, probes [][]piece) (streams []flow.Stream) {
 	matched := make([][]bool, len(probes))
 	for b, block := range blocks {
-		streams = append(streams, flow.Deferred(p.Schema(), func(ctx context.Context, run func(flow.Stream) error) error {
+		streams = append(streams, flow.Deferred(p.Schema, func(ctx context.Context, run func(flow.Stream) error) error {
 			held := p.newBuildSide()
 			defer held.release()
 			for _, pieces := range runs(block, leastChunkBytes, column.ChunkRows) {
@@ -211,7 +211,7 @@ func (p *partitions) byBlocks(blocks, probes [][]piece) (streams []flow.Stream) 
 			if err != nil {
 				return err
 			}
-			return run(table.withBuildRows(flow.Tasks(p.env, p.Schema(), len(probes), func(ctx context.Context, _, i int, emit flow.Emit) error {
+			return run(table.withBuildRows(flow.Tasks(p.env, p.Schema, len(probes), func(ctx context.Context, _, i int, emit flow.Emit) error {
 				return p.load(p.probe, probes[i], func(batch arrow.RecordBatch) error {
 					if b == 0 && len(blocks) > 1 && p.givesProbeRows() {
 						matched[i] = make([]bool, batch.NumRows())

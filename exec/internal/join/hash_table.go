@@ -81,13 +81,14 @@ func (b *buildSide) release() {
 // A hashTable finds the rows of a build side. Any number of goroutines may join batches with it.
 type hashTable struct {
 	*hashJoin
-	rows    *buildSide
-	lookup  *keys.Lookup // nil if there are no keys, or no rows
-	encoded []bool       // by key column
-	by      []keys.Key   // in a batch of just the key columns
-	gather  []column.Gatherer
-	coded   []*codedColumn    // by column; nil unless it is given as codes
-	matched [][]atomic.Uint32 // a bit for each row, if the result depends on it
+	rows       *buildSide
+	lookup     *keys.Lookup // nil if there are no keys, or no rows
+	encoded    []bool       // by key column
+	by         []keys.Key   // in a batch of just the key columns
+	gather     []column.Gatherer
+	coded      []*codedColumn    // by column; nil unless it is given as codes
+	translates bool              // those are all that it gives, and a key leads straight to its code
+	matched    [][]atomic.Uint32 // a bit for each row, if the result depends on it
 	// pairRows is how many pairs to make at once.
 	pairRows int
 }
@@ -135,6 +136,8 @@ func (h *hashJoin) newHashTable(ctx context.Context, rows *buildSide) (_ *hashTa
 	return t, nil
 }
 
+func (t *hashTable) isUnique() bool { return t.lookup != nil && !t.lookup.HasRepeats() }
+
 func (h *hashJoin) batchBytes() int64 {
 	return min(max(h.env.Budget.Limit()/int64(4*h.env.Threads), 256<<10), 16<<20)
 }
@@ -177,8 +180,8 @@ func (t *hashTable) withBuildRows(probing flow.Stream) flow.Stream {
 	if !t.givesBuildRows() {
 		return probing
 	}
-	alone := flow.Tasks(t.env, t.Schema(), len(t.rows.Chunks), func(_ context.Context, _, chunk int, emit flow.Emit) error {
+	alone := flow.Tasks(t.env, t.Schema, len(t.rows.Chunks), func(_ context.Context, _, chunk int, emit flow.Emit) error {
 		return t.emitAlone(t.Build, t.rows.Chunks[chunk], func(row int) bool { return t.matched[chunk][row/32].Load()>>(row%32)&1 != 0 }, emit)
 	})
-	return flow.Concat(t.Schema(), []flow.Stream{probing, alone})
+	return flow.Concat(t.Schema, []flow.Stream{probing, alone})
 }

@@ -2,8 +2,6 @@ package join
 
 import (
 	"context"
-	"slices"
-	"sync"
 
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/exec/internal/order"
@@ -12,7 +10,7 @@ import (
 // Join joins two streams. Unless env.Unordered, the result is ordered by the keys, nulls last,
 // and then by the left rows' order and the right rows'.
 func Join(env *flow.Env, spec *Spec, left, right flow.Stream) flow.Stream {
-	s := &stream{}
+	s := &hinted{}
 	s.Stream = flow.Deferred(spec.Schema, func(ctx context.Context, run func(flow.Stream) error) error {
 		inputs := [2]flow.Stream{left, right}
 		switch partitioned, err := joinPartitioned(ctx, env, spec, inputs); {
@@ -21,39 +19,18 @@ func Join(env *flow.Env, spec *Spec, left, right flow.Stream) flow.Stream {
 		case partitioned != nil:
 			return run(partitioned)
 		}
-		j := joiner{Spec: spec, env: env, codes: s.wantedCodes()}
+		j := joiner{Spec: spec, env: env, wanted: s.wanted()}
 		j.checkSize = j.warn
 		return j.run(ctx, inputs, run)
 	})
 	return s
 }
 
-// A stream remembers which columns its consumer would rather have as codes.
-type stream struct {
-	flow.Stream
-	mu    sync.Mutex
-	codes []string
-}
-
-func (s *stream) Hint(h flow.Hint) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if h.Codes != nil {
-		s.codes = slices.Clone(h.Codes)
-	}
-}
-
-func (s *stream) wantedCodes() []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.codes
-}
-
 // A joiner is one run of a join.
 type joiner struct {
 	*Spec
-	env   *flow.Env
-	codes []string
+	env    *flow.Env
+	wanted flow.Hint // by the consumer
 	// checkSize is called before a merge gives rows, with a bound on its pairs and a way to count them.
 	checkSize func(most float64, count func() (tally, error)) error
 
@@ -88,11 +65,10 @@ func (j *joiner) run(ctx context.Context, raw [2]flow.Stream, run func(flow.Stre
 		if j.sides[first].Rows == 0 && !j.Unmatched[second] {
 			return run(flow.FromBatches(j.env, j.Schema))
 		}
-		j.pushFilter(ctx, first, inputs[second])
-		if p := j.newProber(ctx, first, inputs[second]); p != nil {
-			defer p.release()
-			return run(p.stream())
+		if done, err := j.tryProbe(ctx, first, inputs, run); done || err != nil {
+			return err
 		}
+		j.pushFilter(ctx, first, inputs[second])
 	}
 	if err := j.sides[second].Collect(ctx, inputs[second]); err != nil {
 		return err
@@ -120,5 +96,5 @@ const fewRows = 256 << 10
 // isSmall reports whether a side that is in memory is small against the other.
 func (j *joiner) isSmall(side int) bool {
 	rows, others := j.sides[side].Rows, j.Rows[1-side]
-	return rows <= fewRows || rows <= others/4
+	return rows <= fewRows || rows <= others/2
 }

@@ -86,8 +86,13 @@ func (j *joiner) findRepeats(ctx context.Context, inputs [2]flow.Stream) error {
 	if store.Spilled() || !j.env.Budget.TryTake(side.Rows*keys.LookupBytesPerRow) {
 		return errRepeats
 	}
-	lookup, err := keys.NewLookup(keys.New(side.Table.Chunks, side.Keys), order.Workers(ctx, j.env.Threads))
-	if err == nil && lookup.MostRepeats() > blowUp {
+	workers := order.Workers(ctx, j.env.Threads)
+	lookup, err := keys.NewLookup(keys.New(side.Table.Chunks, side.Keys), workers)
+	if err != nil {
+		return err
+	}
+	repeats, err := lookup.RepeatsOver(blowUp, workers)
+	if repeats {
 		return errRepeats
 	}
 	return err

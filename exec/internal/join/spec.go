@@ -3,7 +3,7 @@
 // Sides that are partitioned by a key are joined partition by partition. Otherwise, and within a
 // partition, the smaller side is read first, and its keys become a run-time filter on the other. Then:
 //
-//	probe    nobody sees the order: the larger side streams past a lookup table
+//	probe    nobody sees the order: the larger side streams past a table, as in a [Hash] join
 //	merge    both sides' keys are sorted and merged, range by range; rows are fetched last
 //	spilled  both sides are sorted runs on disk, and each range of keys is a merge of its own
 //

@@ -54,10 +54,15 @@ func findJoinKeys(o *optimiser, n *plan.Node) *plan.Node {
 }
 
 // compareToHold goes by the guesses. But a few rows cost little to hold, so a side that is surely
-// small comes before one that is only guessed to be smaller, by conditions that may have been misjudged.
+// small comes before a join that is only guessed to be smaller: errors multiply in such guesses.
 func (o *optimiser) compareToHold(a, b *plan.Node) int {
 	const few = 64 << 10
-	feared := func(n *plan.Node) float64 { return max(n.Expected, min(o.guesses[n].before, few)) }
+	feared := func(n *plan.Node) float64 {
+		if _, isJoin := n.Step.(plan.Match); isJoin {
+			return max(n.Expected, min(o.guesses[n].before, few))
+		}
+		return n.Expected
+	}
 	return cmp.Or(cmp.Compare(feared(a), feared(b)), cmp.Compare(a.Expected, b.Expected))
 }
 

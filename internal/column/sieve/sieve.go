@@ -28,6 +28,7 @@ const (
 func New(n int, least, most int64) *Sieve {
 	s := &Sieve{least: least, most: most}
 	switch span := uint64(most - least); {
+	case span > 1<<16 && span < 2*uint64(n): // most would pass
 	case span < max(min(cachedBits, 4096*uint64(n)), 32*uint64(n)):
 		s.words = mem.Make[uint64](int((span+1)/64 + 1))
 	case 16*n <= cachedBits:
