@@ -139,7 +139,7 @@ func (h *hashJoin) newHashTable(ctx context.Context, rows *buildSide) (_ *hashTa
 func (t *hashTable) isUnique() bool { return t.lookup != nil && !t.lookup.HasRepeats() }
 
 func (h *hashJoin) batchBytes() int64 {
-	return min(max(h.env.Budget.Limit()/int64(4*h.env.Threads), 256<<10), 16<<20)
+	return min(max(h.env.Budget.Limit()/int64(16*h.env.Threads), 256<<10), 8<<20)
 }
 
 // givesBuildRows reports whether rows of the build side are in the result without a partner.
