@@ -2,6 +2,7 @@ package column
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -24,8 +25,29 @@ const (
 // Prune keeps, in their order, the columns that the paths start with, and of each what [PruneType] does.
 // Unknown names are ignored.
 func Prune(schema *arrow.Schema, paths [][]string) *arrow.Schema {
-	metadata := schema.Metadata()
-	return arrow.NewSchema(pruneFields(schema.Fields(), paths, func(name string) string { return name }), &metadata)
+	return SchemaLike(schema, pruneFields(schema.Fields(), paths, func(name string) string { return name }), schema.Metadata())
+}
+
+// SchemaLike returns the schema of the fields and the metadata. That is like itself if it has just those,
+// which saves megabytes at each step of a query of thousands of columns.
+func SchemaLike(like *arrow.Schema, fields []arrow.Field, metadata arrow.Metadata) *arrow.Schema {
+	identical := func(a, b arrow.Metadata) bool {
+		return slices.Equal(a.Keys(), b.Keys()) && slices.Equal(a.Values(), b.Values())
+	}
+	same := like != nil && like.NumFields() == len(fields) && like.IsNativeEndian() && identical(like.Metadata(), metadata)
+	for i := 0; same && i < len(fields); i++ {
+		a, b := like.Field(i), fields[i]
+		same = a.Name == b.Name && a.Nullable == b.Nullable && identical(a.Metadata, b.Metadata) && isSameValue(a.Type, b.Type)
+	}
+	if same {
+		return like
+	}
+	return arrow.NewSchema(fields, &metadata)
+}
+
+// isSameValue is == for types, some of which, as a user's extensions may be, cannot be compared.
+func isSameValue(a, b arrow.DataType) bool {
+	return reflect.TypeOf(a).Kind() == reflect.Pointer && a == b
 }
 
 // PruneType keeps the struct fields that the paths name. A path goes through a list without a step.
@@ -73,6 +95,7 @@ func PruneType(t arrow.DataType, paths [][]string) arrow.DataType {
 }
 
 func pruneFields(fields []arrow.Field, paths [][]string, fold func(string) string) (kept []arrow.Field) {
+	kept = slices.Grow(kept, min(len(fields), len(paths)))
 	below := make(map[string][][]string, len(paths))
 	for _, path := range paths {
 		if len(path) > 0 {

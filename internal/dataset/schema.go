@@ -320,7 +320,7 @@ func (dr *draft) fullSchema(stored *arrow.Schema, partial bool) (*arrow.Schema, 
 		}
 		fields = append(fields, added)
 	}
-	schema := arrow.NewSchema(fields, new(withoutOwnEntries(stored.Metadata())))
+	schema := column.SchemaLike(stored, fields, withoutOwnEntries(stored.Metadata()))
 	if max(len(dr.parts), len(dr.all)) > 1 {
 		schema = foreign.Rearranged(schema)
 	}

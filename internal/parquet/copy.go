@@ -89,7 +89,7 @@ func (f *File) copyTo(ctx context.Context, to *encode.File, group int) error {
 			return err
 		}
 		defer handle.Close()
-		announceChunks(handle, stored.Chunks)
+		announceChunks(handle, stored.Chunks())
 		from = handle
 	}
 	err := to.CopyRowGroup(from, stored)

@@ -58,7 +58,7 @@ func (f *File) statsOf(group int, column expr.Path) (stats.Column, bool) {
 }
 
 func (f *File) judgeOf(group int, leaf *schema.Leaf) stats.Column {
-	judge := stats.Column{Leaf: leaf, Stored: &f.footer.RowGroups[group].Chunks[leaf.Index], Faults: f.faults}
+	judge := stats.Column{Leaf: leaf, Stored: f.footer.RowGroups[group].Chunk(leaf.Index), Faults: f.faults}
 	if len(f.footer.Orders) == len(f.schema.Leaves) {
 		judge.Order = f.footer.Orders[leaf.Index]
 	}

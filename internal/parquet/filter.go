@@ -64,7 +64,7 @@ func (s *scan) newFilter(filter *expr.Bound) (*rowFilter, error) {
 		if err != nil {
 			return nil, err
 		}
-		bytes := s.group.Chunks[node.Leaf.Index].UncompressedBytes
+		bytes := s.group.Outlines[node.Leaf.Index].UncompressedBytes
 		f.columns = append(f.columns, &columnFilter{Matcher: matcher, cost: 1 + float64(bytes)/float64(s.group.Rows+1)})
 	}
 	f.rest = binding.AllOf(rest...)
@@ -105,7 +105,7 @@ func (f *rowFilter) prepareRest() (err error) {
 			texts = append(texts, field.Name)
 		}
 	}
-	f.restColumns, err = s.newColumnSet(wanted, texts)
+	f.restColumns, err = s.newColumnSet(wanted, texts, s.group.Column)
 	return err
 }
 

@@ -135,8 +135,8 @@ func (f *File) describeRowGroups() error {
 	f.groups = make([]format.RowGroup, len(f.footer.RowGroups))
 	var rows int64
 	for i, group := range f.footer.RowGroups {
-		if len(group.Chunks) != len(f.schema.Leaves) {
-			return meta.Corruptf("row group %d has %d columns, and the schema %d", i+1, len(group.Chunks), len(f.schema.Leaves))
+		if len(group.Outlines) != len(f.schema.Leaves) {
+			return meta.Corruptf("row group %d has %d columns, and the schema %d", i+1, len(group.Outlines), len(f.schema.Leaves))
 		}
 		rows += group.Rows
 		if rows > meta.MaxRows {
@@ -144,7 +144,7 @@ func (f *File) describeRowGroups() error {
 		}
 		f.groups[i].Rows = group.Rows
 		for k, leaf := range f.schema.Leaves {
-			c := &group.Chunks[k]
+			c := &group.Outlines[k]
 			if err := checkChunk(c, leaf, group.Rows); err != nil {
 				return fmt.Errorf("row group %d, column %q: %w", i+1, leaf.Name, err)
 			}
@@ -154,7 +154,7 @@ func (f *File) describeRowGroups() error {
 	return nil
 }
 
-func checkChunk(c *meta.Chunk, leaf *schema.Leaf, rows int64) error {
+func checkChunk(c *meta.Outline, leaf *schema.Leaf, rows int64) error {
 	switch {
 	case c.Encrypted:
 		return nil

@@ -21,7 +21,7 @@ func (f *File) Footprint() (held int64, read store.Range) {
 	held = int64(unsafe.Sizeof(*f)+unsafe.Sizeof(*f.footer)) + int64(len(f.footer.CreatedBy)+len(f.footer.Orders))
 	held += max(int64(len(f.whole)), f.size-trailerBytes-f.dataEnd)
 	for _, group := range f.footer.RowGroups {
-		held += int64(unsafe.Sizeof(group)+unsafe.Sizeof(f.groups[0])) + int64(cap(group.Chunks))*int64(unsafe.Sizeof(group.Chunks[0]))
+		held += int64(unsafe.Sizeof(group)+unsafe.Sizeof(f.groups[0])) + int64(cap(group.Outlines))*int64(unsafe.Sizeof(group.Outlines[0]))
 	}
 	if f.builtSchema {
 		held += perLeaf*int64(f.Leaves()) + 2*int64(len(f.footer.KeyValues))

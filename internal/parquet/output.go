@@ -10,6 +10,7 @@ import (
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/parquet/chunk"
+	"github.com/dsscan/dsscan/internal/parquet/schema"
 )
 
 // A batch is cut once it has batchBytes, or bytesPerRow for each row that it may have if that is
@@ -28,7 +29,10 @@ type columnSet struct {
 	coded   *arrow.Schema // the schema of the last batch that had codes
 }
 
-func (s *scan) newColumnSet(wanted *arrow.Schema, dictionaries []string) (*columnSet, error) {
+// An opener is [chunk.Group.Column], or stands in for it.
+type opener func(node *schema.Node, want arrow.DataType, codes bool) (chunk.Column, error)
+
+func (s *scan) newColumnSet(wanted *arrow.Schema, dictionaries []string, open opener) (*columnSet, error) {
 	n := wanted.NumFields()
 	set := &columnSet{schema: withWideCodes(wanted), columns: make([]chunk.Column, n), isFlat: make([]bool, n)}
 	coded := column.Among(wanted, dictionaries)
@@ -42,7 +46,7 @@ func (s *scan) newColumnSet(wanted *arrow.Schema, dictionaries []string) (*colum
 			return nil, fmt.Errorf("column %q is asked for twice", field.Name)
 		}
 		var err error
-		if set.columns[i], err = s.group.Column(node, set.schema.Field(i).Type, coded[i]); err != nil {
+		if set.columns[i], err = open(node, set.schema.Field(i).Type, coded[i]); err != nil {
 			return nil, err
 		}
 		set.isFlat[i] = node.Leaf != nil
@@ -131,6 +135,16 @@ func (set *columnSet) schemaFor(arrays []arrow.Array) *arrow.Schema {
 	return set.coded
 }
 
+// A sink takes the rows that survive.
+type sink interface {
+	// room returns how many rows the next vector should have if all will survive.
+	room() int
+	// add takes the survivors of a vector that ends at the given row.
+	add(sel chunk.Selection, end int64) error
+	// flush comes last.
+	flush() error
+}
+
 // An output gathers surviving rows into batches, and emits them.
 type output struct {
 	*columnSet
@@ -145,8 +159,8 @@ type output struct {
 	numbers         []int64
 }
 
-func (s *scan) newOutput(req *format.ScanRequest, emit func(arrow.RecordBatch) error) (*output, error) {
-	set, err := s.newColumnSet(req.Schema, req.Dictionaries)
+func (s *scan) newOutput(req *format.ScanRequest, open opener, emit func(arrow.RecordBatch) error) (*output, error) {
+	set, err := s.newColumnSet(req.Schema, req.Dictionaries, open)
 	if err != nil {
 		return nil, err
 	}
@@ -167,7 +181,6 @@ func (s *scan) newOutput(req *format.ScanRequest, emit func(arrow.RecordBatch) e
 	return out, nil
 }
 
-// room returns how many rows the next vector should have if all will survive.
 func (o *output) room() int {
 	if len(o.columns) == 0 {
 		return o.mostRows - o.rows
@@ -175,7 +188,6 @@ func (o *output) room() int {
 	return min(o.group.VectorRows(), o.mostRows-o.rows)
 }
 
-// add takes the survivors of a vector that ends at the given row.
 func (o *output) add(sel chunk.Selection, end int64) error {
 	o.survivors += sel.N
 	// A vector is cheaper to take whole, and a filtered batch need not be full.

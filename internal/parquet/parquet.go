@@ -8,6 +8,7 @@
 //	                for each entry, and then looked up by code
 //	filter columns  are decoded a vector at a time, into a mask   filter.go
 //	output columns  are copied for the surviving rows only        output.go
+//	                and one after another if they are many        wide.go
 //
 // The packages below it are its layers: meta (Thrift), schema (types and nesting),
 // stats (what statistics prove), codec, decode (encodings), chunk (pages to arrays) and encode.

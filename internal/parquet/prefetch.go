@@ -87,7 +87,6 @@ func (p *prefetcher) announceIndexes(mayDivide bool) {
 			runs = append(runs, []store.Range{{Start: extent.Offset, End: extent.Offset + extent.Length}})
 		}
 	}
-	chunks := p.scan.group.Chunks
 	for _, condition := range binding.Conjuncts(p.filter) {
 		if path, _, ok := binding.Candidates(condition); ok {
 			if judge, ok := p.scan.file.statsOf(p.scan.index, path); ok && !judge.BloomIsKept(p.scan.group) {
@@ -96,10 +95,10 @@ func (p *prefetcher) announceIndexes(mayDivide bool) {
 		}
 	}
 	for _, leaf := range p.tested {
-		add(chunks[leaf.Index].ColumnIndex, meta.MaxIndexBytes)
+		add(p.scan.group.Chunk(leaf.Index).ColumnIndex, meta.MaxIndexBytes)
 	}
 	for _, leaf := range union(p.tested, p.output) {
-		add(chunks[leaf.Index].OffsetIndex, meta.MaxIndexBytes)
+		add(p.scan.group.Chunk(leaf.Index).OffsetIndex, meta.MaxIndexBytes)
 	}
 	p.handle.Prefetch(runs...)
 }
@@ -167,7 +166,7 @@ func (s *scan) runsOf(leaves []*schema.Leaf, ranges []candidateRange) (runs [][]
 		return nil
 	}
 	for _, leaf := range leaves {
-		c, dataEnd := &s.group.Chunks[leaf.Index], s.group.DataEnd
+		c, dataEnd := s.group.Chunk(leaf.Index), s.group.DataEnd
 		if c.Encrypted || c.Elsewhere || c.Start() < 0 || c.Start() >= dataEnd || c.Bytes <= 0 {
 			continue
 		}
@@ -187,7 +186,7 @@ func (s *scan) pagesOf(leaf *schema.Leaf, whole store.Range, ranges []candidateR
 	}
 	if len(pages) == 0 {
 		// The pages must be walked from the first, and where the last wanted one ends is a guess.
-		firstPage = min(max(s.group.Chunks[leaf.Index].DataOffset, whole.Start), whole.End)
+		firstPage = min(max(s.group.Chunk(leaf.Index).DataOffset, whole.Start), whole.End)
 		share := float64(ranges[len(ranges)-1].End) / float64(max(rows, 1))
 		end := firstPage + int64(share*float64(whole.End-firstPage)) + usualPage
 		return firstPage, []store.Range{{Start: firstPage, End: min(end, whole.End)}}

@@ -42,7 +42,7 @@ func (s *scan) prune(filter *expr.Bound) (ranges []candidateRange, err error) {
 }
 
 func (s *scan) bloomRulesOut(filter *expr.Bound) (bool, error) {
-	if !slices.ContainsFunc(s.group.Chunks, func(c meta.Chunk) bool { return c.Bloom.Offset > 0 }) {
+	if !slices.ContainsFunc(s.group.Outlines, func(c meta.Outline) bool { return c.HasBloom }) {
 		return false, nil
 	}
 	for _, condition := range binding.Conjuncts(filter) {

@@ -112,7 +112,7 @@ func (w *Rewriter) Add(ctx context.Context, f *File, group int, deleted *fragmen
 			return err
 		}
 		defer handle.Close()
-		announceChunks(handle, g.Chunks)
+		announceChunks(handle, g.Chunks())
 		g.File = handle
 	}
 	return f.locate(w.add(ctx, g, first, deleted), group)
@@ -193,7 +193,7 @@ func (w *Rewriter) take(g *chunk.Group, leaves []chunk.Stored, sel chunk.Selecti
 	w.rows += int64(sel.N)
 	w.like.eachLeaf(func(_ string, node *schema.Node) {
 		i := node.Leaf.Index
-		follow(&w.models[i], node.Field, &g.Chunks[i], leaves[i])
+		follow(&w.models[i], node.Field, g.Chunk(i), leaves[i])
 	})
 	return sel.N, nil
 }
@@ -238,7 +238,7 @@ func (f *File) eachLeaf(visit func(name string, node *schema.Node)) {
 func (f *File) WriteOptions() (opts WriteOptions) {
 	for _, group := range f.footer.RowGroups {
 		f.eachLeaf(func(name string, node *schema.Node) {
-			stored := &group.Chunks[node.Leaf.Index]
+			stored := group.Chunk(node.Leaf.Index)
 			if opts.Compression == "" || opts.Compression == Uncompressed {
 				opts.Compression = compressions[encode.CodecLike(stored.Codec)]
 			}

@@ -29,7 +29,7 @@ func (s *scan) run(ctx context.Context, req *format.ScanRequest, emit func(arrow
 	if err != nil || s.byBloom {
 		return err
 	}
-	out, err := s.newOutput(req, emit)
+	out, err := s.newSink(req, emit)
 	if err != nil {
 		return err
 	}

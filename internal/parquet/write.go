@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"runtime"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -27,7 +28,7 @@ var errWriterClosed = errors.New("the Parquet writer is closed")
 // A Writer writes one Parquet file, from batches, or from row groups that were encoded at once.
 type Writer struct {
 	schema   *arrow.Schema
-	leaves   []*encode.Leaf
+	stored   *encode.Schema
 	bloom    []bool
 	metadata []pq.KeyValue
 	opts     WriteOptions
@@ -64,17 +65,25 @@ func NewWriter(out io.Writer, schema *arrow.Schema, opts *WriteOptions, storage 
 	if err != nil {
 		return nil, err
 	}
-	w.leaves, w.file = stored.Leaves, encode.NewFile(out, stored)
+	w.stored, w.file = stored, encode.NewFile(out, stored)
 	if w.codec, err = o.codec(); err != nil {
 		return nil, err
 	}
-	if w.bloom, err = o.bloomLeaves(w.leaves); err != nil {
+	if w.bloom, err = o.bloomLeaves(stored.Leaves); err != nil {
 		return nil, err
 	}
 	if w.metadata, err = footerMetadata(schema); err != nil {
 		return nil, err
 	}
 	return w, nil
+}
+
+// Another returns a writer of one more such file, whose row groups end only when it is told.
+// It is safe for concurrent use.
+func (w *Writer) Another(out io.Writer) *Writer {
+	other := &Writer{schema: w.schema, stored: w.stored, bloom: w.bloom, metadata: w.metadata, opts: w.opts, codec: w.codec}
+	other.file, other.opts.RowGroupRows, other.opts.RowGroupBytes = encode.NewFile(out, w.stored), math.MaxInt64, math.MaxInt64
+	return other
 }
 
 // Write adds a batch, and retains it until its row group is written. A column may be

@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"cmp"
+	"context"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -32,7 +33,8 @@ func (g *EncodedGroup) Release() {
 // Encode makes a row group of batches, which it borrows, and which hold some rows.
 // Alone of the writer's methods, it is safe for concurrent use.
 func (w *Writer) Encode(batches []arrow.RecordBatch) (*EncodedGroup, error) {
-	group, errs := &EncodedGroup{chunks: make([]*encode.Chunk, len(w.leaves))}, make([]error, len(w.leaves))
+	leaves := w.stored.Leaves
+	group, errs := &EncodedGroup{chunks: make([]*encode.Chunk, len(leaves))}, make([]error, len(leaves))
 	var bytes int64
 	for _, batch := range batches {
 		if err := w.check(batch); err != nil {
@@ -40,21 +42,17 @@ func (w *Writer) Encode(batches []arrow.RecordBatch) (*EncodedGroup, error) {
 		}
 		group.rows, bytes = group.rows+batch.NumRows(), bytes+column.PlainBytes(batch)
 	}
-	var workers pipeline.Group
-	workers.SetLimit(w.opts.Threads)
-	for i, leaf := range w.leaves {
-		work := func() {
-			group.chunks[i], errs[i] = encode.Encode(leaf, batches, encode.Options{
-				Codec: w.codec, PageRows: w.opts.PageRows, Dictionary: !w.opts.NoDictionary, Bloom: w.bloom[i],
-			})
-		}
-		if bytes < parallelBytes {
-			work()
-		} else {
-			workers.Start(work)
-		}
+	threads := w.opts.Threads
+	if bytes < parallelBytes {
+		threads = 1
 	}
-	workers.Join() // the errors are in errs, where the first column's comes first
+	// The errors go to errs, where the first column's comes first.
+	_ = pipeline.Each(context.Background(), threads, len(leaves), func(_ context.Context, _, i int) error {
+		group.chunks[i], errs[i] = encode.Encode(leaves[i], batches, encode.Options{
+			Codec: w.codec, PageRows: w.opts.PageRows, Dictionary: !w.opts.NoDictionary, Bloom: w.bloom[i],
+		})
+		return nil
+	})
 	if err := cmp.Or(errs...); err != nil {
 		group.Release()
 		return nil, err

@@ -27,7 +27,7 @@ func footerSchema(schema *arrow.Schema, extra map[string]string) (*arrow.Schema,
 	all := schema.Metadata().ToMap()
 	maps.Copy(all, extra)
 	fields := foreign.Definitions(foreign.DistinctIDs(schema.Fields()), all)
-	return arrow.NewSchema(fields, new(arrow.MetadataFrom(all))), nil
+	return column.SchemaLike(schema, fields, arrow.MetadataFrom(all)), nil
 }
 
 // footerMetadata returns the keys and values, and then the Arrow schema, which keeps
@@ -42,7 +42,7 @@ func footerMetadata(schema *arrow.Schema) ([]pq.KeyValue, error) {
 
 	var stream bytes.Buffer
 	fields := foreign.Recorded(ipcmeta.MapByField(schema.Fields(), asRecorded))
-	if err := ipc.NewWriter(&stream, ipc.WithSchema(arrow.NewSchema(fields, new(arrow.MetadataFrom(all))))).Close(); err != nil {
+	if err := ipc.NewWriter(&stream, ipc.WithSchema(column.SchemaLike(schema, fields, arrow.MetadataFrom(all)))).Close(); err != nil {
 		return nil, err
 	}
 	const endOfStream = 8

@@ -41,6 +41,8 @@ func newProjection(columns []expr.Expr, dictionaries []string, dataset *arrow.Sc
 		return nil, err
 	}
 	p := &projection{schema: schema, identity: true, coded: map[string]bool{}}
+	p.paths, p.leaves = make([][]string, 0, len(bounds)), make([][]string, 0, len(bounds))
+	p.inputs, p.outputs = make([]string, 0, len(bounds)), make([]output, 0, len(bounds))
 	index, coded := map[string]int{}, column.Among(schema, dictionaries)
 	for i, bound := range bounds {
 		paths, name := bound.Columns(), schema.Field(i).Name

@@ -73,7 +73,7 @@ func (l *layout) newRoute(p *projection, rest *expr.Bound) *route {
 		stored = column.Prune(stored, paths)
 	}
 	r := new(route)
-	var target, request []arrow.Field
+	target, request := make([]arrow.Field, 0, len(names)), make([]arrow.Field, 0, len(names))
 	for _, name := range names {
 		field := dataset.Field(dataset.FieldIndices(name)[0])
 		s := supply{index: len(request)}

@@ -43,6 +43,7 @@ type outputColumn struct {
 
 func newLayout(input *arrow.Schema, partitionBy []string, outer []segment.Segment) (*columnLayout, error) {
 	l, fields := &columnLayout{input: input, outer: outer}, input.Fields()
+	l.columns = make([]outputColumn, 0, len(fields))
 	isKey := make([]bool, len(fields))
 	for _, name := range partitionBy {
 		i, err := keyIndex(input, name)
@@ -103,6 +104,7 @@ func keyIndex(input *arrow.Schema, name string) (int, error) {
 }
 
 func fieldsOf(columns []outputColumn) (fields []arrow.Field) {
+	fields = slices.Grow(fields, len(columns))
 	for _, c := range columns {
 		fields = append(fields, c.Field)
 	}
@@ -132,7 +134,8 @@ func (l *columnLayout) fileOptions(opts parquet.WriteOptions) (parquet.WriteOpti
 			return opts, fmt.Errorf("the metadata key %q is the writer's own, as is any that starts with %s", name, dataset.OwnPrefix)
 		}
 	}
-	if _, err := dataset.RecordedKeys(l.fileSchema()); err != nil {
+	schema := l.fileSchema()
+	if _, err := dataset.RecordedKeys(schema); err != nil {
 		return opts, err
 	}
 	opts.Metadata = maps.Clone(opts.Metadata)
@@ -140,7 +143,7 @@ func (l *columnLayout) fileOptions(opts parquet.WriteOptions) (parquet.WriteOpti
 	opts.Bloom = slices.DeleteFunc(slices.Clone(opts.Bloom), func(name string) bool {
 		return dataset.FieldNamed(l.keyFields(), name) >= 0 || segment.Index(l.outer, name) >= 0
 	})
-	_, err := engine.NewWriter(io.Discard, l.fileSchema(), (*engine.WriteOptions)(&opts), l.storage)
+	_, err := engine.NewWriter(io.Discard, schema, (*engine.WriteOptions)(&opts), l.storage)
 	return opts, err
 }
 

@@ -4,6 +4,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/expr/syntax"
 	"github.com/dsscan/dsscan/internal/expr/tree"
 	"github.com/dsscan/dsscan/internal/expr/typed"
@@ -30,7 +31,7 @@ func List(exprs []expr.Expr, schema *arrow.Schema) ([]*expr.Bound, *arrow.Schema
 			taken[field.Name], list, output = true, append(list, wrap(n)), append(output, field)
 		}
 	}
-	return list, arrow.NewSchema(output, new(schema.Metadata())), nil
+	return list, column.SchemaLike(schema, output, schema.Metadata()), nil
 }
 
 type outputColumn struct {

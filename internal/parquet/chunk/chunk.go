@@ -43,7 +43,7 @@ type Group struct {
 	Indexes    *Indexes // the file's; may be nil
 
 	widest    int64 // the bytes in a row of a flat column that is read
-	pagers    []*pager
+	trails    []*trail
 	cursors   map[int]*Cursor
 	locations map[int][]meta.PageLocation
 	owners    []interface{ release() }
@@ -58,6 +58,15 @@ func (g *Group) Release() {
 		owner.release()
 	}
 	g.owners = nil
+	g.Rewind()
+}
+
+// Rewind makes the readers to come start from the first row, and share no cursor with those so far.
+func (g *Group) Rewind() { clear(g.cursors) }
+
+// Expect makes the vectors short enough for a flat column that is yet to be read.
+func (g *Group) Expect(leaf *schema.Leaf) {
+	g.widest = max(g.widest, min(g.Outlines[leaf.Index].UncompressedBytes/max(g.Rows, 1), vectorBytes))
 }
 
 // A Column collects the selected rows of one of the file's columns.
@@ -129,9 +138,12 @@ func ReadFull(r io.ReaderAt, p []byte, offset int64) error {
 // Locations returns where a leaf's data pages are, or nil if it has no usable offset index.
 func (g *Group) Locations(leaf int) ([]meta.PageLocation, error) {
 	pages, known := g.locations[leaf]
-	c := &g.Chunks[leaf]
-	if known || c.OffsetIndex.Offset <= 0 || c.Encrypted {
+	if known {
 		return pages, nil
+	}
+	c := g.Chunk(leaf)
+	if c.OffsetIndex.Offset <= 0 || c.Encrypted {
+		return nil, nil
 	}
 	data, err := g.Index(c.OffsetIndex)
 	if err != nil {

@@ -29,7 +29,7 @@ func (g *Group) Cursor(leaf *schema.Leaf) *Cursor {
 	if c == nil {
 		c = new(Cursor)
 		c.init(g, leaf)
-		g.widest = max(g.widest, min(c.chunk.UncompressedBytes/max(g.Rows, 1), vectorBytes))
+		g.Expect(leaf)
 		if g.cursors == nil {
 			g.cursors = make(map[int]*Cursor)
 		}
@@ -82,6 +82,15 @@ func (c *Cursor) load(rows Range) error {
 	if c.view.Range == rows {
 		return nil
 	}
+	err := c.loadLevels(rows)
+	if err == nil {
+		c.view.block, err = c.page.read(c.view.n)
+	}
+	return err
+}
+
+// loadLevels is load, but leaves the view's values for the caller to take from the page.
+func (c *Cursor) loadLevels(rows Range) error {
 	if err := c.ensureOpen(); err != nil {
 		return err
 	}
@@ -99,12 +108,11 @@ func (c *Cursor) load(rows Range) error {
 	if err != nil {
 		return err
 	}
-	c.view = view{Range: rows}
+	c.view = view{Range: rows, block: block{n: values}}
 	if values < n {
 		c.view.valid = c.valid
 	}
-	c.view.block, err = c.page.read(values)
-	return err
+	return nil
 }
 
 // readValidity reads the levels of n rows, and returns how many are not null.

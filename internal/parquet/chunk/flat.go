@@ -10,6 +10,9 @@ import (
 	"github.com/dsscan/dsscan/internal/parquet/schema"
 )
 
+// Where less than one row in sparseRows is selected, their codes are found one by one, and no other is unpacked.
+const sparseRows = 16
+
 // flat is the Column of a leaf that is in no list or struct.
 type flat struct {
 	cursor *Cursor
@@ -76,8 +79,14 @@ func (f *flat) Append(sel Selection) error {
 func (f *flat) appendFromPage(sel Selection) error {
 	c := f.cursor
 	end := sel.At(sel.N-1) + 1
+	sparse := false
 	if end > c.view.End {
-		if err := c.load(Range{max(sel.Base, c.view.End), end}); err != nil {
+		rows, load := Range{max(sel.Base, c.view.End), end}, c.load
+		sparse = c.current.Encoding.IsDictionary() && int64(sel.N)*sparseRows < rows.End-rows.Start
+		if sparse {
+			load = c.loadLevels
+		}
+		if err := load(rows); err != nil {
 			return err
 		}
 	}
@@ -96,7 +105,14 @@ func (f *flat) appendFromPage(sel Selection) error {
 	default:
 		picks = f.dropNulls(picks, v.valid, at)
 	}
-	return f.out.append(&v.block, picks)
+	if !sparse {
+		return f.out.append(&v.block, picks)
+	}
+	picked, err := c.page.pick(v.n, picks)
+	if err != nil {
+		return err
+	}
+	return f.out.append(&picked, nil)
 }
 
 // positions returns where the selected rows are in the view, or nil if they are all of it.

@@ -154,11 +154,24 @@ func (p *page) read(n int) (b block, err error) {
 	if err := p.codes.Read(b.codes); err != nil {
 		return b, err
 	}
-	largest := kernel.LargestCode(b.codes)
-	if n > 0 && int64(largest) >= int64(p.dict.n) {
-		return b, meta.Corruptf("code %d is not in a dictionary of %d entries", largest, p.dict.n)
+	return b, p.checkCodes(b.codes)
+}
+
+// pick passes over the next n codes, and returns those at picks.
+func (p *page) pick(n int, picks []uint32) (block, error) {
+	p.codeBuf = codeBuffer(p.codeBuf, len(picks))
+	if err := p.codes.Pick(p.codeBuf, n, picks); err != nil {
+		return block{}, err
 	}
-	return b, nil
+	return block{n: len(picks), dict: p.dict, codes: p.codeBuf}, p.checkCodes(p.codeBuf)
+}
+
+func (p *page) checkCodes(codes []uint32) error {
+	largest := kernel.LargestCode(codes)
+	if len(codes) > 0 && int64(largest) >= int64(p.dict.n) {
+		return meta.Corruptf("code %d is not in a dictionary of %d entries", largest, p.dict.n)
+	}
+	return nil
 }
 
 // skip passes over n values, a vector's worth at most.

@@ -31,8 +31,8 @@ type pager struct {
 	buf   []byte // a copy of the file from bufAt
 	bufAt int64
 
-	page  page
-	visit []Visit
+	page page
+	*trail
 }
 
 // located is a page's header and the offset of its body.
@@ -42,10 +42,12 @@ type located struct {
 }
 
 func (p *pager) init(g *Group, leaf *schema.Leaf) {
-	c := &g.Chunks[leaf.Index]
+	c := g.Chunk(leaf.Index)
 	*p = pager{group: g, chunk: c, leaf: leaf, next: c.Start()}
 	p.end = min(g.DataEnd, p.next+min(c.Bytes, g.DataEnd)+g.Overrun)
-	g.pagers = append(g.pagers, p)
+	const leastPageBytes = 16
+	p.trail = &trail{index: leaf.Index, pages: min(c.DictionaryPages+c.OtherPages, (p.end-p.next)/leastPageBytes)}
+	g.trails = append(g.trails, p.trail)
 }
 
 func (p *pager) release() {
@@ -131,6 +133,9 @@ func (p *pager) advance() error {
 // jump uses the offset index, if there is one, to make the next page the one that holds row.
 // It returns that page's rows, and false if it stayed where it was.
 func (p *pager) jump(row int64) (Range, bool, error) {
+	if p.chunk.OffsetIndex.Offset <= 0 {
+		return Range{}, false, nil
+	}
 	pages, err := p.group.Locations(p.leaf.Index)
 	if pages == nil {
 		return Range{}, false, err

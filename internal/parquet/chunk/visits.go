@@ -59,16 +59,23 @@ type Visit struct {
 	Decoded bool
 }
 
+// A trail is the pages that one pager came to. It outlives the pager.
+type trail struct {
+	index int   // of the leaf
+	pages int64 // as the footer counts them
+	visit []Visit
+}
+
 // Visits yields the data pages of each leaf that was asked for. Of the pages that the readers did
 // not come to, it knows those that the offset index or the footer counts; the latter share a range.
 func (g *Group) Visits(yield func([]Visit) bool) {
-	slices.SortStableFunc(g.pagers, func(a, b *pager) int { return a.leaf.Index - b.leaf.Index })
-	for rest := g.pagers; len(rest) > 0; {
+	slices.SortStableFunc(g.trails, func(a, b *trail) int { return a.index - b.index })
+	for rest := g.trails; len(rest) > 0; {
 		p, visits := rest[0], rest[0].visit
-		for rest = rest[1:]; len(rest) > 0 && rest[0].leaf == p.leaf; rest = rest[1:] {
+		for rest = rest[1:]; len(rest) > 0 && rest[0].index == p.index; rest = rest[1:] {
 			visits = merge(visits, rest[0].visit)
 		}
-		pages := g.locations[p.leaf.Index]
+		pages := g.locations[p.index]
 		if pages != nil {
 			listed := make([]Visit, len(pages))
 			for i := range pages {
@@ -76,7 +83,7 @@ func (g *Group) Visits(yield func([]Visit) bool) {
 			}
 			visits = merge(visits, listed)
 		} else {
-			visits = p.withUnseen(visits)
+			visits = p.withUnseen(visits, g.Rows)
 		}
 		if !yield(visits) {
 			return
@@ -84,14 +91,12 @@ func (g *Group) Visits(yield func([]Visit) bool) {
 	}
 }
 
-func (p *pager) withUnseen(visits []Visit) []Visit {
-	unseen := Visit{Range: Range{0, p.group.Rows}}
+func (t *trail) withUnseen(visits []Visit, rows int64) []Visit {
+	unseen := Visit{Range: Range{0, rows}}
 	if n := len(visits); n > 0 {
 		unseen.Start = visits[n-1].End
 	}
-	const leastPageBytes = 16
-	pages := min(p.chunk.DictionaryPages+p.chunk.OtherPages, (p.end-p.chunk.Start())/leastPageBytes)
-	for n := max(pages-int64(len(visits)), 1); n > 0 && unseen.Start < unseen.End; n-- {
+	for n := max(t.pages-int64(len(visits)), 1); n > 0 && unseen.Start < unseen.End; n-- {
 		visits = append(visits, unseen)
 	}
 	return visits

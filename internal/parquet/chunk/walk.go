@@ -7,10 +7,10 @@ import (
 
 // Walk reads every page of a leaf's chunk, checks its checksum, and passes on its header and offset.
 func (g *Group) Walk(leaf *schema.Leaf, visit func(header *meta.PageHeader, offset int64)) error {
-	c := &g.Chunks[leaf.Index]
 	p := new(pager)
 	p.init(g, leaf)
 	defer p.release()
+	c := p.chunk
 	var values int64
 	for values < c.Values || c.Encrypted {
 		offset := p.next

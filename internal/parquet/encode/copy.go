@@ -15,21 +15,22 @@ const copyBytes = 1 << 20
 // CopyRowGroup adds a row group of a file with the same schema as it is: its pages, statistics, page
 // index and bloom filters. Every extent must lie within that file.
 func (f *File) CopyRowGroup(from io.ReaderAt, stored *meta.RowGroup) error {
-	group := rowGroup{NumRows: stored.Rows, FileOffset: f.size, Columns: make([]columnChunk, len(stored.Chunks))}
-	for i := range stored.Chunks {
-		c := &stored.Chunks[i]
+	chunks := stored.Chunks()
+	group := rowGroup{rowGroupEnd: rowGroupEnd{NumRows: stored.Rows, FileOffset: f.size}}
+	copied := make([]columnMetadata, len(chunks))
+	for i := range chunks {
+		c := &chunks[i]
 		shift := f.copy(from, meta.Extent{Offset: c.Start(), Length: c.Bytes}) - c.Start()
-		group.Columns[i].Metadata = metadataOf(c, f.schema.Leaves[i], shift)
-		group.UncompressedSize += c.UncompressedBytes
-		group.CompressedSize += c.Bytes
+		copied[i] = metadataOf(c, f.schema.Leaves[i], shift)
 		f.columnIndexes = append(f.columnIndexes, f.read(from, c.ColumnIndex))
 		f.offsetIndexes = append(f.offsetIndexes, f.shifted(f.read(from, c.OffsetIndex), c, stored.Rows, shift))
 	}
-	for i, c := range stored.Chunks {
+	for i, c := range chunks {
+		m := &copied[i]
 		if c.Bloom.Offset > 0 {
-			m := &group.Columns[i].Metadata
 			m.BloomOffset, m.BloomLength = f.copy(from, c.Bloom), int32(c.Bloom.Length)
 		}
+		f.addChunk(&group, m)
 	}
 	f.groups = append(f.groups, group)
 	f.flush()

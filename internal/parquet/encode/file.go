@@ -32,6 +32,18 @@ type File struct {
 	columnIndexes, offsetIndexes [][]byte // one of each for every chunk
 }
 
+// A rowGroup is what the footer will say of one.
+type rowGroup struct {
+	rowGroupEnd
+	chunks [][]byte // each an unended chunkStart
+}
+
+func (f *File) addChunk(to *rowGroup, m *columnMetadata) {
+	to.chunks = append(to.chunks, slices.Clone(unended(f.marshal(&chunkStart{Metadata: *m}))))
+	to.UncompressedSize += m.UncompressedSize
+	to.CompressedSize += m.CompressedSize
+}
+
 // NewFile writes nothing yet.
 func NewFile(out io.Writer, schema *Schema) *File {
 	f := &File{out: out, schema: schema}
@@ -71,10 +83,10 @@ func (f *File) marshal(v any) []byte {
 
 // WriteRowGroup writes one chunk of each leaf.
 func (f *File) WriteRowGroup(rows int64, chunks []*Chunk) error {
-	group := rowGroup{NumRows: rows, FileOffset: f.size, Columns: make([]columnChunk, len(chunks))}
-	for i, chunk := range chunks {
+	group := rowGroup{rowGroupEnd: rowGroupEnd{NumRows: rows, FileOffset: f.size}}
+	for _, chunk := range chunks {
 		start, _ := f.write(chunk.data)
-		m := chunk.metadata
+		m := &chunk.metadata
 		if m.DataOffset > 0 {
 			m.DictionaryOffset = start
 		}
@@ -82,17 +94,15 @@ func (f *File) WriteRowGroup(rows int64, chunks []*Chunk) error {
 		for page := range chunk.locations {
 			chunk.locations[page].Offset += start
 		}
-		group.Columns[i].Metadata = m
-		group.UncompressedSize += m.UncompressedSize
-		group.CompressedSize += m.CompressedSize
 		f.columnIndexes = append(f.columnIndexes, chunk.columnIndex)
 		f.offsetIndexes = append(f.offsetIndexes, f.marshal(&pq.OffsetIndex{PageLocations: chunk.locations}))
 	}
-	for i, chunk := range chunks {
-		m := &group.Columns[i].Metadata
+	for _, chunk := range chunks {
+		m := &chunk.metadata
 		if chunk.bloom != nil {
 			m.BloomOffset, m.BloomLength = f.write(chunk.bloom)
 		}
+		f.addChunk(&group, m)
 	}
 	f.groups = append(f.groups, group)
 	f.flush()
@@ -101,33 +111,45 @@ func (f *File) WriteRowGroup(rows int64, chunks []*Chunk) error {
 
 // Finish writes the page index and the footer.
 func (f *File) Finish(metadata []pq.KeyValue) error {
-	leaves := len(f.schema.Leaves)
+	ends := make([]chunkEnd, len(f.columnIndexes))
 	for i, index := range f.columnIndexes {
-		chunk := &f.groups[i/leaves].Columns[i%leaves]
 		if index != nil {
-			chunk.ColumnIndexOffset, chunk.ColumnIndexLength = f.write(index)
+			ends[i].ColumnIndexOffset, ends[i].ColumnIndexLength = f.write(index)
 		}
 	}
 	for i, index := range f.offsetIndexes {
-		chunk := &f.groups[i/leaves].Columns[i%leaves]
 		if index != nil {
-			chunk.OffsetIndexOffset, chunk.OffsetIndexLength = f.write(index)
+			ends[i].OffsetIndexOffset, ends[i].OffsetIndexLength = f.write(index)
 		}
 	}
-	end := footer{Version: 2, Schema: f.schema.elements, RowGroups: f.groups, Metadata: metadata, CreatedBy: createdBy}
+	start := f.size
+	f.writeFooterStart()
+	f.write(listField(len(f.groups)))
 	for _, group := range f.groups {
-		end.NumRows += group.NumRows
+		f.write(listField(len(group.chunks)))
+		for _, chunk := range group.chunks {
+			f.write(chunk)
+			f.write(f.marshal(&ends[0]))
+			ends = ends[1:]
+		}
+		f.write(f.marshal(&group.rowGroupEnd))
 	}
-	for range leaves {
-		end.ColumnOrders = append(end.ColumnOrders, pq.ColumnOrder{Value: &pq.TypeDefinedOrder{}})
+	orders := slices.Repeat([]pq.ColumnOrder{{Value: &pq.TypeDefinedOrder{}}}, len(f.schema.Leaves))
+	f.write(f.marshal(&footerEnd{Metadata: metadata, CreatedBy: createdBy, ColumnOrders: orders}))
+	f.write(append(binary.LittleEndian.AppendUint32(nil, uint32(f.size-start)), magic...))
+	f.flush()
+	return f.err
+}
+
+func (f *File) writeFooterStart() {
+	start := footerStart{Version: 2, Schema: f.schema.elements}
+	for _, group := range f.groups {
+		start.NumRows += group.NumRows
 	}
-	encoded := f.marshal(&end)
+	encoded := unended(f.marshal(&start))
 	if f.schema.encoded != nil && f.err == nil {
 		const emptyList = 3 // its place, after the version and the header of its own field
 		encoded = slices.Concat(encoded[:emptyList], f.schema.encoded, encoded[emptyList+1:])
 	}
-	_, length := f.write(encoded)
-	f.write(append(binary.LittleEndian.AppendUint32(nil, uint32(length)), magic...))
-	f.flush()
-	return f.err
+	f.write(encoded)
 }

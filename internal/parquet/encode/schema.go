@@ -79,6 +79,7 @@ func NewSchema(schema *arrow.Schema, storage map[string]structs.Storage) (*Schem
 		return nil, fmt.Errorf("%w: a Parquet file of no columns", format.ErrUnsupported)
 	}
 	s := &Schema{elements: []pq.SchemaElement{{Name: "schema", NumChildren: thrift.New(int32(schema.NumFields()))}}}
+	s.elements = slices.Grow(s.elements, schema.NumFields())
 	if err := distinctNames(schema.Fields()); err != nil {
 		return nil, err
 	}

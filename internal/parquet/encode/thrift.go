@@ -1,6 +1,8 @@
 package encode
 
 import (
+	"encoding/binary"
+
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	pq "github.com/parquet-go/parquet-go/format"
 )
@@ -58,32 +60,55 @@ type columnMetadata struct {
 	BloomLength      int32                  `thrift:"15,optional"`
 }
 
-type columnChunk struct {
-	FileOffset        int64          `thrift:"2,required"` // deprecated, and so zero
-	Metadata          columnMetadata `thrift:"3,required"`
-	OffsetIndexOffset int64          `thrift:"4,optional"`
-	OffsetIndexLength int32          `thrift:"5,optional"`
-	ColumnIndexOffset int64          `thrift:"6,optional"`
-	ColumnIndexLength int32          `thrift:"7,optional"`
+// The footer is put together from parts, each encoded as soon as it is known, since as structs they take five
+// times the memory. Thrift stores the step from one field's number to the next, so a part that continues a
+// struct counts its fields from 1.
+
+// chunkStart is the start of a ColumnChunk, and chunkEnd its fields from 4 on.
+type chunkStart struct {
+	FileOffset int64          `thrift:"2,required"` // deprecated, and so zero
+	Metadata   columnMetadata `thrift:"3,required"`
 }
 
-type rowGroup struct {
-	Columns          []columnChunk      `thrift:"1,required"`
-	UncompressedSize int64              `thrift:"2,required"`
-	NumRows          int64              `thrift:"3,required"`
-	Sorting          []pq.SortingColumn `thrift:"4,optional"`
-	FileOffset       int64              `thrift:"5,optional"`
-	CompressedSize   int64              `thrift:"6,optional"`
+type chunkEnd struct {
+	OffsetIndexOffset int64 `thrift:"1,optional"`
+	OffsetIndexLength int32 `thrift:"2,optional"`
+	ColumnIndexOffset int64 `thrift:"3,optional"`
+	ColumnIndexLength int32 `thrift:"4,optional"`
 }
 
-type footer struct {
-	Version      int32              `thrift:"1,required"`
-	Schema       []pq.SchemaElement `thrift:"2,required"`
-	NumRows      int64              `thrift:"3,required"`
-	RowGroups    []rowGroup         `thrift:"4,required"`
-	Metadata     []pq.KeyValue      `thrift:"5,optional"`
-	CreatedBy    string             `thrift:"6,optional"`
-	ColumnOrders []pq.ColumnOrder   `thrift:"7,optional"`
+// rowGroupEnd is a RowGroup's fields from 2 on, which follow its chunks.
+type rowGroupEnd struct {
+	UncompressedSize int64              `thrift:"1,required"`
+	NumRows          int64              `thrift:"2,required"`
+	Sorting          []pq.SortingColumn `thrift:"3,optional"`
+	FileOffset       int64              `thrift:"4,optional"`
+	CompressedSize   int64              `thrift:"5,optional"`
+}
+
+// footerStart is what comes before the row groups, and footerEnd the fields from 5 on.
+type footerStart struct {
+	Version int32              `thrift:"1,required"`
+	Schema  []pq.SchemaElement `thrift:"2,required"`
+	NumRows int64              `thrift:"3,required"`
+}
+
+type footerEnd struct {
+	Metadata     []pq.KeyValue    `thrift:"1,optional"`
+	CreatedBy    string           `thrift:"2,optional"`
+	ColumnOrders []pq.ColumnOrder `thrift:"3,optional"`
+}
+
+// unended returns an encoded struct without the byte that ends it.
+func unended(encoded []byte) []byte { return encoded[:max(len(encoded)-1, 0)] }
+
+// listField starts a struct's next field, which is a list of n structs.
+func listField(n int) []byte {
+	const nextFieldIsList, ofStructs, long = 0x19, 0x0c, 15
+	if n < long {
+		return []byte{nextFieldIsList, byte(n)<<4 | ofStructs}
+	}
+	return binary.AppendUvarint([]byte{nextFieldIsList, long<<4 | ofStructs}, uint64(n))
 }
 
 func marshal(v any) ([]byte, error) { return thrift.Marshal(new(thrift.CompactProtocol), v) }

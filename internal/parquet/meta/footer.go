@@ -13,9 +13,37 @@ type Footer struct {
 
 // RowGroup is a run of rows, with one chunk for each leaf of the schema.
 type RowGroup struct {
-	Rows    int64
-	Chunks  []Chunk
-	Sorting []byte // the columns that its rows are said to be sorted by, encoded; may be nil
+	Rows     int64
+	Outlines []Outline
+	Sorting  []byte // the columns that its rows are said to be sorted by, encoded; may be nil
+
+	encoded []byte
+}
+
+// An Outline is what is known of every chunk. The rest stays encoded, since a query needs few of a wide file's.
+type Outline struct {
+	Values, Bytes, UncompressedBytes int64
+	Type                             Type
+	Encrypted, HasBloom              bool
+
+	start uint32 // in its encoded row group
+}
+
+// Chunk decodes a leaf's chunk.
+func (g *RowGroup) Chunk(leaf int) *Chunk {
+	c := new(Chunk)
+	r := reader{data: g.encoded, pos: int(g.Outlines[leaf].start), tag: tStruct}
+	r.chunk(c)
+	return c
+}
+
+// Chunks decodes them all.
+func (g *RowGroup) Chunks() []Chunk {
+	chunks := make([]Chunk, len(g.Outlines))
+	for leaf := range chunks {
+		chunks[leaf] = *g.Chunk(leaf)
+	}
+	return chunks
 }
 
 // An Extent is a part of the file. An Offset of 0 or less means that there is none.
@@ -118,16 +146,15 @@ func decodeFooter(data []byte, rowGroups bool) (*Footer, error) {
 }
 
 func (r *reader) rowGroup() RowGroup {
-	g := RowGroup{Rows: -1}
+	g, start := RowGroup{Rows: -1}, r.pos
 	for id := range r.fields {
 		switch id {
 		case 1:
 			for n := range r.elements {
-				if g.Chunks == nil {
-					g.Chunks = make([]Chunk, 0, min(n, (len(r.data)-r.pos)/leastChunkBytes))
+				if g.Outlines == nil {
+					g.Outlines = make([]Outline, 0, min(n, (len(r.data)-r.pos)/leastChunkBytes))
 				}
-				g.Chunks = append(g.Chunks, Chunk{})
-				r.chunk(&g.Chunks[len(g.Chunks)-1])
+				g.Outlines = append(g.Outlines, r.outline(start))
 			}
 		case 3:
 			g.Rows = r.int()
@@ -144,7 +171,43 @@ func (r *reader) rowGroup() RowGroup {
 	if g.Rows < 0 || g.Rows > MaxRows {
 		r.fail(errMalformed)
 	}
+	g.encoded = r.data[start:r.pos]
 	return g
+}
+
+// outline passes over a chunk, and fails unless it has the required fields.
+func (r *reader) outline(groupStart int) Outline {
+	o := Outline{Type: -1, Values: -1, Bytes: -1, start: uint32(r.pos - groupStart)}
+	codec := Codec(-1)
+	for id := range r.fields {
+		if id != 3 {
+			o.Encrypted = o.Encrypted || id == 8 || id == 9
+			r.skip()
+			continue
+		}
+		for id := range r.fields {
+			switch id {
+			case 1:
+				o.Type = Type(r.int())
+			case 4:
+				codec = Codec(r.int())
+			case 5:
+				o.Values = r.int()
+			case 6:
+				o.UncompressedBytes = r.int()
+			case 7:
+				o.Bytes = r.int()
+			case 14:
+				o.HasBloom = r.int() > 0
+			default:
+				r.skip()
+			}
+		}
+	}
+	if !o.Encrypted && (o.Type < 0 || codec < 0 || o.Values < 0 || o.Bytes < 0) {
+		r.fail(errMalformed)
+	}
+	return o
 }
 
 func (r *reader) chunk(c *Chunk) {
@@ -169,9 +232,6 @@ func (r *reader) chunk(c *Chunk) {
 		default:
 			r.skip()
 		}
-	}
-	if !c.Encrypted && (c.Type < 0 || c.Codec < 0 || c.Values < 0 || c.Bytes < 0) {
-		r.fail(errMalformed)
 	}
 }
 

@@ -57,7 +57,7 @@ func TestFooter(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	c := f.RowGroups[0].Chunks[0]
+	c := *f.RowGroups[0].Chunk(0)
 	expect(t, []any{f.CreatedBy, f.RowGroups[0].Rows, c.Start(), c.OnlyDictionary()}, []any{"sample version 1", int64(10), int64(4), true})
 	expect(t, []any{string(c.Stats.Min), string(c.Stats.Max), c.Stats.NaNs, c.Stats.MinExact}, []any{"least", "most", int64(-1), Unsaid})
 	c.Stats = Statistics{}

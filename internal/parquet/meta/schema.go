@@ -40,7 +40,11 @@ var convertedTypes = [...]Logical{
 func DecodeSchema(data []byte) ([]Element, error) {
 	r := &reader{data: data, tag: tList}
 	var elements []Element
-	for range r.elements {
+	for n := range r.elements {
+		if elements == nil {
+			const leastElementBytes = 3
+			elements = make([]Element, 0, min(n, len(data)/leastElementBytes, 1<<16))
+		}
 		elements = append(elements, r.schemaElement())
 	}
 	if r.err != nil {

@@ -58,6 +58,10 @@ func (r *reader) byte() byte {
 }
 
 func (r *reader) uvarint() uint64 {
+	if r.pos < len(r.data) && r.data[r.pos] < 0x80 {
+		r.pos++
+		return uint64(r.data[r.pos-1])
+	}
 	v, n := binary.Uvarint(r.data[r.pos:])
 	switch {
 	case n == 0:
@@ -209,13 +213,30 @@ func (r *reader) skipAt(depth int) {
 			r.skipAt(depth + 1)
 		}
 	case tStruct:
-		for range r.fields {
-			r.skipAt(depth + 1)
-		}
+		r.skipFields(depth)
 	case tMap:
 		r.skipMap(depth)
 	default:
 		r.fail(errMalformed)
+	}
+}
+
+// skipFields is where most of a footer's time goes, so it passes the usual fields without a call.
+func (r *reader) skipFields(depth int) {
+	for head := r.byte(); head != 0; head = r.byte() {
+		if head>>4 == 0 {
+			r.uvarint()
+		}
+		r.tag = head & 15
+		switch rest := r.data[r.pos:]; {
+		case r.tag == tTrue || r.tag == tFalse:
+		case len(rest) > 0 && rest[0] < 0x80 && (r.tag == tI32 || r.tag == tI64):
+			r.pos++
+		case len(rest) > 0 && rest[0] < 0x80 && r.tag == tBinary && int(rest[0]) < len(rest):
+			r.pos += 1 + int(rest[0])
+		default:
+			r.skipAt(depth + 1)
+		}
 	}
 }
 

@@ -44,11 +44,11 @@ func (a *annotator) all(nodes []*Node, parent foreign.SparkType) {
 
 func (a *annotator) group(n *Node, spark foreign.SparkType) {
 	a.all(n.Children, spark)
-	isAnnotated := n.logical.Kind == meta.Variant
+	isAnnotated := n.variant != nil
 	if (isAnnotated || spark.Name() == "variant") && variant.Fits(n.Field.Type) {
 		version := variant.Unannotated
 		if isAnnotated {
-			version = int(n.logical.Version)
+			version = int(n.variant.Version)
 		}
 		for _, child := range n.Children {
 			child.Field.Metadata = variant.Mark(child.Field, version)

@@ -33,7 +33,7 @@ type Node struct {
 	Children []*Node
 	// Constant has one row, if this is a default that stands for a field that the file lacks. No leaf is below it.
 	Constant arrow.Array
-	logical  meta.Logical
+	variant  *meta.Logical // nil unless it is annotated as one
 	id       *int32
 
 	Slot Levels // a value starts a slot of this array if def ≥ Slot.Def and rep ≤ Slot.Rep
@@ -176,7 +176,11 @@ func (p place) enter(e element) place {
 
 func (p place) node(e element, t arrow.DataType, children ...*Node) *Node {
 	field := arrow.Field{Name: e.Name, Type: t, Nullable: e.Repetition == meta.Optional}
-	return &Node{Field: field, Children: children, logical: e.Logical, id: e.ID, Slot: p.slot, Def: p.levels.Def}
+	node := &Node{Field: field, Children: children, id: e.ID, Slot: p.slot, Def: p.levels.Def}
+	if e.Logical.Kind == meta.Variant {
+		node.variant = new(e.Logical)
+	}
+	return node
 }
 
 func (p place) list(e element, item *Node) *Node {

@@ -107,6 +107,7 @@ type Unifier struct {
 func (u *Unifier) Add(origin string, schema *arrow.Schema, keys []arrow.Field) error {
 	if u.first == nil {
 		u.first, u.index, u.marks, u.wallClocks = schema, map[string]int{}, marksByColumn{}, map[string]bool{}
+		u.fields = make([]arrow.Field, 0, schema.NumFields())
 	}
 	if schema == u.given {
 		return nil
@@ -166,5 +167,5 @@ func (u *Unifier) Schema() *arrow.Schema {
 	if u.first != nil {
 		metadata = u.first.Metadata()
 	}
-	return arrow.NewSchema(u.marks.apply(u.fields), &metadata)
+	return column.SchemaLike(u.first, u.marks.apply(u.fields), metadata)
 }

@@ -22,7 +22,7 @@ const (
 // Fitted returns the schema with metadata that is true of its columns: without what it says of
 // columns or types that the schema lacks, and with what the columns' marks say.
 func Fitted(schema *arrow.Schema) *arrow.Schema {
-	schema = arrow.NewSchema(column.WithoutDriftMarks(schema).Fields(), new(Proleptic(schema.Metadata())))
+	schema = column.SchemaLike(schema, column.WithoutDriftMarks(schema).Fields(), Proleptic(schema.Metadata()))
 	schema = fitSpark(edit(schema, pandasKey, func(doc object) { fitPandas(doc, schema) }))
 	return addGeo(edit(schema, geoKey, func(doc object) { fitGeo(doc, schema, nil) }))
 }

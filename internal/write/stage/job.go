@@ -101,10 +101,11 @@ func (s *Stager) run(j *job) error {
 		return err
 	}
 	p := j.partition
-	if err := cmp.Or(context.Cause(s.ctx), s.openFile(p)); err != nil {
+	if err := context.Cause(s.ctx); err != nil {
 		group.Release()
 		return err
 	}
+	s.openFile(p)
 	p.fileRows += rows
 	return s.endGroup(p, func() error { return p.writer.Append(group) })
 }
@@ -120,9 +121,10 @@ func (s *Stager) fillFiles(p *partition, batches []arrow.RecordBatch) error {
 		total := batch.NumRows()
 		rowBytes := column.Bytes(batch)/total + 1
 		for done := int64(0); done < total; {
-			if err := cmp.Or(context.Cause(s.ctx), s.openFile(p)); err != nil {
+			if err := context.Cause(s.ctx); err != nil {
 				return err
 			}
+			s.openFile(p)
 			n, fills := s.rowsThatFit(p, total-done, rowBytes, pending)
 			if err := writeRows(p.writer, batch, done, n); err != nil {
 				return err
@@ -161,15 +163,11 @@ func writeRows(w *parquet.Writer, batch arrow.RecordBatch, from, n int64) error 
 	return w.Write(batch)
 }
 
-func (s *Stager) openFile(p *partition) (err error) {
-	if p.file != nil {
-		return nil
+func (s *Stager) openFile(p *partition) {
+	if p.file == nil {
+		p.file, p.fileRows = s.NewOutput(), 0
+		p.writer = s.encoder.Another(p.file)
 	}
-	file := s.NewOutput()
-	if p.writer, err = parquet.NewWriter(file, s.Schema, &s.Parquet, s.Storage); err == nil {
-		p.file, p.fileRows = file, 0
-	}
-	return err
 }
 
 // endGroup writes a row group, and finishes the file if that fills it.

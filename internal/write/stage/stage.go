@@ -13,7 +13,6 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"math"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -143,7 +142,7 @@ func New(ctx context.Context, config Config) (*Stager, error) {
 	for i := range fields {
 		fields[i].Type = column.Decoded(fields[i].Type)
 	}
-	s.held = arrow.NewSchema(fields, nil)
+	s.held = column.SchemaLike(s.Schema, fields, s.Schema.Metadata())
 
 	// A morsel is copied once as it is sorted, and a job's encoders take about as much again as its rows.
 	s.morselsLimit, s.heldLimit, s.jobsLimit = s.MemoryLimit/16, s.MemoryLimit*3/8, max(1, s.MemoryLimit/4)
@@ -153,7 +152,10 @@ func New(ctx context.Context, config Config) (*Stager, error) {
 		s.groupRows, s.groupBytes = defaultGroupRows, cmp.Or(s.groupBytes, min(defaultGroupBytes, s.jobsLimit/2))
 	}
 	s.groupBytes = max(1, min(cmp.Or(s.groupBytes, 1<<30), s.jobsLimit))
-	s.Parquet.RowGroupRows, s.Parquet.RowGroupBytes = math.MaxInt64, math.MaxInt64 // jobs end the row groups
+	if s.Parquet.RowGroupRows == 0 && s.Parquet.RowGroupBytes == 0 {
+		const leastChunkBytes = 1 << 10 // or its entries in the footer and the indexes, which are held to the end, would rival it
+		s.groupBytes = max(s.groupBytes, leastChunkBytes*int64(len(fields)))
+	}
 
 	jobs := max(1, min(s.Threads+syncingJobs, s.MaxOpenFiles/2))
 	s.jobs.SetLimit(jobs)
@@ -193,7 +195,7 @@ func (s *Stager) Finish(keepSchema bool) (files []File, totals Totals, err error
 			p.dir = filepath.Join(p.dir, segment.Placeholder(key))
 		}
 		s.partitions = append(s.partitions, p)
-		err = s.openFile(p)
+		s.openFile(p)
 	}
 	// The largest go first, so that the cores finish together.
 	for _, p := range slices.SortedStableFunc(slices.Values(s.partitions), func(a, b *partition) int { return cmp.Compare(b.bytes, a.bytes) }) {

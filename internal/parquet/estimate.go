@@ -1,6 +1,9 @@
 package parquet
 
-import "github.com/dsscan/dsscan/expr"
+import (
+	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/internal/parquet/schema"
+)
 
 // AboutDistinct guesses from the size of its dictionary how many values a column has in a row group.
 // It returns 0 if the footer cannot tell.
@@ -17,4 +20,17 @@ func (f *File) AboutDistinct(group int, column expr.Path) int64 {
 		entryBytes = 3 + (len(least)+len(most))/3
 	}
 	return max(1, min(c.Values, (c.DataOffset-c.Start()-headerBytes)/int64(entryBytes)))
+}
+
+// AboutBytes returns the size of a column's pages in a row group, once they are decompressed.
+func (f *File) AboutBytes(group int, column string) (bytes int64) {
+	for _, leaf := range appendLeaves(nil, f.schema.Find(column), nil) {
+		bytes += f.leafBytes(group, leaf)
+	}
+	return bytes
+}
+
+// leafBytes keeps what the footer claims within bounds, so that sums do not overflow.
+func (f *File) leafBytes(group int, leaf *schema.Leaf) int64 {
+	return min(max(f.footer.RowGroups[group].Outlines[leaf.Index].UncompressedBytes, 0), 1<<36)
 }
