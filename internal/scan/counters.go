@@ -140,6 +140,17 @@ func (a *fragmentCounters) takeIfBarren(probe *fragmentCounters, first, last int
 	return true
 }
 
+// takeIfAllBarren is takeIfBarren for a whole fragment, which then need not be opened.
+func (a *fragmentCounters) takeIfAllBarren(probe *fragmentCounters) bool {
+	if slices.ContainsFunc(probe.groups, func(g groupCounters) bool { return g.matched }) {
+		return false
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.reason, a.described, a.leaves, a.groups = probe.reason, probe.described, probe.leaves, probe.groups
+	return true
+}
+
 func (a *fragmentCounters) learnRows(index int, rows int64) {
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -31,6 +31,7 @@ type execution struct {
 	counters   *Counters
 	probing    bool        // it only looks for the row groups that hold a limit's rows
 	probe      *Counters   // of such a scan, which has shown the other row groups to be of no use
+	previewed  *execution  // the first of two passes, if this is the second
 	prefetcher *prefetcher // nil unless the scan runs on an object store
 	listed     time.Time   // when the listing began
 	keeper     *keeper     // while it runs
@@ -76,6 +77,9 @@ func (s *Scanner) prepare(ctx context.Context, opts Options, choose chooser) (ex
 	if plan := s.planned.Load(); plan != nil && slices.Equal(plan.execution.listing.Fragments, ex.listing.Fragments) {
 		ex.planned = plan.opened
 		ex.counters.meter.Include(plan.footers)
+	}
+	if s.previewed != nil {
+		ex.follow(s.previewed)
 	}
 	return ex, nil
 }
@@ -139,6 +143,7 @@ func (ex *execution) wanted() int64 {
 // origin is a Tagged without its batch.
 type origin struct {
 	fragment *fragment.Fragment
+	group    RowGroupID
 	position uint64
 }
 
@@ -205,7 +210,7 @@ func (ex *execution) stream(ctx context.Context, transform transformer, yield fu
 			defer batch.Release()
 		}
 		ex.counters.returned.Add(batch.NumRows())
-		if err = yield(Tagged{batch, from.fragment, from.position}); err == nil && seen >= ex.wanted() {
+		if err = yield(Tagged{batch, from.fragment, from.group, from.position}); err == nil && seen >= ex.wanted() {
 			err = errEnough
 		}
 		return err

@@ -93,14 +93,18 @@ func (p *Plan) Facts(t Task, column expr.Path) expr.Facts {
 	if err != nil || len(column) == 0 || !p.execution.listing.Schema.HasField(column[0]) {
 		return expr.Facts{}
 	}
-	if value, ok := m.Keys[column[0]]; ok {
+	return m.facts(&m.group, column)
+}
+
+func (p *openFile) facts(g *group, column expr.Path) expr.Facts {
+	if value, ok := p.Keys[column[0]]; ok {
 		return binding.FactsOf(value)
 	}
-	if _, ok := m.layout.missing[column[0]]; ok {
+	if _, ok := p.layout.missing[column[0]]; ok {
 		return binding.FactsOf(nil)
 	}
-	facts := m.storedFacts(&m.group, column)
-	facts.Exact = facts.Exact && m.group.deleted == 0
+	facts := p.storedFacts(g, column)
+	facts.Exact = facts.Exact && g.deleted == 0
 	return facts
 }
 

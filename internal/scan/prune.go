@@ -14,6 +14,7 @@ import (
 // An openFile is an opened fragment, and the row groups that the filter keeps.
 type openFile struct {
 	*fragment.Fragment
+	index    int // in the execution's listing
 	counted  *fragmentCounters
 	file     format.File
 	pushdown format.Pushdown // nil for the plain path
@@ -75,9 +76,12 @@ func sameKey(a, b any) bool {
 
 // open prunes a fragment by its keys and statistics, and if that leaves it, opens it and prunes its row groups.
 func (ex *execution) open(ctx context.Context, i int) (p *openFile, err error) {
-	p = &openFile{Fragment: ex.listing.Fragments[i], counted: &ex.counters.fragments[i]}
+	p = &openFile{Fragment: ex.listing.Fragments[i], index: i, counted: &ex.counters.fragments[i]}
 	if err := checkKeys(p.Fragment, ex.listing.Schema); err != nil {
 		return nil, err
+	}
+	if ex.previewed != nil && p.counted.takeIfAllBarren(&ex.previewed.counters.fragments[i]) {
+		return p, nil
 	}
 	verdict, filter := ex.filterGiven(p.Keys)
 	hinted, hint := binding.GivenKeys(ex.hint.Load(), p.Keys)

@@ -50,6 +50,8 @@ type Scanner struct {
 	codes   []string
 	fault   error // of the arguments to New
 
+	previewed *execution
+
 	latest  atomic.Pointer[execution]
 	planned atomic.Pointer[Plan]
 	hint    atomic.Pointer[expr.Expr]
@@ -84,6 +86,7 @@ func New(dataset fragment.Dataset, opts *Options) *Scanner {
 type Tagged struct {
 	Batch    arrow.RecordBatch
 	Fragment *fragment.Fragment
+	RowGroup RowGroupID
 	position uint64
 }
 

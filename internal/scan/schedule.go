@@ -192,7 +192,7 @@ func (s *scheduler) cut(p *openFile) morsel {
 	if p.pushdown != nil {
 		left := m.length()
 		rows := left
-		if target := s.morselRows(); left > target+target/2 && !s.prefetcher.keepsWhole(m) {
+		if target := s.morselRows(m.group); left > target+target/2 && !s.prefetcher.keepsWhole(m) {
 			const align = 1 << 12
 			rows = min(left, (left/((left+target-1)/target)+align-1)/align*align)
 		}
@@ -210,7 +210,7 @@ func (s *scheduler) cut(p *openFile) morsel {
 }
 
 // morselRows returns how many rows a task should have for all the threads to stay busy.
-func (s *scheduler) morselRows() int64 {
+func (s *scheduler) morselRows(g group) int64 {
 	if s.Threads == 1 {
 		return 1 << 61
 	}
@@ -224,6 +224,8 @@ func (s *scheduler) morselRows() int64 {
 		bytesPerRow := 12 * float64(len(s.projection.inputs))
 		if s.done.scanned > 0 {
 			bytesPerRow = float64(s.done.bytes) / float64(s.done.scanned)
+		} else if g.filter != nil {
+			bytesPerRow /= 8 // a task that waits costs less than pages that several must decompress
 		}
 		rows = min(rows, max(share/bytesPerRow, leastRowsForMemory))
 	}
@@ -270,13 +272,13 @@ func (s *scheduler) newOutput(worker int, position uint64, emit pipeline.Emit[or
 }
 
 func (o *taskOutput) read(ctx context.Context, m morsel) error {
-	o.from.fragment = m.Fragment
+	o.from.fragment, o.from.group = m.Fragment, RowGroupID(m.index)<<32|RowGroupID(m.group.index)
 	send := o.send
 	return o.execution.read(ctx, m, !o.unprojected, func(batch arrow.RecordBatch) (err error) {
 		if o.transform == nil {
 			err = send(batch)
 		} else {
-			err = o.transform(o.worker, Tagged{batch, o.from.fragment, o.from.position}, send)
+			err = o.transform(o.worker, Tagged{batch, o.from.fragment, o.from.group, o.from.position}, send)
 		}
 		o.from.position += uint64(batch.NumRows())
 		return err

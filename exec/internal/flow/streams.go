@@ -116,6 +116,17 @@ func Partitions(ctx context.Context, s Stream, columns []string) ([]Partition, e
 	return nil, nil
 }
 
+// A Previewer is a stream that can give a few of its columns first, and then all of them for some rows.
+type Previewer interface {
+	// Surely returns a value of the key that at least so many rows equal or come before, or nil. It reads no row.
+	Surely(ctx context.Context, key SortKey, rows int64) any
+	// Preview returns the stream's rows with only those columns, and then an int64 that names each row's part.
+	// It returns nil if that would not pay for a caller that will keep so many rows.
+	Preview(ctx context.Context, columns []string, kept int64) Stream
+	// Narrow follows the preview's run. It lets the stream leave out all other parts, and ends the hints so far.
+	Narrow(parts []int64)
+}
+
 // Serial is the stream of the batches that produce emits, on the calling goroutine as worker 0.
 func Serial(schema *arrow.Schema, produce func(context.Context, Emit) error) Stream {
 	return &serial{schema, produce}

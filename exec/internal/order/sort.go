@@ -33,6 +33,9 @@ func TopK(env *flow.Env, in flow.Stream, by []flow.SortKey, k int64) flow.Stream
 		if err != nil {
 			return err
 		}
+		if err := narrowToBest(ctx, env, in, by, k); err != nil {
+			return err
+		}
 		store, in := NewStore(env), Plain(in)
 		defer store.Close()
 		side := store.NewSide(in.Schema(), sortKeys, false)

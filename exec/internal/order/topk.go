@@ -48,6 +48,12 @@ func (b *best) sift(ctx context.Context, batch arrow.RecordBatch, emit flow.Emit
 	if bound := b.bound.Load(); bound != nil {
 		rows = set.Before(bound, rows)
 	}
+	if int64(len(rows)) > 4*b.k && len(rows) > 4*sampleRows {
+		var err error
+		if rows, err = b.beatSample(ctx, batch, set, rows); err != nil {
+			return err
+		}
+	}
 	switch n := int64(len(rows)); {
 	case n == 0:
 		return nil
@@ -67,6 +73,34 @@ func (b *best) sift(ctx context.Context, batch arrow.RecordBatch, emit flow.Emit
 	kept := column.TakeBatch(mem.Recycler, batch, rows)
 	defer kept.Release()
 	return emit(kept)
+}
+
+const sampleRows = 512
+
+// beatSample narrows many rows to a few more than k, at far less cost than sorting them, if a
+// sample of the batch has a row that so many come before.
+func (b *best) beatSample(ctx context.Context, batch arrow.RecordBatch, set *keys.Set, rows []uint32) ([]uint32, error) {
+	picks, step := make([]uint32, sampleRows), batch.NumRows()/sampleRows
+	for i := range picks {
+		picks[i] = uint32(int64(i) * step)
+	}
+	sample := column.TakeBatch(mem.Recycler, batch, picks)
+	defer sample.Release()
+	sorted, err := keys.Of(sample, b.side.Keys).Sort(Workers(ctx, 1))
+	if err != nil {
+		return nil, err
+	}
+	defer sorted.Release()
+	rank := min(2*b.k/step+4, sampleRows-1)
+	bound := column.TakeBatch(mem.Recycler, sample, []uint32{uint32(sorted.Words[0][rank] & sorted.PlaceMask())})
+	defer bound.Release()
+	fewer := mem.Get[uint32](int(batch.NumRows()))
+	defer mem.Put(fewer)
+	fewer = set.Before(keys.Of(bound, b.side.Keys), fewer)
+	if int64(len(fewer)) < b.k || len(fewer) >= len(rows) {
+		return rows, nil
+	}
+	return rows[:copy(rows, fewer)], nil
 }
 
 // trim keeps the first k rows, and tightens the bound.
@@ -94,10 +128,35 @@ func (b *best) trim(ctx context.Context) error {
 		return err
 	}
 	b.bound.Store(keys.Of(last, s.Keys))
-	if keep := beats(last, s.Keys[0], len(s.Keys) > 1); !keep.IsZero() {
-		b.in.Hint(flow.Hint{Keep: keep})
-	}
+	hintBound(b.in, last, s.Keys, false)
 	return nil
+}
+
+// mostHinted is the number of keys that a hint compares.
+const mostHinted = 3
+
+// hintBound tells a stream of the last row that is wanted, if ties count, or else of the first that is not.
+func hintBound(in flow.Stream, bound arrow.RecordBatch, by []keys.Key, ties bool) {
+	// A stream passes over a hint that names a column which it computes, so the shorter ones go first.
+	for n := 1; n <= min(len(by), mostHinted); n++ {
+		keep := precedes(bound, by[:n], ties || n < len(by))
+		if !keep.IsZero() {
+			in.Hint(flow.Hint{Keep: keep})
+		}
+	}
+}
+
+// precedes is beats, for several keys. The first key's condition stands apart, where a scan tests it cheaply.
+func precedes(bound arrow.RecordBatch, by []keys.Key, ties bool) expr.Expr {
+	first := beats(bound, by[0], ties || len(by) > 1)
+	if len(by) == 1 || first.IsZero() {
+		return first
+	}
+	onTie := precedes(bound, by[1:], ties)
+	if onTie.IsZero() {
+		return first
+	}
+	return expr.And(first, expr.Or(beats(bound, by[0], false), onTie))
 }
 
 // beats returns a condition that holds for each row that comes before the bound's only row by this
