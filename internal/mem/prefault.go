@@ -17,6 +17,9 @@ func UsePrefaulted(memory []byte) {
 	prefaultedUsed.Store(0)
 }
 
+// Prefaulted returns the size of that memory, which is no part of Go's heap.
+func Prefaulted() int64 { return int64(len(prefaulted)) }
+
 // fromPrefaulted returns nil if fewer bytes are left.
 func fromPrefaulted(size int) unsafe.Pointer {
 	for {

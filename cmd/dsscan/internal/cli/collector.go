@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+
+	"github.com/dsscan/dsscan/internal/mem"
 )
 
 // tuneCollector makes the garbage collector rest while the heap is small, and work harder as it
@@ -12,7 +14,7 @@ import (
 func tuneCollector(memoryLimit int64) {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		// The limit covers the buffers. The margin is for everything else, and for garbage.
-		debug.SetMemoryLimit(max(memoryLimit, memoryLimit+memoryLimit/16+32<<20))
+		debug.SetMemoryLimit(max(memoryLimit, memoryLimit+memoryLimit/16+20<<20-mem.Prefaulted()))
 	}
 	if os.Getenv("GOGC") == "" {
 		pace(0, 0)

@@ -11,9 +11,9 @@ import (
 )
 
 // Commands returns the commands with their flags, for the listing of the API.
-func Commands() []*cobra.Command { return newRoot(newConsole(os.Stdout, os.Stderr)).Commands() }
+func Commands() []*cobra.Command { return newRoot(newConsole(os.Stdout, os.Stderr), nil).Commands() }
 
-func newRoot(con *console) *cobra.Command {
+func newRoot(con *console, args []string) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:  "dsscan",
@@ -38,7 +38,14 @@ func newRoot(con *console) *cobra.Command {
 	root.SetFlagErrorFunc(explainFlagError)
 	root.Flags().Bool("version", false, "Print the version") // or cobra would take -v for it
 	root.SetHelpFunc(func(*cobra.Command, []string) { fmt.Fprint(con.out, overview(root, con.out.style)) })
-	root.AddCommand(newQuery(con), newSQL(con), newWrite(con), newDelete(con), newCompact(con), newSummarize(con), newInspect(con), newWorker(con), newCompletion(con), newVersion(con))
+	switch { // declaring all the commands' flags is a twentieth of a short query
+	case len(args) > 0 && args[0] == "query":
+		root.AddCommand(newQuery(con))
+	case len(args) > 0 && args[0] == "sql":
+		root.AddCommand(newSQL(con))
+	default:
+		root.AddCommand(newQuery(con), newSQL(con), newWrite(con), newDelete(con), newCompact(con), newSummarize(con), newInspect(con), newWorker(con), newCompletion(con), newVersion(con))
+	}
 	root.SetHelpCommand(newHelp(root))
 	return root
 }

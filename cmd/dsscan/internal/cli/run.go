@@ -25,7 +25,7 @@ func Run() int {
 	mem.UsePrefaulted(headstart.Memory())
 	con := newConsole(os.Stdout, os.Stderr)
 	ctx := untilInterrupted(con)
-	command, err := newRoot(con).ExecuteContextC(ctx)
+	command, err := newRoot(con, os.Args[1:]).ExecuteContextC(ctx)
 	con.stopProgress()
 	switch {
 	case err == nil || con.out.closed.Load():

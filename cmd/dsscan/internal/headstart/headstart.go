@@ -1,5 +1,6 @@
 // Package headstart uses the milliseconds in which Go initialises the libraries on one core: on
-// another, it has the system supply the first buffers, whose page faults are a fifth of a short query.
+// another, it has the system supply the heap that they fill and the first buffers, whose page faults
+// are a third of a short query.
 //
 // It imports little, so that it is initialised among the first packages.
 package headstart
@@ -19,7 +20,7 @@ func init() {
 	go prepare()
 }
 
-// Memory ends the preparing, and returns what is ready by now. Later calls return nothing.
+// Memory ends the preparing, and returns the memory for buffers, if there is any yet. Later calls return nothing.
 func Memory() []byte {
 	if memory := ready.Load(); !taken.Swap(true) && memory != nil {
 		return *memory
