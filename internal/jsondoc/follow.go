@@ -1,6 +1,8 @@
 package jsondoc
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"slices"
 	"strings"
 	"unsafe"
@@ -15,7 +17,7 @@ type Follower struct {
 	Path Path
 
 	finder Finder
-	gaps   []string   // before, between and after the scalars
+	gaps   []gap      // before, between and after the scalars
 	starts []int      // of the gaps, in the latest document
 	places [][2]place // the ends of each value at the path
 	found  []string
@@ -50,21 +52,68 @@ func (f *Follower) Find(doc string) ([]string, error) {
 	return found, err
 }
 
+// A gap is text to compare a word at a time, as most gaps are short.
+type gap struct {
+	text        string
+	words, mask [2]uint64
+}
+
+func newGap(text string) gap {
+	g := gap{text: text}
+	for i := range min(len(text), 16) {
+		g.words[i/8] |= uint64(text[i]) << (i % 8 * 8)
+		g.mask[i/8] |= 0xFF << (i % 8 * 8)
+	}
+	return g
+}
+
+// wordAt returns eight bytes of a document that has at least as many, with zeros for any past its end.
+func wordAt(doc string, at int) uint64 {
+	bytes := unsafe.Slice(unsafe.StringData(doc), len(doc))
+	if at+8 <= len(bytes) {
+		return binary.LittleEndian.Uint64(bytes[at : at+8])
+	}
+	return binary.LittleEndian.Uint64(bytes[len(bytes)-8:]) >> uint(8*(at+8-len(bytes)))
+}
+
 func (f *Follower) fits(doc string) bool {
+	if len(doc) < 8 || len(f.gaps) == 0 {
+		return false
+	}
 	at, starts := 0, f.starts[:len(f.gaps)]
-	for i, gap := range f.gaps {
-		if i > 0 && byteAt(doc, at) == '"' {
-			at, _ = skipString(doc, at)
-		} else if i > 0 {
-			at = skipWord(doc, at)
-		}
-		if at < 0 || !strings.HasPrefix(doc[at:], gap) {
+	for i := range f.gaps {
+		g := &f.gaps[i]
+		// No gap has a zero, so one that matches lies within the document.
+		if wordAt(doc, at)&g.mask[0] != g.words[0] || len(g.text) > 8 && wordAt(doc, at+8)&g.mask[1] != g.words[1] ||
+			len(g.text) > 16 && !strings.HasPrefix(doc[at:], g.text) {
 			return false
 		}
-		starts[i], at = at, at+len(gap)
+		starts[i], at = at, at+len(g.text)
+		if i == len(starts)-1 {
+			break
+		}
+		// One word holds most scalars whole, and their lengths then cost no branch.
+		word := wordAt(doc, at)
+		if first := byte(word); first == '"' {
+			word = wordAt(doc, at+1)
+			if size := bits.TrailingZeros64(stopsIn(word)) & 56; byte(word>>size) == '"' {
+				at += size/8 + 2
+			} else {
+				at, _ = skipString(doc, at)
+			}
+		} else if size := bits.TrailingZeros64(((word+(0x7F-'9')*ones)|(word-'0'*ones))&highBits) & 56; first-'1' < 9 && endsNumber(byte(word>>size)) {
+			at += size / 8
+		} else {
+			at = skipWord(doc, at)
+		}
+		if at < 0 {
+			return false
+		}
 	}
-	return at == len(doc) && at > 0
+	return at == len(doc)
 }
+
+func endsNumber(c byte) bool { return c == ',' || c|0x20 == '}' }
 
 // learn takes a valid document, and the values that were found in it.
 func (f *Follower) learn(doc string, found []string) {
@@ -79,11 +128,11 @@ func (f *Follower) learn(doc string, found []string) {
 			end, isScalar = skipWord(doc, at), true
 		}
 		if isScalar {
-			f.gaps, f.starts, start = append(f.gaps, own[start:at]), append(f.starts, start), end
+			f.gaps, f.starts, start = append(f.gaps, newGap(own[start:at])), append(f.starts, start), end
 		}
 		at = skipSpace(doc, end)
 	}
-	f.gaps, f.starts = append(f.gaps, own[start:]), append(f.starts, start)
+	f.gaps, f.starts = append(f.gaps, newGap(own[start:])), append(f.starts, start)
 
 	placeOf := func(at int) place {
 		after, _ := slices.BinarySearch(f.starts, at+1)

@@ -39,6 +39,9 @@ func Index(i int64) Path {
 	return Path{[]step{{takes: oneItem, index: int(min(max(i, -math.MaxInt32), math.MaxInt32))}}}
 }
 
+// Then returns the path that follows next from where p leads.
+func (p Path) Then(next Path) Path { return Path{slices.Concat(p.steps, next.steps)} }
+
 // IsMany reports whether the path has a wildcard, and so leads to any number of values.
 func (p Path) IsMany() bool {
 	return slices.ContainsFunc(p.steps, func(s step) bool { return s.takes&children != 0 })

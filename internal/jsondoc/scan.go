@@ -167,14 +167,18 @@ func skipSpace(doc string, at int) int {
 	return at
 }
 
+const ones, highBits = 0x0101010101010101, 0x8080808080808080
+
+// stopsIn marks by its lowest bit set the first quote, backslash, control character or byte above ASCII.
+func stopsIn(word uint64) uint64 {
+	return (((word ^ '"'*ones) - ones) | ((word ^ '\\'*ones) - ones) | (word - ' '*ones) | word) & highBits
+}
+
 // skipString also reports whether the string has escapes.
 func skipString(doc string, at int) (end int, escaped bool) {
-	const ones, highBits = 0x0101010101010101, 0x8080808080808080
 	for at++; ; {
 		if len(doc)-at >= 8 {
-			word := binary.LittleEndian.Uint64(unsafe.Slice(unsafe.StringData(doc[at:]), 8))
-			// The lowest bit set marks the first quote, backslash, control character or byte above ASCII.
-			stops := (((word ^ '"'*ones) - ones) | ((word ^ '\\'*ones) - ones) | (word - ' '*ones) | word) & highBits
+			stops := stopsIn(binary.LittleEndian.Uint64(unsafe.Slice(unsafe.StringData(doc[at:]), 8)))
 			at += bits.TrailingZeros64(stops) >> 3
 			if stops == 0 {
 				continue
