@@ -202,3 +202,17 @@ func TestVariantsOfEveryTypeAndDamage(t *testing.T) {
 		}
 	}
 }
+
+func TestAChainOfPathsMeansWhatItsStepsDo(t *testing.T) {
+	batch := tableOf("j:string", `{"a": {"b": [1.50]}}`, `{"a": null}`, `{"b": 2}`).Batch(nil)
+	for text, want := range map[string]string{
+		"j -> 'a' -> 'b' ->> 0":              "[1.5 <nil> <nil>]",
+		"json_exists(j -> 'a', 'b')":         "[true false <nil>]",
+		"len(j -> 'a' -> '$.*')":             "[1 0 <nil>]",
+		"TRY_CAST(j || '}' AS JSON) ->> 'a'": "[<nil> <nil> <nil>]",
+	} {
+		if got, err := eval(t, bind(t, text, batch.Schema()), batch); fmt.Sprint(got) != want {
+			t.Errorf("%s is %v (%v), want %s", text, got, err, want)
+		}
+	}
+}

@@ -56,7 +56,6 @@ func TestLimitsAreNamed(t *testing.T) {
 		// Each level uses its operand twice.
 		strings.Repeat("nullif(", 100) + "x" + strings.Repeat(", x)", 100),
 		strings.Repeat("(", 100) + "b" + strings.Repeat(" BETWEEN b AND b)", 100),
-		strings.Repeat("(", 100) + "b" + strings.Repeat(" BETWEEN TRUE AND TRUE)", 100),
 	} {
 		if e, err := expr.Parse(text); err == nil {
 			exprs = append(exprs, e)

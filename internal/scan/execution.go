@@ -13,6 +13,7 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/expr/binding"
 	"github.com/dsscan/dsscan/internal/expr/tree"
 	"github.com/dsscan/dsscan/internal/pipeline"
@@ -204,13 +205,12 @@ func (ex *execution) stream(ctx context.Context, transform transformer, yield fu
 		}
 		given = true
 		if tasks.unprojected {
-			if batch, err = ex.projection.apply(ex.Allocator, batch); err != nil {
-				return &format.Error{Path: from.fragment.Path, Err: err}
-			}
-			defer batch.Release()
+			err = ex.yieldProjected(batch, from, yield)
+		} else {
+			ex.counters.returned.Add(batch.NumRows())
+			err = yield(Tagged{batch, from.fragment, from.group, from.position})
 		}
-		ex.counters.returned.Add(batch.NumRows())
-		if err = yield(Tagged{batch, from.fragment, from.group, from.position}); err == nil && seen >= ex.wanted() {
+		if err == nil && seen >= ex.wanted() {
 			err = errEnough
 		}
 		return err
@@ -219,4 +219,22 @@ func (ex *execution) stream(ctx context.Context, transform transformer, yield fu
 		return nil
 	}
 	return err
+}
+
+// yieldProjected computes the result's columns, in parts if they are too large at once.
+func (ex *execution) yieldProjected(batch arrow.RecordBatch, from origin, yield func(Tagged) error) error {
+	result, err := ex.projection.apply(ex.Allocator, batch)
+	if errors.Is(err, column.ErrTooLarge) && batch.NumRows() > 1 {
+		return column.InHalves(batch, func(half arrow.RecordBatch, start int) error {
+			later := from
+			later.position += uint64(start)
+			return ex.yieldProjected(half, later, yield)
+		})
+	}
+	if err != nil {
+		return &format.Error{Path: from.fragment.Path, Err: err}
+	}
+	defer result.Release()
+	ex.counters.returned.Add(result.NumRows())
+	return yield(Tagged{result, from.fragment, from.group, from.position})
 }

@@ -1,6 +1,8 @@
 package scan
 
 import (
+	"maps"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
@@ -16,6 +18,7 @@ type projection struct {
 	leaves   [][]string // the same, but also within lists and maps
 	inputs   []string   // the columns of those paths, in the order that apply takes them
 	outputs  []output
+	computer binding.Projector
 	coded    map[string]bool // the inputs that may arrive as codes
 	identity bool            // the inputs are the result
 	canFail  bool
@@ -65,7 +68,23 @@ func newProjection(columns []expr.Expr, dictionaries []string, dataset *arrow.Sc
 		p.identity = p.identity && out.computed == nil && out.input == i && p.inputs[i] == name
 		p.canFail = p.canFail || binding.CanFail(bound)
 	}
+	p.prepareComputing(coded)
 	return p, nil
+}
+
+// prepareComputing asks for codes where they spare work, unless an output needs the same column plain.
+func (p *projection) prepareComputing(mayCode []bool) {
+	p.computer = binding.Projector{Schema: p.schema, MayCode: mayCode}
+	for _, out := range p.outputs {
+		p.computer.Computed = append(p.computer.Computed, out.computed)
+	}
+	wanted := p.computer.EntryColumns()
+	for _, out := range p.outputs {
+		if out.computed == nil {
+			delete(wanted, p.inputs[out.input])
+		}
+	}
+	maps.Copy(p.coded, wanted)
 }
 
 func (p *projection) apply(alloc memory.Allocator, batch arrow.RecordBatch) (arrow.RecordBatch, error) {
@@ -73,11 +92,8 @@ func (p *projection) apply(alloc memory.Allocator, batch arrow.RecordBatch) (arr
 		batch.Retain()
 		return batch, nil
 	}
-	return column.MapColumns(p.schema, int(batch.NumRows()), func(i int) (arrow.Array, error) {
+	return p.computer.Project(alloc, batch, func(i int) (arrow.Array, error) {
 		out := p.outputs[i]
-		if out.computed != nil {
-			return out.computed.Eval(alloc, batch)
-		}
 		if out.coded {
 			batch.Column(out.input).Retain()
 			return batch.Column(out.input), nil

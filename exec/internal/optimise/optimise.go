@@ -12,6 +12,7 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/plan"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/expr/binding"
+	"github.com/dsscan/dsscan/internal/expr/tree"
 )
 
 // A Rule is one pass over the whole plan.
@@ -133,7 +134,7 @@ func (o *optimiser) inline(p plan.Projection, exprs []expr.Expr) ([]expr.Expr, b
 			continue
 		}
 		before, err := o.catalog.Bind(e)
-		if err != nil || len(below[i].String()) > mostInlined {
+		if err != nil || tree.Size(below[i]) > mostInlined || len(below[i].String()) > mostInlined {
 			return nil, false
 		}
 		after, err := o.catalog.Bind(below[i])

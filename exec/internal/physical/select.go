@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -65,16 +66,20 @@ func (s Select) Open(env *flow.Env, n *Node, inputs []flow.Stream) (flow.Stream,
 	if err != nil {
 		return nil, err
 	}
-	copied := copiesIn(s.Columns)
+	copied, originals := copiesIn(s.Columns), make([]string, len(bound))
+	for i, e := range s.Columns {
+		if name, ok := tree.Column(tree.Unalias(e)); ok {
+			bound[i], originals[i] = nil, name
+		}
+	}
+	var projector atomic.Pointer[binding.Projector]
+	projector.Store(&binding.Projector{Schema: n.Schema, Computed: bound})
 	var compute flow.Transform
 	compute = func(worker int, batch arrow.RecordBatch, emit flow.Emit) error {
-		out, err := column.MapColumns(n.Schema, int(batch.NumRows()), func(i int) (arrow.Array, error) {
-			if name, ok := tree.Column(tree.Unalias(s.Columns[i])); ok {
-				arr := batch.Column(batch.Schema().FieldIndices(name)[0])
-				arr.Retain()
-				return arr, nil
-			}
-			return bound[i].Eval(env.Allocator, batch)
+		out, err := projector.Load().Project(env.Allocator, batch, func(i int) (arrow.Array, error) {
+			arr := batch.Column(batch.Schema().FieldIndices(originals[i])[0])
+			arr.Retain()
+			return arr, nil
 		})
 		if errors.Is(err, column.ErrTooLarge) && batch.NumRows() > 1 {
 			return column.InHalves(batch, func(half arrow.RecordBatch, _ int) error { return compute(worker, half, emit) })
@@ -85,7 +90,34 @@ func (s Select) Open(env *flow.Env, n *Node, inputs []flow.Stream) (flow.Stream,
 		defer out.Release()
 		return emit(out)
 	}
-	return flow.Map(inputs[0], n.Schema, compute, copied.hintBelow), nil
+	var ownCodes []string
+	if !env.Plain {
+		ownCodes = uncopiedText(input, projector.Load().EntryColumns(), originals)
+	}
+	if ownCodes != nil {
+		inputs[0].Hint(flow.Hint{Codes: ownCodes})
+	}
+	return flow.Map(inputs[0], n.Schema, compute, func(h flow.Hint) flow.Hint {
+		below := copied.hintBelow(h)
+		if h.Codes != nil {
+			projector.Store(&binding.Projector{Schema: n.Schema, Computed: bound, MayCode: column.Among(n.Schema, h.Codes)})
+			below.Codes = append(below.Codes, ownCodes...)
+		}
+		return below
+	}), nil
+}
+
+// uncopiedText returns those of some columns that hold text, and are not among the originals of copies.
+func uncopiedText(input *arrow.Schema, among map[string]bool, originals []string) (names []string) {
+	for _, name := range originals {
+		delete(among, name)
+	}
+	for _, field := range input.Fields() {
+		if among[field.Name] && arrow.IsBaseBinary(field.Type.ID()) {
+			names = append(names, field.Name)
+		}
+	}
+	return names
 }
 
 // copies has, for each column that is a mere copy, the name of its original.

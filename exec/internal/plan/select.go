@@ -51,6 +51,9 @@ func (c SelectList) Bind(inputs []*Relation) (*Relation, error) {
 	return out, nil
 }
 
+// mostCopied bounds the terms of a derived column that is written into later ones, since each can double them.
+const mostCopied = 4096
+
 // Derive is a select that lists the other columns too.
 type Derive []expr.Expr
 
@@ -96,7 +99,7 @@ func (c Derive) Bind(inputs []*Relation) (*Relation, error) {
 		switch i := inputs[0].Schema.FieldIndices(name); {
 		case len(i) > 0:
 			columns[i[0]] = e
-		case tree.IsVolatile(e) && !unnests: // a copy of it in a later column would draw again
+		case !unnests && (tree.IsVolatile(e) || tree.Size(e) > mostCopied): // a copy in a later column would draw again
 			if input, err = input.selecting(append(expr.Cols(input.names()...), e)); err != nil {
 				return nil, err
 			}

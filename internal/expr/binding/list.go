@@ -17,9 +17,11 @@ func List(exprs []expr.Expr, schema *arrow.Schema) ([]*expr.Bound, *arrow.Schema
 		list   = make([]*expr.Bound, 0, len(exprs))
 		output = make([]arrow.Field, 0, len(exprs))
 		taken  = make(map[string]bool, len(exprs))
+		binder = typed.NewList(schema)
 	)
+	defer binder.Close()
 	for _, e := range exprs {
-		columns, err := expand(syntax.Tree(e).Root(), schema)
+		columns, err := expand(binder, syntax.Tree(e).Root(), schema)
 		if err != nil {
 			return nil, nil, tree.Public(err)
 		}
@@ -39,11 +41,11 @@ type outputColumn struct {
 	field arrow.Field
 }
 
-func expand(e *syntax.Node, schema *arrow.Schema) (columns []outputColumn, err error) {
+func expand(binder *typed.List, e *syntax.Node, schema *arrow.Schema) (columns []outputColumn, err error) {
 	if !e.IsKind(syntax.AllCols) {
 		fields, err := spread(e, schema)
 		for _, at := range fields {
-			n, err := typed.Bind(at, schema, false)
+			n, err := binder.Bind(at)
 			if err != nil {
 				return nil, err
 			}

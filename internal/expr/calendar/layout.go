@@ -54,20 +54,49 @@ func digitsOf(specifier byte) int {
 	return 2
 }
 
-// Append spells a wall clock's time, whose zone is offset seconds from UTC.
-func (l Layout) Append(dst []byte, wall, nanos, offset int64) []byte {
-	day, second := FloorDiv(wall, Day), FloorMod(wall, Day)
-	for l != "" {
-		text, specifier, padded, rest := l.cut()
-		dst, l = append(dst, text...), rest
+// Resolution returns the seconds of the day, hour or minute within which it spells all times alike, or 0.
+func (l Layout) Resolution() int64 {
+	switch {
+	case l.Has("Sfgnz"):
+		return 0
+	case l.Has("M"):
+		return 60
+	case l.Has("HIp"):
+		return 3600
+	}
+	return Day
+}
+
+// Append spells a second of a day on a wall clock, whose zone is offset seconds from UTC.
+func (l Layout) Append(dst []byte, day, second, nanos, offset int64) []byte {
+	year, month, dayOfMonth := cell.Civil(day)
+	for i := 0; i < len(l); i++ {
+		if l[i] != '%' {
+			dst = append(dst, l[i])
+			continue
+		}
+		i++
+		padded := l[i] != '-'
+		if !padded {
+			i++
+		}
+		specifier, width := l[i], 0
+		if padded {
+			width = digitsOf(specifier)
+		}
 		switch specifier {
-		case 0:
 		case '%':
 			dst = append(dst, '%')
+		case 'Y':
+			dst = appendPadded(dst, year, width)
+		case 'm':
+			dst = appendPadded(dst, int64(month), width)
+		case 'd':
+			dst = appendPadded(dst, int64(dayOfMonth), width)
 		case 'a', 'A':
 			dst = appendName(dst, time.Weekday(Weekday(day)%7).String(), specifier == 'a')
 		case 'b', 'B':
-			dst = appendName(dst, time.Month(Month(day)).String(), specifier == 'b')
+			dst = appendName(dst, time.Month(month).String(), specifier == 'b')
 		case 'p':
 			dst = append(dst, "AP"[second/(Day/2)], 'M')
 		case 'z':
@@ -80,10 +109,6 @@ func (l Layout) Append(dst []byte, wall, nanos, offset int64) []byte {
 				dst = appendPadded(append(dst, ':'), minutes%60, 2)
 			}
 		default:
-			width := 0
-			if padded {
-				width = digitsOf(specifier)
-			}
 			dst = appendPadded(dst, field(specifier, day, second, nanos), width)
 		}
 	}
@@ -92,18 +117,12 @@ func (l Layout) Append(dst []byte, wall, nanos, offset int64) []byte {
 
 func field(specifier byte, day, second, nanos int64) int64 {
 	switch specifier {
-	case 'Y':
-		return Year(day)
 	case 'y':
 		return FloorMod(Year(day), 100)
 	case 'G':
 		return ISOYear(day)
-	case 'm':
-		return Month(day)
 	case 'V':
 		return ISOWeek(day)
-	case 'd':
-		return DayOfMonth(day)
 	case 'j':
 		return DayOfYear(day)
 	case 'u':
@@ -134,6 +153,9 @@ func appendName(dst []byte, name string, short bool) []byte {
 }
 
 func appendPadded(dst []byte, n int64, width int) []byte {
+	if width == 2 && 0 <= n && n < 100 {
+		return append(dst, '0'+byte(n/10), '0'+byte(n%10))
+	}
 	for limit := int64(10); width > 1; limit, width = limit*10, width-1 {
 		if 0 <= n && n < limit {
 			dst = append(dst, '0')

@@ -2,42 +2,73 @@ package calendar
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/dsscan/dsscan/internal/cell"
 )
 
-// A Zone finds a location's offsets from UTC, quickly for times that are close together.
+// A Zone finds a location's offsets from UTC, and remembers for how long they hold.
 // Each goroutine needs its own.
 type Zone struct {
-	Location   *time.Location
-	start, end int64 // the offset holds for [start, end)
-	offset     int64
+	Location *time.Location
+	latest   stretch
+	known    []stretch // by their starts
 }
+
+// A stretch is the times [start, end), which have one offset.
+type stretch struct{ start, end, offset int64 }
 
 // Offset returns the seconds to add to a UTC time to get the wall clock's.
 func (z *Zone) Offset(utc int64) int64 {
 	const farthest = 1 << 55 // the time package wraps around not far beyond
 	utc = min(max(utc, -farthest), farthest)
-	if z.start <= utc && utc < z.end {
-		return z.offset
+	if utc < z.latest.start || z.latest.end <= utc {
+		z.find(utc)
 	}
+	return z.latest.offset
+}
+
+func (z *Zone) find(utc int64) {
+	const mostKnown = 1024
+	at := 0
+	for n := len(z.known); n > 1; n -= n / 2 {
+		at += n / 2 & int((z.known[at+n/2].start-utc-1)>>63)
+	}
+	if at < len(z.known) && z.known[at].start <= utc {
+		if utc < z.known[at].end {
+			z.latest = z.known[at]
+			return
+		}
+		at++
+	}
+	isFirst := z.latest == stretch{} // which may well be the only one
+	z.latest = z.lookUp(utc)
+	if at > 0 {
+		z.latest.start = max(z.latest.start, z.known[at-1].end)
+	}
+	if !isFirst && len(z.known) < mostKnown {
+		z.known = slices.Insert(z.known, at, z.latest)
+	}
+}
+
+func (z *Zone) lookUp(utc int64) stretch {
 	t := time.Unix(utc, 0).In(z.Location)
 	_, offset := t.Zone()
 	start, end := t.ZoneBounds()
-	z.start, z.end, z.offset = math.MinInt64, math.MaxInt64, int64(offset)
+	if start.IsZero() && end.IsZero() {
+		return stretch{math.MinInt64, math.MaxInt64, int64(offset)}
+	}
 	// Where a zone's table hands over to its yearly rule the bounds can be too wide,
 	// so they are trusted only nearby.
-	if !start.IsZero() || !end.IsZero() {
-		z.start, z.end = utc-30*Day, utc+30*Day
-	}
+	found := stretch{utc - 30*Day, utc + 30*Day, int64(offset)}
 	if !start.IsZero() {
-		z.start = max(z.start, start.Unix())
+		found.start = max(found.start, start.Unix())
 	}
 	if !end.IsZero() {
-		z.end = min(z.end, end.Unix())
+		found.end = min(found.end, end.Unix())
 	}
-	return z.offset
+	return found
 }
 
 // WallOffset is [cell.WallOffset] for this zone.

@@ -109,6 +109,12 @@ func (p Pattern) Prefix() (prefix string, sufficient bool) {
 	return p.segments[0][0], len(p.segments) == 2 && len(p.segments[0]) == 1 && p.segments[1].isEmpty()
 }
 
+// Suffix is [Pattern.Prefix] for the end.
+func (p Pattern) Suffix() (suffix string, sufficient bool) {
+	last := p.segments[len(p.segments)-1]
+	return last[len(last)-1], len(p.segments) == 2 && len(last) == 1 && p.segments[0].isEmpty()
+}
+
 // Needle returns the longest text that every match contains, and whether all such text matches.
 func (p Pattern) Needle() (needle string, sufficient bool) {
 	for _, segment := range p.segments {

@@ -5,6 +5,8 @@ package syntax
 import (
 	"errors"
 	"fmt"
+	"hash/maphash"
+	"math/bits"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -19,6 +21,10 @@ const (
 	MaxDepth = 1000
 	MaxSize  = 2_000_000
 )
+
+// Large is the size from which a walk remembers a node, in case it has several parents. A column that
+// is written into the next, and that into a third, makes a tree far larger than its distinct nodes.
+const Large = 32
 
 // A Kind says what a Node is, and so what its Text means.
 type Kind uint8
@@ -66,9 +72,10 @@ type Node struct {
 	Source string // the text that the node was parsed from, if any
 	Pos    int    // its byte offset there
 
-	quoted      bool        // a field's name was in double quotes
-	grouped     bool        // it was written in parentheses
-	depth, size int32       // below this node
+	quoted      bool  // a field's name was in double quotes
+	grouped     bool  // it was written in parentheses
+	depth, size int32 // below this node
+	argsHash    uint64
 	extended    atomic.Bool // another node uses the spare capacity of Args
 }
 
@@ -120,6 +127,7 @@ func (n *Node) measure(added []*Node) *Node {
 			return Fail("AS %s may only name a whole expression", arg.Text)
 		}
 		n.depth, n.size = max(n.depth, arg.depth+1), n.size+arg.size+1
+		n.argsHash = bits.RotateLeft64(n.argsHash+arg.Hash(), 27) * 0x9E3779B97F4A7C15
 		if n.depth > MaxDepth {
 			return tooDeep()
 		}
@@ -138,7 +146,7 @@ func Chain(op string, terms ...*Node) *Node {
 	}
 	n := &Node{Kind: Call, Text: op}
 	if first := terms[0]; first.Is(op) && first.extended.CompareAndSwap(false, true) {
-		n.Args, n.depth, n.size, terms = first.Args, first.depth, first.size, terms[1:]
+		n.Args, n.depth, n.size, n.argsHash, terms = first.Args, first.depth, first.size, first.argsHash, terms[1:]
 	}
 	measured := len(n.Args)
 	for _, term := range terms {
@@ -180,6 +188,20 @@ func (n *Node) WithArgs(args []*Node) *Node {
 	c := &Node{Kind: n.Kind, Distinct: n.Distinct, IgnoreNulls: n.IgnoreNulls, Text: n.Text, Args: args,
 		Type: n.Type, Query: n.Query, UUID: n.UUID, JSON: n.JSON, Func: n.Func, Source: n.Source, Pos: n.Pos, quoted: n.quoted}
 	return c.measure(args)
+}
+
+// Size returns the number of nodes below n, counting one with several parents each time.
+func (n *Node) Size() int { return int(n.size) }
+
+var hashSeed = maphash.MakeSeed()
+
+// Hash is the same for trees that are [Equal], within one process.
+func (n *Node) Hash() uint64 {
+	hash := maphash.String(hashSeed, n.Text) + uint64(n.Kind) + n.argsHash
+	if n.Type != nil {
+		hash += uint64(n.Type.ID()) << 8
+	}
+	return hash
 }
 
 // Equal reports whether two trees are the same, wherever they were written.

@@ -100,23 +100,37 @@ func IsDistinct(e expr.Expr) bool { return !e.IsZero() && root(e).Distinct }
 func IgnoresNulls(e expr.Expr) bool { return !e.IsZero() && root(e).IgnoreNulls }
 
 // Rewrite offers e to replace, and then, unless replace returned true, each of its operands
-// in the same way. It returns e with the replacements made.
+// in the same way. It returns e with the replacements made. A large part that e shares is offered once.
 func Rewrite(e expr.Expr, replace func(expr.Expr) (expr.Expr, bool)) expr.Expr {
 	if e.IsZero() {
 		return e
+	}
+	return rewrite(e, replace, map[expr.Expr]expr.Expr{})
+}
+
+func rewrite(e expr.Expr, replace func(expr.Expr) (expr.Expr, bool), done map[expr.Expr]expr.Expr) expr.Expr {
+	if root(e).Size() >= syntax.Large && !done[e].IsZero() {
+		return done[e]
 	}
 	if replaced, ok := replace(e); ok {
 		return replaced
 	}
 	var args []*syntax.Node
 	for _, arg := range Args(e) {
-		args = append(args, root(Rewrite(arg, replace)).Unalias())
+		args = append(args, root(rewrite(arg, replace, done)).Unalias())
 	}
-	if args == nil || slices.Equal(args, root(e).Args) {
-		return e
+	result := e
+	if args != nil && !slices.Equal(args, root(e).Args) {
+		result = wrap(root(e).WithArgs(args))
 	}
-	return wrap(root(e).WithArgs(args))
+	if root(e).Size() >= syntax.Large {
+		done[e] = result
+	}
+	return result
 }
+
+// Size returns about how many terms e has when it is written out.
+func Size(e expr.Expr) int { return root(e).Size() }
 
 // Errorf returns an [*expr.Error] that points at e.
 func Errorf(e expr.Expr, format string, args ...any) error {

@@ -131,7 +131,11 @@ func (s site) minus(n *Node) *Node {
 	case n.isConst() && n.interval != nil:
 		return intervalLiteral(s.at, n.interval.Times(-1))
 	case n.family == vector.Float:
-		return s.mapFloats(n, n.Type, func(f float64) float64 { return -f }, always)
+		return s.loopFloats(n, n.Type, always, func(out, x []float64) {
+			for i, f := range x[:len(out)] {
+				out[i] = -f
+			}
+		})
 	case n.family.Is(vector.Int):
 		return s.exactIfFits(opSubtract, integer(0), n, intType)
 	case !n.family.Is(vector.Decimal | vector.Duration):
@@ -151,6 +155,6 @@ func (s site) concatenation(args []*Node) *Node {
 		t = binaryType
 	}
 	return s.step(Node{Type: t, args: []*Node{s.convert(args[0], t), s.convert(args[1], t)}, run: func(c *call) {
-		c.text(func(dst []byte, i int) []byte { return append(append(dst, c.args[0].Text(i)...), c.args[1].Text(i)...) })
+		joinTexts(c.Scratch, c.out, nil, c.args)
 	}})
 }

@@ -22,6 +22,8 @@ type binder struct {
 
 	params  []parameter // of the lambdas around the node
 	lambdas int         // their number
+
+	bound map[uint64]boundSyntax // by hash
 }
 
 // A scope is a schema or a struct type.
@@ -61,7 +63,38 @@ func attempt(bind func() *Node) (n *Node, err error) {
 
 // Bind checks an expression against a schema. If condition is set it must be boolean.
 func Bind(at *syntax.Node, schema *arrow.Schema, condition bool) (*Node, error) {
-	return (&binder{fields: schema, now: time.Now()}).root(at, condition)
+	n, err := (&binder{fields: schema, now: time.Now()}).root(at, condition)
+	if err == nil {
+		n.countParents()
+	}
+	return n, err
+}
+
+// A List binds expressions that are to be evaluated in one [Batch].
+type List struct {
+	binder binder
+	roots  []*Node
+}
+
+// NewList returns an empty list. Its nodes may be evaluated once it is closed.
+func NewList(schema *arrow.Schema) *List {
+	return &List{binder: binder{fields: schema, now: time.Now()}}
+}
+
+// Bind is like the function of that name.
+func (l *List) Bind(at *syntax.Node) (*Node, error) {
+	n, err := l.binder.root(at, false)
+	if err == nil && n.kind != kindColumn {
+		l.roots = append(l.roots, n)
+	}
+	return n, err
+}
+
+// Close finds what the expressions share.
+func (l *List) Close() {
+	for _, n := range l.roots {
+		n.countParents()
+	}
 }
 
 func (b *binder) root(at *syntax.Node, condition bool) (*Node, error) {
@@ -87,17 +120,31 @@ func refuseMonths(at *syntax.Node, nodes ...*Node) {
 
 // BindPartial binds those conditions of a filter that it can, and leaves the others unknown.
 func BindPartial(at *syntax.Node, schema *arrow.Schema) *Node {
+	n := (&binder{fields: schema}).partial(at)
+	n.countParents()
+	return n
+}
+
+func (b *binder) partial(at *syntax.Node) *Node {
 	if at.Is("not") {
-		return negate(BindPartial(at.Args[0], schema))
+		return negate(b.partial(at.Args[0]))
 	}
 	if k, ok := junctionOf(at); ok {
-		terms := make([]*Node, len(at.Args))
-		for i, arg := range at.Args {
-			terms[i] = BindPartial(arg, schema)
+		var terms []*Node
+		var unknowns []*syntax.Node // one says as much as many
+		for _, arg := range at.Args {
+			if term := b.partial(arg); term.kind == kindUnknown {
+				unknowns = append(unknowns, term.at)
+			} else {
+				terms = append(terms, term)
+			}
+		}
+		if unknowns != nil {
+			terms = append(terms, unknown(syntax.Chain(at.Text, unknowns...)))
 		}
 		return junction(k, terms)
 	}
-	n, err := (&binder{fields: schema}).root(at, true)
+	n, err := b.root(at, true)
 	if err != nil {
 		return unknown(at)
 	}
@@ -137,7 +184,7 @@ func abridged(at *syntax.Node) string {
 	return string(text)
 }
 
-func (b *binder) bind(at *syntax.Node) *Node {
+func (b *binder) bindAnew(at *syntax.Node) *Node {
 	if b.isClock(at) {
 		return literal(at.Clock(b.now))
 	}
@@ -248,7 +295,7 @@ func ColumnOf(field arrow.Field) *Node { return columnOf(nil, field) }
 
 func columnOf(parent []string, field arrow.Field) *Node {
 	n := &Node{kind: kindColumn, Type: cell.Plain(field.Type), uuid: cell.IsUUID(field), json: cell.IsJSON(field), size: 1, uses: usesRow}
-	n.family, n.sole, n.hollow = vector.FamilyOf(n.Type), n, n.Type.ID() == arrow.NULL
+	n.family, n.only, n.sole, n.hollow = vector.FamilyOf(n.Type), n, n, n.Type.ID() == arrow.NULL
 	n.mixedZones = column.MixedZones(field)
 	if n.family == vector.Other {
 		n.mixedZones = column.MixedZonesWithin(field)

@@ -105,29 +105,34 @@ func (s site) bucket(n, origin *Node, width calendar.Interval) *Node {
 
 // floorTo rounds n down to a whole number of widths from the origin.
 func (s site) floorTo(n, origin *Node, width int64) *Node {
+	by := newDivisor(max(width, 2))
 	return s.step(Node{Type: n.Type, args: []*Node{n, origin}, fails: true,
 		monotone: func(args []span) bool { return args[1].isPoint() },
 		run: func(c *call) {
 			var from, phase int64
-			c.integers(func(i int) int64 {
-				if next := c.args[1].Int(i); next != from {
-					from, phase = next, calendar.FloorMod(next, width)
+			out, ticks, origins := c.newInts(), c.ints(0), c.ints(1)
+			if width == 1 {
+				copy(out, ticks)
+				return
+			}
+			by.all(opModulo, out, ticks)
+			for i := range vector.Rows(c.out.Valid) {
+				if origins[i] != from {
+					from, phase = origins[i], calendar.FloorMod(origins[i], width)
 				}
-				ticks := c.args[0].Int(i)
-				excess := calendar.FloorMod(ticks, width) - phase
-				start := ticks - excess - width&(excess>>63)
-				if start > ticks {
+				excess := out[i] - phase
+				out[i] = ticks[i] - excess - width&(excess>>63)
+				if out[i] > ticks[i] {
 					c.fail(i, ErrOverflow)
 				}
-				return start
-			})
+			}
 		}})
 }
 
 // startOfMonth takes months from the year 0.
 func (s site) startOfMonth(n *Node) *Node {
 	limits := limitsOf(dateType)
-	return s.step(Node{Type: dateType, args: []*Node{n}, fails: true, monotone: always, run: func(c *call) {
+	return s.step(Node{Type: dateType, args: []*Node{n}, fails: true, costly: true, monotone: always, run: func(c *call) {
 		c.integers(func(i int) int64 {
 			months := min(max(c.args[0].Int(i), -1<<40), 1<<40)
 			return cell.Days(calendar.FloorDiv(months, 12), int(calendar.FloorMod(months, 12))+1, 1)

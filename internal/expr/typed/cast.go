@@ -4,19 +4,16 @@ import (
 	"math"
 	"math/big"
 	"strconv"
-	"strings"
 	"unicode/utf8"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
-	"github.com/dsscan/dsscan/internal/expr/calendar"
-	"github.com/dsscan/dsscan/internal/expr/syntax"
 	"github.com/dsscan/dsscan/internal/expr/vector"
+	"github.com/dsscan/dsscan/internal/mem"
 )
 
 func (s site) cast(args []*Node) *Node {
@@ -52,7 +49,7 @@ func forgiving(n, arg *Node) *Node {
 		return n
 	}
 	c := *n
-	c.args, c.fails = append([]*Node{forgiving(n.args[0], arg)}, n.args[1:]...), false
+	c.args, c.fails, c.extracts = append([]*Node{forgiving(n.args[0], arg)}, n.args[1:]...), false, nil
 	c.run = func(call *call) {
 		n.run(call)
 		call.faults = nil
@@ -93,7 +90,10 @@ func (s site) convert(n *Node, to arrow.DataType) *Node {
 		return test(n, newValueSet([]vector.Value{{}}, from), true)
 	case from == vector.Bool && target.Is(vector.Number):
 		return s.convert(s.step(Node{Type: arrow.PrimitiveTypes.Int8, args: []*Node{n}, monotone: always, run: func(c *call) {
-			c.integers(func(i int) int64 { return int64(vector.Bit(vector.Has(c.args[0].Bits, i))) })
+			out, flags := c.newInts(), c.args[0].Bits
+			for i := range out {
+				out[i] = int64(flags[i>>6] >> (i & 63) & 1)
+			}
 		}}), to)
 	case from.Is(vector.Number) && target == vector.Float:
 		return s.toFloat(n, to)
@@ -145,9 +145,17 @@ func (s site) toFloat(n *Node, to arrow.DataType) *Node {
 	return s.step(Node{Type: to, args: []*Node{n}, monotone: always, fails: fails, run: func(c *call) {
 		v := c.args[0]
 		if v.Ints != nil && scale == 0 && width == 64 {
-			c.out.Floats = vector.Alloc[float64](c.Scratch, v.Len)
-			column.ConvertSlice(c.out.Floats, v.Ints)
+			column.ConvertSlice(c.newFloats(), v.Ints)
 			return
+		}
+		if v.Ints != nil && 0 < scale && scale <= 22 && width == 64 {
+			out, sizes := c.newFloats(), uint64(0)
+			for i, n := range v.Ints[:len(out)] {
+				out[i], sizes = float64(n)/divisor, sizes|magnitude(n)
+			}
+			if sizes < 1<<53 {
+				return
+			}
 		}
 		var digits []byte
 		c.floats(func(i int) (f float64) {
@@ -177,21 +185,22 @@ func (s site) toFloat(n *Node, to arrow.DataType) *Node {
 
 // fromFloat rounds as DuckDB does: halves to even for an integer, and away from zero for a decimal.
 func (s site) fromFloat(n *Node, to arrow.DataType) *Node {
-	limits, factor, round := limitsOf(to), math.Pow10(int(scaleOf(to))), math.RoundToEven
-	if vector.FamilyOf(to) == vector.Decimal {
-		round = math.Round
-	}
+	limits, factor, isDecimal := limitsOf(to), math.Pow10(int(scaleOf(to))), vector.FamilyOf(to) == vector.Decimal
 	return s.step(Node{Type: to, args: []*Node{n}, monotone: always, fails: true, run: func(c *call) {
-		c.out.Ints = vector.Alloc[int64](c.Scratch, c.out.Len)
+		c.newInts()
 		var wide big.Int
 		for i := range vector.Rows(c.out.Valid) {
-			switch f := round(c.args[0].Floats[i] * factor); {
+			f := math.RoundToEven(c.args[0].Floats[i])
+			if isDecimal {
+				f = math.Round(c.args[0].Floats[i] * factor)
+			}
+			switch {
+			case math.Abs(f) < 1<<63 && c.out.Ints != nil:
+				c.out.Ints[i] = int64(f)
 			case math.IsNaN(f):
 				c.fail(i, ErrInvalid)
 			case math.IsInf(f, 0):
 				c.fail(i, ErrOverflow)
-			case math.Abs(f) < 1<<63:
-				c.out.SetExact(c.Scratch, i, vector.FromInt(int64(f)))
 			default:
 				big.NewFloat(f).Int(&wide)
 				c.out.SetBig(c.Scratch, i, &wide)
@@ -207,8 +216,8 @@ func (s site) format(n *Node, to arrow.DataType) *Node {
 		s.needWallClock()
 		s.location(zone)
 	}
-	return s.step(Node{Type: to, args: []*Node{n}, run: func(c *call) {
-		arr := c.args[0].Store(memory.DefaultAllocator, from.Type)
+	return s.step(Node{Type: to, args: []*Node{n}, costly: true, run: func(c *call) {
+		arr := c.args[0].Store(mem.Recycler, from.Type)
 		defer arr.Release()
 		c.text(cell.FieldFormatter(from, arr))
 	}})
@@ -240,81 +249,3 @@ func (s site) checked(n *Node, to arrow.DataType, valid func(string) bool) *Node
 }
 
 func (s site) decode(args []*Node) *Node { return s.checked(args[0], textType, utf8.ValidString) }
-
-// parseText reads text as another type. If forgive is set, what cannot be read is null.
-func (s site) parseText(n *Node, to arrow.DataType, forgive bool) *Node {
-	family, parse := vector.FamilyOf(to), s.parser(to)
-	var limits *valueRange
-	if family.Is(vector.Exact) {
-		limits = limitsOf(to)
-	}
-	parsed := s.step(Node{Type: to, args: []*Node{n}, fails: true, run: func(c *call) {
-		c.out = vector.Build(c.Scratch, family, c.out.Len, c.out.Valid, func(i int) vector.Value {
-			v, ok := parse(c.args[0].Text(i))
-			if !ok {
-				c.fail(i, ErrInvalid)
-			}
-			return v
-		})
-		if limits != nil {
-			c.holdTo(limits)
-		}
-	}})
-	if forgive {
-		return forgiving(parsed, n)
-	}
-	return parsed
-}
-
-// parser is more lenient than cell.Parse: it trims spaces, and rounds what is too fine for the type.
-func (s site) parser(t arrow.DataType) func(string) (vector.Value, bool) {
-	family, step := vector.FamilyOf(t), stepOf(t)
-	location := s.location(zoneOf(t))
-	return func(text string) (vector.Value, bool) {
-		if family != vector.Binary {
-			text = strings.TrimSpace(text)
-		}
-		switch {
-		case family == vector.Signed:
-			if n, err := strconv.ParseInt(text, 10, 64); err == nil {
-				return vector.Integer(n), true
-			}
-		case family.Is(vector.Instant):
-			return parseInstant(text, t, &calendar.Zone{Location: location})
-		case family == vector.Time:
-			nanos, ok := cell.ParseTime(text)
-			return vector.Integer(nanos / tickOf(t)), ok
-		}
-		if value, err := cell.Parse(text, t); err == nil {
-			return vector.FromAny(value, family)
-		}
-		var r *big.Rat
-		if family == vector.Duration {
-			if interval, ok := calendar.ParseInterval(text); ok && interval.Months == 0 {
-				r = new(big.Rat).SetInt(nanosOf(interval.Days, dayNanos, interval.Nanos))
-			}
-		} else if number := syntax.AsNumber(text); number != nil && family.Is(vector.Exact) && isReasonable(text) {
-			r, _ = new(big.Rat).SetString(number.Text)
-		}
-		if r == nil {
-			return vector.Value{}, false
-		}
-		r.Quo(r, step)
-		return vector.Value{Exact: vector.FromBig(opRound.big(r.Num(), new(big.Int).Set(r.Denom()), new(big.Int)))}, true
-	}
-}
-
-func parseInstant(text string, t arrow.DataType, zone *calendar.Zone) (vector.Value, bool) {
-	instant, ok := cell.ParseTimestamp(text)
-	if t.ID() != arrow.TIMESTAMP {
-		return vector.Integer(calendar.FloorDiv(instant.Seconds, calendar.Day) * (dayNanos / tickOf(t))), ok
-	}
-	if !instant.Zoned && zoneOf(t) != "" {
-		instant.Seconds -= zone.WallOffset(instant.Seconds)
-	}
-	ticks, _, fits := instant.Ticks(unitOf(t))
-	if !fits {
-		return vector.Value{Exact: vector.Highest}, ok
-	}
-	return vector.Integer(ticks), ok
-}

@@ -1,6 +1,7 @@
 package typed
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/dsscan/dsscan/internal/expr/vector"
@@ -33,7 +34,7 @@ func choices() map[string]function {
 type picker struct {
 	*frame
 	branches []branch
-	picks    []int32 // for each valid row, its branch
+	picks    []int32 // for each valid row, its branch, once numberPicks has run
 	valid    []uint64
 	failed   faults
 }
@@ -42,6 +43,7 @@ type picker struct {
 type branch struct {
 	*vector.Vector
 	value vector.Value
+	rows  []uint64 // that take it
 }
 
 func (p branch) at(row int) vector.Value {
@@ -52,66 +54,119 @@ func (p branch) at(row int) vector.Value {
 }
 
 func (f *frame) newPicker() *picker {
-	return &picker{frame: f, picks: vector.Alloc[int32](&f.Scratch, f.rows), valid: f.Zeros(f.rows)}
+	return &picker{frame: f, valid: f.Zeros(f.rows)}
 }
 
-// addBranch evaluates n for the given rows, and narrows them to those where it has a value.
-func (p *picker) addBranch(n *Node, rows []uint64) {
+// add evaluates n for the given rows, and takes it for those where it has a value, to which it may narrow them.
+func (p *picker) add(n *Node, rows []uint64) {
+	from := branch{}
 	switch {
 	case n.isNull():
-		clear(rows)
+		return
 	case n.isConst():
-		p.branches = append(p.branches, branch{value: n.value})
+		from.value = n.value
 	default:
-		v, failed := p.eval(n, rows)
-		kernel.And(rows, v.Valid)
-		p.branches, p.failed = append(p.branches, branch{Vector: v}), append(p.failed, failed...)
+		var failed faults
+		from.Vector, failed = p.eval(n, rows)
+		kernel.And(rows, from.Valid)
+		p.failed = append(p.failed, failed...)
 	}
+	from.rows = p.Copy(rows)
+	p.branches = append(p.branches, from)
+	vector.Or(p.valid, rows)
 }
 
-// pick takes the last branch for the given rows.
-func (p *picker) pick(rows []uint64) {
-	vector.Or(p.valid, rows)
-	for i := range vector.Rows(rows) {
-		p.picks[i] = int32(len(p.branches) - 1)
+func (p *picker) numberPicks() {
+	numbers := make([]source[int32], len(p.branches))
+	for i, from := range p.branches {
+		numbers[i] = source[int32]{value: int32(i), rows: from.rows}
 	}
+	p.picks = blend(p, numbers)
 }
 
 func (p *picker) result(n *Node) (*vector.Vector, faults) {
 	out := &vector.Vector{Len: p.rows, Valid: p.without(p.valid, p.failed)}
 	isWide := func(p branch) bool { return !p.value.Exact.IsInt64() || p.Vector != nil && p.Wide != nil }
 	switch {
-	case n.family == vector.Other:
-		p.nestedResult(n, out)
+	case n.family == vector.Bool:
+		out.Bits = p.Zeros(p.rows)
+		for _, from := range p.branches {
+			if from.Vector != nil {
+				vector.Or(out.Bits, p.both(from.rows, from.Bits))
+			} else if from.value == vector.Boolean(true) {
+				vector.Or(out.Bits, from.rows)
+			}
+		}
 	case n.family == vector.Float:
 		out.Floats = gather(p, func(v *vector.Vector) []float64 { return v.Floats }, func(v vector.Value) float64 { return v.Float })
 	case n.family.Is(vector.Exact) && !slices.ContainsFunc(p.branches, isWide):
 		out.Ints = gather(p, func(v *vector.Vector) []int64 { return v.Ints }, func(v vector.Value) int64 { return v.Exact.Clamp() })
-	case n.family.Is(vector.Bytes):
+	default:
+		out = p.byPicks(n, out)
+	}
+	return out, p.failed
+}
+
+// byPicks is result for the values that are not of one word.
+func (p *picker) byPicks(n *Node, out *vector.Vector) *vector.Vector {
+	p.numberPicks()
+	switch count := len(p.branches); {
+	case n.family == vector.Other:
+		p.nestedResult(n, out)
+	case !n.family.Is(vector.Bytes):
+		return vector.Build(&p.Scratch, n.family, p.rows, out.Valid, func(i int) vector.Value { return p.branches[p.picks[i]].at(i) })
+	case count > 0 && !slices.ContainsFunc(p.branches, func(from branch) bool { return from.Vector != nil }):
+		labels := vector.Build(&p.Scratch, n.family, count, p.Filled(count, true), func(i int) vector.Value { return p.branches[i].value })
+		return vector.Coded(&p.Scratch, labels, p.picks, out.Valid)
+	default:
 		out.FillText(&p.Scratch, 24*p.rows, func(dst []byte, i int) []byte {
 			if from := &p.branches[p.picks[i]]; from.Vector != nil {
 				return append(dst, from.Text(i)...)
 			}
 			return append(dst, p.branches[p.picks[i]].value.Text...)
 		})
-	default:
-		out = vector.Build(&p.Scratch, n.family, p.rows, out.Valid, func(i int) vector.Value { return p.branches[p.picks[i]].at(i) })
 	}
-	return out, p.failed
+	return out
 }
 
-// gather copies the picked numbers. A constant is a slice of one, whose mask turns every row into 0.
+// A source is the numbers of a branch: a value for each row, or else one for all.
+type source[T any] struct {
+	values []T
+	value  T
+	rows   []uint64
+}
+
+// gather copies the picked numbers.
 func gather[T any](p *picker, ofVector func(*vector.Vector) []T, ofConstant func(vector.Value) T) []T {
-	sources, masks := make([][]T, len(p.branches)), make([]int, len(p.branches))
+	sources := make([]source[T], len(p.branches))
 	for i, from := range p.branches {
-		sources[i] = []T{ofConstant(from.value)}
+		sources[i] = source[T]{value: ofConstant(from.value), rows: from.rows}
 		if from.Vector != nil {
-			sources[i], masks[i] = ofVector(from.Vector), -1
+			sources[i].values = ofVector(from.Vector)
 		}
 	}
+	return blend(p, sources)
+}
+
+// blend copies the source that has the most rows whole, and then the rows of the others.
+func blend[T any](p *picker, sources []source[T]) []T {
 	out := vector.Alloc[T](&p.Scratch, p.rows)
-	for i := range vector.Rows(p.valid) {
-		out[i] = sources[p.picks[i]][i&masks[p.picks[i]]]
+	slices.SortFunc(sources, func(a, b source[T]) int { return kernel.Count(b.rows) - kernel.Count(a.rows) })
+	for k, from := range sources {
+		switch {
+		case k == 0 && from.values != nil:
+			copy(out, from.values)
+		case k == 0:
+			vector.Fill(out, from.value)
+		case from.values != nil:
+			for i := range vector.Rows(from.rows) {
+				out[i] = from.values[i]
+			}
+		default:
+			for i := range vector.Rows(from.rows) {
+				out[i] = from.value
+			}
+		}
 	}
 	return out
 }
@@ -159,8 +214,7 @@ func evalCases(f *frame, n *Node, need []uint64) (*vector.Vector, faults) {
 		vector.AndNot(open, hit)
 		p.failed = append(p.failed, failed...)
 		if vector.Any(hit) {
-			p.addBranch(arm[1], hit)
-			p.pick(hit)
+			p.add(arm[1], hit)
 		}
 	}
 	return p.result(n)
@@ -189,8 +243,7 @@ func evalCoalesce(f *frame, n *Node, need []uint64) (*vector.Vector, faults) {
 		if !vector.Any(open) {
 			break
 		}
-		p.addBranch(arg, open)
-		p.pick(open)
+		p.add(arg, open)
 	}
 	return p.result(n)
 }
@@ -208,13 +261,33 @@ func (s site) extreme(args []*Node, sign int) *Node {
 		lenient: func(f *frame, n *Node, need []uint64) (*vector.Vector, faults) {
 			p := f.newPicker()
 			for _, arg := range n.args {
-				better := f.Copy(need)
-				p.addBranch(arg, better)
-				vector.Keep(better, func(i int) bool {
-					return !vector.Has(p.valid, i) || vector.Compare(p.branches[len(p.branches)-1].at(i), p.branches[p.picks[i]].at(i)) == sign
-				})
-				p.pick(better)
+				v, failed := f.eval(arg, need)
+				rows := f.both(need, v.Valid)
+				vector.Or(p.valid, rows)
+				for _, rival := range p.branches {
+					contested := f.both(rows, rival.rows)
+					vector.AndNot(rows, contested)
+					keepBeyond(contested, v, rival.Vector, sign)
+					vector.Or(rows, contested)
+					vector.AndNot(rival.rows, contested)
+				}
+				p.branches, p.failed = append(p.branches, branch{Vector: v, rows: rows}), append(p.failed, failed...)
 			}
 			return p.result(n)
 		}})
+}
+
+// keepBeyond keeps the rows where x compares to y as the sign says.
+func keepBeyond(rows []uint64, x, y *vector.Vector, sign int) {
+	if sign > 0 {
+		x, y = y, x
+	}
+	switch {
+	case x.Ints != nil && y.Ints != nil:
+		keepRelated(rows, below, x.Ints, y.Ints)
+	case x.Floats != nil:
+		vector.Keep(rows, func(i int) bool { return cmp.Less(-y.Floats[i], -x.Floats[i]) })
+	default:
+		vector.Keep(rows, func(i int) bool { return vector.Compare(x.Value(i), y.Value(i)) < 0 })
+	}
 }

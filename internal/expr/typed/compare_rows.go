@@ -17,6 +17,8 @@ func (s site) compareRows(r relation, a, b *Node) *Node {
 	case both == vector.Float, both == vector.Bool:
 	case both.Is(vector.Bytes):
 		sign = func(c *call, i int) (int, bool) { return strings.Compare(c.args[0].Text(i), c.args[1].Text(i)), true }
+	case both.Is(vector.Float) && fitsFloat(a) && fitsFloat(b):
+		a, b = s.convert(a, floatType), s.convert(b, floatType)
 	case both.Is(vector.Float):
 		sign = compareMixed(a.Type, b.Type)
 	default:
@@ -30,9 +32,11 @@ func (s site) compareRows(r relation, a, b *Node) *Node {
 	n := Node{Type: boolType, args: []*Node{a, b}, monotone: always, run: func(c *call) {
 		switch x, y := c.args[0], c.args[1]; {
 		case x.Floats != nil && y.Floats != nil:
-			c.out.Bits = compareSlices(c, r, x.Floats, y.Floats)
+			c.out.Bits = c.Copy(c.out.Valid)
+			keepRelated(c.out.Bits, r, x.Floats, y.Floats)
 		case x.Ints != nil && y.Ints != nil && direct:
-			c.out.Bits = compareSlices(c, r, x.Ints, y.Ints)
+			c.out.Bits = c.Copy(c.out.Valid)
+			keepRelated(c.out.Bits, r, x.Ints, y.Ints)
 		default:
 			c.booleans(func(i int) bool {
 				order, ordered := sign(c, i)
@@ -50,22 +54,46 @@ func (s site) compareRows(r relation, a, b *Node) *Node {
 	return s.step(n)
 }
 
-func compareSlices[T int64 | float64](c *call, r relation, x, y []T) []uint64 {
-	out := c.Copy(c.out.Valid)
-	wanted := func(outcome relation) uint64 { return -vector.Bit(r&outcome != 0) }
-	for w := range out {
-		if out[w] == 0 {
+// fitsFloat reports whether a float holds every value of n's type.
+func fitsFloat(n *Node) bool {
+	return n.family == vector.Float || n.family.Is(vector.Int) && vector.BitWidth(n.Type) <= 32
+}
+
+// keepRelated keeps the rows where x is in relation r to y.
+func keepRelated[T int64 | float64](keep []uint64, r relation, x, y []T) {
+	if r&(below|above) == above {
+		r, x, y = r.mirrored(), y, x
+	}
+	var lastX, lastY [64]T
+	for w, word := range keep {
+		if word == 0 {
 			continue
 		}
-		var atMost, atLeast uint64
-		xs := x[w*64 : min(w*64+64, len(x))]
-		for i, b := range y[w*64:][:len(xs)] {
-			atMost |= vector.Bit(xs[i] <= b) << (i & 63)
-			atLeast |= vector.Bit(xs[i] >= b) << (i & 63)
+		xs, ys := &lastX, &lastY
+		if w*64+64 <= len(x) {
+			xs, ys = (*[64]T)(x[w*64:]), (*[64]T)(y[w*64:])
+		} else {
+			copy(xs[:], x[w*64:])
+			copy(ys[:], y[w*64:])
 		}
-		out[w] &= atMost&^atLeast&wanted(below) | atMost&atLeast&wanted(equal) | atLeast&^atMost&wanted(above) | ^(atMost|atLeast)&wanted(unordered)
+		var holds uint64
+		switch r {
+		case below:
+			for i := 60; i >= 0; i -= 4 {
+				holds = holds<<4 + vector.Bit(xs[i] < ys[i]) + 2*vector.Bit(xs[i+1] < ys[i+1]) + 4*vector.Bit(xs[i+2] < ys[i+2]) + 8*vector.Bit(xs[i+3] < ys[i+3])
+			}
+		case below | equal:
+			for i := 60; i >= 0; i -= 4 {
+				holds = holds<<4 + vector.Bit(xs[i] <= ys[i]) + 2*vector.Bit(xs[i+1] <= ys[i+1]) + 4*vector.Bit(xs[i+2] <= ys[i+2]) + 8*vector.Bit(xs[i+3] <= ys[i+3])
+			}
+		default:
+			for i := 60; i >= 0; i -= 4 {
+				holds = holds<<4 + vector.Bit(xs[i] == ys[i]) + 2*vector.Bit(xs[i+1] == ys[i+1]) + 4*vector.Bit(xs[i+2] == ys[i+2]) + 8*vector.Bit(xs[i+3] == ys[i+3])
+			}
+			holds ^= -vector.Bit(r != equal)
+		}
+		keep[w] = word & holds
 	}
-	return out
 }
 
 // compareMixed compares numbers of any two types exactly. Floats settle all but the near ties.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/dsscan/dsscan/internal/expr/calendar"
 	"github.com/dsscan/dsscan/internal/expr/vector"
 	"github.com/dsscan/dsscan/internal/kernel"
 )
@@ -39,9 +38,15 @@ func (s site) exact(op exactOp, a, b *Node, t arrow.DataType, fails bool) *Node 
 		n.monotone = divisorKeepsSign
 	}
 	limits := limitsOf(t)
+	var by *divisor
+	if op >= opTruncate && b.isConst() && b.value.Exact.IsInt64() && b.value.Exact.Clamp() >= 2 {
+		by = new(newDivisor(b.value.Exact.Clamp()))
+	}
 	n.run = func(c *call) {
-		c.out.Ints = vector.Alloc[int64](c.Scratch, c.out.Len)
-		if x, y := c.args[0].Ints, c.args[1].Ints; x == nil || y == nil || !op.all(c.out.Ints, x, y) {
+		switch out, x, y := c.newInts(), c.args[0].Ints, c.args[1].Ints; {
+		case x != nil && by != nil:
+			by.all(op, out, x)
+		case x == nil || y == nil || !op.all(out, x, y):
 			op.each(c)
 		}
 		if fails {
@@ -82,14 +87,6 @@ func (op exactOp) all(out, x, y []int64) bool {
 		return kernel.CheckedSubtract(out, x, y)
 	case opMultiply:
 		return kernel.CheckedMultiply(out, x, y)
-	case opFloor:
-		for i, divisor := range y[:len(out)] {
-			if divisor <= 0 {
-				return false
-			}
-			out[i] = calendar.FloorDiv(x[i], divisor)
-		}
-		return true
 	}
 	return false
 }
@@ -107,6 +104,10 @@ func (op exactOp) each(c *call) {
 				c.out.Ints[i] = result
 				continue
 			}
+		}
+		if result, fits := op.wide(x.Exact(i), y.Exact(i)); fits {
+			c.out.SetExact(c.Scratch, i, result)
+			continue
 		}
 		c.out.SetBig(c.Scratch, i, op.big(x.Exact(i).Big(&a), y.Exact(i).Big(&b), &rest))
 	}
@@ -135,6 +136,25 @@ func (op exactOp) small(a, b int64) (result int64, fits bool) {
 		quotient += away
 	}
 	return quotient, a != math.MinInt64 || b != -1
+}
+
+// wide adds, subtracts or multiplies integers of up to 128 bits.
+func (op exactOp) wide(a, b vector.Int256) (result vector.Int256, fits bool) {
+	if !a.IsInt128() || !b.IsInt128() {
+		return result, false
+	}
+	switch op {
+	case opAdd:
+		return a.Add(b), true
+	case opSubtract:
+		return a.Add(b.Neg()), true
+	case opMultiply:
+		if !b.IsInt64() {
+			a, b = b, a
+		}
+		return a.Times(int64(b[0])), b.IsInt64()
+	}
+	return result, false
 }
 
 // big may overwrite its arguments.

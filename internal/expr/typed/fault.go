@@ -3,6 +3,7 @@ package typed
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dsscan/dsscan/internal/cell"
@@ -51,6 +52,11 @@ func (fs faults) err() error {
 		}
 	}
 	return nil
+}
+
+// explain explains the first failure of a row.
+func (fs faults) explain(row int) error {
+	return fs[slices.IndexFunc(fs, func(f fault) bool { return vector.Has(f.rows, row) })].explain(row)
 }
 
 // fail marks a row of the call as failed, for one of the reasons above.

@@ -24,23 +24,35 @@ type frame struct {
 	made    []arrow.Array
 	scope   *itemScope // if set, the frame's rows are the items of lists
 	seed    uint64     // of random, once that has drawn
+
+	shared map[sharedKey]sharedValue
+	// These outlast a batch: see entries.go.
+	tables map[*Node]*entryTable
+	stale  []*entryTable
 }
 
 var frames = sync.Pool{New: func() any { return new(frame) }}
 
-func newFrame(batch arrow.RecordBatch) *frame {
+func newFrame(alloc memory.Allocator, batch arrow.RecordBatch) *frame {
 	f := frames.Get().(*frame)
-	f.batch, f.rows = batch, int(batch.NumRows())
+	f.Allocator, f.batch, f.rows = alloc, batch, int(batch.NumRows())
 	return f
 }
 
+// reset frees all that was made of the batch.
+func (f *frame) reset() {
+	f.ReleaseAll()
+	column.ReleaseAll(f.made)
+	clear(f.shared)
+	f.trimTables()
+	f.made = nil
+}
+
 func (f *frame) close() {
-	f.Release(0)
-	for _, arr := range f.made {
-		arr.Release()
-	}
-	f.Err, f.batch, f.made, f.seed = nil, nil, nil, 0
-	f.Allocator, f.scope, f.entries = nil, nil, nil // a panic in the caller's function leaves entries set
+	f.reset()
+	f.Confine(0)
+	f.Err, f.batch, f.seed = nil, nil, 0
+	f.Allocator, f.scope = nil, nil // a panic in the caller's function leaves scope set
 	frames.Put(f)
 }
 

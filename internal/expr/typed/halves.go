@@ -8,7 +8,7 @@ import (
 	"github.com/dsscan/dsscan/internal/kernel"
 )
 
-// matchInHalves is Match for a batch whose lists are too many to compute at once. It sets keep from the rows that were offered.
+// matchInHalves is Match for a batch whose values are too large to compute at once. It sets keep from the rows that were offered.
 func (n *Node) matchInHalves(batch arrow.RecordBatch, offered, keep []uint64) error {
 	clear(keep)
 	return column.InHalves(batch, func(half arrow.RecordBatch, start int) error {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/expr/syntax"
 	"github.com/dsscan/dsscan/internal/expr/vector"
 )
 
@@ -48,22 +49,52 @@ func (n *Node) Constant() (value any, ok bool) {
 	return n.value.Any(n.Type), true
 }
 
-// Columns calls visit for each use of a column.
-func (n *Node) Columns(visit func(path []string)) {
-	if n.sole != nil {
-		if !n.sole.isParameter() {
-			visit(n.sole.path)
+// walk offers visit n and, where it returns true, the arguments. A shared node is offered once.
+func (n *Node) walk(visit func(*Node) bool) { n.walkUnseen(map[*Node]bool{}, visit) }
+
+func (n *Node) walkUnseen(seen map[*Node]bool, visit func(*Node) bool) {
+	if n.isShared() && n.size >= syntax.Large {
+		if seen[n] {
+			return
 		}
-		return
+		seen[n] = true
 	}
-	for _, arg := range n.args {
-		arg.Columns(visit)
+	if visit(n) {
+		for _, arg := range n.args {
+			arg.walkUnseen(seen, visit)
+		}
 	}
+}
+
+// eachColumn calls visit at least once for each column or parameter.
+func (n *Node) eachColumn(visit func(column *Node)) {
+	n.walk(func(part *Node) bool {
+		switch {
+		case part.only != nil:
+			visit(part.only)
+		case part.group != nil:
+			for _, column := range part.group.columns() {
+				visit(column)
+			}
+		default:
+			return true
+		}
+		return false
+	})
+}
+
+// Columns calls visit at least once for each column, in order of first use.
+func (n *Node) Columns(visit func(path []string)) {
+	n.eachColumn(func(column *Node) {
+		if !column.isParameter() {
+			visit(column.path)
+		}
+	})
 }
 
 // Conjuncts returns the conditions that must all be true for n to be.
 func (n *Node) Conjuncts() []*Node {
-	if n.kind == kindAnd {
+	if n.kind == kindAnd && n.group == nil {
 		return n.args
 	}
 	return []*Node{n}
@@ -80,6 +111,10 @@ func (n *Node) Disjuncts() []*Node {
 // With replaces the named columns by constants, and folds.
 func (n *Node) With(constants map[string]any) *Node {
 	done := map[*Node]*Node{}
+	isReplaced := func(column *Node) bool {
+		_, found := constants[column.path[0]]
+		return found && !column.isParameter()
+	}
 	var replace func(n *Node) *Node
 	replaceAll := func(nodes []*Node) []*Node {
 		out := make([]*Node, len(nodes))
@@ -89,18 +124,15 @@ func (n *Node) With(constants map[string]any) *Node {
 		return out
 	}
 	replace = func(n *Node) *Node {
-		if n.sole != nil {
-			value, found := constants[n.sole.path[0]]
-			if !found || n.sole.isParameter() {
-				return n
-			}
-			if n.kind == kindColumn {
-				fixed := n.fixedAt(value)
-				fixed.uuid, fixed.json = n.uuid, n.json
-				return fixed
-			}
+		if n.only != nil && !isReplaced(n.only) {
+			return n
 		}
-		if len(n.args) == 0 {
+		if n.kind == kindColumn {
+			fixed := n.fixedAt(constants[n.path[0]])
+			fixed.uuid, fixed.json = n.uuid, n.json
+			return fixed
+		}
+		if len(n.args) == 0 || n.group != nil && !slices.ContainsFunc(n.group.columns(), isReplaced) {
 			return n
 		}
 		if done[n] == nil {

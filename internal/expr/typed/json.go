@@ -148,16 +148,24 @@ func pathOf(at *syntax.Node, n *Node) jsondoc.Path {
 // follow reads the value at a path, or with a wildcard the list of them.
 func (s site) follow(doc *Node, as reading, path jsondoc.Path) *Node {
 	args := []*Node{s.document(doc, path.LeadingKeys())}
+	// a -> b -> c reads the document once. A flag or a list would not tell a missing b from a missing c.
+	if doc.extracts != nil && as.result.Type == textType && !path.IsMany() {
+		args, path = doc.args, doc.extracts.Then(path)
+	}
 	if path.IsMany() {
 		return s.step(Node{Type: as.list(), args: args, fails: true, run: func(c *call) {
 			follower := &jsondoc.Follower{Path: path}
 			c.readLists(as, func(i int) []string { return c.find(follower, i) })
 		}})
 	}
-	return s.step(Node{Type: as.result.Type, args: args, fails: true, run: func(c *call) {
+	n := Node{Type: as.result.Type, args: args, fails: true, costly: true, run: func(c *call) {
 		follower := &jsondoc.Follower{Path: path}
 		as.fill(c, func(i int) string { return first(c.find(follower, i)) })
-	}}).markedJSON(cell.IsJSON(as.result))
+	}}
+	if cell.IsJSON(as.result) {
+		n.extracts = &path
+	}
+	return s.step(n).markedJSON(cell.IsJSON(as.result))
 }
 
 func (as reading) list() arrow.DataType {

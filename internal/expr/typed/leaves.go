@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/expr/syntax"
+	"github.com/dsscan/dsscan/internal/expr/vector"
 )
 
 // Parts are some parts of a value, as the paths that [column.PruneType] takes.
@@ -67,6 +69,12 @@ func (n *Node) leaves(wanted Parts, visit func(column *Node, parts Parts)) {
 	switch {
 	case n.kind == kindColumn:
 		visit(n, wanted)
+	case n.only != nil && n.only.family != vector.Other && n.size >= syntax.Large:
+		visit(n.only, Whole)
+	case n.group != nil && all(n.group.columns(), func(column *Node) bool { return column.family != vector.Other }):
+		for _, column := range n.group.columns() {
+			visit(column, Whole)
+		}
 	case n.binds != 0:
 		ofItems := slices.Clip(reads(0))
 		n.args[1].leaves(reads(1), func(column *Node, parts Parts) {

@@ -33,11 +33,7 @@ func listGenerators() map[string]function {
 		"string_split_regex, str_split_regex, regexp_split_to_array": {params: takes(text, text, text), optional: 1, bind: func(s site, args []*Node) *Node {
 			re, _ := s.regexp(args, 2)
 			return s.split(args[:1], func(_ row, text string) (start, end int) {
-				match := re.FindStringIndex(text)
-				if match == nil {
-					return -1, -1
-				}
-				return match[0], match[1]
+				return re.Index(text)
 			})
 		}},
 		"range, generate_series": {params: takes(end, end, anything), optional: 2, bind: site.series},
@@ -183,8 +179,8 @@ func (s site) generate(args []*Node, t arrow.DataType, row func(c *call, i int, 
 			if !fits {
 				c.fail(i, errLongSeries)
 			}
-			if len(items) > vector.MaxItems {
-				c.give(nil, vector.ErrTooManyItems)
+			if !c.FitsItems(len(items), 3*8) { // they are copied as they grow, and again at the end
+				c.give(nil, c.Err)
 				return
 			}
 			offsets[i+1] = int32(len(items))

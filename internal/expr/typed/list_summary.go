@@ -103,13 +103,13 @@ func (s site) joinItems(args []*Node) *Node {
 	item := itemOf(args[0])
 	args[0] = s.withItems(args[0], item, s.convert(item, textType))
 	return s.step(Node{Type: textType, args: args, run: func(c *call) {
-		r := c.unranked()
+		r, most := c.unranked(), c.MostText()
 		c.text(func(dst []byte, i int) []byte {
 			items := r.present(i)
 			if len(items) == 0 && r.Len(i) > 0 {
 				vector.Clear(c.out.Valid, i)
 			}
-			for k := 0; k < len(items) && len(dst) <= vector.MaxText; k++ {
+			for k := 0; k < len(items) && len(dst) <= most; k++ {
 				if k > 0 {
 					dst = append(dst, c.args[1].Text(i)...)
 				}

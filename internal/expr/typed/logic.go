@@ -17,13 +17,13 @@ func junctionOf(at *syntax.Node) (kind, bool) {
 // And returns the conjunction of conditions.
 func And(terms []*Node) *Node { return junction(kindAnd, terms) }
 
-// junction joins conditions with AND or OR. It flattens them, drops constants, and fuses tests of one column.
+// junction joins conditions with AND or OR. It flattens them, drops constants, and fuses tests of one operand.
 func junction(k kind, terms []*Node) *Node {
 	decisive := k == kindOr
 	var kept []*Node
 	for _, term := range terms {
 		switch {
-		case term.kind == k:
+		case term.kind == k && term.group == nil:
 			kept = append(kept, term.args...)
 		case !term.isConst() || term.null:
 			kept = append(kept, term)
@@ -31,7 +31,7 @@ func junction(k kind, terms []*Node) *Node {
 			return term
 		}
 	}
-	kept = fuse(k, kept)
+	kept = grouped(k, fuse(k, kept))
 	switch len(kept) {
 	case 0:
 		return truth(!decisive)
@@ -41,11 +41,11 @@ func junction(k kind, terms []*Node) *Node {
 	return finish(&Node{kind: k, Type: boolType, args: kept})
 }
 
-// fuse makes one test of the ranges of a column that AND joins, and of the sets that OR joins
+// fuse makes one test of the ranges of an operand that AND joins, and of the sets that OR joins
 // or that AND joins negated.
 func fuse(k kind, terms []*Node) []*Node {
 	type key struct {
-		column  string
+		operandKey
 		isRange bool
 	}
 	var (
@@ -55,8 +55,8 @@ func fuse(k kind, terms []*Node) []*Node {
 	for i, term := range terms {
 		_, isRange := term.predicate.(*valueRange)
 		_, isSet := term.predicate.(*valueSet)
-		if (isRange && k == kindAnd && !term.not || isSet && term.not == (k == kindAnd)) && term.args[0].kind == kindColumn {
-			key := key{term.args[0].name, isRange}
+		if isRange && k == kindAnd && !term.not || isSet && term.not == (k == kindAnd) {
+			key := key{keyOf(term), isRange}
 			if place, seen := places[key]; seen {
 				groups[place] = append(groups[place], term)
 				continue

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/expr/vector"
 	"github.com/dsscan/dsscan/internal/kernel"
 	"github.com/dsscan/dsscan/internal/mem"
@@ -25,12 +27,14 @@ func (n *Node) Match(batch arrow.RecordBatch, keep []uint64) error {
 	if rows%64 != 0 {
 		keep[rows/64] &= 1<<(rows%64) - 1
 	}
-	f := newFrame(batch)
+	f := newFrame(mem.Recycler, batch)
 	defer f.close()
-	f.Allocator = mem.Recycler
+	f.Confine(f.rows, batch.Columns()...)
 	offered := f.Copy(keep)
 	failed := f.match(n, keep)
-	if errors.Is(f.Err, vector.ErrTooManyItems) && rows > 1 {
+	if errors.Is(f.Err, column.ErrTooLarge) && rows > 1 {
+		offered = slices.Clone(offered)
+		f.reset()
 		return n.matchInHalves(batch, offered, keep)
 	}
 	return cmp.Or(f.Err, failed.err())
@@ -42,15 +46,13 @@ func (f *frame) match(n *Node, keep []uint64) (failed faults) {
 		return nil
 	}
 	mark := f.Mark()
+	reused := n.isShared() && !n.canFail // as a value, NULL AND a failure would be an error
 	switch {
 	case n.kind == kindUnknown:
-	case n.kind == kindAnd:
-		for _, term := range n.args {
-			failed = append(failed, f.match(term, keep)...)
-		}
-		failed = failed.only(keep)
-	case n.kind == kindOr:
-		failed = f.matchAny(n.args, keep)
+	case n.kind == kindAnd && !reused:
+		failed = f.matchAll(n, keep)
+	case n.kind == kindOr && !reused:
+		failed = f.matchAny(n, keep)
 	case n.kind == kindTest && n.args[0].kind == kindColumn && !f.isOuter(n) && f.matchArray(n, keep):
 	default:
 		var v *vector.Vector
@@ -77,8 +79,24 @@ func (f *frame) matchArray(n *Node, keep []uint64) bool {
 	return true
 }
 
-func (f *frame) matchAny(terms []*Node, keep []uint64) (failed faults) {
+func (f *frame) matchAll(n *Node, keep []uint64) (failed faults) {
+	neutral, terms := f.sift(n, keep, true)
+	for _, term := range terms {
+		failed = append(failed, f.match(term, keep)...)
+	}
+	failed = failed.only(keep)
+	if neutral != nil {
+		vector.Or(keep, neutral)
+	}
+	return failed
+}
+
+func (f *frame) matchAny(n *Node, keep []uint64) (failed faults) {
 	open, hit := f.Copy(keep), f.Copy(keep) // open rows have no true term yet
+	neutral, terms := f.sift(n, open, false)
+	if neutral != nil {
+		vector.AndNot(keep, neutral)
+	}
 	for _, term := range terms {
 		copy(hit, open)
 		more := f.match(term, hit)

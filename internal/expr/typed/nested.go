@@ -123,10 +123,11 @@ func (c *call) pickLists(row func(picks *column.Picks, i int), sources ...arrow.
 
 // pickItems is pickLists for any rows. If it fails, it returns no items.
 func pickItems(s *vector.Scratch, n int, rows []uint64, row func(picks *column.Picks, i int), sources ...arrow.Array) ([]int32, arrow.Array) {
-	most := vector.MaxItems
+	var items, bytes int
 	for _, source := range sources {
-		most += source.Len()
+		items, bytes = items+source.Len(), bytes+int(column.ArrayBytes(source))
 	}
+	size := 1 + bytes/max(items, 1)
 	var picks column.Picks
 	offsets := vector.Alloc[int32](s, n+1)
 	offsets[0] = 0
@@ -135,7 +136,7 @@ func pickItems(s *vector.Scratch, n int, rows []uint64, row func(picks *column.P
 			row(&picks, i)
 		}
 		offsets[i+1] = int32(picks.Len())
-		if picks.Len() > most || offsets[i+1] < 0 {
+		if picks.Len() > items && !s.FitsItems(picks.Len()-items, size) || offsets[i+1] < 0 {
 			s.Fail(vector.ErrTooManyItems)
 			return nil, nil
 		}

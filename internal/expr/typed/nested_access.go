@@ -3,7 +3,6 @@ package typed
 import (
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -127,11 +126,13 @@ func (s site) sliceOf(args []*Node) *Node {
 	case of.family == vector.Text && len(args) == 4:
 		refuse(s.at.Args[3], "a slice of text takes no step")
 	case of.family == vector.Text:
-		return s.slice(args, 0, false, func(r row) string {
-			text := r.text(0)
-			start, end := stretch(r.args[1].Int(r.i), r.args[2].Int(r.i), utf8.RuneCountInString(text))
-			text = text[skip(text, start):]
-			return text[:skip(text, end-start)]
+		return s.slice(args, 0, false, func(c *call) {
+			p, a := c.newParts(), alphabetOf(c.args[0])
+			for i := range vector.Rows(c.out.Valid) {
+				start, end := stretch(c.args[1].Int(i), c.args[2].Int(i), a.count(p.Text(i)))
+				p.set(i, a.skip(p.Text(i), start), a.skip(p.Text(i), max(start, end)))
+			}
+			p.give(c)
 		})
 	case !of.isList():
 		refuse(s.at, "only a list or text has a slice, but %s", describe(of))

@@ -8,6 +8,9 @@
 //	match.go     the rows where a condition is true
 //	simplify.go  what a condition can be, given facts about its columns
 //
+// They do work once where they can: for a repeated expression (shared.go), for the rows that have one
+// value (entries.go), and for the many terms of an OR (term_group.go).
+//
 // The functions are tables, which function.go lists.
 package typed
 
@@ -19,6 +22,7 @@ import (
 
 	"github.com/dsscan/dsscan/internal/expr/syntax"
 	"github.com/dsscan/dsscan/internal/expr/vector"
+	"github.com/dsscan/dsscan/internal/jsondoc"
 )
 
 type kind uint8
@@ -27,7 +31,7 @@ const (
 	kindStep    kind = iota // computes from args
 	kindTest                // applies a predicate to args[0]
 	kindIsNull              // of args[0]
-	kindAnd                 // of two or more args, none of them an AND
+	kindAnd                 // of two or more args, none of them an AND unless that is a group
 	kindOr                  // likewise
 	kindColumn              // or a struct's field
 	kindConst               // the same for every row
@@ -54,9 +58,13 @@ type Node struct {
 	monotone func(args []span) bool
 	bounds   func(args []span) span
 	fails    bool // the step itself can fail for a row
+	costly   bool // it pays to look for runs, or for a small range, in its argument
 	// reads says which parts of an argument some parts of the result depend on. Without it, that is all of them.
 	reads func(arg int, wanted Parts) Parts
 	binds useSet // of a step over items, the parameter of its body
+
+	group    *termGroup    // of an AND or an OR
+	extracts *jsondoc.Path // of a step that gives the JSON at one path of its argument
 
 	predicate predicate
 	not       bool // negates a test or IS NULL
@@ -74,8 +82,10 @@ type Node struct {
 	loose     bool // it is a nested literal of weak constants
 	canFail   bool
 	volatile  bool  // it gives other values each time, so it is never folded
+	parents   uint8 // up to 2
 	hollow    bool  // it reads a column of the null type
 	size      int   // of the tree, counting shared nodes each time
+	only      *Node // the column that it is a function of, if there is just one
 	sole      *Node // the only column, if there is one and the node is null where that is
 }
 
@@ -134,6 +144,7 @@ func finish(n *Node) *Node {
 	if !single {
 		n.sole = nil
 	}
+	n.only = n.onlyColumn()
 	switch {
 	case strict && null && !n.hollow && !slices.ContainsFunc(n.args, (*Node).CanFail):
 		return nullOf(n.Type)
@@ -151,6 +162,22 @@ func finish(n *Node) *Node {
 		}
 	}
 	return n
+}
+
+func (n *Node) onlyColumn() (only *Node) {
+	if n.binds != 0 || n.volatile || n.hollow {
+		return nil
+	}
+	for _, arg := range n.args {
+		if arg.isConst() || arg.invariant != nil {
+			continue
+		}
+		if arg.only == nil || only != nil && !sameColumn(only, arg.only) {
+			return nil
+		}
+		only = arg.only
+	}
+	return only
 }
 
 // nullAs gives a type to a node of the null type. A column stays in the tree, so that a scan still
@@ -176,7 +203,22 @@ func (n *Node) spelledAs(at *syntax.Node, operands ...*Node) *Node {
 }
 
 // Syntax returns an expression that binds to the same as n.
-func (n *Node) Syntax() *syntax.Node {
+func (n *Node) Syntax() *syntax.Node { return speller{}.syntax(n) }
+
+// A speller turns a large node into syntax once, however many parents it has.
+type speller map[*Node]*syntax.Node
+
+func (done speller) syntax(n *Node) *syntax.Node {
+	if n.size < syntax.Large {
+		return done.anew(n)
+	}
+	if done[n] == nil {
+		done[n] = done.anew(n)
+	}
+	return done[n]
+}
+
+func (done speller) anew(n *Node) *syntax.Node {
 	switch n.kind {
 	case kindConst:
 		return n.spell()
@@ -192,13 +234,13 @@ func (n *Node) Syntax() *syntax.Node {
 		}
 		return s
 	case kindLambda:
-		return n.at.WithArgs(slices.Concat(n.at.Args[:len(n.at.Args)-1], syntaxOf(n.args)))
+		return n.at.WithArgs(slices.Concat(n.at.Args[:len(n.at.Args)-1], done.all(n.args)))
 	case kindAnd:
-		return syntax.Chain("and", syntaxOf(n.args)...)
+		return syntax.Chain("and", done.all(n.args)...)
 	case kindOr:
-		return syntax.Chain("or", syntaxOf(n.args)...)
+		return syntax.Chain("or", done.all(n.args)...)
 	}
-	return n.at.WithArgs(syntaxOf(n.operands))
+	return n.at.WithArgs(done.all(n.operands))
 }
 
 // ColumnSyntax is Syntax for a column that later steps may use, or replace by this expression. So it
@@ -215,10 +257,10 @@ func (n *Node) ColumnSyntax() *syntax.Node {
 	return n.Syntax()
 }
 
-func syntaxOf(nodes []*Node) []*syntax.Node {
+func (done speller) all(nodes []*Node) []*syntax.Node {
 	out := make([]*syntax.Node, len(nodes))
 	for i, n := range nodes {
-		out[i] = n.Syntax()
+		out[i] = done.syntax(n)
 	}
 	return out
 }

@@ -12,13 +12,19 @@ func numberFunctions() map[string]function {
 	return map[string]function{
 		"abs":           {params: takes(vector.Number | vector.Duration), follows: true, bind: site.abs},
 		"sign":          {params: takes(vector.Number), bind: site.sign},
-		"round":         rounding(opRound, math.Round),
-		"floor":         rounding(opFloor, math.Floor),
-		"ceil, ceiling": rounding(opCeil, math.Ceil),
-		"trunc":         rounding(opTruncate, math.Trunc),
+		"round":         rounding(opRound),
+		"floor":         rounding(opFloor),
+		"ceil, ceiling": rounding(opCeil),
+		"trunc":         rounding(opTruncate),
 
 		// Only sqrt is rounded correctly, and so monotone to the last bit.
-		"sqrt":       floatFunction(math.Sqrt, always),
+		"sqrt": {params: takes(vector.Number), bind: func(s site, args []*Node) *Node {
+			return s.loopFloats(s.convert(args[0], floatType), floatType, always, func(out, x []float64) {
+				for i, f := range x[:len(out)] {
+					out[i] = math.Sqrt(f)
+				}
+			})
+		}},
 		"cbrt":       floatFunction(math.Cbrt, nil),
 		"exp":        floatFunction(math.Exp, nil),
 		"ln":         floatFunction(math.Log, nil),
@@ -33,7 +39,7 @@ func numberFunctions() map[string]function {
 		"degrees":    floatFunction(func(f float64) float64 { return f * (180 / math.Pi) }, always),
 		"radians":    floatFunction(func(f float64) float64 { return f * (math.Pi / 180) }, always),
 		"atan2":      floatFunction2(math.Atan2),
-		"pow, power": floatFunction2(math.Pow),
+		"pow, power": floatFunction2(pow),
 		"log": {params: takes(vector.Number, vector.Number), optional: 1, bind: func(s site, args []*Node) *Node {
 			if len(args) == 1 {
 				return floatFunction(log10, nil).bind(s, args)
@@ -57,24 +63,32 @@ func log10(f float64) float64 {
 	return result
 }
 
-func (s site) mapFloats(n *Node, t arrow.DataType, fn func(float64) float64, monotone func([]span) bool) *Node {
-	return s.step(Node{Type: t, args: []*Node{n}, monotone: monotone, run: func(c *call) {
-		c.out.Floats = vector.Alloc[float64](c.Scratch, c.out.Len)
-		for i := range vector.Rows(c.out.Valid) {
-			c.out.Floats[i] = fn(c.args[0].Floats[i])
-		}
-	}})
+func pow(x, y float64) float64 {
+	if y == 2 {
+		return x * x
+	}
+	return math.Pow(x, y)
+}
+
+// loopFloats is a step that computes every row, valid or not.
+func (s site) loopFloats(n *Node, t arrow.DataType, monotone func([]span) bool, loop func(out, x []float64)) *Node {
+	return s.step(Node{Type: t, args: []*Node{n}, monotone: monotone, run: func(c *call) { loop(c.newFloats(), c.args[0].Floats) }})
 }
 
 func floatFunction(fn func(float64) float64, monotone func([]span) bool) function {
 	return function{params: takes(vector.Number), bind: func(s site, args []*Node) *Node {
-		return s.mapFloats(s.convert(args[0], floatType), floatType, fn, monotone)
+		return s.step(Node{Type: floatType, args: []*Node{s.convert(args[0], floatType)}, monotone: monotone, costly: true, run: func(c *call) {
+			out, x := c.newFloats(), c.args[0].Floats
+			for i := range vector.Rows(c.out.Valid) {
+				out[i] = fn(x[i])
+			}
+		}})
 	}}
 }
 
 func floatFunction2(fn func(x, y float64) float64) function {
 	return function{params: takes(vector.Number, vector.Number), bind: func(s site, args []*Node) *Node {
-		return s.step(Node{Type: floatType, args: []*Node{s.convert(args[0], floatType), s.convert(args[1], floatType)}, run: func(c *call) {
+		return s.step(Node{Type: floatType, args: []*Node{s.convert(args[0], floatType), s.convert(args[1], floatType)}, costly: true, run: func(c *call) {
 			c.floats(func(i int) float64 { return fn(c.args[0].Floats[i], c.args[1].Floats[i]) })
 		}})
 	}}
@@ -91,10 +105,15 @@ func floatTest(p predicate, not bool) function {
 
 func (s site) sign(args []*Node) *Node {
 	return s.step(Node{Type: intType, args: args, monotone: always, run: func(c *call) {
-		c.integers(func(i int) int64 {
-			v := c.args[0].Value(i)
-			return int64(vector.Compare(v, vector.Value{})) * int64(vector.Bit(!math.IsNaN(v.Float)))
-		})
+		out := c.newInts()
+		for i, f := range c.args[0].Floats {
+			out[i] = int64(vector.Bit(f > 0) - vector.Bit(f < 0))
+		}
+		if c.args[0].Floats == nil {
+			for i, n := range c.ints(0) {
+				out[i] = int64(vector.Bit(n > 0) - vector.Bit(n < 0))
+			}
+		}
 	}})
 }
 
@@ -105,7 +124,11 @@ func (s site) abs(args []*Node) *Node {
 	}
 	switch n.family {
 	case vector.Float:
-		return s.mapFloats(n, t, math.Abs, keepsSign)
+		return s.loopFloats(n, t, keepsSign, func(out, x []float64) {
+			for i, f := range x[:len(out)] {
+				out[i] = math.Abs(f)
+			}
+		})
 	case vector.Unsigned:
 		return s.convert(n, uintType)
 	case vector.Signed:
@@ -113,7 +136,14 @@ func (s site) abs(args []*Node) *Node {
 	}
 	fails, limits := n.Type.ID() == arrow.INT64 || n.family == vector.Duration, limitsOf(t)
 	return s.step(Node{Type: t, args: args, monotone: keepsSign, fails: fails, run: func(c *call) {
-		c.out.Ints = vector.Alloc[int64](c.Scratch, c.out.Len)
+		out, all := c.newInts(), int64(0)
+		for i, n := range c.args[0].Ints {
+			out[i] = int64(magnitude(n))
+			all |= out[i]
+		}
+		if c.args[0].Ints != nil && all >= 0 {
+			return
+		}
 		for i := range vector.Rows(c.out.Valid) {
 			x := c.args[0].Exact(i)
 			if x.Negative() {
@@ -128,7 +158,7 @@ func (s site) abs(args []*Node) *Node {
 }
 
 // rounding makes a function of a number and, optionally, the digits to keep after the point.
-func rounding(op exactOp, round func(float64) float64) function {
+func rounding(op exactOp) function {
 	return function{params: takes(vector.Number, vector.Int), optional: 1, bind: func(s site, args []*Node) *Node {
 		n, digits := args[0], int64(0)
 		if len(args) == 2 {
@@ -138,20 +168,58 @@ func rounding(op exactOp, round func(float64) float64) function {
 		case n.family != vector.Float:
 			return s.roundExact(n, op, int32(min(max(digits, -widest), widest)))
 		case digits == 0:
-			return s.mapFloats(n, n.Type, round, always)
+			return s.loopFloats(n, n.Type, always, op.roundFloats)
 		}
 		digits = min(max(digits, -308), 308)
 		factor := math.Pow10(int(magnitude(digits)))
-		return s.mapFloats(n, floatType, func(f float64) float64 {
-			switch {
-			case digits < 0:
-				return round(f/factor) * factor
-			case math.IsInf(f*factor, 0):
-				return f
-			}
-			return round(f*factor) / factor
-		}, func(args []span) bool { return max(-args[0].lo.Float, args[0].hi.Float)*factor <= math.MaxFloat64 })
+		isFinite := func(args []span) bool { return max(-args[0].lo.Float, args[0].hi.Float)*factor <= math.MaxFloat64 }
+		return s.loopFloats(n, floatType, isFinite, func(out, x []float64) { op.roundScaled(out, x, factor, digits < 0) })
 	}}
+}
+
+// roundScaled rounds to a multiple of the factor if coarser is set, and otherwise of its inverse.
+func (op exactOp) roundScaled(out, x []float64, factor float64, coarser bool) {
+	for i, f := range x[:len(out)] {
+		if coarser {
+			out[i] = f / factor
+		} else {
+			out[i] = f * factor
+		}
+	}
+	op.roundFloats(out, out)
+	for i, f := range out {
+		switch {
+		case coarser:
+			out[i] = f * factor
+		case math.Abs(f) > math.MaxFloat64:
+			out[i] = x[i]
+		default:
+			out[i] = f / factor
+		}
+	}
+}
+
+func (op exactOp) roundFloats(out, x []float64) {
+	x = x[:len(out)]
+	switch op {
+	case opFloor:
+		for i, f := range x {
+			out[i] = math.Floor(f)
+		}
+	case opCeil:
+		for i, f := range x {
+			out[i] = math.Ceil(f)
+		}
+	case opTruncate:
+		for i, f := range x {
+			out[i] = math.Trunc(f)
+		}
+	default:
+		const underHalf = 0.5 - 0x1p-54 // a half itself would carry the float just below a half up to one
+		for i, f := range x {
+			out[i] = math.Trunc(f + math.Copysign(underHalf, f))
+		}
+	}
 }
 
 func (s site) roundExact(n *Node, op exactOp, digits int32) *Node {

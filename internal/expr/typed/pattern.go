@@ -1,14 +1,15 @@
 package typed
 
 import (
-	"regexp"
-	resyntax "regexp/syntax"
+	"encoding/binary"
+	"math/bits"
 	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/internal/expr/like"
+	"github.com/dsscan/dsscan/internal/expr/regex"
 	"github.com/dsscan/dsscan/internal/expr/vector"
 	"github.com/dsscan/dsscan/internal/kernel"
 )
@@ -31,9 +32,11 @@ func patternFunctions() map[string]function {
 
 // A textPattern is the text that a function accepts, with what is known of it.
 type textPattern struct {
-	match                    func(string) bool
-	prefix, needle           string // every match starts with the one and contains the other
-	prefixIsAll, needleIsAll bool   // and that is all it takes
+	match  func(string) bool
+	regexp *regex.Regexp // if match is its, since it tests many rows faster
+	// Every match starts with the prefix, ends with the suffix and contains the needle.
+	prefix, suffix, needle                string
+	prefixIsAll, suffixIsAll, needleIsAll bool // and that is all it takes
 }
 
 func likeTest(operand *Node, p like.Pattern) *Node {
@@ -42,6 +45,7 @@ func likeTest(operand *Node, p like.Pattern) *Node {
 	}
 	t := &textPattern{match: p.Match}
 	t.prefix, t.prefixIsAll = p.Prefix()
+	t.suffix, t.suffixIsAll = p.Suffix()
 	t.needle, t.needleIsAll = p.Needle()
 	return test(operand, t, false)
 }
@@ -60,35 +64,84 @@ func (p *textPattern) outcomes(sp *span) (in, out bool) {
 func (*textPattern) filterArray(arrow.Array, []uint64, bool) bool { return false }
 
 func (p *textPattern) filter(s *vector.Scratch, v *vector.Vector, keep []uint64, not bool) {
+	matched, settled := s.Copy(keep), false
 	switch {
-	case p.prefixIsAll:
-		vector.Keep(keep, func(i int) bool { return strings.HasPrefix(v.Text(i), p.prefix) != not })
-	case p.needle == "" || p.prefix != "" || v.Repeated || kernel.Count(keep) <= v.Len/32:
-		vector.Keep(keep, func(i int) bool { return p.match(v.Text(i)) != not })
-	case not:
-		vector.AndNot(keep, p.search(s, v, keep))
+	case p.prefix != "" || p.suffix != "":
+		keepAffixed(v, matched, p.prefix, false)
+		keepAffixed(v, matched, p.suffix, true)
+		settled = p.prefixIsAll || p.suffixIsAll
+	case p.needle != "" && !v.Repeated && kernel.Count(keep) > v.Len/32:
+		settled = keepContaining(v, matched, p.needle, p.regexp != nil) && p.needleIsAll
+	}
+	switch {
+	case settled:
+	case p.regexp != nil:
+		p.regexp.Filter(v, matched)
 	default:
-		copy(keep, p.search(s, v, keep))
+		vector.Keep(matched, func(i int) bool { return p.match(v.Text(i)) })
+	}
+	for w := range keep {
+		keep[w] &= matched[w] ^ -vector.Bit(not)
 	}
 }
 
-// search looks for the needle in the bytes of all rows at once, and then only at the rows that have it.
-func (p *textPattern) search(s *vector.Scratch, v *vector.Vector, keep []uint64) (matched []uint64) {
-	matched = s.Zeros(v.Len)
-	offsets, needle := v.Offsets, vector.AsBytes(p.needle)
-	finder := kernel.NewNeedle(needle)
-	for row := 0; row < v.Len; row++ {
-		i := finder.Index(v.Data[offsets[row]:offsets[v.Len]])
-		if i < 0 {
-			break
+// keepAffixed keeps the rows that start with some text, or end with it. One word of it rules most rows out.
+func keepAffixed(v *vector.Vector, keep []uint64, affix string, atEnd bool) {
+	if affix == "" {
+		return
+	}
+	var first [8]byte
+	mask := ^uint64(0) >> (64 - 8*copy(first[:], affix))
+	want, size := binary.LittleEndian.Uint64(first[:]), int32(len(affix))
+	for w, word := range keep {
+		if w*64+64 > v.Len || v.Repeated || int(v.Offsets[w*64+64])+8 > len(v.Data) || bits.OnesCount64(word) < 8 {
+			continue
 		}
-		hit := offsets[row] + int32(i)
-		row += rowAt(offsets[row:], hit)
-		if vector.Has(keep, row) && hit+int32(len(needle)) <= offsets[row+1] && (p.needleIsAll || p.match(v.Text(row))) {
-			vector.Set(matched, row)
+		offsets, likely := (*[65]int32)(v.Offsets[w*64:]), uint64(0)
+		for i := 63; i >= 0; i-- {
+			at := offsets[i]
+			if atEnd {
+				at = max(offsets[i+1]-size, 0)
+			}
+			likely += likely + vector.Bit(binary.LittleEndian.Uint64(v.Data[at:at+8])&mask == want)
+		}
+		keep[w] &= likely
+	}
+	for i := range vector.Rows(keep) {
+		if text := v.Text(i); atEnd && !strings.HasSuffix(text, affix) || !atEnd && !strings.HasPrefix(text, affix) {
+			vector.Clear(keep, i)
 		}
 	}
-	return matched
+}
+
+// keepContaining looks for the needle in the bytes of all rows at once, and reports whether it went
+// through them all. It may stop if that is only meant to save time, and too many rows have the needle.
+func keepContaining(v *vector.Vector, keep []uint64, needle string, mayStop bool) bool {
+	offsets, finder := v.Offsets, kernel.NewNeedle(vector.AsBytes(needle))
+	for row, found := 0, 0; row < v.Len; row, found = row+1, found+1 {
+		if mayStop && found > 64 && found > row/4 {
+			return false
+		}
+		i, after := finder.Index(v.Data[offsets[row]:offsets[v.Len]]), v.Len
+		hit := offsets[row] + int32(i)
+		if i >= 0 {
+			after = row + rowAt(offsets[row:], hit)
+		}
+		clearRange(keep, row, after)
+		row = after
+		if i >= 0 && hit+int32(len(needle)) > offsets[row+1] {
+			vector.Clear(keep, row)
+		}
+	}
+	return true
+}
+
+func clearRange(bitmap []uint64, start, end int) {
+	for start < end {
+		n := min(end-start, 64-start&63)
+		bitmap[start>>6] &^= ^uint64(0) >> ((64 - n) & 63) << (start & 63)
+		start += n
+	}
 }
 
 // rowAt returns the row that holds a byte, galloping since it is usually among the first.
@@ -114,7 +167,7 @@ func containment(holds func(s, part string) bool, pattern func(string) like.Patt
 
 func (s site) ilike(args []*Node) *Node {
 	for i, arg := range args {
-		args[i] = s.lower(arg)
+		args[i] = s.step(Node{Type: textType, args: []*Node{arg}, run: lowerCase.run})
 	}
 	return s.like(args)
 }
@@ -143,131 +196,6 @@ func (s site) like(args []*Node) *Node {
 				last, p = text, compiled
 			}
 			return p.Match(c.args[0].Text(i))
-		})
-	}})
-}
-
-// regexp compiles argument 1, with the options in the argument at the given place if there is one.
-func (s site) regexp(args []*Node, place int) (re *regexp.Regexp, global bool) {
-	pattern, options, flags := s.fixed(args, 1).Text, "", ""
-	if len(args) > place {
-		options = s.fixed(args, place).Text
-	}
-	for _, option := range options {
-		switch {
-		case option == 'i' || option == 's':
-			flags += string(option)
-		case option == 'l':
-			pattern = regexp.QuoteMeta(args[1].value.Text)
-		case option == 'g' && s.at.Text == "regexp_replace":
-			global = true
-		case !strings.ContainsRune("cmnp", option): // the defaults
-			refuse(s.at.Args[place], "unknown option %q for %s", option, s.at.Text)
-		}
-	}
-	if flags != "" {
-		pattern = "(?" + flags + ")" + pattern
-	}
-	re, err := regexp.Compile(pattern)
-	if err != nil {
-		refuse(s.at.Args[1], "%s", strings.ReplaceAll(err.Error(), "\n", " "))
-	}
-	return re, global
-}
-
-func (s site) regexpMatches(args []*Node) *Node {
-	if args[1].isNull() {
-		return nullOf(boolType)
-	}
-	re, _ := s.regexp(args, 2)
-	t := &textPattern{match: re.MatchString}
-	t.prefix, t.needle = requiredText(re.String())
-	if s.at.Text == "regexp_full_match" {
-		re.Longest()
-		t.match = func(text string) bool {
-			return len(re.FindString(text)) == len(text) && (text != "" || re.MatchString(""))
-		}
-	}
-	return test(args[0], t, false)
-}
-
-// requiredText returns what every text that matches must start with, and must contain.
-func requiredText(pattern string) (prefix, needle string) {
-	tree, err := resyntax.Parse(pattern, resyntax.Perl)
-	if err != nil {
-		return "", ""
-	}
-	parts := []*resyntax.Regexp{tree}
-	if tree.Op == resyntax.OpConcat {
-		parts = tree.Sub
-	}
-	for i, part := range parts {
-		// A byte that is not UTF-8 matches the replacement character.
-		if part.Op != resyntax.OpLiteral || part.Flags&resyntax.FoldCase != 0 || slices.Contains(part.Rune, '\uFFFD') {
-			continue
-		}
-		literal := string(part.Rune)
-		if i == 1 && parts[0].Op == resyntax.OpBeginText {
-			prefix = literal
-		}
-		if len(literal) > len(needle) {
-			needle = literal
-		}
-	}
-	return prefix, needle
-}
-
-func (s site) regexpReplace(args []*Node) *Node {
-	re, global := s.regexp(args, 3)
-	count := 1
-	if global {
-		count = -1
-	}
-	return s.step(Node{Type: textType, args: args, run: func(c *call) {
-		c.text(func(dst []byte, i int) []byte {
-			text, done := c.args[0].Text(i), 0
-			for _, groups := range re.FindAllStringSubmatchIndex(text, count) {
-				dst = expand(append(dst, text[done:groups[0]]...), c.args[2].Text(i), text, groups)
-				done = groups[1]
-			}
-			return append(dst, text[done:]...)
-		})
-	}})
-}
-
-// expand appends a replacement in which \1 and the like stand for the groups of a match.
-func expand(dst []byte, replacement, text string, groups []int) []byte {
-	for len(dst) <= vector.MaxText {
-		before, after, _ := strings.Cut(replacement, `\`)
-		dst = append(dst, before...)
-		if after == "" {
-			break
-		}
-		if group := int(after[0] - '0'); group > 9 {
-			dst = append(dst, after[0])
-		} else if 2*group < len(groups) && groups[2*group] >= 0 {
-			dst = append(dst, text[groups[2*group]:groups[2*group+1]]...)
-		}
-		replacement = after[1:]
-	}
-	return dst
-}
-
-func (s site) regexpExtract(args []*Node) *Node {
-	re, _ := s.regexp(args, 3)
-	var group int64
-	if len(args) > 2 {
-		group = s.fixed(args, 2).Exact.Clamp()
-		if group < 0 || group > int64(re.NumSubexp()) {
-			refuse(s.at.Args[2], "the pattern has no group %d", group)
-		}
-	}
-	return s.step(Node{Type: textType, args: args, run: func(c *call) {
-		c.text(func(dst []byte, i int) []byte {
-			if groups := re.FindStringSubmatch(c.args[0].Text(i)); groups != nil {
-				return append(dst, groups[group]...)
-			}
-			return dst
 		})
 	}})
 }

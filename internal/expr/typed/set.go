@@ -69,7 +69,7 @@ func (s *valueSet) filter(scratch *vector.Scratch, v *vector.Vector, keep []uint
 	case s.texts != nil && !v.Repeated:
 		s.texts.filter(v, keep, not)
 	case s.ints != nil && v.Ints != nil:
-		vector.Keep(keep, func(i int) bool { return s.ints.has(v.Ints[i]) != not })
+		s.ints.filter(v.Ints, keep, not)
 	default:
 		vector.Keep(keep, func(i int) bool {
 			_, found := slices.BinarySearchFunc(s.values, v.Value(i), vector.Compare)
@@ -106,7 +106,7 @@ func newIntSet(values []vector.Value) *intSet {
 	}
 	s := &intSet{first: values[0].Exact.Clamp()}
 	if words := uint64(values[len(values)-1].Exact.Clamp()-s.first) / 64; words < uint64(1024+len(values)) {
-		s.dense = make([]uint64, words+1)
+		s.dense = make([]uint64, words+2)
 		for _, v := range values {
 			vector.Set(s.dense, int(v.Exact.Clamp()-s.first))
 		}
@@ -120,12 +120,32 @@ func newIntSet(values []vector.Value) *intSet {
 	return s
 }
 
-func (s *intSet) has(n int64) bool {
-	if s.dense != nil {
-		at := uint64(n - s.first)
-		return at/64 < uint64(len(s.dense)) && s.dense[at/64]>>(at&63)&1 != 0
+func (s *intSet) filter(values []int64, keep []uint64, not bool) {
+	dense, first, prefilter := s.dense, s.first, s.prefilter
+	last := uint64(64*len(dense) - 1) // its bit is clear
+	for w, word := range keep {
+		if word == 0 {
+			continue
+		}
+		var found uint64
+		block := values[w*64 : min(w*64+64, len(values))]
+		if dense != nil {
+			for _, n := range slices.Backward(block) {
+				at := uint64(n - first)
+				at ^= (at ^ last) & -vector.Bit(at > last)
+				found = found<<1 | dense[at>>6]>>(at&63)&1
+			}
+		} else {
+			for _, n := range slices.Backward(block) {
+				at := prefilter.place(uint64(n))
+				found = found<<1 | prefilter.bitmap[at>>6]>>(at&63)&1
+			}
+			for likely := found & word; likely != 0; likely &= likely - 1 {
+				found &^= likely & -likely & -vector.Bit(!s.members[block[bits.TrailingZeros64(likely)]])
+			}
+		}
+		keep[w] = word & (found ^ -vector.Bit(not))
 	}
-	return vector.Has(s.prefilter.bitmap, s.prefilter.place(uint64(n))) && s.members[n]
 }
 
 // A textSet sifts by a text's length and last eight bytes, where names and codes differ most.

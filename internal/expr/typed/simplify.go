@@ -112,8 +112,22 @@ func wholeSpan(n *Node) span {
 // Simplify returns which rows with the given facts the filter n keeps, and for Maybe a filter that
 // keeps the same ones.
 func (n *Node) Simplify(facts func(path []string) Facts) (Verdict, *Node) {
+	return (&prover{facts: facts}).simplify(n)
+}
+
+// A prover is one run of Simplify.
+type prover struct {
+	facts func(path []string) Facts
+	spans map[*Node]span // of shared steps, and once there are any, of shared columns
+}
+
+// mostUnsettled is how many terms of a group may stay as they are before all do. To make a smaller
+// group would cost more than its index saves.
+const mostUnsettled = 16
+
+func (p *prover) simplify(n *Node) (Verdict, *Node) {
 	if n.kind != kindAnd && n.kind != kindOr {
-		switch sp := n.span(facts); {
+		switch sp := p.span(n); {
 		case sp.fails:
 		case !sp.can(true):
 			return Never, nil
@@ -126,13 +140,16 @@ func (n *Node) Simplify(facts func(path []string) Facts) (Verdict, *Node) {
 	if n.kind == kindOr {
 		decisive, neutral = Always, Never
 	}
-	left := make([]*Node, 0, 8)
-	for _, term := range n.args {
-		switch verdict, rest := term.Simplify(facts); verdict {
+	left, unsettled := make([]*Node, 0, 8), 0
+	for _, term := range p.termsWithin(n) {
+		if unsettled == mostUnsettled && n.isIndexed() {
+			return Maybe, n
+		}
+		switch verdict, rest := p.simplify(term); verdict {
 		case decisive:
 			return decisive, nil
 		case Maybe:
-			left = append(left, rest)
+			left, unsettled = append(left, rest), unsettled+int(vector.Bit(rest == term))
 		}
 	}
 	switch {
@@ -144,7 +161,22 @@ func (n *Node) Simplify(facts func(path []string) Facts) (Verdict, *Node) {
 	return Maybe, junction(n.kind, left)
 }
 
-func (n *Node) span(facts func(path []string) Facts) (sp span) {
+func (p *prover) span(n *Node) span {
+	if !n.isShared() || n.kind == kindTest || n.kind == kindColumn && p.spans == nil {
+		return p.spanAnew(n)
+	}
+	sp, known := p.spans[n]
+	if !known {
+		sp = p.spanAnew(n)
+		if p.spans == nil {
+			p.spans = map[*Node]span{}
+		}
+		p.spans[n] = sp
+	}
+	return sp
+}
+
+func (p *prover) spanAnew(n *Node) (sp span) {
 	switch n.kind {
 	case kindConst:
 		sp.null = n.null
@@ -158,14 +190,14 @@ func (n *Node) span(facts func(path []string) Facts) (sp span) {
 		if n.isParameter() {
 			return wholeSpan(n)
 		}
-		return n.columnSpan(facts(n.path))
+		return n.columnSpan(p.facts(n.path))
 	case kindAnd, kindOr:
-		return n.junctionSpan(facts)
+		return p.junctionSpan(n)
 	case kindIsNull:
-		arg := n.args[0].span(facts)
+		arg := p.span(n.args[0])
 		return n.negatedIfNot(arg.null, arg.values || arg.nan, false, arg.fails)
 	case kindTest:
-		arg := n.args[0].span(facts)
+		arg := p.span(n.args[0])
 		var in, out bool
 		if arg.values {
 			in, out = n.predicate.outcomes(&arg)
@@ -174,7 +206,7 @@ func (n *Node) span(facts func(path []string) Facts) (sp span) {
 	}
 	args := make([]span, len(n.args))
 	for i, arg := range n.args {
-		args[i] = arg.span(facts)
+		args[i] = p.span(arg)
 	}
 	switch {
 	case n.run != nil:
@@ -215,11 +247,11 @@ func (n *Node) columnSpan(facts Facts) span {
 	return bounded
 }
 
-func (n *Node) junctionSpan(facts func(path []string) Facts) span {
+func (p *prover) junctionSpan(n *Node) span {
 	decisive := n.kind == kindOr
 	decided, undecided, null, fails, open := false, true, false, false, true
 	for _, term := range n.args {
-		sp := term.span(facts)
+		sp := p.span(term)
 		decided, undecided = decided || sp.can(decisive), undecided && sp.can(!decisive)
 		null, fails = null || sp.null, fails || sp.fails
 		open = open && (sp.can(!decisive) || sp.null || sp.fails)

@@ -1,9 +1,9 @@
 package typed
 
 import (
-	"strings"
-	"unicode"
 	"unicode/utf8"
+
+	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/internal/expr/vector"
 	"github.com/dsscan/dsscan/internal/kernel"
@@ -17,36 +17,33 @@ type row struct {
 
 func (r row) text(arg int) string { return r.args[arg].Text(r.i) }
 
-// count returns an integer argument, held to a size that no text reaches, so that sums of two fit.
-func (r row) count(arg int) int { return int(min(max(r.args[arg].Int(r.i), -1<<30), 1<<30)) }
+func (r row) count(arg int) int { return asCount(r.args[arg].Int(r.i)) }
 
 func textFunctions() map[string]function {
 	const text, bytes, count, value = vector.Text, vector.Bytes, vector.Int, vector.Flat | vector.Null
 	return map[string]function{
-		"length, len, char_length": toInteger(takes(text), func(r row) int { return utf8.RuneCountInString(r.text(0)) }),
-		"strlen, octet_length":     toInteger(takes(bytes), func(r row) int { return len(r.text(0)) }),
-		"strpos, instr":            toInteger(takes(text, text), func(r row) int { return position(r.text(0), r.text(1)) }),
+		"length, len, char_length": loop(intType, takes(text), func(c *call) { lengths(c, alphabetOf(c.args[0])) }),
+		"strlen, octet_length":     loop(intType, takes(bytes), func(c *call) { lengths(c, alphabet{ascii: true}) }),
+		"strpos, instr":            loop(intType, takes(text, text), positions),
 		"ascii":                    toInteger(takes(text), func(r row) int { return max(firstCode(r.text(0)), 0) }),
 		"unicode":                  toInteger(takes(text), func(r row) int { return firstCode(r.text(0)) }),
 
-		"lower, lcase": {params: takes(text), bind: func(s site, args []*Node) *Node { return s.lower(args[0]) }},
-		"upper, ucase": toText(takes(text), func(dst []byte, r row) []byte { return appendCased(dst, r.text(0), 'a', unicode.ToUpper) }),
-		"trim":         trimming(strings.Trim),
-		"ltrim":        trimming(strings.TrimLeft),
-		"rtrim":        trimming(strings.TrimRight),
+		"lower, lcase": loop(textType, takes(text), lowerCase.run),
+		"upper, ucase": loop(textType, takes(text), upperCase.run),
+		"trim":         trimming(true, true),
+		"ltrim":        trimming(true, false),
+		"rtrim":        trimming(false, true),
 		"reverse":      toText(takes(text), appendReversed),
-		"replace":      toText(takes(text, text, text), appendReplaced),
-		"split_part":   toText(takes(text, text, count), func(dst []byte, r row) []byte { return append(dst, splitPart(r.text(0), r.text(1), r.count(2))...) }),
-		"right":        toText(takes(text, count), func(dst []byte, r row) []byte { return append(dst, right(r.text(0), r.count(1))...) }),
-		"left": {params: takes(text, count), bind: func(s site, args []*Node) *Node {
-			return s.slice(args, 1, true, func(r row) string { return left(r.text(0), r.count(1)) })
-		}},
+		"replace":      loop(textType, takes(text, text, text), replace),
+		"split_part":   loop(textType, takes(text, text, count), splitPart),
+		"right":        loop(textType, takes(text, count), right),
+		"left":         {params: takes(text, count), bind: func(s site, args []*Node) *Node { return s.slice(args, 1, true, left) }},
 		"substring, substr": {params: takes(text, count, count), optional: 1, bind: func(s site, args []*Node) *Node {
 			return s.slice(args, 2, len(args) == 3 && args[1].isConst() && args[1].value == vector.Integer(1), substring)
 		}},
 		"hex": toText(takes(bytes), appendHex),
 
-		"repeat": failing(toText(takes(text, count), appendRepeated)),
+		"repeat": failing(loop(textType, takes(text, count), repeatText)),
 		"lpad":   failing(toText(takes(text, count, text), func(dst []byte, r row) []byte { return appendPadded(dst, r, true) })),
 		"rpad":   failing(toText(takes(text, count, text), func(dst []byte, r row) []byte { return appendPadded(dst, r, false) })),
 		"chr": failing(toText(takes(count), func(dst []byte, r row) []byte {
@@ -67,6 +64,11 @@ func textFunctions() map[string]function {
 	}
 }
 
+// loop makes a function that goes through the rows itself.
+func loop(result arrow.DataType, params []vector.Family, run func(c *call)) function {
+	return function{params: params, bind: func(s site, args []*Node) *Node { return s.step(Node{Type: result, args: args, run: run}) }}
+}
+
 func toInteger(params []vector.Family, fn func(r row) int) function {
 	return function{params: params, bind: func(s site, args []*Node) *Node {
 		return s.step(Node{Type: intType, args: args, run: func(c *call) {
@@ -77,7 +79,7 @@ func toInteger(params []vector.Family, fn func(r row) int) function {
 
 func toText(params []vector.Family, fn func(dst []byte, r row) []byte) function {
 	return function{params: params, bind: func(s site, args []*Node) *Node {
-		return s.step(Node{Type: textType, args: args, run: func(c *call) {
+		return s.step(Node{Type: textType, args: args, costly: true, run: func(c *call) {
 			c.text(func(dst []byte, i int) []byte { return fn(dst, row{c, i}) })
 		}})
 	}}
@@ -96,97 +98,45 @@ func failing(fn function) function {
 	return fn
 }
 
-func trimming(trim func(s, cutset string) string) function {
-	fn := toText(takes(vector.Text, vector.Text), func(dst []byte, r row) []byte {
-		if len(r.args) == 2 {
-			return append(dst, trim(r.text(0), r.text(1))...)
+func lengths(c *call, a alphabet) {
+	v, out := c.args[0], c.newInts()
+	if a.ascii && !v.Repeated {
+		starts, ends := v.Offsets[:len(out)], v.Offsets[1:][:len(out)]
+		for i := range out {
+			out[i] = int64(ends[i] - starts[i])
 		}
-		return append(dst, trim(r.text(0), " ")...)
-	})
-	fn.optional = 1
-	return fn
-}
-
-func (s site) lower(n *Node) *Node {
-	return toText(nil, func(dst []byte, r row) []byte { return appendCased(dst, r.text(0), 'A', unicode.ToLower) }).bind(s, []*Node{n})
-}
-
-// appendCased changes the case of the ASCII letters that start at first, and of others by change.
-func appendCased(dst []byte, s string, first byte, change func(rune) rune) []byte {
-	for i := 0; i < len(s); i++ {
-		if b := s[i]; b < utf8.RuneSelf {
-			dst = append(dst, b^byte(vector.Bit(b-first < 26))<<5)
-		} else if r, size := utf8.DecodeRuneInString(s[i:]); size == 1 {
-			dst = append(dst, b)
-		} else {
-			dst, i = utf8.AppendRune(dst, change(r)), i+size-1
-		}
+		return
 	}
-	return dst
+	for i := range vector.Rows(c.out.Valid) {
+		out[i] = int64(a.count(v.Text(i)))
+	}
 }
 
-// slice is a function that returns part of its text. If that is a prefix, of as many characters
-// as the argument at length says, it lies between the same number of bytes of the text and all of it.
-func (s site) slice(args []*Node, length int, isPrefix bool, part func(r row) string) *Node {
-	n := Node{Type: textType, args: args, run: func(c *call) {
-		c.text(func(dst []byte, i int) []byte { return append(dst, part(row{c, i})...) })
-	}}
-	if isPrefix {
-		n.bounds = func(args []span) span {
-			sp := args[0]
-			sp.lo.Text = sp.lo.Text[:min(max(args[length].lo.Exact.Clamp(), 0), int64(len(sp.lo.Text)))]
-			return sp
+// mayContain returns the valid rows, but for some where the first argument lacks the needle.
+func (c *call) mayContain(needle string) []uint64 {
+	rows, v := c.Copy(c.out.Valid), c.args[0]
+	if len(needle) > 1 && !v.Repeated && kernel.Count(rows) > v.Len/32 {
+		keepContaining(v, rows, needle, true)
+	}
+	return rows
+}
+
+// fixedText returns an argument that is the same for every row, or else nothing.
+func (c *call) fixedText(arg int) string {
+	if !c.args[arg].Repeated {
+		return ""
+	}
+	return c.args[arg].Text(0)
+}
+
+func positions(c *call) {
+	v, a, out := c.args[0], alphabetOf(c.args[0]), c.newInts()
+	clear(out)
+	for i := range vector.Rows(c.mayContain(c.fixedText(1))) {
+		if at := indexOf(v.Text(i), c.args[1].Text(i)); at >= 0 {
+			out[i] = int64(a.count(v.Text(i)[:at]) + 1)
 		}
 	}
-	return s.step(n)
-}
-
-// skip returns the bytes in the first n characters of s.
-func skip(s string, n int) int {
-	for i := range s {
-		n--
-		if n < 0 {
-			return i
-		}
-	}
-	return len(s)
-}
-
-// left takes n characters, or all but -n.
-func left(s string, n int) string {
-	if n < 0 {
-		n += utf8.RuneCountInString(s)
-	}
-	return s[:skip(s, n)]
-}
-
-func right(s string, n int) string {
-	if n < 0 {
-		return s[skip(s, -n):]
-	}
-	return s[skip(s, utf8.RuneCountInString(s)-n):]
-}
-
-// substring counts from 1, or from the end if the start is negative. A negative length reaches back.
-func substring(r row) string {
-	s, start, length := r.text(0), r.count(1), 1<<30
-	if len(r.args) == 3 {
-		length = r.count(2)
-	}
-	if start < 0 {
-		start += utf8.RuneCountInString(s) + 1
-	}
-	from, to := max(min(start, start+length)-1, 0), max(start, start+length)-1
-	s = s[skip(s, from):]
-	return s[:skip(s, to-from)]
-}
-
-func position(s, part string) int {
-	i := strings.Index(s, part)
-	if i < 0 {
-		return 0
-	}
-	return utf8.RuneCountInString(s[:i]) + 1
 }
 
 func firstCode(s string) int {
@@ -194,22 +144,6 @@ func firstCode(s string) int {
 		return int(r)
 	}
 	return -1
-}
-
-// splitPart counts from 1, or from the end if n is negative.
-func splitPart(s, separator string, n int) string {
-	if n < 0 && separator == "" {
-		n += utf8.RuneCountInString(s) + 1
-	} else if n < 0 {
-		n += strings.Count(s, separator) + 2
-	}
-	for part := range strings.SplitSeq(s, separator) {
-		n--
-		if n == 0 {
-			return part
-		}
-	}
-	return ""
 }
 
 func appendReversed(dst []byte, r row) []byte {
@@ -220,16 +154,46 @@ func appendReversed(dst []byte, r row) []byte {
 	return dst
 }
 
-func appendReplaced(dst []byte, r row) []byte {
-	s, old := r.text(0), r.text(1)
-	for old != "" && len(dst) <= vector.MaxText {
-		before, after, found := strings.Cut(s, old)
-		if !found {
-			break
-		}
-		dst, s = append(append(dst, before...), r.text(2)...), after
+func replace(c *call) {
+	v, old, with := c.args[0], c.args[1], c.args[2]
+	if !v.Repeated && old.Repeated && with.Repeated && len(old.Data) == 1 && len(with.Data) <= 1 && kernel.Count(c.out.Valid) > v.Len/4 {
+		replaceByte(c, old.Data[0], with.Data)
+		return
 	}
-	return append(dst, s...)
+	rows, most := c.mayContain(c.fixedText(1)), c.MostText()
+	c.text(func(dst []byte, i int) []byte {
+		s, old := v.Text(i), old.Text(i)
+		for old != "" && vector.Has(rows, i) && len(dst) <= most {
+			at := indexOf(s, old)
+			if at < 0 {
+				break
+			}
+			dst, s = append(append(dst, s[:at]...), with.Text(i)...), s[at+len(old):]
+		}
+		return append(dst, s...)
+	})
+}
+
+// replaceByte replaces a byte by another, or by none.
+func replaceByte(c *call, old byte, with []byte) {
+	v := c.args[0]
+	if !c.out.NewText(c.Scratch, len(v.Bytes())) {
+		return
+	}
+	var becomes, size [256]byte
+	for b := range becomes {
+		becomes[b], size[b] = byte(b), 1
+	}
+	size[old] = byte(copy(becomes[old:], with))
+	to, n := c.out.Data, 0
+	for i := range v.Len {
+		for _, b := range v.Data[v.Offsets[i]:v.Offsets[i+1]] {
+			to[n] = becomes[b]
+			n += int(size[b])
+		}
+		c.out.Offsets[i+1] = int32(n)
+	}
+	c.out.Data = to[:n]
 }
 
 func appendHex(dst []byte, r row) []byte {
@@ -243,21 +207,34 @@ func appendHex(dst []byte, r row) []byte {
 // maxGenerated is the most that repeat and the paddings make of one value.
 const maxGenerated = 1 << 20
 
-func appendRepeated(dst []byte, r row) []byte {
-	s, n := r.text(0), r.count(1)
-	if s != "" && n > maxGenerated/len(s) {
-		r.fail(r.i, ErrOverflow)
-		return dst
+func repeatText(c *call) {
+	v, counts, size := c.args[0], c.ints(1), 0
+	for i := range vector.Rows(c.out.Valid) {
+		if bytes := int64(len(v.Text(i))) * int64(max(asCount(counts[i]), 0)); bytes > maxGenerated {
+			c.fail(i, ErrOverflow)
+		} else {
+			size += int(bytes)
+		}
 	}
-	for ; s != "" && n > 0; n-- {
-		dst = append(dst, s...)
+	if !c.out.NewText(c.Scratch, size) {
+		return
 	}
-	return dst
+	end := 0
+	for i := range v.Len {
+		if vector.Has(c.out.Valid, i) {
+			dst := c.out.Data[end:][:len(v.Text(i))*max(asCount(counts[i]), 0)]
+			for done := copy(dst, v.Text(i)); done < len(dst); done *= 2 {
+				copy(dst[done:], dst[:done])
+			}
+			end += len(dst)
+		}
+		c.out.Offsets[i+1] = int32(end)
+	}
 }
 
 func appendPadded(dst []byte, r row, before bool) []byte {
-	s, padding := left(r.text(0), max(r.count(1), 0)), r.text(2)
-	missing := r.count(1) - utf8.RuneCountInString(s)
+	size, count := advance(r.text(0), r.count(1))
+	s, padding, missing := r.text(0)[:size], r.text(2), r.count(1)-count
 	switch {
 	case missing > maxGenerated:
 		r.fail(r.i, ErrOverflow)
@@ -269,7 +246,7 @@ func appendPadded(dst []byte, r row, before bool) []byte {
 		dst, s = append(dst, s...), ""
 	}
 	for each := utf8.RuneCountInString(padding); missing > 0; missing -= each {
-		dst = append(dst, left(padding, missing)...)
+		dst = append(dst, padding[:skipCharacters(padding, missing)]...)
 	}
 	return append(dst, s...)
 }
@@ -283,15 +260,53 @@ func (s site) join(args []*Node) *Node {
 		parts, failed := f.evalAll(n.args, need)
 		out := &vector.Vector{Len: f.rows, Valid: f.without(need, failed)}
 		kernel.And(out.Valid, parts[0].Valid)
-		out.FillText(&f.Scratch, 16*len(parts)*f.rows, func(dst []byte, i int) []byte {
-			separator := ""
-			for _, part := range parts[1:] {
-				if vector.Has(part.Valid, i) {
-					dst, separator = append(append(dst, separator...), part.Text(i)...), parts[0].Text(i)
-				}
-			}
-			return dst
-		})
+		joinTexts(&f.Scratch, out, parts[0], parts[1:])
 		return out, failed
 	}})
+}
+
+// joinTexts fills out with the parts that are not null, and between them the separator if there is one.
+// It puts all their text in one buffer, so that one call can copy every piece.
+func joinTexts(s *vector.Scratch, out, separator *vector.Vector, parts []*vector.Vector) {
+	type piece struct {
+		*vector.Vector
+		rows []uint64
+	}
+	var pieces []piece
+	begun, size := s.Zeros(out.Len), 0
+	for i, part := range parts {
+		rows := s.Copy(out.Valid)
+		kernel.And(rows, part.Valid)
+		if i > 0 && separator != nil && len(separator.Bytes()) > 0 {
+			between := s.Copy(rows)
+			kernel.And(between, begun)
+			pieces, size = append(pieces, piece{separator, between}), size+len(separator.Bytes())
+		}
+		vector.Or(begun, rows)
+		pieces, size = append(pieces, piece{part, rows}), size+len(part.Bytes())
+	}
+	each := len(pieces)
+	all := &vector.Vector{Len: out.Len * each}
+	if !s.FitsText(size + 12*all.Len) {
+		clear(out.Valid)
+		out.NewText(s, 0)
+		clear(out.Offsets)
+		return
+	}
+	source, spans := vector.Alloc[byte](s, size+kernel.Slack)[:0], vector.Alloc[kernel.Span](s, all.Len)
+	clear(spans)
+	for k, p := range pieces {
+		offsets, shift, step := p.Offsets, int32(len(source))-p.Offsets[0], int(vector.Bit(!p.Repeated))
+		for i := range vector.Rows(p.rows) {
+			start := offsets[i*step]
+			spans[i*each+k] = kernel.Span{Start: uint32(start + shift), Len: uint32(offsets[i*step+1] - start)}
+		}
+		source = append(source, p.Bytes()...)
+	}
+	all.Valid = out.Valid // which it clears if the text is too large
+	all.CopySpans(s, source, spans, nil)
+	for i := range out.Len + 1 {
+		all.Offsets[i] = all.Offsets[i*each]
+	}
+	out.Offsets, out.Data = all.Offsets[:out.Len+1], all.Data
 }

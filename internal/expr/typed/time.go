@@ -93,7 +93,7 @@ func timeFunctions() map[string]function {
 // dayPart makes a function of the day, which grows while the number of its period, if it has one, stays the same.
 func dayPart(part, period func(day int64) int64) function {
 	return function{params: takes(vector.Instant), bind: func(s site, args []*Node) *Node {
-		return s.step(Node{Type: intType, args: []*Node{s.dayNumbers(args[0])},
+		return s.step(Node{Type: intType, args: []*Node{s.dayNumbers(args[0])}, costly: true,
 			monotone: func(args []span) bool {
 				return period == nil || period(args[0].lo.Exact.Clamp()) == period(args[0].hi.Exact.Clamp())
 			},
@@ -105,16 +105,26 @@ func dayPart(part, period func(day int64) int64) function {
 func clockPart(unit, period int64) function {
 	return function{params: takes(vector.Instant | vector.Time), bind: func(s site, args []*Node) *Node {
 		n := args[0]
-		if n.family == vector.Date || n.family == vector.Timestamp && unit >= 1e9 {
+		if n.family == vector.Date || n.family == vector.Timestamp && unit >= 1e9 && !s.isUTC(n) {
 			n = s.seconds(n)
 		}
 		tick := tickOf(n.Type)
+		periods, units := newDivisor(period/tick), newDivisor(max(unit/tick, 2))
 		return s.step(Node{Type: intType, args: []*Node{s.toWall(n)},
 			monotone: func(args []span) bool {
-				return calendar.FloorDiv(args[0].lo.Exact.Clamp(), period/tick) == calendar.FloorDiv(args[0].hi.Exact.Clamp(), period/tick)
+				return periods.floor(args[0].lo.Exact.Clamp()) == periods.floor(args[0].hi.Exact.Clamp())
 			},
 			run: func(c *call) {
-				c.integers(func(i int) int64 { return calendar.FloorMod(c.args[0].Int(i), period/tick) * tick / unit })
+				out := c.newInts()
+				periods.all(opModulo, out, c.ints(0))
+				if unit > tick {
+					units.all(opFloor, out, out)
+					return
+				}
+				factor := tick / unit
+				for i := range out {
+					out[i] *= factor
+				}
 			}})
 	}}
 }
@@ -152,18 +162,16 @@ func (s site) dateTrunc(args []*Node) *Node {
 	tick := tickOf(n.Type)
 	switch {
 	case unit.Nanos == 0:
-		return s.fromWall(s.moveDays(s.toWall(n), always, func(ticks int64) (_, _ int64) {
-			return unit.Start(calendar.FloorDiv(ticks, dayNanos/tick)), 0
-		}), zoneOf(n.Type))
+		return s.fromWall(s.startOf(unit, n), zoneOf(n.Type))
 	case unit.Nanos <= tick:
 		return n
 	}
-	if unit.Nanos > 1e9 { // every zone has the same seconds
-		s.needWallClock()
+	if unit.Nanos <= 1e9 || s.isUTC(n) { // every zone has the same seconds
+		return s.floorTo(n, integer(0), unit.Nanos/tick)
 	}
 	// Going back by what the wall clock shows keeps the two hours apart when clocks are set back.
 	length, location, perSecond := unit.Nanos/tick, s.location(zoneOf(n.Type)), 1e9/tick
-	return s.step(Node{Type: n.Type, args: []*Node{n}, fails: true,
+	return s.step(Node{Type: n.Type, args: []*Node{n}, fails: true, costly: true,
 		run: func(c *call) {
 			z := calendar.Zone{Location: location}
 			c.integers(func(i int) int64 {
@@ -179,6 +187,20 @@ func (s site) dateTrunc(args []*Node) *Node {
 			earliest := args[0].lo.Exact.Plus(1 - length)
 			return span{values: true, lo: vector.Integer(earliest.Clamp()), hi: args[0].hi, fails: !earliest.IsInt64()}
 		}})
+}
+
+// startOf returns when, on the wall clock, a period of days or months began. It goes by the days, which are few.
+func (s site) startOf(unit calendar.Unit, n *Node) *Node {
+	if n.family == vector.Date {
+		return s.moveDays(n, always, func(day int64) (_, _ int64) { return unit.Start(day), 0 })
+	}
+	days := s.dayNumbers(n)
+	if unit.Days != 1 {
+		days = s.step(Node{Type: dayCountType, args: []*Node{days}, monotone: always, costly: true, run: func(c *call) {
+			c.integers(func(i int) int64 { return unit.Start(c.args[0].Int(i)) })
+		}})
+	}
+	return s.exact(opMultiply, days, integer(dayNanos/tickOf(n.Type)), &arrow.TimestampType{Unit: unitOf(n.Type)}, true)
 }
 
 // dateDiff counts the boundaries of a unit between two times.
@@ -241,17 +263,32 @@ func (s site) layout(args []*Node) calendar.Layout {
 }
 
 func (s site) strftime(n *Node, layout calendar.Layout) *Node {
+	s.needWallClock()
+	period := layout.Resolution()
+	if n.family == vector.Date && !layout.Has("z") {
+		period = calendar.Day
+	}
+	if period > 0 { // all the times in one period are spelled alike, and the periods are few
+		perDay := calendar.Day / period
+		periods := s.wallPeriods(n, period, decimalType(19, 0), false)
+		return s.step(Node{Type: textType, args: []*Node{periods}, costly: true, run: func(c *call) {
+			c.text(func(dst []byte, i int) []byte {
+				at := c.args[0].Int(i)
+				return layout.Append(dst, calendar.FloorDiv(at, perDay), calendar.FloorMod(at, perDay)*period, 0, 0)
+			})
+		}})
+	}
 	if n.family == vector.Date {
 		n = s.seconds(n)
 	}
-	s.needWallClock()
 	location, tick := s.location(zoneOf(n.Type)), tickOf(n.Type)
-	return s.step(Node{Type: textType, args: []*Node{n}, run: func(c *call) {
+	return s.step(Node{Type: textType, args: []*Node{n}, costly: true, run: func(c *call) {
 		z := calendar.Zone{Location: location}
 		c.text(func(dst []byte, i int) []byte {
 			seconds, ticks := calendar.FloorDiv(c.args[0].Int(i), 1e9/tick), calendar.FloorMod(c.args[0].Int(i), 1e9/tick)
 			offset := z.Offset(seconds)
-			return layout.Append(dst, seconds+offset, ticks*tick, offset)
+			wall := seconds + offset
+			return layout.Append(dst, calendar.FloorDiv(wall, calendar.Day), calendar.FloorMod(wall, calendar.Day), ticks*tick, offset)
 		})
 	}})
 }
@@ -264,7 +301,7 @@ func (s site) strptime(args []*Node) *Node {
 	if layout.Has("z") {
 		t.TimeZone = "UTC"
 	}
-	return s.step(Node{Type: t, args: args, fails: true, run: func(c *call) {
+	return s.step(Node{Type: t, args: args, fails: true, costly: true, run: func(c *call) {
 		c.integers(func(i int) int64 {
 			micros, ok := layout.Parse(c.args[0].Text(i))
 			if !ok {

@@ -58,17 +58,20 @@ func (s site) shift(n *Node, zone string, to *arrow.TimestampType, sign int64, o
 		}
 		return moved, true
 	}
-	return s.step(Node{Type: to, args: []*Node{n}, fails: fails,
+	return s.step(Node{Type: to, args: []*Node{n}, fails: fails, costly: true,
 		run: func(c *call) {
 			z := calendar.Zone{Location: location}
-			c.integers(func(i int) int64 {
-				ticks := c.args[0].Int(i)
-				moved, ok := move(ticks, sign*offset(&z, calendar.FloorDiv(ticks, perSecond)))
-				if !ok {
+			out, second := c.newInts(), newDivisor(max(perSecond, 2))
+			ticks := c.ints(0)
+			for i := range vector.Rows(c.out.Valid) {
+				seconds, ok := ticks[i], true
+				if perSecond > 1 {
+					seconds = second.floor(seconds)
+				}
+				if out[i], ok = move(ticks[i], sign*offset(&z, seconds)); !ok {
 					c.fail(i, ErrOverflow)
 				}
-				return moved
-			})
+			}
 		},
 		bounds: func(args []span) (sp span) {
 			z := calendar.Zone{Location: location}
@@ -97,7 +100,7 @@ func (s site) dayNumbers(n *Node) *Node {
 	if n.Type.ID() == arrow.DATE32 {
 		return n
 	}
-	return s.exact(opFloor, s.toWall(s.seconds(n)), integer(calendar.Day), dayCountType, false)
+	return s.wallPeriods(n, calendar.Day, dayCountType, false)
 }
 
 // days returns the date on the wall clock.
@@ -105,7 +108,24 @@ func (s site) days(n *Node) *Node {
 	if n.Type.ID() == arrow.DATE32 {
 		return n
 	}
-	return s.exact(opFloor, s.toWall(s.seconds(n)), integer(calendar.Day), dateType, tickOf(n.Type) >= 1e6)
+	return s.wallPeriods(n, calendar.Day, dateType, tickOf(n.Type) >= 1e6)
+}
+
+// wallPeriods counts the periods of so many seconds after 1970 on the wall clock.
+func (s site) wallPeriods(n *Node, seconds int64, t arrow.DataType, fails bool) *Node {
+	if !s.isUTC(n) {
+		n = s.toWall(s.seconds(n))
+	}
+	return s.exact(opFloor, n, integer(seconds*1e9/tickOf(n.Type)), t, fails)
+}
+
+// isUTC reports whether a time's ticks are what its wall clock shows.
+func (s site) isUTC(n *Node) bool {
+	if zoneOf(n.Type) == "" {
+		return true
+	}
+	s.needWallClock()
+	return s.location(zoneOf(n.Type)) == time.UTC
 }
 
 func (s site) timeArithmetic(op string, a, b *Node) *Node {
@@ -202,7 +222,7 @@ func (s site) addMonths(n *Node, months int64) *Node {
 // moveDays maps a date or a wall clock's time to a day, and the ticks after its start.
 func (s site) moveDays(n *Node, monotone func([]span) bool, move func(ticks int64) (day, rest int64)) *Node {
 	perDay, limits := dayNanos/tickOf(n.Type), limitsOf(n.Type)
-	return s.step(Node{Type: n.Type, args: []*Node{n}, fails: true, monotone: monotone, run: func(c *call) {
+	return s.step(Node{Type: n.Type, args: []*Node{n}, fails: true, costly: true, monotone: monotone, run: func(c *call) {
 		c.out.Ints = vector.Alloc[int64](c.Scratch, c.out.Len)
 		for i := range vector.Rows(c.out.Valid) {
 			day, rest := move(c.args[0].Int(i))

@@ -7,7 +7,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
-	"github.com/apache/arrow-go/v18/arrow/encoded"
 	"github.com/apache/arrow-go/v18/arrow/float16"
 
 	"github.com/dsscan/dsscan/internal/cell"
@@ -53,21 +52,22 @@ func Codes(s *Scratch, arr *array.Dictionary) []int32 {
 
 // Load returns the values of an array. Rows outside need may be left out, as if they were null.
 func Load(s *Scratch, arr arrow.Array, need []uint64) *Vector {
+	return LoadCoded(s, arr, need).Decode(s)
+}
+
+// LoadCoded is [Load], but gives codes for a dictionary or for runs.
+func LoadCoded(s *Scratch, arr arrow.Array, need []uint64) *Vector {
 	v := &Vector{Len: arr.Len(), Valid: s.Copy(need)}
 	DropNulls(s, v.Valid, arr)
 	switch arr := arr.(type) {
 	case *array.Null:
 		clear(v.Valid)
 	case *array.Dictionary:
-		return Take(s, LoadAll(s, arr.Dictionary()), Codes(s, arr), v.Valid)
+		return Coded(s, LoadAll(s, arr.Dictionary()), Codes(s, arr), v.Valid)
 	case *array.RunEndEncoded:
-		rows := Alloc[int32](s, v.Len)
-		for i := range Rows(need) {
-			rows[i] = int32(encoded.FindPhysicalIndex(arr.Data(), arr.Offset()+i))
-		}
-		return Take(s, LoadAll(s, arr.Values()), rows, v.Valid)
+		return loadRuns(s, arr, v.Valid)
 	case array.ExtensionArray:
-		return Load(s, arr.Storage(), need)
+		return LoadCoded(s, arr.Storage(), need)
 	case array.Union: // has no bitmap: a row is null where its member is
 		v.Array = arr
 		for i := range Rows(need) {
@@ -100,6 +100,18 @@ func Load(s *Scratch, arr arrow.Array, need []uint64) *Vector {
 		}
 	}
 	return v
+}
+
+// loadRuns has an entry for each run that the array's own rows touch.
+func loadRuns(s *Scratch, arr *array.RunEndEncoded, valid []uint64) *Vector {
+	codes, first, runs := Alloc[int32](s, arr.Len()), arr.GetPhysicalOffset(), 0
+	ends := LoadAll(s, arr.RunEndsArr()).Ints[first:]
+	for row := 0; row < len(codes); runs++ {
+		for end := min(int(ends[runs])-arr.Offset(), len(codes)); row < end; row++ {
+			codes[row] = int32(runs)
+		}
+	}
+	return Coded(s, LoadAll(s, s.Own(array.NewSlice(arr.Values(), int64(first), int64(first+runs)), nil)), codes, valid)
 }
 
 // LoadAll is [Load] for every row.

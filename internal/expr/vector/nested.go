@@ -78,18 +78,27 @@ func (s *Scratch) CheckRepeats(v *Vector, rows []uint64) bool {
 		return true
 	}
 	whole := column.ArrayBytes(v.Array)
-	if whole*int64(v.Len) <= maxRepeated {
+	if whole*int64(v.Len) <= int64(min(s.Room(), maxRepeated)) {
 		return true
 	}
-	left := whole + maxRepeated
+	added := -whole
 	for i := range Rows(rows) {
-		left -= column.RangeBytes(v.Array, v.Place(i), 1)
-		if left < 0 {
+		added += column.RangeBytes(v.Array, v.Place(i), 1)
+		if added > maxRepeated {
 			s.Fail(ErrTooManyItems)
 			return false
 		}
 	}
-	return true
+	return s.Fits(int(added))
+}
+
+// FitsItems reports whether a step may add so many items of a size to the lists of one batch, and fails if not.
+func (s *Scratch) FitsItems(items, size int) bool {
+	if items > MaxItems {
+		s.Fail(ErrTooManyItems)
+		return false
+	}
+	return s.Fits(items * size)
 }
 
 // Convert returns arr in a type that holds the same values, as [Scratch.Array] does.

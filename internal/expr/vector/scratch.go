@@ -3,6 +3,7 @@ package vector
 import (
 	"iter"
 	"math/bits"
+	"slices"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -20,7 +21,13 @@ type Scratch struct {
 	Heap bool
 	// Allocator makes its arrays, which may become part of a result. Nil is Go's.
 	Allocator memory.Allocator
-	lent      []loan
+
+	lent, kept []loan
+	held       int // the bytes of their buffers
+
+	// See room.go.
+	input              []arrow.Array
+	rows, limit, spent int
 }
 
 type loan struct {
@@ -34,7 +41,7 @@ func Alloc[T any](s *Scratch, n int) []T {
 		return make([]T, n)
 	}
 	b := mem.Get[byte](n * int(unsafe.Sizeof(*new(T))))
-	s.lent = append(s.lent, loan{bytes: b})
+	s.lent, s.held = append(s.lent, loan{bytes: b}), s.held+len(b)
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), n)
 }
 
@@ -44,14 +51,55 @@ func (s *Scratch) Mark() int { return len(s.lent) }
 // Release takes back all that was lent since the mark.
 func (s *Scratch) Release(mark int) {
 	for _, l := range s.lent[mark:] {
-		if l.array != nil {
-			l.array.Release()
+		s.takeBack(l)
+	}
+	s.forget(mark)
+}
+
+// ReleaseBut is Release, but for arrays, and for the buffers that a flat vector points into.
+func (s *Scratch) ReleaseBut(mark int, v *Vector) {
+	for _, l := range s.lent[mark:] {
+		if l.array != nil || v.pointsInto(l.bytes) {
+			s.lent[mark] = l
+			mark++
 		} else {
-			mem.Put(l.bytes)
+			s.takeBack(l)
 		}
 	}
-	clear(s.lent[mark:])
-	s.lent = s.lent[:mark]
+	s.forget(mark)
+}
+
+// Keep exempts what was lent since the mark from all but ReleaseAll.
+func (s *Scratch) Keep(mark int) {
+	s.kept = append(s.kept, s.lent[mark:]...)
+	s.forget(mark)
+}
+
+// ReleaseAll takes back everything.
+func (s *Scratch) ReleaseAll() {
+	s.lent = append(s.lent, s.kept...)
+	s.kept = slices.Delete(s.kept, 0, len(s.kept))
+	s.Release(0)
+}
+
+func (s *Scratch) forget(mark int) { s.lent = slices.Delete(s.lent, mark, len(s.lent)) }
+
+func (s *Scratch) takeBack(l loan) {
+	if l.array != nil {
+		l.array.Release()
+		return
+	}
+	s.held -= len(l.bytes)
+	mem.Put(l.bytes)
+}
+
+func (v *Vector) pointsInto(b []byte) bool {
+	return startsIn(v.Valid, b) || startsIn(v.Bits, b) || startsIn(v.Ints, b) || startsIn(v.Wide, b) || startsIn(v.Floats, b) ||
+		startsIn(v.Offsets, b) || startsIn(v.Data, b) || startsIn(v.Codes, b) || v.Entries != nil && v.Entries.pointsInto(b)
+}
+
+func startsIn[T any](values []T, b []byte) bool {
+	return uintptr(unsafe.Pointer(unsafe.SliceData(values)))-uintptr(unsafe.Pointer(unsafe.SliceData(b))) < uintptr(cap(b))
 }
 
 // Fail records an error, if it is the first.
@@ -121,6 +169,16 @@ func Any(bitmap []uint64) bool {
 		}
 	}
 	return false
+}
+
+// Covers reports whether bitmap has every bit that other has.
+func Covers(bitmap, other []uint64) bool {
+	for i, word := range other {
+		if word&^bitmap[i] != 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // Rows yields the set bits, in order. The loop may clear the bit that it is given.

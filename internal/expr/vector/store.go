@@ -66,6 +66,28 @@ func (v *Vector) Store(alloc memory.Allocator, t arrow.DataType) arrow.Array {
 	return array.MakeFromData(data)
 }
 
+// StoreCodes copies a coded vector into a dictionary array, given its entries as an array.
+func (v *Vector) StoreCodes(alloc memory.Allocator, entries arrow.Array) arrow.Array {
+	buffer, codes := column.NewBuffer[int32](alloc, v.Len)
+	buffers, nulls := []*memory.Buffer{nil, buffer}, v.Len-kernel.Count(v.Valid)
+	defer memory.ReleaseBuffers(buffers)
+	if nulls == 0 {
+		copy(codes, v.Codes)
+	} else {
+		var valid []uint64
+		buffers[0], valid = column.NewBuffer[uint64](alloc, len(v.Valid))
+		copy(valid, v.Valid)
+		clear(codes)
+		for i := range Rows(valid) {
+			codes[i] = v.Codes[i]
+		}
+	}
+	t := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: entries.DataType()}
+	data := array.NewDataWithDictionary(t, v.Len, buffers, nulls, 0, entries.Data().(*array.Data))
+	defer data.Release()
+	return array.MakeFromData(data)
+}
+
 func storeText[T int32 | int64](v *Vector, offsets []T, add func(int) []byte, nulls int) {
 	if nulls == 0 && !v.Repeated {
 		first, last := v.Offsets[0], v.Offsets[v.Len]

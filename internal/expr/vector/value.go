@@ -87,6 +87,23 @@ func (x Int256) IsInt64() bool {
 	return x[1] == sign && x[2] == sign && x[3] == sign
 }
 
+// IsInt128 reports whether x fits 128 bits.
+func (x Int256) IsInt128() bool { return x == from128([2]uint64{x[0], x[1]}) }
+
+// Times returns x * n, which must fit.
+func (x Int256) Times(n int64) Int256 {
+	factor, carry := uint64(n), uint64(0)
+	if n < 0 {
+		x, factor = x.Neg(), -factor
+	}
+	for i, word := range x {
+		high, low := bits.Mul64(word, factor)
+		x[i], carry = bits.Add64(low, carry, 0)
+		carry += high
+	}
+	return x
+}
+
 // Clamp returns the int64 nearest to x.
 func (x Int256) Clamp() int64 {
 	switch {

@@ -4,13 +4,9 @@ package vector
 
 import (
 	"math/big"
-	"math/bits"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
-
-	"github.com/dsscan/dsscan/internal/column"
-	"github.com/dsscan/dsscan/internal/kernel"
 )
 
 // A Vector is Len values in one layout; nulls have none. It may point into
@@ -32,6 +28,11 @@ type Vector struct {
 	Places []int32
 
 	Repeated bool // the text of row 0 stands for every row
+
+	// If Entries is set the vector is coded, and has no layout: row i is entry Codes[i].
+	// Only what asks for codes gets such a vector.
+	Entries *Vector
+	Codes   []int32
 }
 
 // Text returns the text of a row, without a copy.
@@ -118,27 +119,6 @@ func Build(s *Scratch, f Family, n int, valid []uint64, value func(i int) Value)
 	return v
 }
 
-// MaxText is the most bytes of text that one vector holds.
-const MaxText = 1<<31 - 1
-
-// FillText has each valid row append its text. size is a guess at the total.
-func (v *Vector) FillText(s *Scratch, size int, row func(dst []byte, i int) []byte) {
-	offsets, data := Alloc[int32](s, v.Len+1), Alloc[byte](s, size)[:0]
-	offsets[0] = 0
-	for i := range v.Len {
-		if Has(v.Valid, i) {
-			data = row(data, i)
-			if len(data) > MaxText {
-				s.Fail(ErrTooMuchText)
-				data = data[:offsets[i]]
-				clear(v.Valid)
-			}
-		}
-		offsets[i+1] = int32(len(data))
-	}
-	v.Offsets, v.Data = offsets, data
-}
-
 // Repeat returns n rows of one value.
 func Repeat(s *Scratch, f Family, value Value, null bool, n int) *Vector {
 	v := &Vector{Len: n, Valid: s.Filled(n, !null)}
@@ -160,65 +140,18 @@ func Repeat(s *Scratch, f Family, value Value, null bool, n int) *Vector {
 
 func repeat[T any](s *Scratch, value T, n int) []T {
 	values := Alloc[T](s, n)
-	if n > 0 {
-		values[0] = value
-	}
-	for done := 1; done < n; done *= 2 {
-		copy(values[done:], values[:done])
-	}
+	Fill(values, value)
 	return values
 }
 
-// Take returns row rows[i] of v for each i in valid, which it takes over and narrows.
-func Take(s *Scratch, v *Vector, rows []int32, valid []uint64) *Vector {
-	out := &Vector{Len: len(rows), Valid: valid}
-	if kernel.Count(v.Valid) < v.Len {
-		copy(valid, TakeBits(s, v.Valid, rows, valid))
+// Fill sets all the values to one.
+func Fill[T any](values []T, value T) {
+	const stride = 512 // what it copies from stays in the nearest cache
+	first := values[:min(len(values), stride)]
+	if len(first) > 0 {
+		first[0] = value
 	}
-	switch {
-	case v.Bits != nil:
-		out.Bits = TakeBits(s, v.Bits, rows, valid)
-	case v.Ints != nil:
-		out.Ints = take(s, v.Ints, rows, valid)
-	case v.Wide != nil:
-		out.Wide = take(s, v.Wide, rows, valid)
-	case v.Floats != nil:
-		out.Floats = take(s, v.Floats, rows, valid)
-	case v.Places != nil:
-		out.Array, out.Places = v.Array, take(s, v.Places, rows, valid)
-	case v.Array != nil:
-		out.Array, out.Places = v.Array, rows
-	case v.Offsets != nil:
-		size := len(v.Data) / max(v.Len, 1) * len(rows)
-		out.FillText(s, min(size+size/4, 64<<20), func(dst []byte, i int) []byte { return append(dst, v.Text(int(rows[i]))...) })
+	for done := 1; done < len(values); {
+		done += copy(values[done:], first[:min(done, stride)])
 	}
-	return out
-}
-
-func take[T any](s *Scratch, values []T, rows []int32, valid []uint64) []T {
-	out := Alloc[T](s, len(rows))
-	for i := range Rows(valid) {
-		out[i] = values[rows[i]]
-	}
-	return out
-}
-
-// TakeBits is [Take] for a bitmap.
-func TakeBits(s *Scratch, bitmap []uint64, rows []int32, valid []uint64) []uint64 {
-	out := Alloc[uint64](s, len(valid))
-	if kernel.Count(valid) > len(rows)/4 {
-		kernel.LookUp(out, column.Cast[uint32](rows), bitmap)
-		kernel.And(out, valid)
-		return out
-	}
-	for w, word := range valid {
-		var taken uint64
-		for ; word != 0; word &= word - 1 {
-			bit := bits.TrailingZeros64(word)
-			row := uint32(rows[w*64+bit])
-			taken |= bitmap[row>>6] >> (row & 63) & 1 << (bit & 63)
-		}
-		out[w] = taken
-	}
-	return out
 }
