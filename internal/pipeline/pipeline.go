@@ -7,12 +7,15 @@
 // The batches that wait their turn are bounded in bytes, so a slow consumer slows the tasks. The
 // caller's goroutine is also worker 0: whenever nothing is ready it runs a task rather than sleep,
 // so a cheap consumer costs no wake-ups, and one thread means no goroutine at all.
+//
+// Batches pass through no lock. Workers take turns only at the Source, once a task.
 package pipeline
 
 import (
 	"context"
 	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -60,15 +63,20 @@ func Run[T any](ctx context.Context, opts Options, source Source[T], deliver Emi
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	r := &run[T]{Options: opts.WithDefaults(), source: source, deliver: deliver}
+	r := &run[T]{Options: opts.WithDefaults(), source: source, deliver: deliver, last: newLane[T](0)}
 	r.crew = crewOf(ctx, r.Threads)
-	r.idle.L, r.full.L, r.spare.L, r.consumer.L = &r.mu, &r.mu, &r.mu, &r.mu
+	r.idle.L, r.spare.L = &r.turn, &r.turn
+	r.last.done.Store(!r.Unordered)
+	r.first.Store(r.last)
+	for range r.Threads {
+		r.bells = append(r.bells, make(bell, 1))
+	}
 	r.ctx, r.cancel = context.WithCancel(ctx)
-	workers := Group{Stop: r.stopWith}
+	workers := Group{Stop: r.stop}
 	defer r.discard()
 	defer workers.Join()
-	defer r.stopWith(context.Canceled)
-	defer context.AfterFunc(ctx, func() { r.stopWith(ctx.Err()) })() // may run at once, so r must be complete
+	defer r.stop(context.Canceled)
+	defer context.AfterFunc(ctx, func() { r.stop(ctx.Err()) })() // may run at once, so r must be complete
 	for worker := 1; worker < r.Threads; worker++ {
 		workers.Start(func() { r.work(worker) })
 	}
@@ -79,78 +87,74 @@ type run[T any] struct {
 	Options
 	ctx     context.Context
 	cancel  context.CancelFunc
-	source  Source[T]
 	deliver Emit[T]
 	crew    *Crew
 
-	mu       sync.Mutex
-	idle     sync.Cond // workers that wait for a task
-	full     sync.Cond // workers that wait for room
-	spare    sync.Cond // workers that the crew does not allow
-	consumer sync.Cond
-	lanes    []*lane[T] // in the order of delivery; unordered tasks share one
-	queued   int64      // bytes in all lanes
-	running  int
-	err      error // why the run has stopped
-}
+	bells  []bell                  // by worker; the consumer has the first
+	first  atomic.Pointer[lane[T]] // the lanes are linked in the order of delivery; unordered tasks share one
+	queued atomic.Int64            // bytes in all lanes
+	ended  atomic.Pointer[error]   // why the run has stopped
 
-// A lane holds the batches of one task.
-type lane[T any] struct {
-	items  []item[T]
-	queued int64
-	done   bool
-	err    error
-}
-
-type item[T any] struct {
-	batch arrow.RecordBatch
-	tag   T
-	bytes int64
+	turn    sync.Mutex // at the source; it guards what follows
+	source  Source[T]
+	idle    sync.Cond // workers that wait for a task, or for room to start one
+	spare   sync.Cond // workers that the crew does not allow
+	last    *lane[T]
+	running int
 }
 
 // batchOverhead stands for the structs around a batch's buffers, which dominate in tiny batches.
 const batchOverhead = 1024
 
+func (r *run[T]) err() error {
+	if err := r.ended.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+func (r *run[T]) full() bool { return r.queued.Load() > r.ReadAhead }
+
 func (r *run[T]) work(worker int) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for r.err == nil {
+	r.turn.Lock()
+	defer r.turn.Unlock()
+	for r.err() == nil {
 		if !r.crew.allows(worker) {
 			r.idle.Signal() // the call may have been for this one
 			r.spare.Wait()
-		} else if !r.runNext(worker) {
+		} else if r.full() || !r.runNext(worker) {
 			r.idle.Wait()
 		}
 	}
 }
 
 func (r *run[T]) consume() error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for r.drain(); r.err == nil; r.drain() {
-		if r.runNext(0) {
-			continue
-		}
-		if r.running == 0 {
+	for r.drain(); r.err() == nil; r.drain() {
+		ran, over := r.help()
+		if over {
+			r.drain()
 			break
 		}
-		r.consumer.Wait()
+		if !ran {
+			<-r.bells[0]
+		}
 	}
-	return r.err
+	return r.err()
 }
 
-// unlocked calls f without the lock, and has it again even if f panics.
-func (r *run[T]) unlocked(f func() error) error {
-	r.mu.Unlock()
-	defer r.mu.Lock()
-	return f()
+// help has the consumer run a task, or find that all have ended.
+func (r *run[T]) help() (ran, over bool) {
+	if r.full() {
+		return false, false
+	}
+	r.turn.Lock()
+	defer r.turn.Unlock()
+	ran = r.runNext(0)
+	return ran, !ran && r.running == 0
 }
 
-// runNext runs one task, if there is one and room for its batches. It unlocks meanwhile.
+// runNext runs one task, if there is one. It gives up the turn meanwhile.
 func (r *run[T]) runNext(worker int) bool {
-	if r.queued > r.ReadAhead {
-		return false
-	}
 	task := r.source()
 	if task == nil {
 		return false
@@ -160,127 +164,133 @@ func (r *run[T]) runNext(worker int) bool {
 		r.spare.Broadcast()
 	}
 	var own *lane[T]
-	var emit Emit[T]
-	if !task.Silent {
-		if !r.Unordered || len(r.lanes) == 0 {
-			r.lanes = append(r.lanes, new(lane[T]))
-		}
-		own = r.lanes[len(r.lanes)-1]
-		emit = r.emitter(worker, own)
+	switch {
+	case task.Silent:
+	case r.Unordered:
+		own = r.last
+	default:
+		own = newLane[T](worker)
+		r.last.next.Store(own)
+		r.last = own
 	}
 	r.running++
-	err := r.unlocked(func() error { return task.Run(r.ctx, worker, emit) })
+	r.runTask(task, worker, own)
 	r.running--
 	if task.Finish != nil {
 		task.Finish()
 	}
-	if own != nil && !r.Unordered {
-		own.done, own.err = true, err
-	} else if err != nil {
-		r.stop(err)
-	}
-	r.consumer.Signal()
+	r.bells[0].ring()
 	return true
 }
 
-func (r *run[T]) emitter(worker int, own *lane[T]) Emit[T] {
-	return func(batch arrow.RecordBatch, tag T) error {
-		bytes := column.Bytes(batch) + batchOverhead
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		if r.err == nil {
-			batch.Retain()
-			own.items = append(own.items, item[T]{batch, tag, bytes})
-			own.queued += bytes
-			r.queued += bytes
-			r.awaitRoom(worker, own)
-		}
-		return r.err
+// runTask has the turn again at its end, even if the task panics.
+func (r *run[T]) runTask(task *Task[T], worker int, own *lane[T]) {
+	r.turn.Unlock()
+	defer r.turn.Lock()
+	var emit Emit[T]
+	if own != nil {
+		emit = func(batch arrow.RecordBatch, tag T) error { return r.emit(worker, own, batch, tag) }
+	}
+	if err := task.Run(r.ctx, worker, emit); own != nil && !r.Unordered {
+		own.err = err
+		own.done.Store(true)
+	} else if err != nil {
+		r.stop(err)
 	}
 }
 
-func (r *run[T]) awaitRoom(worker int, own *lane[T]) {
+func (r *run[T]) emit(worker int, own *lane[T], batch arrow.RecordBatch, tag T) error {
+	if err := r.err(); err != nil {
+		return err
+	}
+	it := &item[T]{batch: batch, tag: tag, bytes: column.Bytes(batch) + batchOverhead}
+	batch.Retain()
+	own.queued.Add(it.bytes)
+	r.queued.Add(it.bytes)
+	own.push(it)
 	if worker == 0 {
 		for r.drain(); r.mustWait(own); r.drain() {
-			r.consumer.Wait()
+			<-r.bells[0]
 		}
-		return
+		return r.err()
 	}
-	if own == r.lanes[0] {
-		r.consumer.Signal()
+	// A first lane that is done may be waiting for this one to follow it.
+	if first := r.first.Load(); first == own || first.done.Load() {
+		r.bells[0].ring()
 	}
 	for r.mustWait(own) {
-		r.full.Wait()
+		<-r.bells[worker]
 	}
+	return r.err()
 }
 
 // mustWait gives the first lane a share of its own, since later lanes cannot drain before it does.
 func (r *run[T]) mustWait(own *lane[T]) bool {
-	return r.err == nil && r.queued > r.ReadAhead && (own != r.lanes[0] || own.queued > r.ReadAhead/4)
+	return r.err() == nil && r.full() && (own != r.first.Load() || own.queued.Load() > r.ReadAhead/4)
 }
 
-// drain delivers every batch whose turn has come. It unlocks meanwhile.
+// drain delivers every batch whose turn has come.
 func (r *run[T]) drain() {
-	for r.err == nil && len(r.lanes) > 0 {
-		first := r.lanes[0]
-		switch {
-		case len(first.items) > 0:
-			r.deliverFirst(first)
-		case first.err != nil:
+	for r.err() == nil {
+		first := r.first.Load()
+		done := first.done.Load() // before the pop, or a last batch could come between the two
+		switch it, next := first.pop(), first.next.Load(); {
+		case it != nil:
+			r.pass(first, it)
+		case done && first.err != nil:
 			r.stop(first.err)
-		case first.done:
-			r.lanes[0], r.lanes = nil, r.lanes[1:]
-			r.full.Broadcast()
+		case done && next != nil:
+			r.first.Store(next)
+			r.bells[next.worker].ring()
 		default:
 			return
 		}
 	}
 }
 
-func (r *run[T]) deliverFirst(first *lane[T]) {
-	next := first.items[0]
-	first.items[0], first.items = item[T]{}, first.items[1:]
-	err := r.unlocked(func() error { return r.lend(next) })
-	wasFull := r.queued > r.ReadAhead
-	first.queued -= next.bytes
-	r.queued -= next.bytes
-	if err != nil {
+// pass delivers a batch, and wakes the workers that this makes room for.
+func (r *run[T]) pass(first *lane[T], it *item[T]) {
+	if err := r.lend(it); err != nil {
 		r.stop(err)
-	} else if wasFull {
-		r.full.Broadcast()
-		r.idle.Signal()
+	}
+	inFirst, inAll := first.queued.Add(-it.bytes), r.queued.Add(-it.bytes)
+	if inAll <= r.ReadAhead && inAll+it.bytes > r.ReadAhead {
+		r.wakeAll()
+	} else if inFirst <= r.ReadAhead/4 && inFirst+it.bytes > r.ReadAhead/4 {
+		r.bells[first.worker].ring()
 	}
 }
 
-func (r *run[T]) lend(it item[T]) error {
-	defer it.batch.Release()
+func (r *run[T]) lend(it *item[T]) error {
+	defer it.release()
 	if err := r.ctx.Err(); err != nil {
 		return err
 	}
 	return r.deliver(it.batch, it.tag)
 }
 
-func (r *run[T]) stopWith(err error) {
-	r.mu.Lock()
-	r.stop(err)
-	r.mu.Unlock()
+func (r *run[T]) wakeAll() {
+	for _, bell := range r.bells {
+		bell.ring()
+	}
+	r.turn.Lock()
+	defer r.turn.Unlock()
+	r.idle.Signal()
 }
 
 func (r *run[T]) stop(err error) {
-	if r.err == nil {
-		r.err = err
+	if r.ended.CompareAndSwap(nil, &err) {
 		r.cancel()
+		r.wakeAll()
 		r.idle.Broadcast()
-		r.full.Broadcast()
 		r.spare.Broadcast()
-		r.consumer.Broadcast()
 	}
 }
 
 func (r *run[T]) discard() {
-	for _, lane := range r.lanes {
-		for _, it := range lane.items {
-			it.batch.Release()
+	for l := r.first.Load(); l != nil; l = l.next.Load() {
+		for it := l.pop(); it != nil; it = l.pop() {
+			it.release()
 		}
 	}
 }
