@@ -77,7 +77,7 @@ func (s sample) compare(a, b model.Row) int {
 // checkSort sorts the rows as one side and as two, and returns the rows in the largest range of several keys.
 func checkSort(t *testing.T, r *rand.Rand, table *model.Table) (largest int) {
 	s := newSample(r, table, false)
-	whole, _ := s.Sort(workers(1 + r.IntN(4)))
+	whole, _ := s.Sort(workers(model.Pick(r, 1, 2, 4, 64)))
 	places := whole.Places(make([]uint64, len(table.Rows)), whole.Words[0])
 	if len(places) != len(table.Rows) {
 		t.Fatalf("%d rows of %d", len(places), len(table.Rows))
@@ -91,7 +91,7 @@ func checkSort(t *testing.T, r *rand.Rand, table *model.Table) (largest int) {
 		}
 		ranks[b] = ranks[a] - order
 	}
-	sides, _ := s.SortSides(workers(3), r.IntN(len(s.batches)+1))
+	sides, _ := s.SortSides(workers(model.Pick(r, 3, 64)), r.IntN(len(s.batches)+1))
 	mask, done, last := sides.PlaceMask(), 0, -1
 	for _, part := range sides.Ranges {
 		words := slices.Sorted(slices.Values(slices.Concat(part.Words[:]...)))
@@ -138,9 +138,10 @@ func TestSkewStillGivesSmallRanges(t *testing.T) {
 	const n = 300_000
 	r, ints := model.Rand(1), arrow.PrimitiveTypes.Int64
 	for name, table := range map[string]*model.Table{
-		"uniform": generate(ints, n, func(int) any { return r.Int64() }),
-		"outlier": generate(ints, n, func(i int) any { return r.Int64N(n) + int64(1/(i+1))<<62 }),
-		"one key": generate(ints, n, func(i int) any { return r.Int64N(1<<40) * int64(i%9/8) }),
+		"uniform":  generate(ints, n, func(int) any { return r.Int64() }),
+		"outlier":  generate(ints, n, func(i int) any { return r.Int64N(n) + int64(1/(i+1))<<62 }),
+		"one key":  generate(ints, n, func(i int) any { return r.Int64N(1<<40) * int64(i%9/8) }),
+		"two keys": generate(ints, n, func(i int) any { return r.Int64N(1<<40) + int64(i%2)<<62 }),
 		"prefix": generate(arrow.BinaryTypes.String, n, func(i int) any {
 			return strings.Repeat("https://example.org/", min(i, 2)) + fmt.Sprint(r.IntN(n))
 		}),
@@ -148,6 +149,27 @@ func TestSkewStillGivesSmallRanges(t *testing.T) {
 		if largest := checkSort(t, r, table); largest > 4*rangeRows {
 			t.Errorf("%s: a range has %d rows", name, largest)
 		}
+	}
+}
+
+func TestLongTextsThatShareTheirStarts(t *testing.T) {
+	for seed := range model.Seeds(40) {
+		r := model.Rand(seed)
+		text := arrow.Field{Type: model.Pick[arrow.DataType](r, arrow.BinaryTypes.String, arrow.BinaryTypes.LargeBinary), Nullable: true}
+		first, second := text, text
+		first.Name, second.Name = "a", "b"
+		table := &model.Table{Schema: arrow.NewSchema([]arrow.Field{first, second}, nil)}
+		least, spread, nulls := r.IntN(700), model.Pick(r, 1, 9, 600), r.IntN(2) == 0
+		value := func() any {
+			if nulls && r.IntN(5) == 0 {
+				return nil
+			}
+			return strings.Repeat("x", least+r.IntN(spread)) + model.Pick(r, "", "\x00", "a", "z") + strings.Repeat("y", model.Pick(r, 0, 300))
+		}
+		for range 1 + r.IntN(150) {
+			table.Rows = append(table.Rows, model.Row{value(), value()})
+		}
+		checkSort(t, r, table)
 	}
 }
 

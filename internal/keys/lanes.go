@@ -3,6 +3,7 @@ package keys
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -98,6 +99,11 @@ func newKeyColumn(chunks []arrow.ArrayData, key Key) keyColumn {
 // tighten returns a set with the same order but fewer varying bits. Its lanes depend on its rows,
 // so they cannot be compared with those of another set.
 func (s *Set) tighten() *Set {
+	tight, _ := s.tightenOn(oneWorker)
+	return tight
+}
+
+func (s *Set) tightenOn(workers Workers) (*Set, error) {
 	tight := &Set{rows: s.rows}
 	for _, c := range s.columns {
 		c.skipNullLane = !c.hasNulls
@@ -109,23 +115,27 @@ func (s *Set) tighten() *Set {
 				}
 			}
 		}
-		if arrow.IsDecimal(c.chunks[0].DataType().ID()) && len(c.words) > 1 && c.fitsOneWord() {
-			c.words = []loader{fixedLoader[uint64](c.chunks, 0, signBit)}
+		if arrow.IsDecimal(c.chunks[0].DataType().ID()) && len(c.words) > 1 {
+			fits := make([]bool, len(c.chunks))
+			if err := workers.Each(len(fits), func(_, i int) { fits[i] = c.fitsOneWord(i) }); err != nil {
+				return nil, err
+			}
+			if !slices.Contains(fits, false) {
+				c.words = []loader{fixedLoader[uint64](c.chunks, 0, signBit)}
+			}
 		}
 		tight.columns = append(tight.columns, c)
 	}
-	return tight
+	return tight, nil
 }
 
-func (c *keyColumn) fitsOneWord() bool {
-	for i, chunk := range c.chunks {
-		parts := column.Parts[int64](chunk)
-		for row := range chunk.Len() {
-			value := parts[row*len(c.words):][:len(c.words)]
-			for _, high := range value[1:] {
-				if high != value[0]>>63 && c.valid[i].Has(row) {
-					return false
-				}
+func (c *keyColumn) fitsOneWord(chunk int) bool {
+	parts := column.Parts[int64](c.chunks[chunk])
+	for row := range c.chunks[chunk].Len() {
+		value := parts[row*len(c.words):][:len(c.words)]
+		for _, high := range value[1:] {
+			if high != value[0]>>63 && c.valid[chunk].Has(row) {
+				return false
 			}
 		}
 	}

@@ -85,6 +85,11 @@ func (s *sorter) choosePacking(shares []share) (p packing, err error) {
 			break
 		}
 		p.rest = s.set.next(l, s.set.continues(l, all.any) || s.set.continues(l, all.all))
+		if len(fields) == 0 && p.rest.column == l.column && l.index >= deepLane {
+			if p.rest, err = s.skipShared(shares, p.rest); err != nil {
+				return p, err
+			}
+		}
 	}
 	return p, nil
 }

@@ -12,6 +12,7 @@ package keys
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -78,12 +79,19 @@ func NewFromColumns(chunks [][]arrow.ArrayData, by []Key) *Set {
 // Of returns the set of one batch.
 func Of(batch arrow.RecordBatch, by []Key) *Set { return New([]arrow.RecordBatch{batch}, by) }
 
-// Append appends a row's key as bytes. Their order is that of the keys, in any set of these types.
-func (s *Set) Append(dst []byte, place uint64) []byte {
-	for l := s.first(0); !s.ends(l); {
+// Append appends a row's key as bytes. Their order is that of the keys, in any set of these types,
+// and no key's are the start of another's.
+func (s *Set) Append(dst []byte, place uint64) []byte { return s.AppendHead(dst, place, math.MaxInt) }
+
+// AppendHead is [Set.Append], but ends with the first lane that brings dst to so many bytes.
+func (s *Set) AppendHead(dst []byte, place uint64, bytes int) []byte {
+	for l := s.first(0); !s.ends(l) && len(dst) < bytes; {
 		value := s.loadOne(l, place)
 		dst = binary.BigEndian.AppendUint64(dst, value)
 		l = s.next(l, s.continues(l, value))
+		if !s.ends(l) && l.index == 1 && s.columns[l.column].text != nil {
+			dst, l.index = s.columns[l.column].appendFullLanes(dst, place, bytes)
+		}
 	}
 	return dst
 }

@@ -1,6 +1,7 @@
 package keys
 
 import (
+	"cmp"
 	"math/bits"
 	"slices"
 
@@ -26,6 +27,14 @@ type Workers struct {
 	// Each calls do for each i below n, with a worker below Count. An error ends the sort.
 	Each func(n int, do func(worker, i int)) error
 }
+
+// oneWorker is the calling goroutine. It never fails.
+var oneWorker = Workers{1, func(n int, do func(worker, i int)) error {
+	for i := range n {
+		do(0, i)
+	}
+	return nil
+}}
 
 // Sorted is the order of the rows on the one or two sides of a set. Each row is a word, whose low
 // bits are its place. Equal keys are in the order of their places.
@@ -82,7 +91,6 @@ type sorter struct {
 	secondSide uint64 // its first place
 	comparable bool
 	crowded    int // a range of more rows would hold up the other workers, or take too much scratch space
-	ranges     []Range
 }
 
 // A share is what one task packs: some consecutive blocks of one side.
@@ -92,8 +100,12 @@ type share struct {
 }
 
 func (s *Set) sort(workers Workers, firstChunks int, comparable bool) (*Sorted, error) {
+	tight, err := s.tightenOn(workers)
+	if err != nil {
+		return nil, err
+	}
 	run := &sorter{
-		set: s.tighten(), workers: workers, comparable: comparable,
+		set: tight, workers: workers, comparable: comparable,
 		placeBits:  uint(bits.Len(uint(len(s.rows)-1))) + column.ChunkShift,
 		secondSide: uint64(firstChunks) << column.ChunkShift,
 	}
@@ -107,10 +119,10 @@ func (s *Set) sort(workers Workers, firstChunks int, comparable bool) (*Sorted, 
 		sorted.Words[side] = mem.Get[uint64](n)
 	}
 	run.crowded = max(4*rangeRows, max(len(sorted.Words[0]), len(sorted.Words[1]))/16/max(workers.Count, 2))
-	err := run.split(Range{Words: sorted.Words}, blocks, 0)
+	ranges, err := run.split(Range{Words: sorted.Words}, blocks, 0)
 	if err == nil {
 		finishers := make([]finisher, workers.Count)
-		err = workers.Each(len(run.ranges), func(worker, i int) { finishers[worker].finish(run, &run.ranges[i]) })
+		err = workers.Each(len(ranges), func(worker, i int) { finishers[worker].finish(run, &ranges[i]) })
 		for i := range finishers {
 			finishers[i].release()
 		}
@@ -119,18 +131,18 @@ func (s *Set) sort(workers Workers, firstChunks int, comparable bool) (*Sorted, 
 		sorted.Release()
 		return nil, err
 	}
-	sorted.Ranges = run.ranges
+	sorted.Ranges = ranges
 	return sorted, nil
 }
 
 func (r *Range) size() int { return max(len(r.Words[0]), len(r.Words[1])) }
 
-// split packs the blocks' rows into whole, and adds it as ranges of about equal size.
-func (s *sorter) split(whole Range, blocks [2][]block, depth int) error {
+// split packs the blocks' rows into whole, and returns it as ranges of about equal size.
+func (s *sorter) split(whole Range, blocks [2][]block, depth int) ([]Range, error) {
 	shares := s.share(blocks)
 	p, err := s.choosePacking(shares)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	whole.rest, whole.unpackers = p.rest, s.unpackers(p)
 	binBits := min(p.bits, mostBinBits, uint(max(bits.Len(uint(whole.size()))-8, 0)))
@@ -143,29 +155,48 @@ func (s *sorter) split(whole Range, blocks [2][]block, depth int) error {
 		counts[i] = make([]uint32, 1<<binBits)
 		s.pack(p, shares[i].blocks, binBits, func(words []uint64) { countBins(counts[i], words, shift) })
 	}); err != nil {
-		return err
+		return nil, err
 	}
 	target := max(rangeRows, 2*whole.size()/mostRanges)
-	ranges, rangeOf, next := chooseRanges(whole, shares, counts, target)
+	ranges, rangeOf, next, err := s.chooseRanges(whole, shares, counts, target)
+	if err != nil {
+		return nil, err
+	}
 	if err := s.workers.Each(len(shares), func(_, i int) {
 		dst := whole.Words[shares[i].side]
 		s.pack(p, shares[i].blocks, 64, func(words []uint64) { scatter(dst, words, shift, rangeOf, next[i]) })
 	}); err != nil {
-		return err
+		return nil, err
 	}
 	oneKeyABin := binBits == p.bits && s.set.ends(p.rest)
-	for _, r := range ranges {
-		if r.size() <= max(s.crowded, target) || oneKeyABin || depth == deepestSplit {
-			s.ranges = append(s.ranges, r)
-		} else if err := s.splitAgain(r, depth); err != nil {
-			return err
+	if oneKeyABin || depth == deepestSplit {
+		return ranges, nil
+	}
+	return s.splitCrowded(ranges, max(s.crowded, target), depth)
+}
+
+// splitCrowded splits the ranges of over most rows: side by side, but for those that have work for all the workers.
+func (s *sorter) splitCrowded(ranges []Range, most, depth int) ([]Range, error) {
+	parts, errs := make([][]Range, len(ranges)), make([]error, len(ranges))
+	var small []int
+	for i, r := range ranges {
+		switch {
+		case r.size() <= most:
+			parts[i] = ranges[i : i+1]
+		case r.size() < s.workers.Count*rangeRows/2:
+			small = append(small, i)
+		default:
+			parts[i], errs[i] = s.splitAgain(r, depth)
 		}
 	}
-	return nil
+	alone := *s
+	alone.workers = oneWorker
+	err := s.workers.Each(len(small), func(_, k int) { parts[small[k]], errs[small[k]] = alone.splitAgain(ranges[small[k]], depth) })
+	return slices.Concat(parts...), cmp.Or(err, cmp.Or(errs...))
 }
 
 // splitAgain packs a crowded range afresh: its rows have more in common, so more of their keys fits.
-func (s *sorter) splitAgain(r Range, depth int) error {
+func (s *sorter) splitAgain(r Range, depth int) ([]Range, error) {
 	var blocks [2][]block
 	for side, words := range r.Words {
 		places := (&Sorted{PlaceBits: s.placeBits}).Places(mem.Get[uint64](len(words)), words)
@@ -189,40 +220,63 @@ func (s *sorter) share(blocks [2][]block) (shares []share) {
 
 // chooseRanges joins neighbouring bins. It also returns each bin's range, and for each share where
 // its rows of each range start.
-func chooseRanges(whole Range, shares []share, counts [][]uint32, target int) (ranges []Range, rangeOf []uint16, next [][]uint32) {
+func (s *sorter) chooseRanges(whole Range, shares []share, counts [][]uint32, target int) (ranges []Range, rangeOf []uint16, next [][]uint32, err error) {
 	if len(shares) == 0 {
-		return nil, nil, nil
+		return nil, nil, nil, nil
 	}
-	rangeOf, next = make([]uint16, len(counts[0])), make([][]uint32, len(shares))
+	const binsPerTask = 2048
+	bins := make([][2]uint32, len(counts[0]))
+	if err := s.workers.Each((len(bins)+binsPerTask-1)/binsPerTask, func(_, task int) {
+		first := task * binsPerTask
+		for i, share := range shares {
+			for bin, n := range counts[i][first:min(first+binsPerTask, len(bins))] {
+				bins[first+bin][share.side] += n
+			}
+		}
+	}); err != nil {
+		return nil, nil, nil, err
+	}
+	ranges, rangeOf = joinBins(whole, bins, target)
+	next = make([][]uint32, len(shares))
+	if err := s.workers.Each(len(shares), func(_, i int) {
+		next[i] = make([]uint32, len(ranges))
+		for bin, n := range counts[i] {
+			if n > 0 {
+				next[i][rangeOf[bin]] += n
+			}
+		}
+	}); err != nil {
+		return nil, nil, nil, err
+	}
+	var start [2]uint32
+	for r := range ranges {
+		for i, share := range shares {
+			next[i][r], start[share.side] = start[share.side], start[share.side]+next[i][r]
+		}
+	}
+	return ranges, rangeOf, next, nil
+}
+
+// joinBins takes each bin's rows on each side.
+func joinBins(whole Range, bins [][2]uint32, target int) (ranges []Range, rangeOf []uint16) {
+	rangeOf = make([]uint16, len(bins))
 	var start, size [2]int
-	held := make([]int, len(shares))
 	closeRange := func() {
 		r := Range{rest: whole.rest, unpackers: whole.unpackers}
 		for side := range size {
 			r.Start[side], r.Words[side] = whole.Start[side]+start[side], whole.Words[side][start[side]:][:size[side]]
-		}
-		for i, share := range shares {
-			next[i] = append(next[i], uint32(start[share.side]))
-			start[share.side] += held[i]
+			start[side] += size[side]
 		}
 		ranges, size = append(ranges, r), [2]int{}
-		clear(held)
 	}
-	for bin := range rangeOf {
-		var more [2]int
-		for i, share := range shares {
-			more[share.side] += int(counts[i][bin])
-		}
-		if size != [2]int{} && more != [2]int{} && max(size[0]+more[0], size[1]+more[1]) > target {
+	for bin, more := range bins {
+		if size != [2]int{} && more != [2]uint32{} && max(size[0]+int(more[0]), size[1]+int(more[1])) > target {
 			closeRange()
 		}
-		for i := range shares {
-			held[i] += int(counts[i][bin])
-		}
-		rangeOf[bin], size = uint16(len(ranges)), [2]int{size[0] + more[0], size[1] + more[1]}
+		rangeOf[bin], size = uint16(len(ranges)), [2]int{size[0] + int(more[0]), size[1] + int(more[1])}
 	}
 	closeRange()
-	return ranges, rangeOf, next
+	return ranges, rangeOf
 }
 
 func countBins(counts []uint32, words []uint64, shift uint) {

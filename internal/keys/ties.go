@@ -107,11 +107,12 @@ func (f *finisher) settle(words []uint64, l lane) bool {
 	f.number(words)
 	defer f.restorePlaces(words)
 	for len(f.current) > 0 && !f.set.ends(l) {
-		f.load(words, l)
-		values := f.values
-		for _, t := range f.current {
-			f.order(words, t, values[:t.end-t.start], l)
-			values = values[t.end-t.start:]
+		if l.index >= deepLane {
+			for _, t := range f.current {
+				f.orderByText(words, t, l)
+			}
+		} else {
+			f.orderByLane(words, l)
 		}
 		f.current = f.current[:0]
 		switch {
@@ -133,6 +134,15 @@ func (f *finisher) settle(words []uint64, l lane) bool {
 		}
 	}
 	return true
+}
+
+func (f *finisher) orderByLane(words []uint64, l lane) {
+	f.load(words, l)
+	values := f.values
+	for _, t := range f.current {
+		f.order(words, t, values[:t.end-t.start], l)
+		values = values[t.end-t.start:]
+	}
 }
 
 // number puts each tied word's index in place of its place, which keeps their order.

@@ -13,12 +13,12 @@ import (
 	"github.com/dsscan/dsscan/internal/parquet/schema"
 )
 
-// A batch is cut once it has batchBytes, or bytesPerRow for each row that it may have if that is
-// more, up to mostBatchBytes. With what one more page can add, text stays under 2 GiB.
+// A batch is cut once it has bytesPerRow for each row that it may have, within these bounds: whoever
+// asks for short batches may be short of memory. With what one more page can add, text stays under 2 GiB.
 const (
-	batchBytes     = 8 << 20
-	bytesPerRow    = 128
-	mostBatchBytes = 64 << 20
+	leastBatchBytes = 2 << 20
+	bytesPerRow     = 256
+	mostBatchBytes  = 64 << 20
 )
 
 // A columnSet reads some columns side by side.
@@ -170,8 +170,9 @@ func (s *scan) newOutput(req *format.ScanRequest, open opener, emit func(arrow.R
 	}
 	out := &output{
 		columnSet: set, group: s.group, emit: emit, scanned: s.rows, numbered: req.RowNumber != "",
-		mostRows: rows, mostBytes: min(max(batchBytes, bytesPerRow*rows), mostBatchBytes),
+		mostRows: rows, mostBytes: min(max(leastBatchBytes, bytesPerRow*rows), mostBatchBytes),
 	}
+	s.group.BatchBytes = out.mostBytes
 	out.lastRows = out.mostBytes / (8*len(set.columns) + 1)
 	if out.numbered {
 		metadata := req.Schema.Metadata()

@@ -65,7 +65,7 @@ func (s *scan) newSink(req *format.ScanRequest, emit func(arrow.RecordBatch) err
 		return s.newOutput(req, s.group.Column, emit)
 	}
 	// The batch may take what the pages would have.
-	mostBytes := min(max(held, batchBytes), mostBatchBytes)
+	mostBytes := min(max(held, 4*leastBatchBytes), mostBatchBytes)
 	mostRows := min(int(mostBytes/(rowBytes+1)), max(req.BatchRows, 1))
 	return &wideOutput{scan: s, req: req, emit: emit, mostRows: mostRows, mostBytes: int(mostBytes)}, nil
 }

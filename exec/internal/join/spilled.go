@@ -30,8 +30,12 @@ func (j *joiner) runSpilled(ctx context.Context, run func(flow.Stream) error) er
 	if err := j.store.Finish(ctx); err != nil {
 		return err
 	}
+	ranges, err := j.store.KeyRanges(ctx, slices.Concat(j.sides[Left].Runs, j.sides[Right].Runs))
+	if err != nil {
+		return err
+	}
 	var plan spillPlan
-	for _, r := range j.store.KeyRanges(slices.Concat(j.sides[Left].Runs, j.sides[Right].Runs)) {
+	for _, r := range ranges {
 		if err := cmp.Or(ctx.Err(), j.planRange(&plan, r)); err != nil {
 			return err
 		}

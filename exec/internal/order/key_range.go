@@ -2,66 +2,80 @@ package order
 
 import (
 	"bytes"
+	"context"
 	"slices"
 	"sort"
 
 	"github.com/dsscan/dsscan/internal/keys"
+	"github.com/dsscan/dsscan/internal/mem"
 )
 
-// A Cut lies just before a key, or just after it.
-type Cut struct {
-	Key   []byte
-	After bool
+// A cut lies just before the key of a block's end, or just after it.
+type cut struct {
+	at    *blockEnd
+	after bool
 }
 
-// precedes reports whether the cut lies before a key.
-func (c *Cut) precedes(key []byte) bool {
-	order := bytes.Compare(c.Key, key)
-	return order < 0 || order == 0 && !c.After
+// precedes reports whether the cut lies before a key, given how its own compares with that.
+func (c *cut) precedes(order int) bool { return order < 0 || order == 0 && !c.after }
+
+// rowsBefore returns how many of a block's rows lie before the cut, whose whole key is given.
+func (c *cut) rowsBefore(key []byte, set *keys.Set, rows int) int {
+	other := mem.Get[byte](len(key) + 8)
+	defer mem.Put(other)
+	return sort.Search(rows, func(row int) bool {
+		return c.precedes(bytes.Compare(key, set.AppendHead(other[:0], uint64(row), len(key))))
+	})
 }
 
 // A KeyRange is the keys between two cuts. A nil cut leaves that end open.
 type KeyRange struct {
-	From, To *Cut
+	from, to *cut
 	// OneKey marks a range of a single key, which may have any number of rows.
 	// Any other range fits in memory.
 	OneKey bool
 }
 
-func (r KeyRange) reached(key []byte) bool { return r.From == nil || r.From.precedes(key) }
-func (r KeyRange) passed(key []byte) bool  { return r.To != nil && r.To.precedes(key) }
+func (r KeyRange) reached(e *blockEnd) bool {
+	return r.from == nil || r.from.precedes(r.from.at.rank-e.rank)
+}
+
+func (r KeyRange) passed(e *blockEnd) bool { return r.to != nil && r.to.precedes(r.to.at.rank-e.rank) }
 
 // Holds reports whether all of a block's rows are in the range.
-func (r KeyRange) Holds(b Block) bool { return r.reached(b.First) && !r.passed(b.Last) }
+func (r KeyRange) Holds(b Block) bool { return r.reached(b.first) && !r.passed(b.last) }
 
-// KeyRanges cuts all keys, in order, by the blocks of the runs.
-func (s *Store) KeyRanges(runs []Run) (ranges []KeyRange) {
+// KeyRanges cuts all keys, in order, by the blocks of the runs. The ranges are only for those runs, until the next call.
+func (s *Store) KeyRanges(ctx context.Context, runs []Run) (ranges []KeyRange, err error) {
 	var blocks []Block
 	for _, run := range runs {
 		blocks = append(blocks, run.Blocks...)
 	}
-	slices.SortFunc(blocks, func(a, b Block) int { return bytes.Compare(a.First, b.First) })
+	if err := s.rank(ctx, blocks); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(blocks, func(a, b Block) int { return a.first.rank - b.first.rank })
 	// Small ranges sort faster, but the blocks that cross a cut are read twice.
 	target := min(s.RangeBytes, max(16<<20, 16*int64(len(runs))*s.blockBytes))
-	var from *Cut
+	var from *cut
 	var held int64
 	for len(blocks) > 0 {
-		key, cost := blocks[0].First, int64(0)
-		for ; len(blocks) > 0 && bytes.Equal(blocks[0].First, key); blocks = blocks[1:] {
+		key, cost := blocks[0].first, int64(0)
+		for ; len(blocks) > 0 && blocks[0].first.rank == key.rank; blocks = blocks[1:] {
 			cost += blocks[0].cost()
 		}
 		held += cost
 		if held <= target {
 			continue
 		}
-		before := &Cut{Key: key}
-		ranges, from, held = append(ranges, KeyRange{From: from, To: before}), before, cost
+		before := &cut{at: key}
+		ranges, from, held = append(ranges, KeyRange{from: from, to: before}), before, cost
 		if cost > target/2 {
-			from, held = &Cut{Key: key, After: true}, 0
-			ranges = append(ranges, KeyRange{From: before, To: from, OneKey: true})
+			from, held = &cut{at: key, after: true}, 0
+			ranges = append(ranges, KeyRange{from: before, to: from, OneKey: true})
 		}
 	}
-	return append(ranges, KeyRange{From: from})
+	return append(ranges, KeyRange{from: from}), nil
 }
 
 // A Load is the rows that some blocks have in a range. Rows with equal keys are in the input's order.
@@ -72,8 +86,8 @@ type Load struct {
 
 // overlap returns the part of a run's blocks that may have rows in the range.
 func (r KeyRange) overlap(blocks []Block) (start, end int) {
-	start = sort.Search(len(blocks), func(i int) bool { return r.reached(blocks[i].Last) })
-	return start, sort.Search(len(blocks), func(i int) bool { return r.passed(blocks[i].First) })
+	start = sort.Search(len(blocks), func(i int) bool { return r.reached(blocks[i].last) })
+	return start, sort.Search(len(blocks), func(i int) bool { return r.passed(blocks[i].first) })
 }
 
 // Of returns the range's rows of the runs.
@@ -91,10 +105,10 @@ func (r KeyRange) Of(runs []Run) Load {
 func (r KeyRange) Around(runs []Run) (load Load) {
 	for _, run := range runs {
 		start, end := r.overlap(run.Blocks)
-		if start > 0 && (start == end || r.reached(run.Blocks[start].First)) {
+		if start > 0 && (start == end || r.reached(run.Blocks[start].first)) {
 			start--
 		}
-		if end < len(run.Blocks) && (end == 0 || !r.passed(run.Blocks[end-1].Last)) {
+		if end < len(run.Blocks) && (end == 0 || !r.passed(run.Blocks[end-1].last)) {
 			end++
 		}
 		blocks := run.Blocks[start:end]
@@ -121,19 +135,29 @@ func (l Load) Split(bytes int64) (loads []Load) {
 }
 
 // loads cuts the runs into loads that fit in memory, and that are in order once each is sorted.
-func (s *Store) loads(runs []Run) (loads []Load) {
-	for _, r := range s.KeyRanges(runs) {
+func (s *Store) loads(ctx context.Context, runs []Run) (loads []Load, err error) {
+	ranges, err := s.KeyRanges(ctx, runs)
+	for _, r := range ranges {
 		if load := r.Of(runs); r.OneKey {
 			loads = append(loads, load.Split(s.RangeBytes/4)...)
 		} else if len(load.Blocks) > 0 {
 			loads = append(loads, load)
 		}
 	}
-	return loads
+	return loads, err
 }
 
 // Read returns a load's rows. The caller releases them.
-func (s *Side) Read(load Load) (*Table, error) {
+func (s *Side) Read(load Load) (_ *Table, err error) {
+	var bounds [2][]byte
+	for i, c := range []*cut{load.from, load.to} {
+		if c != nil && err == nil {
+			bounds[i], err = c.at.appendKey(nil)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
 	t := &Table{Schema: s.Table.Schema}
 	for _, block := range load.Blocks {
 		batch, err := s.store.file.Read(&s.store.arena, t.Schema, block.Ref)
@@ -142,15 +166,11 @@ func (s *Side) Read(load Load) (*Table, error) {
 			return nil, err
 		}
 		start, end := 0, int(block.Rows)
-		if !load.Holds(block) {
-			var key []byte
-			set := keys.Of(batch, s.Keys)
-			keyAt := func(row int) []byte {
-				key = set.Append(key[:0], uint64(row))
-				return key
-			}
-			start = sort.Search(end, func(row int) bool { return load.reached(keyAt(row)) })
-			end = sort.Search(end, func(row int) bool { return load.passed(keyAt(row)) })
+		if !load.reached(block.first) {
+			start = load.from.rowsBefore(bounds[0], keys.Of(batch, s.Keys), end)
+		}
+		if load.passed(block.last) {
+			end = load.to.rowsBefore(bounds[1], keys.Of(batch, s.Keys), end)
 		}
 		if start < end {
 			t.Add(batch.NewSlice(int64(start), int64(end)))

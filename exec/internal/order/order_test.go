@@ -137,36 +137,45 @@ func TestLoadsStaySmallUnderSkew(t *testing.T) {
 	if err := errors.Join(side.Collect(t.Context(), streamOf(t, env, r, table, 3000)), store.Finish(t.Context())); err != nil {
 		t.Fatal(err)
 	}
-	for _, load := range store.loads(side.Runs) {
+	loads, err := store.loads(t.Context(), side.Runs)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, load := range loads {
 		if parts := load.Split(env.Budget.Limit() / int64(env.Threads)); len(parts) > 1 {
 			t.Fatalf("a load of %d blocks is more than a worker's share", len(load.Blocks))
 		}
 	}
-	if diff := model.Diff(table.Sort(model.SortKey{Column: "k"}), collect(t, side.sortedRuns(table.Schema))); diff != "" {
+	if diff := model.Diff(table.Sort(model.SortKey{Column: "k"}), collect(t, side.sortedLoads(table.Schema, loads))); diff != "" {
 		t.Error(diff)
 	}
 }
 
-func TestLongKeysOfBlocksTakeLittleMemory(t *testing.T) {
-	r, env := model.Rand(1), newEnv(t, 1, 2<<20)
-	table := numbered(arrow.BinaryTypes.String, 3000, func(int) any { return fmt.Sprintf("%01000d", r.Int()) })
-	store := NewStore(env)
-	defer store.Close()
-	side := store.NewSide(table.Schema, []keys.Key{{Column: 1}}, false)
-	if err := errors.Join(side.Collect(t.Context(), streamOf(t, env, r, table, 100)), store.Finish(t.Context())); err != nil {
-		t.Fatal(err)
-	}
-	var held int
-	for _, run := range side.Runs {
-		for _, block := range run.Blocks {
-			held += len(block.First) + len(block.Last)
+func TestLongKeysStayOnDiskAndKeepTheirOrder(t *testing.T) {
+	for seed := range model.Seeds(8) {
+		r, env := model.Rand(seed), newEnv(t, 2, 1<<19)
+		values, starts := model.Pick(r, 3, 1000), model.Pick(r, 1, 4)
+		table := numbered(arrow.BinaryTypes.String, 600, func(int) any {
+			return strings.Repeat(fmt.Sprintf("%0500d", r.IntN(starts)), 3) + fmt.Sprintf("%0*d", 500+r.IntN(2), r.IntN(values))
+		})
+		store := NewStore(env)
+		defer store.Close()
+		side := store.NewSide(table.Schema, []keys.Key{{Column: 1, Descending: seed%2 == 0}}, false)
+		if err := side.Collect(t.Context(), streamOf(t, env, r, table, 20)); err != nil || len(side.Runs) < 2 {
+			t.Fatalf("%d runs: %v", len(side.Runs), err)
 		}
-	}
-	if held == 0 || held > 300_000 {
-		t.Errorf("the blocks of 3 MB hold %d bytes of keys", held)
-	}
-	if diff := model.Diff(table.Sort(model.SortKey{Column: "k"}), collect(t, side.sortedRuns(table.Schema))); diff != "" {
-		t.Errorf("%.300s", diff)
+		if held := len(side.Runs[0].Blocks[0].last.head); held != headBytes {
+			t.Errorf("a block holds %d bytes of a key", held)
+		}
+		err := side.Sorted(t.Context(), table.Schema, 600, func(sorted flow.Stream) error {
+			if diff := model.Diff(table.Sort(model.SortKey{Column: "k", Desc: seed%2 == 0}), collect(t, sorted)); diff != "" {
+				t.Errorf("seed %d: %.300s", seed, diff)
+			}
+			return nil
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
 	}
 }
 

@@ -21,10 +21,10 @@ type Run struct {
 	Norm float64
 }
 
-// A Block is a batch on disk, with the keys of its first and last rows as keys.Set.Append gives them.
+// A Block is a batch on disk.
 type Block struct {
 	spill.Ref
-	First, Last []byte
+	first, last *blockEnd
 }
 
 // cost is the memory that it takes to sort a block.
@@ -45,16 +45,18 @@ func (s *Side) spill(ctx context.Context) error {
 	return err
 }
 
-// widenBlocks makes blocks far larger than long keys, since two of each block's stay in memory.
+// widenBlocks makes blocks hold a row, and be far larger than the heads of their ends, which stay in memory.
 func (s *Side) widenBlocks() {
-	var bytes int64
+	var bytes, keyBytes int64
 	for _, chunk := range s.Table.Chunks {
+		bytes += column.Bytes(chunk)
 		for _, key := range s.Keys {
-			bytes += column.ArrayBytes(chunk.Column(key.Column))
+			keyBytes += column.ArrayBytes(chunk.Column(key.Column))
 		}
 	}
-	const keysPerBlock = 128
-	s.store.blockBytes = max(s.store.blockBytes, min(keysPerBlock*bytes/s.Table.Rows, s.store.RangeBytes/16))
+	const headsPerBlock = 128
+	wanted := max(headsPerBlock*min(keyBytes/s.Table.Rows, headBytes), bytes/s.Table.Rows)
+	s.store.blockBytes = max(s.store.blockBytes, min(wanted, s.store.RangeBytes/16))
 }
 
 // write sorts a table into a run.
@@ -80,8 +82,9 @@ func (s *Side) write(ctx context.Context, t *Table, threads int, measure bool) (
 	err = flow.Parallel(ctx, threads, len(morsels), func(_ context.Context, _, i int) error {
 		return result.emit(func(batch arrow.RecordBatch) error {
 			ref, err := s.store.file.Write(batch)
-			set := keys.Of(batch, s.Keys)
-			blocks[i] = append(blocks[i], Block{ref, set.Append(nil, 0), set.Append(nil, uint64(batch.NumRows()-1))})
+			if err == nil {
+				blocks[i] = append(blocks[i], s.newBlock(ref, batch))
+			}
 			s.store.Env.Counters.Spilled(ref.Rows, ref.Bytes)
 			return err
 		}, morsels[i])
@@ -119,7 +122,10 @@ func (s *Side) merge(ctx context.Context, runs []Run) (merged Run, err error) {
 	for _, run := range runs {
 		merged.Norm += run.Norm
 	}
-	loads := s.store.loads(runs)
+	loads, err := s.store.loads(ctx, runs)
+	if err != nil {
+		return merged, err
+	}
 	blocks := make([][]Block, len(loads))
 	err = flow.Parallel(ctx, s.store.Env.Threads, len(loads), func(ctx context.Context, _, i int) error {
 		t, err := s.Read(loads[i])

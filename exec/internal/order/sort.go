@@ -59,7 +59,11 @@ func (s *Side) Sorted(ctx context.Context, schema *arrow.Schema, k int64, run fu
 			return err
 		}
 		s.store.arena.release() // the ranges need only a part of it
-		return run(s.sortedRuns(schema))
+		loads, err := s.store.loads(ctx, s.Runs)
+		if err != nil {
+			return err
+		}
+		return run(s.sortedLoads(schema, loads))
 	}
 	if s.Table.Rows == 0 {
 		return run(flow.FromBatches(env, schema))
@@ -90,8 +94,7 @@ func findKeys(schema *arrow.Schema, by []flow.SortKey) ([]keys.Key, error) {
 	return found, nil
 }
 
-func (s *Side) sortedRuns(schema *arrow.Schema) flow.Stream {
-	loads := s.store.loads(s.Runs)
+func (s *Side) sortedLoads(schema *arrow.Schema, loads []Load) flow.Stream {
 	return flow.Tasks(s.store.Env, schema, len(loads), func(ctx context.Context, _, task int, emit flow.Emit) error {
 		t, err := s.Read(loads[task])
 		if err != nil || t.Rows == 0 {

@@ -1,11 +1,15 @@
 package order
 
 import (
+	"slices"
+	"sync"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/keys"
+	"github.com/dsscan/dsscan/internal/mem"
 )
 
 // A Table is rows in memory, in chunks of at most column.ChunkRows.
@@ -53,6 +57,8 @@ type Picker struct {
 	gather          []column.Gatherer // by the table's column
 	average, widest int64             // bytes of a row
 	slack           int64
+	set             func() *keys.Set
+	solidKeys       int // how many of the first have no nulls
 }
 
 // NewPicker prepares to pick from the given columns of one of the side's tables.
@@ -68,6 +74,13 @@ func (s *Side) NewPicker(t *Table, columns []int) *Picker {
 		p.widest += widest
 	}
 	p.average = p.average/max(t.Rows, 1) + 1
+	p.set = sync.OnceValue(func() *keys.Set { return keys.New(t.Chunks, s.Keys) })
+	for _, key := range s.Keys {
+		if slices.ContainsFunc(t.Chunks, func(chunk arrow.RecordBatch) bool { return chunk.Column(key.Column).Data().NullN() != 0 }) {
+			break
+		}
+		p.solidKeys++
+	}
 	return p
 }
 
@@ -98,10 +111,36 @@ func (p *Picker) Column(alloc memory.Allocator, i int, rows Rows) (arrow.Array, 
 	return p.gather[i](alloc, rows.Places)
 }
 
-// Batch returns some rows of the table's first columns, in a schema's types.
+// SortedColumn is [Picker.Column] for rows in the order of the keys. Where the ends of a stretch have the same
+// keys up to a column of text, all its rows get the text of the first, which spares each two cache misses.
+func (p *Picker) SortedColumn(alloc memory.Allocator, i int, rows Rows) (arrow.Array, error) {
+	const stretch = 32
+	k := slices.IndexFunc(p.keys, func(key keys.Key) bool { return key.Column == i })
+	stretches := len(rows.Places) / stretch
+	if k < 0 || k >= p.solidKeys || stretches == 0 || !column.IsText(p.table.Schema.Field(i).Type) {
+		return p.Column(alloc, i, rows)
+	}
+	buf := mem.Get[uint64](len(rows.Places) + 2*stretches)
+	defer mem.Put(buf)
+	firsts, lasts, places := buf[:stretches], buf[stretches:2*stretches], buf[2*stretches:]
+	copy(places, rows.Places)
+	for s := range firsts {
+		firsts[s], lasts[s] = places[s*stretch], places[s*stretch+stretch-1]
+	}
+	set := p.set()
+	set.DropUnequal(firsts, set, lasts, k+1)
+	for s, first := range firsts {
+		for row := s * stretch; lasts[s] != column.Nowhere && row < (s+1)*stretch; row++ {
+			places[row] = first
+		}
+	}
+	return p.gather[i](alloc, places)
+}
+
+// Batch returns some sorted rows of the table's first columns, in a schema's types.
 func (p *Picker) Batch(alloc memory.Allocator, schema *arrow.Schema, rows Rows) (arrow.RecordBatch, error) {
 	return column.MapColumns(schema, len(rows.Places), func(i int) (arrow.Array, error) {
-		arr, err := p.Column(alloc, i, rows)
+		arr, err := p.SortedColumn(alloc, i, rows)
 		if err != nil {
 			return nil, err
 		}

@@ -23,7 +23,8 @@ type builder struct {
 	layout
 	storage arrow.DataType
 	alloc   memory.Allocator
-	codes   bool // keep codes for as long as only codes arrive
+	group   *Group // nil for a dictionary's entries
+	codes   bool   // keep codes for as long as only codes arrive
 
 	expected int            // values that the next array is likely to have
 	n        int            // values so far
@@ -36,8 +37,8 @@ type builder struct {
 	stage  []byte
 }
 
-func newBuilder(leaf *schema.Leaf, alloc memory.Allocator) builder {
-	return builder{layout: layoutOf(leaf), storage: leaf.Storage, alloc: alloc}
+func (g *Group) newBuilder(leaf *schema.Leaf, alloc memory.Allocator) builder {
+	return builder{layout: layoutOf(leaf), storage: leaf.Storage, alloc: alloc, group: g}
 }
 
 func (b *builder) release() {
@@ -70,9 +71,16 @@ func (b *builder) reserve(buf **memory.Buffer, need, likely int) []byte {
 	return (*buf).Buf()
 }
 
+func (b *builder) inAdvance(bytes int) int {
+	if b.group == nil {
+		return min(bytes, mostPieceBytes)
+	}
+	return min(bytes, b.group.pieceBytes())
+}
+
 // slots returns room for the values from the nth up to the given one.
 func (b *builder) slots(from, to, width int) []byte {
-	likely := min((b.expected+1)*width, pieceBytes)
+	likely := b.inAdvance((b.expected + 1) * width)
 	return b.reserve(&b.values, to*width, likely)[from*width : to*width]
 }
 
@@ -164,7 +172,7 @@ func (b *builder) appendText(from decode.Block, picks []uint32, n int) error {
 		if need > maxTextBytes {
 			return meta.Limitf("one row's text is over 2 GiB")
 		}
-		likely := min(need*b.expected/(b.n+n), pieceBytes)
+		likely := b.inAdvance(need * b.expected / (b.n + n))
 		b.reserve(&b.text, need+kernel.Slack, likely+likely/16+kernel.Slack)
 	}
 }

@@ -10,6 +10,7 @@
 package chunk
 
 import (
+	"cmp"
 	"io"
 	"slices"
 
@@ -28,8 +29,10 @@ const VectorRows = 8192
 // vectorBytes makes the vector shorter for a column of long values.
 const vectorBytes = 512 << 10
 
-// pieceBytes bounds what one Append can add from a dictionary or of wide values.
-const pieceBytes = 32 << 20
+const mostPieceBytes = 32 << 20
+
+// pieceBytes bounds what one Append can add from a dictionary or of wide values, and the room that is made in advance.
+func (g *Group) pieceBytes() int { return min(cmp.Or(2*g.BatchBytes, mostPieceBytes), mostPieceBytes) }
 
 // A Group is a row group while it is read, by one goroutine.
 type Group struct {
@@ -38,6 +41,8 @@ type Group struct {
 	DataEnd   int64 // where the footer starts
 	Overrun   int64 // how far a chunk may run past the size that the footer gives it
 	Allocator memory.Allocator
+	// BatchBytes is the size at which the reader ends a batch, or 0 if it has none.
+	BatchBytes int
 	// CheapReads says that many small reads cost about as much as one large one.
 	CheapReads bool
 	Indexes    *Indexes // the file's; may be nil

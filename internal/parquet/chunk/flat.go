@@ -24,7 +24,7 @@ type flat struct {
 }
 
 func (g *Group) newFlat(node *schema.Node, want arrow.DataType, codes bool) *flat {
-	f := &flat{cursor: g.Cursor(node.Leaf), want: want, out: newBuilder(node.Leaf, g.Allocator)}
+	f := &flat{cursor: g.Cursor(node.Leaf), want: want, out: g.newBuilder(node.Leaf, g.Allocator)}
 	f.out.codes = (codes || want.ID() == arrow.DICTIONARY) && node.Leaf.Storage.ID() != arrow.NULL
 	g.owners = append(g.owners, f)
 	return f
@@ -47,7 +47,7 @@ func (f *flat) Bytes() int {
 
 func (f *flat) Fit(sel Selection) (int, error) {
 	if f.out.width > 0 {
-		return min(sel.N, pieceBytes/f.out.width), nil
+		return min(sel.N, 1+f.cursor.group.pieceBytes()/f.out.width), nil
 	}
 	c := f.cursor
 	if err := c.seek(sel.At(0)); err != nil {
@@ -56,7 +56,7 @@ func (f *flat) Fit(sel Selection) (int, error) {
 	n := sel.before(c.rows.End)
 	dict, err := c.pageDictionary()
 	if dict != nil {
-		n = min(n, 1+pieceBytes/(dict.longest+1))
+		n = min(n, 1+c.group.pieceBytes()/(dict.longest+1))
 	}
 	return n, inColumn(c.leaf, err)
 }

@@ -42,7 +42,7 @@ type levelCursor struct {
 }
 
 func (g *Group) newLevelCursor(leaf *schema.Leaf) *levelCursor {
-	c := &levelCursor{out: newBuilder(leaf, g.Allocator), picks: mem.Get[uint32](VectorRows)[:0]}
+	c := &levelCursor{out: g.newBuilder(leaf, g.Allocator), picks: mem.Get[uint32](VectorRows)[:0]}
 	c.decoded, c.kept = newPlanes(leaf.Max), newPlanes(leaf.Max)
 	c.init(g, leaf)
 	g.owners = append(g.owners, c)
@@ -270,7 +270,7 @@ func (c *levelCursor) fit(sel Selection) (int, error) {
 	if c.values.dict != nil {
 		widest = c.values.dict.longest
 	}
-	fitting, _ := slices.BinarySearch(c.starts, uint32(c.at+1+pieceBytes/(widest+1)))
+	fitting, _ := slices.BinarySearch(c.starts, uint32(c.at+1+c.out.group.pieceBytes()/(widest+1)))
 	return max(1, sel.before(c.firstRow+int64(fitting))), nil
 }
 

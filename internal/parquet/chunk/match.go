@@ -39,7 +39,7 @@ type Matcher struct {
 func (g *Group) Matcher(node *schema.Node, condition *expr.Bound, noNulls bool) (*Matcher, error) {
 	field := arrow.Field{Name: node.Field.Name, Type: node.Leaf.Storage, Nullable: true}
 	m := &Matcher{
-		cursor: g.Cursor(node.Leaf), condition: condition, trial: newBuilder(node.Leaf, mem.Recycler),
+		cursor: g.Cursor(node.Leaf), condition: condition, trial: g.newBuilder(node.Leaf, mem.Recycler),
 		schema: arrow.NewSchema([]arrow.Field{field}, nil), nulls: expr.Maybe,
 	}
 	g.owners = append(g.owners, m)
