@@ -3,6 +3,7 @@ package exec_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -146,6 +147,24 @@ func TestWindowsAgreeWithTheModel(t *testing.T) {
 	if spilled == 0 {
 		t.Error("no plan spilled")
 	}
+}
+
+func TestThreadsShareALargePartition(t *testing.T) {
+	r, whole := model.Rand(1), arrow.PrimitiveTypes.Int64
+	table := &model.Table{Schema: arrow.NewSchema([]arrow.Field{{Name: "id", Type: whole}, {Name: "p", Type: whole}, {Name: "x", Type: whole, Nullable: true}}, nil)}
+	for id := range int64(5000) {
+		table.Rows = append(table.Rows, model.Row{id, max(r.Int64N(100)-90, 0), model.Pick[any](r, nil, r.Int64N(5), r.Int64N(5000))})
+	}
+	ds := fragment.FromBatches(table.Schema, table.Batches(nil, r, 500)...)
+	columns := list(strings.ReplaceAll("rank() W, dense_rank() W, cume_dist() W, ntile(7) W, lag(id, 900) W, lead(x, 1, id) W, sum(id) W", "W", "OVER (PARTITION BY p ORDER BY x)"))
+	s := &script{ordered: true}
+	s.add("a large partition", nil, func(p exec.Plan) exec.Plan { return p.Derive(columns...) })
+	s.want = must(model.Collect(s.apply(exec.NewRunner(&exec.Options{NoPushdown: true}).From(ds)).Batches(t.Context())))
+	small := exec.Options{Threads: 7, MemoryLimit: 4 << 20} // which makes the steps short
+	s.check(t, ds, small)
+	s.ordered = false
+	s.add("unordered", s.want, exec.Plan.Unordered)
+	s.check(t, ds, small)
 }
 
 // The model is too slow for partitions of many pages, so here the plain path in memory stands in for it.

@@ -3,6 +3,8 @@ package window
 import (
 	"math/bits"
 
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
+
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/kernel"
 )
@@ -35,14 +37,22 @@ func (b *bitmap) next(row int) int {
 	return b.n
 }
 
-// last returns the last marked row, or -1.
-func (b *bitmap) last() int {
-	for i := len(b.words) - 1; i >= 0; i-- {
-		if b.words[i] != 0 {
-			return 64*i + bits.Len64(b.words[i]) - 1
+// previous returns the last marked row up to row, or -1.
+func (b *bitmap) previous(row int) int {
+	for ; row >= 0; row = row&^63 - 1 {
+		if word := b.words[row>>6] << (63 - row&63); word != 0 {
+			return row - bits.LeadingZeros64(word)
 		}
 	}
 	return -1
+}
+
+// count returns the marks in [from, to).
+func (b *bitmap) count(from, to int) int {
+	if from >= to {
+		return 0
+	}
+	return bitutil.CountSetBits(column.Cast[byte](b.words), from, to-from)
 }
 
 // A countedSet is a bitmap that counts and finds its marks in logarithmic time.

@@ -25,6 +25,10 @@ type runs struct {
 	start, end int
 }
 
+func runsFrom(row int, firsts *bitmap, room spans) runs {
+	return runs{room, firsts, firsts.previous(row), firsts.next(row + 1)}
+}
+
 func (r *runs) advance(lo, hi int) {
 	r.spans = r.slice(0, hi-lo)
 	for row := lo; row < hi; {

@@ -91,14 +91,14 @@ func (o *operator) streamed(env *flow.Env, in flow.Stream, schema *arrow.Schema)
 		defer s.clear()
 		finish := func() {
 			if s.rows > 0 {
-				s.compute()
-				s.eachBatch(schema, func(batch arrow.RecordBatch) { check(emit(batch)) })
+				s.compute(1)
+				s.eachBatch(schema, 0, s.rows, func(batch arrow.RecordBatch) { check(emit(batch)) })
 				s.clear()
 			}
 		}
 		add := func(batch arrow.RecordBatch) {
 			firsts, n := s.findFirsts(batch), int(batch.NumRows())
-			last := firsts[0].last()
+			last := firsts[0].previous(n - 1)
 			if last > 0 {
 				s.add(batch, firsts, 0, last)
 			}

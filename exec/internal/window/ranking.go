@@ -6,6 +6,9 @@ import "github.com/apache/arrow-go/v18/arrow"
 func (s *sheet) ranking(call *Call, result *paged) {
 	alloc := s.env.Allocator
 	var dense int64
+	if first := s.skipped[0]; call.Func == "dense_rank" && first < s.rows {
+		dense = int64(s.firsts[call.Keys].count(s.firsts[0].previous(first), first))
+	}
 	s.eachStep(call, func(at *step) {
 		n, starts, ends := at.hi-at.lo, at.partitions.starts, at.partitions.ends
 		if result.typ.ID() == arrow.FLOAT64 {

@@ -24,6 +24,8 @@ type sheet struct {
 	firsts  []bitmap
 	finders []changeFinder // for the partition's keys, and then those of the order
 
+	skipped [2]int // the rows at its start and at its end that other threads compute
+
 	scratch []spans
 	lent    int // of the scratch, to the call at hand
 }
@@ -70,22 +72,30 @@ func (s *sheet) add(batch arrow.RecordBatch, firsts []bitmap, lo, hi int) {
 }
 
 // compute adds the column of each call.
-func (s *sheet) compute() {
+func (s *sheet) compute(threads int) {
 	for i := range s.spec.Calls {
 		call, field := &s.spec.Calls[i], s.plain.Field(s.inputs+i)
 		result := s.pager.newColumn(field.Type)
-		s.lent = 0
-		switch {
-		case call.Aggregate != nil:
-			s.aggregate(call, result)
-		case slices.Contains(syntax.RankingFunctions, call.Func):
-			s.ranking(call, result)
-		case call.Func == "lag" || call.Func == "lead":
-			s.shift(call, result)
-		default:
-			s.eachFrame(call, result, s.pick(call))
+		if threads > 1 && s.mayShare(call, result) {
+			s.share(call, result, threads)
+		} else {
+			s.computeCall(call, result)
 		}
 		s.columns[field.Name] = result
+	}
+}
+
+func (s *sheet) computeCall(call *Call, result *paged) {
+	s.lent = 0
+	switch {
+	case call.Aggregate != nil:
+		s.aggregate(call, result)
+	case slices.Contains(syntax.RankingFunctions, call.Func):
+		s.ranking(call, result)
+	case call.Func == "lag" || call.Func == "lead":
+		s.shift(call, result)
+	default:
+		s.eachFrame(call, result, s.pick(call))
 	}
 }
 
@@ -96,7 +106,7 @@ func (s *sheet) column(e expr.Expr) *paged {
 		return s.columns[term.field.Name]
 	}
 	values := s.pager.newColumn(term.field.Type)
-	s.eachBatch(term.reads, func(batch arrow.RecordBatch) { values.add(must(term.eval(s.env.Allocator, batch))) })
+	s.eachBatch(term.reads, 0, s.rows, func(batch arrow.RecordBatch) { values.add(must(term.eval(s.env.Allocator, batch))) })
 	return values
 }
 
@@ -107,13 +117,13 @@ func (s *sheet) columnsOf(exprs []expr.Expr) (columns []*paged) {
 	return columns
 }
 
-// eachBatch shows the columns that a plain schema names.
-func (s *sheet) eachBatch(schema *arrow.Schema, visit func(arrow.RecordBatch)) {
+// eachBatch shows the columns that a plain schema names, in the rows [from, to).
+func (s *sheet) eachBatch(schema *arrow.Schema, from, to int, visit func(arrow.RecordBatch)) {
 	var columns []*paged
 	for _, field := range schema.Fields() {
 		columns = append(columns, s.columns[field.Name])
 	}
-	eachSlice(columns, 0, s.rows, min(s.env.BatchRows, column.ChunkRows), func(lo, hi int, values []arrow.Array) {
+	eachSlice(columns, from, to, min(s.env.BatchRows, column.ChunkRows), func(lo, hi int, values []arrow.Array) {
 		check(s.ctx.Err())
 		batch := array.NewRecordBatch(schema, values, int64(hi-lo))
 		defer batch.Release()
@@ -134,13 +144,19 @@ func (s *sheet) newSpans() spans {
 }
 
 func (s *sheet) eachStep(call *Call, visit func(*step)) {
-	partitions, peers := runs{spans: s.newSpans(), firsts: &s.firsts[0]}, runs{spans: s.newSpans()}
-	for lo := 0; lo < s.rows; lo += s.stepRows {
+	first, end := s.skipped[0], s.rows-s.skipped[1]
+	if first >= end {
+		return
+	}
+	partitions, peers := runsFrom(first, &s.firsts[0], s.newSpans()), runs{}
+	if call.seesPeers() {
+		peers = runsFrom(first, &s.firsts[call.Keys], s.newSpans())
+	}
+	for lo := first; lo < end; lo += s.stepRows {
 		check(s.ctx.Err())
-		hi := min(lo+s.stepRows, s.rows)
+		hi := min(lo+s.stepRows, end)
 		partitions.advance(lo, hi)
 		if call.seesPeers() {
-			peers.firsts = &s.firsts[call.Keys]
 			peers.advance(lo, hi)
 		}
 		visit(&step{lo, hi, partitions.spans, peers.spans})

@@ -16,7 +16,6 @@ import (
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/keys"
 	"github.com/dsscan/dsscan/internal/mem"
-	"github.com/dsscan/dsscan/internal/pipeline"
 )
 
 // errNoRoom says that the rows fit in memory, but not along with their results.
@@ -71,6 +70,7 @@ type resident struct {
 	sorted *keys.Sorted
 	cuts   [][]uint64 // the sorted words of each sheet
 	sheets []*sheet   // by worker
+	large  []*sheet
 
 	picker *order.Picker
 	picked []int // the columns that the sheets get
@@ -92,11 +92,16 @@ func (o *operator) inMemory(ctx context.Context, side *order.Side, run func(flow
 		}
 	}
 	r.picker, r.schema = side.NewPicker(r.table, r.picked), arrow.NewSchema(fields, nil)
-	if !o.env.Unordered {
-		return r.keepingOrder(ctx, run)
+	defer r.clearLarge()
+	stretches, err := r.computeLarge(ctx)
+	if err != nil {
+		return err
 	}
-	return run(o.conformed(flow.Tasks(o.env, o.plain, len(r.cuts), func(ctx context.Context, worker, task int, emit flow.Emit) error {
-		return r.compute(ctx, worker, task, o.plain, func(batch arrow.RecordBatch) { check(emit(batch)) })
+	if !o.env.Unordered {
+		return r.keepingOrder(ctx, stretches, run)
+	}
+	return run(o.conformed(flow.Tasks(o.env, o.plain, len(stretches), func(ctx context.Context, worker, task int, emit flow.Emit) error {
+		return r.show(ctx, worker, stretches[task], o.plain, func(batch arrow.RecordBatch) { check(emit(batch)) })
 	})))
 }
 
@@ -124,8 +129,11 @@ func (r *resident) cut(partitions *keys.Set) {
 	}
 }
 
-// compute shows the columns of one sheet that a plain schema names.
-func (r *resident) compute(ctx context.Context, worker, task int, schema *arrow.Schema, visit func(arrow.RecordBatch)) error {
+// show shows the columns of a stretch that a plain schema names.
+func (r *resident) show(ctx context.Context, worker int, at stretch, schema *arrow.Schema, visit func(arrow.RecordBatch)) error {
+	if at.sheet != nil {
+		return attempt(func() { at.sheet.eachBatch(schema, at.lo, at.hi, visit) })
+	}
 	if r.sheets[worker] == nil {
 		r.sheets[worker] = r.newSheet(ctx, r.room)
 	}
@@ -133,15 +141,8 @@ func (r *resident) compute(ctx context.Context, worker, task int, schema *arrow.
 	s.ctx = ctx
 	defer s.clear()
 	return attempt(func() {
-		// The workers that have no sheet of their own help to fill this one.
-		parts := slices.Collect(slices.Chunk(r.cuts[task], 4*r.stepRows))
-		opts := pipeline.Options{Threads: max(r.env.Threads/len(r.cuts), 1), ReadAhead: r.env.ReadAhead}
-		for batch, err := range pipeline.Batches(ctx, opts, len(parts), func(_ context.Context, _, i int, emit flow.Emit) error { return r.pick(parts[i], emit) }) {
-			check(err)
-			s.add(batch, s.findFirsts(batch), 0, int(batch.NumRows()))
-		}
-		s.compute()
-		s.eachBatch(schema, visit)
+		r.fill(s, r.cuts[at.cut], 1)
+		s.eachBatch(schema, 0, s.rows, visit)
 	})
 }
 
@@ -152,7 +153,7 @@ func (r *resident) pick(words []uint64, emit flow.Emit) error {
 	places := r.sorted.Places(scratch, words)
 	build := func(start, end int) (arrow.RecordBatch, error) {
 		return column.MapColumns(r.schema, end-start, func(i int) (arrow.Array, error) {
-			return r.picker.Column(r.env.Allocator, r.picked[i], order.Rows{Places: places[start:end]})
+			return r.picker.SortedColumn(r.env.Allocator, r.picked[i], order.Rows{Places: places[start:end]})
 		})
 	}
 	for start := 0; start < len(places); {
@@ -166,7 +167,7 @@ func (r *resident) pick(words []uint64, emit flow.Emit) error {
 }
 
 // keepingOrder computes all the results, and then gives each chunk of the input with its own. No other column is sorted.
-func (r *resident) keepingOrder(ctx context.Context, run func(flow.Stream) error) error {
+func (r *resident) keepingOrder(ctx context.Context, stretches []stretch, run func(flow.Stream) error) error {
 	results := order.Table{Schema: arrow.NewSchema(r.plain.Fields()[r.inputs:], nil)}
 	defer results.Release()
 	// The sort has room in the budget for a second word a row.
@@ -188,9 +189,10 @@ func (r *resident) keepingOrder(ctx context.Context, run func(flow.Stream) error
 		results.Add(batch)
 		return uint64(len(results.Chunks)-1) << column.ChunkShift
 	}
-	err := flow.Parallel(ctx, r.env.Threads, len(r.cuts), func(ctx context.Context, worker, task int) error {
-		words, mask := r.cuts[task], r.sorted.PlaceMask()
-		return r.compute(ctx, worker, task, results.Schema, func(batch arrow.RecordBatch) {
+	err := flow.Parallel(ctx, r.env.Threads, len(stretches), func(ctx context.Context, worker, task int) error {
+		at := stretches[task]
+		words, mask := r.cuts[at.cut][at.lo:], r.sorted.PlaceMask()
+		return r.show(ctx, worker, at, results.Schema, func(batch arrow.RecordBatch) {
 			first := keep(batch)
 			for i, word := range words[:batch.NumRows()] {
 				resultAt[word&mask>>column.ChunkShift][word%column.ChunkRows] = first + uint64(i)
@@ -201,6 +203,7 @@ func (r *resident) keepingOrder(ctx context.Context, run func(flow.Stream) error
 	if err != nil {
 		return err
 	}
+	r.clearLarge()
 	var gather []column.Gatherer
 	for i, field := range results.Schema.Fields() {
 		gather = append(gather, column.NewGatherer(field.Type, results.Column(i)))
