@@ -11,6 +11,7 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/run"
 	"github.com/dsscan/dsscan/exec/internal/share"
 	"github.com/dsscan/dsscan/format"
+	"github.com/dsscan/dsscan/internal/store"
 )
 
 // Options says how plans run. The zero value, and nil, work.
@@ -76,7 +77,7 @@ func defaultRunner() *Runner {
 
 func (given *Options) withDefaults() run.Options {
 	o := run.Options{
-		Threads: cmp.Or(max(given.Threads, 0), runtime.GOMAXPROCS(0)), BatchRows: cmp.Or(max(given.BatchRows, 0), 32<<10),
+		Threads: store.Threads(cmp.Or(max(given.Threads, 0), runtime.GOMAXPROCS(0))), BatchRows: cmp.Or(max(given.BatchRows, 0), 32<<10),
 		Tasks: max(given.Tasks, 0), MemoryLimit: given.MemoryLimit, TempDir: given.TempDir,
 		Allocator: given.Allocator, NoPushdown: given.NoPushdown, Notify: given.Notify,
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/internal/mem"
+	"github.com/dsscan/dsscan/internal/store"
 )
 
 // WorkerOptions says what a worker may use. It needs an Address and at least one root in Allow.
@@ -73,7 +74,7 @@ func newWorker(opts *WorkerOptions) (w *taskWorker, err error) {
 	if opts != nil {
 		w.WorkerOptions = *opts
 	}
-	w.Connection, w.Threads = w.withDefaults(), cmp.Or(max(w.Threads, 0), runtime.GOMAXPROCS(0))
+	w.Connection, w.Threads = w.withDefaults(), store.Threads(cmp.Or(max(w.Threads, 0), runtime.GOMAXPROCS(0)))
 	if w.MemoryLimit <= 0 {
 		w.MemoryLimit = exec.DefaultMemoryLimit()
 	}

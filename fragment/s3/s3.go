@@ -101,7 +101,7 @@ func New(opts *Options) *FS {
 		f.opts = *opts
 	}
 	f.settings = f.opts.requestSettings()
-	f.requests = make(chan struct{}, cmp.Or(max(f.opts.MaxRequests, 0), store.RemoteRequests))
+	f.requests = make(chan struct{}, cmp.Or(max(f.opts.MaxRequests, 0), store.OpenAtOnce(store.RemoteRequests)))
 	f.parts = make(chan struct{}, partsInFlight)
 	f.spool.dir, f.spool.memory = f.opts.TempDir, mem.NewBudget(cmp.Or(f.opts.UploadMemory, 128<<20))
 	return f

@@ -48,7 +48,7 @@ func (d *Dataset) describeWeb(ctx context.Context) (changed bool, err error) {
 	requests, ctx, cancel := pipeline.WithContext(ctx)
 	defer requests.Join()
 	defer cancel()
-	requests.SetLimit(store.RemoteRequests)
+	requests.SetLimit(store.OpenAtOnce(store.RemoteRequests))
 	for i, src := range d.web.all {
 		if src.stream != nil && src.stream.IsCopy() {
 			continue

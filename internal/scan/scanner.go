@@ -22,6 +22,7 @@ import (
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/mem"
 	"github.com/dsscan/dsscan/internal/pipeline"
+	"github.com/dsscan/dsscan/internal/store"
 )
 
 // Options is documented in package scanner.
@@ -72,7 +73,7 @@ func New(dataset fragment.Dataset, opts *Options) *Scanner {
 		s.fault = fmt.Errorf("the limit %d is negative; 0 means no limit", s.opts.Limit)
 	}
 	flow := pipeline.Options{Threads: s.opts.Threads, ReadAhead: s.opts.ReadAhead}.WithDefaults()
-	s.opts.Threads, s.opts.ReadAhead = flow.Threads, flow.ReadAhead
+	s.opts.Threads, s.opts.ReadAhead = store.Threads(flow.Threads), flow.ReadAhead
 	if s.opts.BatchRows <= 0 {
 		s.opts.BatchRows = defaultBatchRows
 	}

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"math"
 	"slices"
-	"sync"
 	"syscall"
 	"time"
 
@@ -175,10 +174,3 @@ func describe(dir int, name string, kind byte) (Entry, error) {
 	}
 	return entry, nil
 }
-
-// spareDescriptors is a quarter of those that the process may have.
-var spareDescriptors = sync.OnceValue(func() int {
-	var limit unix.Rlimit
-	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // without it, none is spare
-	return int(min(limit.Cur, math.MaxInt32) / 4)
-})

@@ -19,5 +19,3 @@ func namesDirect(string, int) ([]Entry, error) { return nil, errors.ErrUnsupport
 func listDirect(string) ([]Entry, time.Time, error) { return nil, time.Time{}, errors.ErrUnsupported }
 
 func changeTime(fs.FileInfo) int64 { return 0 }
-
-func spareDescriptors() int { return 0 }

@@ -86,7 +86,7 @@ func (f *FS) Requests(threads int) int {
 	if _, remote := f.Afero.(fragment.ObjectStore); remote {
 		return max(threads, RemoteRequests)
 	}
-	return threads
+	return Threads(threads)
 }
 
 // Absolute returns the path from the root, if the file system has a working directory.

@@ -89,7 +89,7 @@ func (m MergeOrder) Run(ctx context.Context, o Options, sorterFor SorterFor) ([]
 	} else if paths.IsURL(m.Partitions[0].Dir) {
 		workers = max(workers, remoteMerges)
 	}
-	workers = max(1, min(workers, len(m.Partitions), int(o.MemoryLimit/leastMergeMemory)))
+	workers = max(1, min(store.Threads(workers), len(m.Partitions), int(o.MemoryLimit/leastMergeMemory)))
 	var mu sync.Mutex
 	var sofar Result
 	report := func(update func()) {

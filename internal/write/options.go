@@ -13,6 +13,7 @@ import (
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/format/parquet"
+	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/internal/write/merge"
 )
 
@@ -107,8 +108,8 @@ func (o *Options) setDefaults() error {
 	if o.FS == nil {
 		o.FS = afero.NewOsFs()
 	}
-	o.MaxPartitions, o.MaxOpenFiles = cmp.Or(o.MaxPartitions, 100_000), cmp.Or(o.MaxOpenFiles, 64)
+	o.MaxPartitions, o.MaxOpenFiles = cmp.Or(o.MaxPartitions, 100_000), store.OpenAtOnce(cmp.Or(o.MaxOpenFiles, 64))
 	o.Wait = cmp.Or(o.Wait, time.Minute)
-	o.MemoryLimit, o.Threads = cmp.Or(o.MemoryLimit, DefaultMemoryLimit), cmp.Or(o.Threads, runtime.GOMAXPROCS(0))
+	o.MemoryLimit, o.Threads = cmp.Or(o.MemoryLimit, DefaultMemoryLimit), store.Threads(cmp.Or(o.Threads, runtime.GOMAXPROCS(0)))
 	return nil
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/dsscan/dsscan/internal/parquet"
 	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/scan"
+	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/internal/table"
 	"github.com/dsscan/dsscan/scanner"
 )
@@ -135,7 +136,7 @@ func (r *reading) advance(bytes int64) {
 
 func (r *reading) open(ctx context.Context, fragments []*fragment.Fragment) ([]file, error) {
 	files := make([]file, len(fragments))
-	threads := cmp.Or(max(r.Threads, 0), max(footerThreads, runtime.GOMAXPROCS(0)))
+	threads := store.OpenAtOnce(cmp.Or(max(r.Threads, 0), max(footerThreads, runtime.GOMAXPROCS(0))))
 	return files, pipeline.Each(ctx, threads, len(files), func(ctx context.Context, _, i int) error {
 		f := &files[i]
 		f.Fragment = fragments[i]
@@ -168,7 +169,7 @@ func (r *reading) verify(ctx context.Context, files []file) error {
 			tasks = append(tasks, task{&files[i], g})
 		}
 	}
-	return pipeline.Each(ctx, cmp.Or(max(r.Threads, 0), runtime.GOMAXPROCS(0)), len(tasks), func(ctx context.Context, _, i int) error {
+	return pipeline.Each(ctx, store.Threads(cmp.Or(max(r.Threads, 0), runtime.GOMAXPROCS(0))), len(tasks), func(ctx context.Context, _, i int) error {
 		t := tasks[i]
 		t.verifyGroup(ctx, t.group)
 		r.advance(t.RowGroups()[t.group].Bytes)
