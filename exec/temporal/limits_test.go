@@ -70,7 +70,9 @@ func (g *gaugeOut) ExecuteActivity(ctx workflow.Context, name string, args ...an
 		g.pending--
 		return g.Next.ExecuteActivity(ctx, name, args...)
 	}
-	g.all.ran[call.Stage]++
+	if !call.Bundle {
+		g.all.ran[call.Stage]++
+	}
 	g.all.busy++
 	g.all.busiest = max(g.all.busiest, g.all.busy)
 	if g.tick == nil || g.tick.IsReady() {
@@ -98,7 +100,7 @@ func TestHundredThousandTasksStayWithinTemporalsLimits(t *testing.T) {
 	env.RegisterWorkflowWithOptions(runQuery, workflow.RegisterOptions{Name: queryWorkflow})
 	env.RegisterWorkflowWithOptions(runTasks, workflow.RegisterOptions{Name: tasksWorkflow})
 	var collected []int
-	env.RegisterActivityWithOptions(func(_ context.Context, call collectCall) error {
+	env.RegisterActivityWithOptions(func(_ context.Context, call collectCall) ([]int, error) {
 		for task, try := range call.Tries[0] {
 			if int(try) != 1+task%3 {
 				t.Errorf("try %d of task %d was collected", try, task)
@@ -106,7 +108,7 @@ func TestHundredThousandTasksStayWithinTemporalsLimits(t *testing.T) {
 			}
 		}
 		collected = append(collected, len(call.Tries[0]))
-		return nil
+		return []int{600}, nil
 	}, activity.RegisterOptions{Name: collectActivity})
 
 	env.ExecuteWorkflow(queryWorkflow, call)

@@ -16,7 +16,7 @@ import (
 
 // version changes with any type in this file or within them, and with what the workflows do.
 // Package exec checks that of the steps.
-const version = 4
+const version = 5
 
 // The names that Temporal knows.
 const (
@@ -57,12 +57,14 @@ type (
 		Ticket          ticket
 		Stage, From, To int
 		Enough          int64
+		Bundles         bool `json:",omitempty"` // the tasks are those that bundle the stage's blocks
 	}
 
 	taskCall struct {
 		Ticket      ticket
 		Stage, Task int
-		Earlier     int `json:",omitempty"` // the tries of activities that were interrupted
+		Earlier     int  `json:",omitempty"` // the tries of activities that were interrupted
+		Bundle      bool `json:",omitempty"`
 	}
 
 	// accepted has, for some tasks in a row, the number of the try that counts.
@@ -124,7 +126,7 @@ type (
 	// A tally is the work of one task, or of a stage.
 	tally struct {
 		Scan                                          scanner.Stats
-		Tasks, Retries                                int64
+		Tasks, Retries, Bundles                       int64
 		ShuffledBytes, SpilledBytes, IntermediateRows int64
 		WorkerRows                                    map[string]int64
 		Notices                                       []format.Notice
@@ -137,5 +139,7 @@ type (
 const manifestName = "job"
 
 func outputName(stage, task, try int) string { return fmt.Sprintf("%d-%d-try%d", stage, task, try) }
+func bundleName(stage, bundle int) string    { return fmt.Sprintf("%d-bundle%d", stage, bundle) }
+func orderName(stage, bundle int) string     { return bundleName(stage, bundle) + "-order" }
 func routesName(stage int) string            { return fmt.Sprint(stage, "-routes") }
 func tallyName(stage int) string             { return fmt.Sprint(stage, "-tally") }

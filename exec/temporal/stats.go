@@ -23,7 +23,7 @@ type Coordination struct {
 	// PlannedTasks is more than Tasks while an action runs, and where a limit left some undone.
 	PlannedTasks int64 `json:"planned_tasks"`
 	Retries      int64 `json:"retries"`
-	// Items is the cost of coordination: three a task, one a stage, and two a retry.
+	// Items is the cost of coordination: three a task or a bundle of small blocks, one a stage, and two a retry.
 	Items int64 `json:"items"`
 	// RowsPerItem divides the sum of WorkerRows by Items.
 	RowsPerItem int64 `json:"rows_per_item"`
@@ -72,7 +72,7 @@ func (c *Cluster) Stats() (st Stats) {
 		}
 		all.add(work)
 	}
-	st.Tasks, st.Retries, st.Items = all.Tasks, all.Retries, 3*all.Tasks+st.Stages+2*all.Retries
+	st.Tasks, st.Retries, st.Items = all.Tasks, all.Retries, 3*(all.Tasks+all.Bundles)+st.Stages+2*all.Retries
 	st.ShuffledBytes, st.SpilledBytes, st.IntermediateRows = all.ShuffledBytes, all.SpilledBytes, all.IntermediateRows
 	st.Workers = slices.Sorted(maps.Keys(all.WorkerRows))
 	var rows int64

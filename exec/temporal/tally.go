@@ -94,7 +94,7 @@ func (t *tally) count(st exec.Stats, worker string, blocks []scratch.Block) {
 
 func (t *tally) add(more tally) {
 	t.Scan, t.Staged = scanner.SumStats(t.Scan, more.Scan), append(t.Staged, more.Staged...)
-	t.Tasks, t.Retries = t.Tasks+more.Tasks, t.Retries+more.Retries
+	t.Tasks, t.Retries, t.Bundles = t.Tasks+more.Tasks, t.Retries+more.Retries, t.Bundles+more.Bundles
 	t.ShuffledBytes, t.SpilledBytes = t.ShuffledBytes+more.ShuffledBytes, t.SpilledBytes+more.SpilledBytes
 	t.IntermediateRows += more.IntermediateRows
 	if t.Rewritten == nil {

@@ -36,6 +36,9 @@ func (w *taskWorker) runTask(ctx context.Context, call taskCall) (done accepted,
 	if err != nil {
 		return done, err
 	}
+	if call.Bundle {
+		return done, j.bundle(ctx, call)
+	}
 	m, number := j.manifest, call.Earlier+int(activity.GetInfo(ctx).Attempt)
 	work := tally{Tasks: 1, Retries: int64(number - 1)}
 	var mu sync.Mutex

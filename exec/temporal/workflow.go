@@ -43,7 +43,7 @@ func runQuery(ctx workflow.Context, call queryCall) error {
 		if stage.Enough > 0 {
 			run = c.runInWaves
 		}
-		done, err := run(ctx, tasksCall{call.Ticket, i, 0, stage.Tasks, stage.Enough})
+		done, err := run(ctx, tasksCall{Ticket: call.Ticket, Stage: i, To: stage.Tasks, Enough: stage.Enough})
 		if err != nil {
 			return err
 		}
@@ -55,8 +55,14 @@ func runQuery(ctx workflow.Context, call queryCall) error {
 		for _, from := range stage.Collect {
 			collection.Tries = append(collection.Tries, acceptedTries[from])
 		}
-		if err := call.Ticket.execute(ctx, collectActivity, func(int) any { return collection }, nil); err != nil {
+		var bundles []int
+		if err := call.Ticket.execute(ctx, collectActivity, func(int) any { return collection }, &bundles); err != nil {
 			return failed(fmt.Sprint("the collection of stage ", i+1), err)
+		}
+		for k, n := range bundles {
+			if _, err := c.runWhole(ctx, tasksCall{Ticket: call.Ticket, Stage: stage.Collect[k], To: n, Bundles: true}); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -76,7 +82,7 @@ func (c *coordinator) runWhole(ctx workflow.Context, all tasksCall) (accepted, e
 		batch.From = all.From + i*batchTasks
 		batch.To = min(batch.From+batchTasks, all.To)
 		return workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
-			WorkflowID:          fmt.Sprintf("%s/%d-%d", workflow.GetInfo(ctx).WorkflowExecution.ID, all.Stage, batch.From),
+			WorkflowID:          fmt.Sprintf("%s/%d-%s%d", workflow.GetInfo(ctx).WorkflowExecution.ID, all.Stage, all.noun(), batch.From),
 			WaitForCancellation: true,
 		}), tasksWorkflow, batch)
 	}, func(_ int, err error) error { return failed("a child workflow", err) })
@@ -96,6 +102,13 @@ func (c *coordinator) runInWaves(ctx workflow.Context, all tasksCall) (done acce
 	return done, nil
 }
 
+func (c tasksCall) noun() string {
+	if c.Bundles {
+		return "bundle"
+	}
+	return "task"
+}
+
 func (a *accepted) add(more accepted) {
 	a.Tries, a.Rows = append(a.Tries, more.Tries...), a.Rows+more.Rows
 }
@@ -113,12 +126,12 @@ func runActivities(ctx workflow.Context, call tasksCall, sofar *progress) (accep
 		future, answer := workflow.NewFuture(ctx)
 		workflow.Go(ctx, func(ctx workflow.Context) {
 			var done accepted
-			err := call.Ticket.execute(ctx, taskActivity, func(earlier int) any { return taskCall{call.Ticket, call.Stage, call.From + i, earlier} }, &done)
+			err := call.Ticket.execute(ctx, taskActivity, func(earlier int) any { return taskCall{call.Ticket, call.Stage, call.From + i, earlier, call.Bundles} }, &done)
 			answer.Set(done, err)
 		})
 		return future
 	}, func(i int, err error) error {
-		return failed(fmt.Sprintf("task %d of stage %d", call.From+i+1, call.Stage+1), err)
+		return failed(fmt.Sprintf("%s %d of stage %d", call.noun(), call.From+i+1, call.Stage+1), err)
 	})
 }
 

@@ -14,8 +14,10 @@ import (
 
 // An Exchange says how the rows that leave a stage are spread over the tasks of the next.
 type Exchange struct {
-	Kind plan.Partitioning // OneTask, ByHash or ByRange
+	Kind plan.Partitioning // OneTask, ByHash or ByRange; AnyTask is none, for the rows that meet a broadcast
 	Keys []flow.SortKey    `json:",omitempty"`
+	// Broadcast says that every task gets the rows, which are stored as for one.
+	Broadcast bool `json:",omitempty"`
 	// Where two inputs have the same ranges, Facing is an encoded schema of the other's keys, and Side is 0 or 1.
 	Facing []byte `json:",omitempty"`
 	Side   int    `json:",omitempty"`
@@ -31,6 +33,7 @@ func (e Exchange) KeyNames() (names []string) {
 
 // planExchanges gives n the exchanges that its step needs.
 func (n *Node) planExchanges() (err error) {
+	n.exchanges = nil
 	for i, input := range n.Inputs {
 		needs := n.logical.Step.Needs(i)
 		if needs.Order == plan.NeedsPositions {
@@ -61,6 +64,9 @@ func (n *Node) planExchanges() (err error) {
 
 // inOneTask reports whether one task gives all of n's rows.
 func (n *Node) inOneTask() bool {
+	if small, ok := n.broadcastInput(); ok {
+		return n.Inputs[1-small].inOneTask()
+	}
 	if n.exchanges != nil {
 		return n.exchanges[0].Kind == plan.OneTask
 	}
@@ -92,7 +98,9 @@ func (n *Node) Stages() int {
 	final, _ := n.finalLimit()
 	stages := 1
 	n.Walk(func(n *Node) {
-		if n != final {
+		if _, ok := n.broadcastInput(); ok {
+			stages++
+		} else if n != final {
 			stages += len(n.exchanges)
 		}
 	})

@@ -105,6 +105,9 @@ func (b *explainer) step(ctx context.Context, j *Job, n *Node) {
 	if scan, ok := n.Step.(Scan); ok {
 		summary, notes := scan.explain(ctx, n.logical.Step.(plan.Scan))
 		b.write("narrow", "scan", summary, notes...)
+	} else if _, ok := n.broadcastInput(); ok {
+		kind, _ := n.Step.Describe(n)
+		b.write("narrow", kind, "with all the rows of "+from[0])
 	} else if from != nil {
 		kind, _ := n.Step.Describe(n)
 		b.write("", "finish", fmt.Sprintf("the %s, from %s", kind, strings.Join(from, " and ")))
@@ -116,6 +119,8 @@ func (b *explainer) step(ctx context.Context, j *Job, n *Node) {
 func (s *Stage) exchangeNote() string {
 	keys := s.Exchange.KeyNames()
 	switch {
+	case s.Exchange.Broadcast:
+		return "broadcast to " + counted(s.Readers, "task")
 	case s.Exchange.Kind == plan.OneTask:
 		return "gathered by one task"
 	case keys == nil:

@@ -14,7 +14,7 @@ import (
 )
 
 // Version changes whenever steps, or the states that groupings exchange, change their form.
-const Version = 5
+const Version = 6
 
 // A Job is a plan split so that its tasks can run anywhere. It goes to JSON and back, but for the
 // fields that say otherwise.
@@ -39,6 +39,7 @@ type Stage struct {
 	// Each task spreads its rows over Parts parts by Exchange, one for each task that takes them.
 	Exchange Exchange
 	Parts    int
+	Readers  int   // the tasks that take each part: one, but for a broadcast
 	Rows     int64 // the most that its tasks take in; -1 if unknown
 	// Consumer numbers the step that takes its rows, or is -1. Two stages with one consumer have the same ranges.
 	Consumer int

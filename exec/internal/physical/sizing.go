@@ -52,17 +52,21 @@ func (n *Node) load() (rows, bytes int64) {
 		}
 	}
 	for _, input := range n.Inputs {
-		given := input.Rows
-		if given < 0 {
-			if input.guessed == nil {
-				below, _ := input.load()
-				input.guessed = &below
-			}
-			given = *input.guessed
-		}
-		rows = plan.AddRows(rows, given)
+		rows = plan.AddRows(rows, input.mostRows())
 	}
 	return rows, bytes
+}
+
+// mostRows returns the most that a node gives or, if that is unknown, what it takes in.
+func (n *Node) mostRows() int64 {
+	if n.Rows >= 0 {
+		return n.Rows
+	}
+	if n.guessed == nil {
+		rows, _ := n.load()
+		n.guessed = &rows
+	}
+	return *n.guessed
 }
 
 // parts returns the number of tasks that a step with exchanges is run as.

@@ -10,9 +10,12 @@ import (
 // Split cuts a plan at its exchanges, and sizes the stages. The plan must have been optimised as staged.
 func Split(root *Node, sizing Sizing) (*Job, error) {
 	s := &splitter{Job: &Job{Version: Version, Root: root}, Sizing: sizing, consumers: map[*Node]int{}, shared: map[Shared]Receive{}}
+	if err := sizing.planBroadcasts(root); err != nil {
+		return nil, err
+	}
 	s.listFunctions(root)
 	s.final, s.Limit = root.finalLimit()
-	last := &Stage{Parts: 1, Consumer: -1, Enough: s.Limit.End()}
+	last := &Stage{Parts: 1, Readers: 1, Consumer: -1, Enough: s.Limit.End()}
 	s.add(last, s.cut(last, root))
 	return s.Job, s.err
 }
@@ -45,6 +48,14 @@ func (s *splitter) cut(stage *Stage, n *Node) *Node {
 	if scan, ok := n.Step.(Scan); ok {
 		return s.cutScan(stage, n, scan)
 	}
+	if small, ok := n.broadcastInput(); ok {
+		s.consumers[n] = len(s.consumers)
+		from, before := s.send(n, small, nil, 1), len(stage.Tasks)
+		own.Inputs[small] = &Node{Step: from, Schema: n.Inputs[small].Schema, Rows: n.Inputs[small].Rows}
+		own.Inputs[1-small] = s.cut(stage, n.Inputs[1-small])
+		s.Stages[from.Stage].Readers = len(stage.Tasks) - before
+		return &own
+	}
 	if n.exchanges == nil || n == s.final {
 		for i, input := range n.Inputs {
 			own.Inputs[i] = s.cut(stage, input)
@@ -76,7 +87,7 @@ func (s *splitter) send(n *Node, input int, partial Step, parts int) Receive {
 	if earlier, ok := s.shared[rows]; ok && isShared {
 		return earlier
 	}
-	stage := &Stage{Exchange: n.exchanges[input], Parts: parts, Consumer: s.consumers[n], Enough: plan.NoLimit, consumer: n}
+	stage := &Stage{Exchange: n.exchanges[input], Parts: parts, Readers: 1, Consumer: s.consumers[n], Enough: plan.NoLimit, consumer: n}
 	if limit, ok := n.Step.(Limit); ok {
 		stage.Enough = limit.End()
 	}

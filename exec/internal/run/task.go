@@ -69,7 +69,7 @@ type taskRun struct {
 
 // streamOf returns the streams that differ from those of a plan run whole.
 func (t *taskRun) streamOf(ctx context.Context, n *physical.Node) (flow.Stream, error) {
-	if n.Source != 0 && n.Source != t.Source { // another input of a union
+	if n.IsForOthers(t.Task) {
 		return flow.FromBatches(t.envOf(n), n.Schema), nil
 	}
 	t.started = t.started || n.Source != 0
@@ -105,7 +105,11 @@ func (t *taskRun) receive(ctx context.Context, from physical.Receive, schema *ar
 	if !from.States {
 		emit = shuffle.Conformed(t.env.Allocator, schema, emit)
 	}
-	return flow.Drain(t.carrier.Read(ctx, from.Stage, t.Part), emit)
+	part := t.Part
+	if from.Exchange.Broadcast {
+		part = 0
+	}
+	return flow.Drain(t.carrier.Read(ctx, from.Stage, part), emit)
 }
 
 // send spreads the rows over the stage's parts.

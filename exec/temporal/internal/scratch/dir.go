@@ -1,7 +1,7 @@
 // Package scratch is the directory through which one query's machines pass rows and lists.
 //
 // A file of rows is blocks, and then a note that says what they hold. A block is an Arrow IPC
-// stream, compressed with Zstandard, so that any run of blocks can be read with one request.
+// stream, packed by itself, so that any run of blocks can be read with one request.
 //
 //	block │ block │ … │ note │ the note's size
 package scratch

@@ -27,14 +27,20 @@ const pieceBytes = 1 << 20
 
 // Extend appends a block of a file to some pieces.
 func Extend(pieces []Piece, file int, b Block) []Piece {
+	return extend(pieces, Piece{file, b.Offset, b.Size})
+}
+
+func extend(pieces []Piece, p Piece) []Piece {
 	if n := len(pieces); n > 0 {
-		if last := &pieces[n-1]; last.File == file && last.Offset+last.Size == b.Offset && last.Size < pieceBytes {
-			last.Size += b.Size
+		if last := &pieces[n-1]; last.File == p.File && last.end() == p.Offset && last.Size < pieceBytes {
+			last.Size += p.Size
 			return pieces
 		}
 	}
-	return append(pieces, Piece{file, b.Offset, b.Size})
+	return append(pieces, p)
 }
+
+func (p Piece) end() int64 { return p.Offset + p.Size }
 
 // Read yields the batches of some pieces, in order.
 func (d Dir) Read(ctx context.Context, files []File, pieces []Piece, alloc memory.Allocator, opts pipeline.Options) iter.Seq2[arrow.RecordBatch, error] {
@@ -49,9 +55,8 @@ func (d Dir) ReadPiece(ctx context.Context, f File, p Piece, alloc memory.Alloca
 	if p.Size < 0 || p.Size > f.Size {
 		return d.damaged(f, errCutShort)
 	}
-	packed, plain := mem.Get[byte](int(p.Size)), mem.Get[byte](2*blockBytes)
+	packed := mem.Get[byte](int(p.Size))
 	defer mem.Put(packed)
-	defer mem.Put(plain)
 	if err := d.readAt(ctx, f, packed, p.Offset); err != nil {
 		return err
 	}
@@ -60,11 +65,7 @@ func (d Dir) ReadPiece(ctx context.Context, f File, p Piece, alloc memory.Alloca
 			return d.damaged(f, errCutShort)
 		}
 		end := sizeBytes + le.Uint64(rest)
-		stream, err := decompressor().DecodeAll(rest[sizeBytes:end], plain[:0])
-		if err != nil {
-			return d.damaged(f, err)
-		}
-		if err := d.readStream(f, stream, alloc, emit); err != nil {
+		if err := d.readBlock(f, rest[sizeBytes:end], alloc, emit); err != nil {
 			return err
 		}
 		rest = rest[end:]
@@ -72,7 +73,12 @@ func (d Dir) ReadPiece(ctx context.Context, f File, p Piece, alloc memory.Alloca
 	return nil
 }
 
-func (d Dir) readStream(f File, stream []byte, alloc memory.Allocator, emit func(arrow.RecordBatch) error) error {
+func (d Dir) readBlock(f File, block []byte, alloc memory.Allocator, emit func(arrow.RecordBatch) error) error {
+	stream, err := unpack(block)
+	if err != nil {
+		return d.damaged(f, err)
+	}
+	defer mem.Put(stream)
 	reader, err := ipc.NewReader(bytes.NewReader(stream), ipc.WithAllocator(alloc))
 	if err != nil {
 		return d.damaged(f, err)

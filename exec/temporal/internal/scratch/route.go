@@ -10,7 +10,7 @@ import (
 
 // Routes says where each part of a stage's rows lies.
 type Routes struct {
-	Files  []File    // one a task
+	Files  []File    // one a task, and then one a bundle
 	Parts  [][]Piece // task by task, and in the order written
 	Bounds [][]byte  // between ranges: the least key of each part but the first
 }

@@ -27,7 +27,7 @@ const (
 
 var le = binary.LittleEndian
 
-// Neither constructor fails with these options.
+// These are for notes. Neither constructor fails with its options.
 var (
 	compressor = sync.OnceValue(func() *zstd.Encoder {
 		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(blockBytes))
@@ -51,7 +51,9 @@ type Writer struct {
 	fragment.Upload
 	blocks []Block
 	size   int64
+	packer packer
 	packed []byte
+	spare  bytes.Buffer // of the last draft
 
 	open         map[int]*draft
 	held, memory int64
@@ -98,7 +100,7 @@ func (w *Writer) AddSorted(batch arrow.RecordBatch, first, last []byte) error {
 func (w *Writer) extend(part int, batch arrow.RecordBatch) (d *draft, err error) {
 	d = w.open[part]
 	if d == nil {
-		d = new(draft)
+		d, w.spare = &draft{Buffer: w.spare}, bytes.Buffer{}
 		if d.stream, err = ipc.NewWriter(&d.Buffer, batch.Schema(), nil); err != nil {
 			return nil, err
 		}
@@ -117,7 +119,9 @@ func (w *Writer) seal(b Block) error {
 	if err := d.stream.Close(); err != nil {
 		return err
 	}
-	w.packed = compressor().EncodeAll(d.Bytes(), le.AppendUint64(w.packed[:0], 0))
+	w.packed = w.packer.pack(le.AppendUint64(w.packed[:0], 0), d.Bytes())
+	d.Reset()
+	w.spare = d.Buffer
 	le.PutUint64(w.packed, uint64(len(w.packed)-sizeBytes))
 	b.Offset, b.Size, b.Rows = w.size, int64(len(w.packed)), d.rows
 	w.blocks, w.size = append(w.blocks, b), w.size+b.Size
