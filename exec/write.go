@@ -50,6 +50,7 @@ func (p Plan) write(ctx context.Context, dest string, opts *hive.WriteOptions) (
 	}
 	defer w.Close()
 	w.Crew.Scan = upkeep.Scanner(run.Plan(p), upkeep.Within(action))
+	prepared.AllowCodes()
 	rows := pipeline.Reader(prepared.Schema, action.Batches(ctx, prepared))
 	defer rows.Release()
 	result, err := w.Store(ctx, rows)

@@ -102,7 +102,7 @@ func (a *Action) Batches(ctx context.Context, p *Prepared) iter.Seq2[arrow.Recor
 // errOutgrown ends an attempt that has begun to spill within a small grant.
 var errOutgrown = errors.New("the action needs more memory")
 
-// Run passes the rows to emit, in batches of just the plan's schema.
+// Run passes the rows to emit, in batches of just the plan's schema, but for [Prepared.AllowCodes].
 func (a *Action) Run(ctx context.Context, p *Prepared, emit flow.Emit) (err error) {
 	defer func() {
 		a.undone = errors.Is(err, fragment.ErrChanged)
@@ -177,7 +177,10 @@ func (a *Action) run(ctx context.Context, p *Prepared, memory int64, emit flow.E
 	if err != nil {
 		return err
 	}
-	return stream.InOrder(ctx, nil, shuffle.Conformed(a.runner.opts.Allocator, p.Schema, emit))
+	if p.coded != nil && !o.env.Plain {
+		stream.Hint(flow.Hint{Codes: p.coded})
+	}
+	return stream.InOrder(ctx, nil, shuffle.Conformed(a.runner.opts.Allocator, p.Schema, emit, p.coded...))
 }
 
 // fragments yields those of all the plan's scans.

@@ -73,7 +73,7 @@ func (r *Runner) Prepare(ctx context.Context, bound *plan.Relation, staged bool)
 		return nil, err
 	}
 	root.Schema = bound.Schema // with its metadata, and whichever rules have applied
-	return &Prepared{root, logical}, nil
+	return &Prepared{Node: root, logical: logical}, nil
 }
 
 // Split returns a logical plan as a job for r's threads, and counts here what it prunes. It reads footers, and no rows.

@@ -1,6 +1,8 @@
 package run
 
 import (
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/exec/internal/physical"
 	"github.com/dsscan/dsscan/exec/internal/plan"
@@ -12,6 +14,16 @@ import (
 type Prepared struct {
 	*physical.Node
 	logical *plan.Node
+	coded   []string
+}
+
+// AllowCodes lets plain text arrive as an *array.Dictionary, where the plan has it so.
+func (p *Prepared) AllowCodes() {
+	for _, field := range p.Schema.Fields() {
+		if id := field.Type.ID(); id == arrow.STRING || id == arrow.BINARY {
+			p.coded = append(p.coded, field.Name)
+		}
+	}
 }
 
 // An opener turns nodes into operators, and shares the memory among them.

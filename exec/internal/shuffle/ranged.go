@@ -28,10 +28,15 @@ type Range struct {
 }
 
 // Conformed passes emit a stored batch under the schema that it was written with. Arrow IPC does not
-// tell an extension type from a plain one with its metadata.
-func Conformed(alloc memory.Allocator, schema *arrow.Schema, emit func(arrow.RecordBatch) error) func(arrow.RecordBatch) error {
+// tell an extension type from a plain one with its metadata. The columns named in coded may stay so.
+func Conformed(alloc memory.Allocator, schema *arrow.Schema, emit func(arrow.RecordBatch) error, coded ...string) func(arrow.RecordBatch) error {
+	mayBeCoded := column.Among(schema, coded)
 	return func(batch arrow.RecordBatch) error {
 		out, err := column.MapColumns(schema, int(batch.NumRows()), func(i int) (arrow.Array, error) {
+			if arr := batch.Column(i); mayBeCoded[i] && column.SameType(column.Decoded(arr.DataType()), schema.Field(i).Type) {
+				arr.Retain()
+				return arr, nil
+			}
 			return column.Convert(alloc, batch.Column(i), schema.Field(i).Type)
 		})
 		if err != nil {

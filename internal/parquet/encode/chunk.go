@@ -56,12 +56,13 @@ type page struct {
 // An encoder holds the scratch space that one chunk needs, for the next chunk to use again.
 type encoder struct {
 	column
-	pages      []page
-	dictionary dictionary
-	compressor compressor
-	body       []byte
-	levels     []uint32
-	used       []bool
+	pages         []page
+	dictionary    dictionary
+	compressor    compressor
+	body          []byte
+	levels        []uint32
+	used          []bool
+	taken, places []uint32 // for takeCodes
 }
 
 var encoders = sync.Pool{New: func() any { return new(encoder) }}
@@ -79,8 +80,15 @@ func Encode(leaf *Leaf, batches []arrow.RecordBatch, opts Options) (*Chunk, erro
 }
 
 func (e *encoder) encode(chunk *Chunk, leaf *Leaf, batches []arrow.RecordBatch, opts Options) error {
-	e.def, e.rep = e.def[:0], e.rep[:0]
-	e.values.reset(leaf.width)
+	if (opts.Dictionary || leaf.categorical) && comesCoded(leaf, batches) {
+		e.reset(leaf)
+		if plainBytes, ok := e.takeCodes(leaf, batches); ok {
+			mean := plainBytes / len(e.dictionary.codes)
+			e.cutFlat(leaf, opts.PageRows, func(from, to int) int { return (to - from) * mean })
+			return e.encodePages(chunk, leaf, opts, true, bounds{})
+		}
+	}
+	e.reset(leaf)
 	e.reserve(leaf, batches)
 	for _, batch := range batches {
 		if err := e.shred(leaf, batch.Column(leaf.Column).Data()); err != nil {
@@ -90,11 +98,15 @@ func (e *encoder) encode(chunk *Chunk, leaf *Leaf, batches []arrow.RecordBatch, 
 	return e.encodeColumn(chunk, leaf, opts)
 }
 
+func (e *encoder) reset(leaf *Leaf) {
+	e.def, e.rep = e.def[:0], e.rep[:0]
+	e.values.reset(leaf.width)
+}
+
 // encodeColumn encodes the levels and the values that the encoder holds.
-func (e *encoder) encodeColumn(chunk *Chunk, leaf *Leaf, opts Options) (err error) {
-	e.pages = e.pages[:0]
+func (e *encoder) encodeColumn(chunk *Chunk, leaf *Leaf, opts Options) error {
 	if leaf.maxRep == 0 {
-		e.cutFlat(leaf, opts.PageRows)
+		e.cutFlat(leaf, opts.PageRows, e.values.plainBytes)
 	} else {
 		e.cutRepeated(leaf, opts.PageRows)
 	}
@@ -105,6 +117,11 @@ func (e *encoder) encodeColumn(chunk *Chunk, leaf *Leaf, opts Options) (err erro
 		whole = e.boundPages(leaf, false)
 	}
 	coded := (opts.Dictionary || leaf.categorical) && e.dictionary.build(leaf, &e.values, whole.low, whole.high)
+	return e.encodePages(chunk, leaf, opts, coded, whole)
+}
+
+// encodePages is given the bounds of numbers.
+func (e *encoder) encodePages(chunk *Chunk, leaf *Leaf, opts Options, coded bool, whole bounds) (err error) {
 	if coded && leaf.categorical && leaf.enum != nil {
 		for i := range e.dictionary.entries.n {
 			value := e.dictionary.entries.at(i)
@@ -167,11 +184,12 @@ func reserved[T any](s []T, n int) []T {
 	return s[:0]
 }
 
-func (e *encoder) cutFlat(leaf *Leaf, pageRows int) {
+func (e *encoder) cutFlat(leaf *Leaf, pageRows int, plainBytes func(from, to int) int) {
+	e.pages = e.pages[:0]
 	for slot, value := 0, 0; slot < len(e.def); {
 		rows := min(pageRows, len(e.def)-slot)
 		n := count(e.def[slot:slot+rows], leaf.maxDef)
-		for rows > 1 && e.values.plainBytes(value, value+n) > pageBytes {
+		for rows > 1 && plainBytes(value, value+n) > pageBytes {
 			rows /= 2
 			n = count(e.def[slot:slot+rows], leaf.maxDef)
 		}
@@ -181,6 +199,7 @@ func (e *encoder) cutFlat(leaf *Leaf, pageRows int) {
 }
 
 func (e *encoder) cutRepeated(leaf *Leaf, pageRows int) {
+	e.pages = e.pages[:0]
 	var p page
 	row := 0
 	for slot, rep := range e.rep {
@@ -211,7 +230,7 @@ func (e *encoder) boundPages(leaf *Leaf, coded bool) (whole bounds) {
 		case leaf.order == undefined:
 		case leaf.isNumber():
 			p.bounds = numberBounds(leaf, e.values.data[p.value*leaf.width:p.valueEnd*leaf.width])
-		case coded && leaf.order != floating && d.entries.n < (p.valueEnd-p.value)/4:
+		case coded && len(d.codes) != e.values.n, coded && leaf.order != floating && d.entries.n < (p.valueEnd-p.value)/4:
 			p.bounds = d.codeBounds(leaf, d.codes[p.value:p.valueEnd], e.used)
 		default:
 			p.bounds = byteBounds(leaf, &e.values, p.value, p.valueEnd)
@@ -254,6 +273,9 @@ func (e *encoder) writePages(chunk *Chunk, leaf *Leaf, codec Codec, coded bool) 
 		} else if e.body, err = e.values.appendEncoded(e.body, leaf, p.value, p.valueEnd); err != nil {
 			return err
 		}
+		if encoding == pq.Plain && leaf.physical != pq.Boolean {
+			e.compressor.stride = e.values.stride(p.value, p.valueEnd)
+		}
 		start := len(chunk.data)
 		header := dataPageHeader{int32(p.slotEnd - p.slot), encoding, pq.RLE, pq.RLE}
 		if err := e.writePage(chunk, pageHeader{Type: pq.DataPage, Data: thrift.New(header)}); err != nil {
@@ -263,7 +285,7 @@ func (e *encoder) writePages(chunk *Chunk, leaf *Leaf, codec Codec, coded bool) 
 		chunk.locations = append(chunk.locations,
 			pq.PageLocation{Offset: int64(start), CompressedPageSize: int32(size), FirstRowIndex: int64(p.firstRow)})
 		if i == 0 { // the other pages are likely as large
-			likely := min(size*(len(e.pages)-1), e.values.plainBytes(0, e.values.n))
+			likely := min(size*(len(e.pages)-1), max(e.values.plainBytes(0, e.values.n), len(e.def)))
 			chunk.data = mem.Grow(chunk.data, len(chunk.data)+likely+likely/16)[:len(chunk.data)]
 		}
 	}

@@ -23,7 +23,7 @@ type Codec struct {
 const (
 	defaultGzipLevel   = 7
 	defaultBrotliLevel = 8
-	// restPages is how many pages of its size are stored as they are, after one that hardly shrank.
+	// restPages is how many pages of its size are written with no search for matches, after one that hardly gained by it.
 	// They are counted in bytes, since a page of nulls is too small to shrink and says nothing of the next.
 	restPages = 7
 )
@@ -32,7 +32,10 @@ const (
 type compressor struct {
 	codec  Codec
 	out    []byte
-	rest   int // bytes to store before trying to compress again
+	rest   int    // bytes to write before looking for matches again
+	effort effort // for those, with Zstandard
+	stride int    // the bytes of each value in the page, or 0 if they vary
+	framer framer
 	zstd   *zstd.Encoder
 	lz4    *lz4.Compressor
 	stream interface {
@@ -42,7 +45,7 @@ type compressor struct {
 }
 
 func (c *compressor) reset(codec Codec) {
-	c.rest = 0
+	c.rest, c.stride = 0, 0
 	if codec != c.codec {
 		*c = compressor{codec: codec, out: c.out}
 	}
@@ -52,6 +55,7 @@ func (c *compressor) reset(codec Codec) {
 //
 // A page that shrinks by under a sixteenth costs its writer and every reader more time than it
 // saves, and the next pages of its column are usually alike. The fast codecs store such pages.
+// Likewise, Zstandard stops searching where a framer does nearly as well.
 func (c *compressor) compress(page []byte) (_ []byte, err error) {
 	switch c.codec.ID {
 	case pq.Uncompressed:
@@ -66,25 +70,49 @@ func (c *compressor) compress(page []byte) (_ []byte, err error) {
 		n, err := c.lz4.CompressBlock(page, c.out)
 		return c.out[:n], err
 	}
-	if len(page) > c.rest {
+	if len(page) > c.rest || c.effort == neighbour && c.stride == 0 {
 		if c.codec.ID == pq.Snappy {
 			c.out = s2.EncodeSnappy(resize(c.out, s2.MaxEncodedLen(len(page))), page)
 		} else if err := c.compressZstd(page); err != nil {
 			return nil, err
 		}
-		c.rest = 0
-		if len(c.out) < len(page)-len(page)/16 || c.codec.Level > 0 {
+		c.rest, c.effort = 0, stored
+		shrank := len(c.out) < len(page)-len(page)/16
+		if c.codec.Level > 0 || shrank && (c.codec.ID == pq.Snappy || !c.findShortcut(page)) {
 			return c.out, nil
 		}
-		c.rest = len(page)*(restPages+1) + len(page)/2 // the pages' sizes vary a little
+		c.rest = len(page)*restPages + len(page)/2 // the pages' sizes vary a little
+		if shrank {
+			return c.out, nil
+		}
+		c.rest += len(page)
 	}
 	c.rest -= len(page)
 	if c.codec.ID == pq.Snappy {
 		c.out = storeSnappy(c.out[:0], page)
 	} else {
-		c.out = storeZstd(c.out[:0], page)
+		c.out = c.framer.appendFrame(c.out[:0], page, c.effort, c.stride)
 	}
 	return c.out, nil
+}
+
+// findShortcut sets the least effort that comes within a sixteenth of the search whose result is in c.out, if there is one.
+func (c *compressor) findShortcut(page []byte) bool {
+	const sampleBytes = 16 << 10
+	if len(page) < 2*sampleBytes {
+		return false
+	}
+	for _, how := range []effort{huffman, neighbour} {
+		if how == huffman && len(c.out) < len(page)/4 || how == neighbour && c.stride == 0 {
+			continue
+		}
+		sample := c.framer.appendFrame(c.out[len(c.out):], page[len(page)/2:][:sampleBytes], how, c.stride)
+		if float64(len(sample))/sampleBytes*15/16 <= float64(len(c.out))/float64(len(page)) {
+			c.effort = how
+			return true
+		}
+	}
+	return false
 }
 
 func (c *compressor) compressZstd(page []byte) (err error) {
@@ -128,21 +156,3 @@ func storeSnappy(dst, page []byte) []byte {
 	dst = append(binary.AppendUvarint(dst, uint64(len(page))), literalWithLongLength)
 	return append(binary.LittleEndian.AppendUint32(dst, uint32(len(page)-1)), page...)
 }
-
-// storeZstd appends a Zstandard frame of raw blocks.
-func storeZstd(dst, page []byte) []byte {
-	const (
-		magic                  = 0xfd2fb528
-		oneSegmentWithLongSize = 0xa0
-		blockBytes             = 128 << 10
-	)
-	dst = append(binary.LittleEndian.AppendUint32(dst, magic), oneSegmentWithLongSize)
-	dst = binary.LittleEndian.AppendUint32(dst, uint32(len(page)))
-	for ; len(page) > blockBytes; page = page[blockBytes:] {
-		dst = append(appendUint24(dst, blockBytes<<3), page[:blockBytes]...)
-	}
-	const lastBlock = 1
-	return append(appendUint24(dst, len(page)<<3|lastBlock), page...)
-}
-
-func appendUint24(dst []byte, n int) []byte { return append(dst, byte(n), byte(n>>8), byte(n>>16)) }

@@ -39,9 +39,8 @@ type dictionary struct {
 
 // build reports false if the values are better stored plain. low and high bound integers.
 func (d *dictionary) build(leaf *Leaf, v *values, low, high []byte) bool {
-	d.limit = dictionaryBytes
+	d.limit = leaf.dictionaryLimit()
 	if leaf.categorical {
-		d.limit = categoryBytes
 		return d.number(v)
 	}
 	if leaf.physical == pq.Boolean || v.n == 0 {
@@ -55,9 +54,20 @@ func (d *dictionary) build(leaf *Leaf, v *values, low, high []byte) bool {
 	default:
 		fits = (always || !d.looksUnique(v)) && d.number(v)
 	}
-	coded := d.entries.plainBytes(0, d.entries.n) + v.n*bits.Len(uint(d.entries.n))/8
-	// Plain pages compress better than codes, so a small gain is none.
-	return fits && (always || coded < v.plainBytes(0, v.n)*3/4)
+	return fits && d.pays(leaf, v.plainBytes(0, v.n))
+}
+
+func (l *Leaf) dictionaryLimit() int {
+	if l.categorical {
+		return categoryBytes
+	}
+	return dictionaryBytes
+}
+
+// pays reports whether to store the entries and the codes. Plain pages compress better, so a small gain is none.
+func (d *dictionary) pays(leaf *Leaf, plainBytes int) bool {
+	coded := d.entries.plainBytes(0, d.entries.n) + len(d.codes)*bits.Len(uint(d.entries.n))/8
+	return leaf.categorical || leaf.storage.Encoding == "dict" || coded < plainBytes*3/4
 }
 
 // looksUnique judges from a sample whether there are far too many distinct values.
@@ -195,13 +205,40 @@ var keyMasks = func() (masks [padding + 1][2]uint64) {
 	return masks
 }()
 
+// runValues are tested at once for being the value before them, as in a sorted column.
+const runValues = 256
+
+// repeats reports whether the values [from, to) are all equal.
+func (v *values) repeats(from, to int) bool {
+	start, end := v.start(from), v.start(to)
+	size := v.start(from+1) - start
+	if end-start != size*(to-from) || !bytes.Equal(v.data[start:end-size], v.data[start+size:end]) {
+		return false
+	}
+	for i := from + 1; v.width == 0 && i < to; i++ {
+		if v.starts[i+1]-v.starts[i] != size {
+			return false
+		}
+	}
+	return true
+}
+
 func (d *dictionary) numberBytes(v *values) bool {
 	hash := func(code int) uint64 { return d.keys[code].hash() }
 	d.keys = d.keys[:0]
 	d.rehash(0, hash)
 	data, codes, keys, table, shift := v.padded(), d.codes, d.keys, d.table, d.shift&63
 	end := 0
-	for i := range codes {
+	for i := 0; i < len(codes); i++ {
+		if i%runValues == 0 && i > 0 && v.repeats(i-1, min(i+runValues, len(codes))) {
+			run := codes[i:min(i+runValues, len(codes))]
+			for j := range run {
+				run[j] = codes[i-1]
+			}
+			i += len(run) - 1
+			end = v.start(i + 1)
+			continue
+		}
 		start := end
 		end = v.start(i + 1)
 		k := key{length: end - start}

@@ -5,15 +5,19 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go/encoding/rle"
 	pq "github.com/parquet-go/parquet-go/format"
+
+	"github.com/dsscan/dsscan/internal/testing/model"
 )
 
 func seeded(seed int) *rand.Rand { return rand.New(rand.NewPCG(uint64(seed), 1)) }
@@ -155,9 +159,99 @@ func TestStoredPagesDecompress(t *testing.T) {
 		if got, err := snappy.DecodeStrict(nil, storeSnappy(nil, page)); err != nil || !bytes.Equal(got, page) {
 			t.Errorf("Snappy, %d bytes: %v", size, err)
 		}
-		if got, err := decoder.DecodeAll(storeZstd(nil, page), nil); err != nil || !bytes.Equal(got, page) {
+		if got, err := decoder.DecodeAll(new(framer).appendFrame(nil, page, stored, 0), nil); err != nil || !bytes.Equal(got, page) {
 			t.Errorf("Zstandard, %d bytes: %v", size, err)
 		}
+	}
+}
+
+func TestFramesDecompress(t *testing.T) {
+	decoder, err := zstd.NewReader(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer decoder.Close()
+	var f framer
+	for seed := range model.Seeds(200) {
+		r := seeded(seed)
+		stride, symbols := 1+r.IntN(1<<r.IntN(19)), 1+r.IntN(256)
+		page := make([]byte, model.Pick(r, r.IntN(1<<r.IntN(20)), r.IntN(1<<r.IntN(14)), 128<<10+r.IntN(2)))
+		for at, scale := 0, r.IntN(18); at < len(page); {
+			matches := r.IntN(2) == 0
+			for end := min(at+1+r.IntN(1<<r.IntN(scale+1)), len(page)); at < end; at++ {
+				page[at] = byte(r.IntN(symbols))
+				if matches && at >= stride {
+					page[at] = page[at-stride]
+				}
+			}
+		}
+		how := model.Pick(r, huffman, neighbour, neighbour)
+		if got, err := decoder.DecodeAll(f.appendFrame(nil, page, how, stride), nil); err != nil || !bytes.Equal(got, page) {
+			t.Fatalf("seed %d, %d bytes: %v", seed, len(page), err)
+		}
+	}
+}
+
+func TestAShortcutIsTakenOnlyWhereItLosesLittle(t *testing.T) {
+	r := seeded(1)
+	for want, value := range map[effort]func(i int) string{
+		huffman:   func(int) string { return fmt.Sprintf("%012x", r.Int64N(1<<48)) },
+		neighbour: func(i int) string { return fmt.Sprintf("key-%08d", 5*i+r.IntN(5)) },
+		stored:    func(int) string { return fmt.Sprintf("%012x", seeded(r.IntN(100)).Int64N(1<<48)) }, // none
+	} {
+		var page []byte
+		for i := range 10_000 {
+			page = append(page, value(i)...)
+		}
+		c := compressor{codec: Codec{ID: pq.Zstd}, stride: 12}
+		searched, _ := c.compress(page)
+		size := len(searched)
+		if next, err := c.compress(page); err != nil || c.effort != want || len(next) > size+size/12 {
+			t.Errorf("effort %d in place of %d turns %d bytes into %d: %v", c.effort, want, size, len(next), err)
+		}
+	}
+}
+
+func TestCodesGiveTheChunkThatTheirTextDoes(t *testing.T) {
+	taken := 0
+	for seed := range model.Seeds(60) {
+		r := seeded(seed)
+		text, nullable := model.Pick[arrow.DataType](r, arrow.BinaryTypes.String, arrow.BinaryTypes.Binary), r.IntN(2) == 0
+		schemaOf := func(t arrow.DataType) *arrow.Schema {
+			return arrow.NewSchema([]arrow.Field{{Name: "s", Type: t, Nullable: nullable}}, nil)
+		}
+		codes := schemaOf(&arrow.DictionaryType{IndexType: model.Pick(r, arrow.PrimitiveTypes.Int16, arrow.PrimitiveTypes.Int32), ValueType: text})
+		var coded, plain []arrow.RecordBatch
+		for range 1 + r.IntN(3) {
+			var rows []model.Row
+			for distinct := 1 + r.IntN(1<<r.IntN(9)); len(rows) < 700; {
+				row := model.Row{strings.Repeat("x", r.IntN(2)) + fmt.Sprint(r.IntN(distinct))}
+				if nullable && r.IntN(5) == 0 {
+					row[0] = nil
+				}
+				rows = append(rows, slices.Repeat([]model.Row{row}, 1+600*(r.IntN(100)/99))...)
+			}
+			all, text := (&model.Table{Schema: codes, Rows: rows}).Batch(nil), (&model.Table{Schema: schemaOf(text), Rows: rows}).Batch(nil)
+			coded, plain = append(coded, all.NewSlice(50, 300), text.NewSlice(300, 340), all.NewSlice(340, 690)), append(plain, text.NewSlice(50, 690))
+		}
+		leaf := &Leaf{Name: "s", physical: pq.ByteArray, order: bytewise, steps: []step{{optional: nullable}}}
+		if nullable {
+			leaf.maxDef = 1
+		}
+		opts := Options{PageRows: 200, Dictionary: true, Bloom: true}
+		got, err := Encode(leaf, coded, opts)
+		want, other := Encode(leaf, plain, opts)
+		if err != nil || other != nil || !reflect.DeepEqual(got, want) {
+			t.Fatalf("seed %d: the chunks differ: %v, %v", seed, err, other)
+		}
+		e := new(encoder)
+		e.reset(leaf)
+		if _, ok := e.takeCodes(leaf, coded); ok && comesCoded(leaf, coded) {
+			taken++
+		}
+	}
+	if taken < 5 {
+		t.Errorf("only %d chunks were made from codes", taken)
 	}
 }
 

@@ -51,6 +51,14 @@ func (v *values) plainBytes(from, to int) int {
 	return v.starts[to] - v.starts[from] + 4*(to-from)
 }
 
+// stride returns the plain size that each of the values [from, to) seems to have, or 0.
+func (v *values) stride(from, to int) int {
+	if from == to || v.plainBytes(from, to) != (to-from)*v.plainBytes(from, from+1) {
+		return 0
+	}
+	return v.plainBytes(from, from+1)
+}
+
 func (v *values) appendBytes(value []byte) {
 	var added []byte
 	v.data, added = extend(v.data, len(value))

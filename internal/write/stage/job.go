@@ -119,7 +119,7 @@ func (s *Stager) fillFiles(p *partition, batches []arrow.RecordBatch) error {
 	}
 	for _, batch := range batches {
 		total := batch.NumRows()
-		rowBytes := column.Bytes(batch)/total + 1
+		rowBytes := column.PlainBytes(batch)/total + 1
 		for done := int64(0); done < total; {
 			if err := context.Cause(s.ctx); err != nil {
 				return err

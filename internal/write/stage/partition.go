@@ -44,7 +44,7 @@ func releasePieces(pieces []piece) {
 
 // place adds some rows to a partition, and dispatches each row group that they fill.
 func (s *Stager) place(p *partition, batch arrow.RecordBatch) error {
-	total, bytes := batch.NumRows(), column.Bytes(batch)
+	total, bytes := batch.NumRows(), column.PlainBytes(batch)
 	rowBytes := bytes/total + 1
 	for done := int64(0); done < total; {
 		due := s.groupRows
@@ -131,7 +131,7 @@ func (s *Stager) spillPieces(p *partition) error {
 	if err != nil {
 		return err
 	}
-	whole, err := concat(s.Allocator, batches)
+	whole, err := concat(s.Allocator, batches, 1)
 	if err != nil {
 		return err
 	}

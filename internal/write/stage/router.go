@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
@@ -75,6 +76,13 @@ func (l *level) find(low, high uint64, parent uint32) *slot {
 // route replaces each row's number in the level above, whose directories are parents,
 // with its number in this one.
 func (l *level) route(numbers []uint32, parents []string, key arrow.Array) error {
+	if coded, ok := key.(*array.Dictionary); ok && key.NullN() == 0 && coded.Dictionary().Len()*len(parents) <= len(numbers)/4 {
+		return l.routeCodes(numbers, parents, coded)
+	}
+	return l.routeValues(numbers, parents, key)
+}
+
+func (l *level) routeValues(numbers []uint32, parents []string, key arrow.Array) error {
 	arr, err := column.TryDecode(mem.Recycler, key)
 	if err != nil {
 		return err

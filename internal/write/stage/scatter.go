@@ -53,7 +53,7 @@ func (b *scatterBuffer) add(batch arrow.RecordBatch, partitions int) {
 
 // scatter empties the buffer, passing each partition's rows to place, which takes them over.
 func (b *scatterBuffer) scatter(alloc memory.Allocator, place func(partition uint32, rows arrow.RecordBatch) error) error {
-	whole, err := concat(alloc, b.batches)
+	whole, err := concat(alloc, b.batches, len(b.touched))
 	if err != nil {
 		return err
 	}
@@ -105,14 +105,6 @@ func releaseAll(batches []arrow.RecordBatch) {
 	for _, batch := range batches {
 		batch.Release()
 	}
-}
-
-func concat(alloc memory.Allocator, batches []arrow.RecordBatch) (arrow.RecordBatch, error) {
-	if len(batches) == 1 {
-		batches[0].Retain()
-		return batches[0], nil
-	}
-	return column.ConcatBatches(alloc, batches)
 }
 
 // overhead is the memory of a batch's objects, which outweigh a few rows.

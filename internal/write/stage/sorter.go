@@ -1,6 +1,8 @@
 package stage
 
 import (
+	"slices"
+
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/internal/column"
@@ -29,16 +31,37 @@ func newSorter(stager *Stager) *sorter {
 func (s *sorter) sort(m *morsel, emit func(sorted) error) error {
 	defer s.buffer.release()
 	for left := m.rows; len(m.batches) > 0; {
-		batch := m.batches[0]
-		m.batches[0], m.batches, left = nil, m.batches[1:], left-batch.NumRows()
-		err := s.Split(batch, s.add)
+		batch := m.batches[0].NewSlice(0, m.batches[0].NumRows()) // an array caches its dictionary, and another morsel may have it too
+		m.batches[0].Release()
+		m.batches[0], m.batches = nil, m.batches[1:]
+		err := s.sortBatch(batch, left, emit)
+		left -= batch.NumRows()
 		batch.Release()
 		if err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// sortBatch takes a batch a part at a time, since codes can stand for any amount of text.
+// The morsel has so many rows left, the batch's included.
+func (s *sorter) sortBatch(batch arrow.RecordBatch, left int64, emit func(sorted) error) error {
+	cut := func(_, end int) int { return end }
+	if slices.ContainsFunc(batch.Columns(), func(arr arrow.Array) bool { return arr.DataType().ID() == arrow.DICTIONARY && !staysCoded(arr) }) {
+		cut = column.Cutter(batch, nil, max(s.bufferLimit, 1<<20))
+	}
+	for start, end, rows := 0, 0, int(batch.NumRows()); start < rows; start = end {
+		end = cut(start, rows)
+		part := batch.NewSlice(int64(start), int64(end))
+		err := s.Split(part, s.add)
+		part.Release()
+		if err != nil {
+			return err
+		}
 		// A small buffer stays in the cache, but neither it nor the next should make small pieces.
-		enough := int64(pieceRows * len(s.buffer.touched))
-		if left > 0 && min(int64(len(s.buffer.numbers)), left) < enough && s.buffer.bytes < s.bufferLimit {
+		enough, after := int64(pieceRows*len(s.buffer.touched)), left-int64(end)
+		if after > 0 && min(int64(len(s.buffer.numbers)), after) < enough && s.buffer.bytes < s.bufferLimit {
 			continue
 		}
 		err = s.buffer.scatter(s.Allocator, func(number uint32, rows arrow.RecordBatch) error { return emit(sorted{s.dirs[number], rows}) })
@@ -60,11 +83,15 @@ func (s *sorter) add(keys []arrow.Array, batch arrow.RecordBatch) error {
 		}
 		s.dirs = level.dirs
 	}
-	plain, err := column.MapColumns(s.held, rows, func(i int) (arrow.Array, error) {
+	held, err := column.MapColumns(s.held, rows, func(i int) (arrow.Array, error) {
+		if arr := batch.Column(i); staysCoded(arr) {
+			arr.Retain()
+			return arr, nil
+		}
 		return column.TryDecode(s.Allocator, batch.Column(i))
 	})
 	if err == nil {
-		s.buffer.add(plain, len(s.dirs))
+		s.buffer.add(held, len(s.dirs))
 	}
 	return err
 }

@@ -95,7 +95,7 @@ type Stager struct {
 	Config
 	ctx    context.Context
 	cancel context.CancelCauseFunc
-	held   *arrow.Schema // of the pieces: Schema, with dictionaries decoded
+	held   *arrow.Schema // of the pieces: Schema, with dictionaries decoded, though some text stays coded
 
 	filling      *morsel
 	sorting      []*morsel // oldest first
