@@ -17,7 +17,7 @@ import (
 // Options says how plans run. The zero value, and nil, work.
 type Options struct {
 	// Threads is how many goroutines work at once, the callers' included; 0 means one per core.
-	// Actions that run at once divide them, and each has at least its caller's.
+	// Fewer work if the process may open too few files for them. Actions that run at once divide them, and each has at least its caller's.
 	Threads int
 	// BatchRows is the most rows in a batch; 0 means 32,768.
 	BatchRows int

@@ -44,7 +44,7 @@ type Options struct {
 	// KMSKeyID is the id, ARN or alias of the key to encrypt with. By itself it means [SSEKMS].
 	KMSKeyID string
 
-	// MaxRequests bounds the requests in flight; 0 means 64.
+	// MaxRequests bounds the requests in flight; 0 means 64, or a quarter of the files that the process may open.
 	MaxRequests int
 	// MaxAttempts is how often a request is tried that is throttled, fails in the server or breaks off.
 	// 0 means AWS_MAX_ATTEMPTS or the profile's, or else 8 times, and for over a minute while it is throttled.
