@@ -13,6 +13,7 @@ import (
 	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/internal/store/paths"
+	"github.com/dsscan/dsscan/internal/table/source"
 )
 
 const (
@@ -25,6 +26,8 @@ func (c *Catalog) locate(path string) (afero.Fs, string, error) {
 	switch {
 	case path == "":
 		return nil, "", errors.New("the path is empty")
+	case source.IsInCatalog(path):
+		return nil, "", source.CheckPath(path)
 	case c.Unconfined != nil:
 		fsys, err := c.Unconfined(path)
 		return fsys, path, err

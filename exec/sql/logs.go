@@ -9,11 +9,13 @@ import (
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/fragment/iceberg"
 	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/dataset"
 	"github.com/dsscan/dsscan/internal/expr/syntax"
 	"github.com/dsscan/dsscan/internal/store/paths"
 	logs "github.com/dsscan/dsscan/internal/table"
+	rest "github.com/dsscan/dsscan/internal/table/iceberg"
 	"github.com/dsscan/dsscan/internal/table/source"
 )
 
@@ -25,10 +27,12 @@ type LogOptions struct {
 	AsOf time.Time
 	// Allow lists paths below which a log may name files outside its table's root. They are as a statement's own.
 	Allow []string
+	// Catalog has the tables that a statement names as 'iceberg:NAMESPACE.TABLE'. Their roots are as a statement's own paths.
+	Catalog iceberg.Catalog
 }
 
 // tableFunctions read one format of table.
-var tableFunctions = map[string]source.Format{"delta_scan": source.Delta}
+var tableFunctions = map[string]source.Format{"delta_scan": source.Delta, "iceberg_scan": source.Iceberg}
 
 // read returns the dataset of some paths, each of which may be a table with a log.
 func (n namespace) read(ctx context.Context, given []string) (fragment.Dataset, error) {
@@ -48,11 +52,17 @@ func (n namespace) read(ctx context.Context, given []string) (fragment.Dataset, 
 }
 
 func (c *Catalog) request(given []string, files hive.Options, opts LogOptions) (r source.Request, err error) {
-	all, err := c.locateAll(slices.Concat(given, opts.Allow), &files)
+	all, err := c.locateAll(slices.Concat(slices.DeleteFunc(slices.Clone(given), source.IsInCatalog), opts.Allow), &files)
 	if err != nil {
 		return r, err
 	}
+	for i, name := range given {
+		if source.IsInCatalog(name) {
+			all = slices.Insert(all, i, name)
+		}
+	}
 	r.Paths, r.Files = all[:len(given)], dataset.Options(files)
+	r.Catalog, r.Locate = rest.Catalog(opts.Catalog), c.locate
 	r.Table = logs.Options{Version: opts.Version, AsOf: opts.AsOf, Allow: all[len(given):]}
 	return r, nil
 }

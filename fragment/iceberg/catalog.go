@@ -23,5 +23,5 @@ type Catalog struct {
 // Open returns the table of a name such as sales.orders or eu."sales.old".orders. Its root is the location that
 // the catalog gives it, whose files come from [Options.FS], with the credentials that that has.
 func (c Catalog) Open(ctx context.Context, name string, opts *Options) (*Table, error) {
-	return wrap(iceberg.Catalog(c).Open(ctx, name, opts.engine()))
+	return wrap(iceberg.Catalog(c).Open(ctx, name, opts.engine(), nil))
 }

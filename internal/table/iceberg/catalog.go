@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/afero"
+
 	"github.com/dsscan/dsscan/internal/store/paths"
 	"github.com/dsscan/dsscan/internal/store/web"
 	"github.com/dsscan/dsscan/internal/table"
@@ -30,8 +32,11 @@ type Catalog struct {
 	Client         *http.Client
 }
 
-// Open reads the table that the catalog has under a name. Its root is the location that the catalog gives it.
-func (c Catalog) Open(ctx context.Context, name string, opts table.Options) (*Table, error) {
+// A Locator returns the file system of a path that may be read, or nil if the options' will do, and its spelling there.
+type Locator func(path string) (afero.Fs, string, error)
+
+// Open reads the table that the catalog has under a name. Its root is the location that the catalog gives it. locate may be nil.
+func (c Catalog) Open(ctx context.Context, name string, opts table.Options, locate Locator) (*Table, error) {
 	m, err := c.load(ctx, name)
 	if err != nil {
 		return nil, err
@@ -39,6 +44,13 @@ func (c Catalog) Open(ctx context.Context, name string, opts table.Options) (*Ta
 	location, absolute := table.Normal(m.Location)
 	if !absolute {
 		return nil, table.Corruptf(m.path, "its location, %.200q, is not absolute", m.Location)
+	}
+	if locate != nil {
+		fsys, located, err := locate(location)
+		if err != nil {
+			return nil, inFile(m.path, err)
+		}
+		opts.FS, location = cmp.Or(fsys, opts.FS), located
 	}
 	root, err := table.NewRoot(location, opts)
 	if err != nil {

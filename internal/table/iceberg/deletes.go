@@ -126,7 +126,7 @@ func (r *deleteReader) take(e *entry) error {
 	d.path, d.fault = r.resolve(strings.Clone(file.Location))
 	d.fault = cmp.Or(d.fault, file.checkReadable(d.path, kind))
 	r.found = append(r.found, d)
-	return err
+	return cmp.Or(err, r.count())
 }
 
 // since returns the files from a sequence number on.

@@ -16,7 +16,8 @@ import (
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/internal/cell"
-	"github.com/dsscan/dsscan/internal/pipeline"
+	"github.com/dsscan/dsscan/internal/store"
+	"github.com/dsscan/dsscan/internal/store/tablelog"
 	"github.com/dsscan/dsscan/internal/table"
 )
 
@@ -45,76 +46,54 @@ func stemOf(name string) (string, bool) {
 	return "", false
 }
 
-// findMetadata reads the current metadata file of a root.
+// findMetadata reads the current metadata file of a root. For one that is no table's, it makes one request.
 func findMetadata(ctx context.Context, root *table.Root) (*metadata, error) {
-	content, err := root.ReadFile(ctx, root.Join(metadataDir, hintFile), -1)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	entries, err := root.Store.Names(ctx, root.Join(metadataDir), math.MaxInt)
+	if errors.Is(err, fs.ErrPermission) { // whoever may read only plain files there must still get them
+		return nil, fmt.Errorf("%w, or cannot be seen: %w", notATable(root.Path), err)
+	} else if err != nil && !tablelog.IsAbsent(err) {
 		return nil, err
 	}
-	hint := strings.TrimSpace(strings.TrimPrefix(string(content), "\uFEFF"))
-	if hint == "" { // a writer replaces it in steps
-		return newestMetadata(ctx, root)
+	files := metadataFiles(entries)
+	if slices.ContainsFunc(entries, func(e store.Entry) bool { return e.Name == hintFile }) {
+		content, err := root.ReadFile(ctx, root.Join(metadataDir, hintFile), -1)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) { // a writer replaces it in steps
+			return nil, err
+		}
+		if hint := strings.TrimSpace(strings.TrimPrefix(string(content), "\uFEFF")); hint != "" {
+			return hintedMetadata(ctx, root, files, hint)
+		}
 	}
-	names, err := hinted(ctx, root, hint)
-	switch {
-	case err != nil:
-		return nil, err
-	case len(names) == 0:
-		return nil, table.Corruptf(root.Join(metadataDir, hintFile), "it names %.80q, but there is no such metadata file", hint)
-	case len(names) > 1:
-		return nil, ambiguous(root, names)
+	if len(files) == 0 {
+		return nil, notATable(root.Path)
 	}
-	return readMetadata(ctx, root, root.Join(metadataDir, names[0]))
+	return newestMetadata(ctx, root, files)
 }
 
-// hinted returns the files that a hint may mean. It is a version, or a file's name with or without its ending.
-func hinted(ctx context.Context, root *table.Root, hint string) (names []string, err error) {
-	if len(hint) > 200 || strings.ContainsAny(hint, "/\\\x00") {
-		return nil, nil
-	}
+// hintedMetadata takes a version, or a file's name with or without its ending.
+func hintedMetadata(ctx context.Context, root *table.Root, files []metadataFile, hint string) (*metadata, error) {
+	var names []string
 	version, notNumber := strconv.ParseUint(hint, 10, 63)
-	// To make vN is to commit, and the hint is written after that, or not at all.
-	for n := version; notNumber == nil; n++ {
-		next, err := namesOf(ctx, root, fmt.Sprint("v", n))
-		if err != nil {
-			return nil, err
-		} else if len(next) == 0 {
-			break
-		}
-		names = next
-	}
-	if names != nil {
-		return names, nil
-	}
-	files, err := listMetadata(ctx, root)
-	if notNumber == nil && slices.ContainsFunc(files, func(f metadataFile) bool { return f.committed && f.version > int64(version) }) {
-		return newest(files), err // the hint's own has been cleaned up
-	}
 	for _, f := range files {
 		if f.name == hint || f.stem == hint || f.stem == "v"+hint || notNumber == nil && f.version == int64(version) {
 			names = append(names, f.name)
 		}
 	}
-	return names, err
-}
-
-// namesOf returns the metadata files that have a stem. It does not list a directory that has all the manifests too.
-func namesOf(ctx context.Context, root *table.Root, stem string) (names []string, err error) {
-	found := make([]bool, len(metadataEndings))
-	err = pipeline.Each(ctx, root.Store.Requests(1), len(found), func(ctx context.Context, _, i int) error {
-		_, err := root.Stat(ctx, root.Join(metadataDir, stem+metadataEndings[i]))
-		found[i] = err == nil
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil
-		}
-		return err
-	})
-	for i, ending := range metadataEndings {
-		if found[i] {
-			names = append(names, stem+ending)
+	// The hint is written after the commit, or not at all.
+	later := slices.DeleteFunc(slices.Clone(files), func(f metadataFile) bool { return !f.committed || f.version < int64(version) })
+	if notNumber == nil && len(later) > 0 {
+		names = newest(later)
+	}
+	if len(names) == 0 { // it may be of a commit since the listing
+		names = []string{fmt.Sprintf("v%d.metadata.json", version)}
+		if _, err := root.Stat(ctx, root.Join(metadataDir, names[0])); err != nil || notNumber != nil {
+			return nil, table.Corruptf(root.Join(metadataDir, hintFile), "it names %.80q, but there is no such metadata file", hint)
 		}
 	}
-	return names, err
+	if len(names) > 1 {
+		return nil, ambiguous(root, names)
+	}
+	return readMetadata(ctx, root, root.Join(metadataDir, names[0]))
 }
 
 type metadataFile struct {
@@ -125,20 +104,24 @@ type metadataFile struct {
 	committed bool
 }
 
-func listMetadata(ctx context.Context, root *table.Root) (files []metadataFile, err error) {
-	entries, err := root.Store.Names(ctx, root.Join(metadataDir), math.MaxInt)
+// parseName takes a name that [IsMetadataFile].
+func parseName(name string) metadataFile {
+	stem, _ := stemOf(name)
+	f := metadataFile{name: name, stem: stem, version: -1}
+	rest, hasV := strings.CutPrefix(stem, "v")
+	digits := cell.LeadingDigits(rest)
+	if n, err := strconv.ParseInt(rest[:digits], 10, 64); err == nil && !isUUID(stem) && (digits == len(rest) || rest[digits] == '-') {
+		f.version, f.committed = n, hasV && digits == len(rest)
+	}
+	return f
+}
+
+// metadataFiles returns those of a directory, by their versions.
+func metadataFiles(entries []store.Entry) (files []metadataFile) {
 	for _, entry := range entries {
-		stem, ok := stemOf(entry.Name)
-		if !ok || strings.HasPrefix(stem, ".") {
-			continue
+		if IsMetadataFile(entry.Name) && !strings.HasPrefix(entry.Name, ".") {
+			files = append(files, parseName(entry.Name))
 		}
-		f := metadataFile{name: entry.Name, stem: stem, version: -1}
-		rest, hasV := strings.CutPrefix(stem, "v")
-		digits := cell.LeadingDigits(rest)
-		if n, err := strconv.ParseInt(rest[:digits], 10, 64); err == nil && !isUUID(stem) && (digits == len(rest) || rest[digits] == '-') {
-			f.version, f.committed = n, hasV && digits == len(rest)
-		}
-		files = append(files, f)
 	}
 	if slices.ContainsFunc(files, func(f metadataFile) bool { return f.committed }) {
 		files = slices.DeleteFunc(files, func(f metadataFile) bool { return isUUID(f.stem) }) // each was to be renamed
@@ -146,8 +129,11 @@ func listMetadata(ctx context.Context, root *table.Root) (files []metadataFile, 
 	slices.SortFunc(files, func(a, b metadataFile) int {
 		return cmp.Or(cmp.Compare(a.version, b.version), cmp.Compare(a.name, b.name))
 	})
-	return files, err
+	return files
 }
+
+// isUsual reports whether the file is named as writers name theirs.
+func (f metadataFile) isUsual() bool { return f.version >= 0 || isUUID(f.stem) }
 
 func isUUID(stem string) bool { return uuid.Validate(stem) == nil }
 
@@ -162,25 +148,18 @@ func newest(files []metadataFile) (names []string) {
 }
 
 // newestMetadata reads the file of the highest version, if no other can be the current one.
-func newestMetadata(ctx context.Context, root *table.Root) (*metadata, error) {
-	files, err := listMetadata(ctx, root)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
+func newestMetadata(ctx context.Context, root *table.Root, files []metadataFile) (*metadata, error) {
 	names := newest(files)
-	if len(names) == 0 {
-		return nil, fmt.Errorf("%s: it is not an Iceberg table, as it has no %s/*.metadata.json: %w", root.Path, metadataDir, fs.ErrNotExist)
-	} else if len(names) > 1 {
-		return nil, ambiguous(root, names)
-	}
 	m, err := readMetadata(ctx, root, root.Join(metadataDir, names[0]))
-	if err != nil {
+	if len(names) > 1 && !errors.Is(err, table.ErrNoTable) {
+		return nil, ambiguous(root, names)
+	} else if err != nil {
 		return nil, err
 	}
 	for _, f := range strays(files, m) {
 		// A table that was dropped and made again in one place has lower versions, but later times.
 		other, err := readMetadata(ctx, root, root.Join(metadataDir, f.name))
-		if err != nil && !errors.Is(err, format.ErrCorrupt) { // what was not written whole was not committed
+		if err != nil && !errors.Is(err, format.ErrCorrupt) && !errors.Is(err, fs.ErrNotExist) { // what was not written whole was not committed
 			return nil, err
 		}
 		if err == nil && (f.version < 0 || other.LastUpdated > m.LastUpdated) {
@@ -216,4 +195,8 @@ func ambiguous(root *table.Root, names []string) error {
 		listed += fmt.Sprintf(" and %d more", len(names)-mostListed)
 	}
 	return fmt.Errorf("%s: %w, of %s; name that file, or ask the table's catalog", root.Join(metadataDir), ErrAmbiguous, listed)
+}
+
+func notATable(path string) error {
+	return fmt.Errorf("%s: it is not an Iceberg table: %w", path, table.ErrNoTable)
 }

@@ -137,6 +137,7 @@ func (t *Table) readManifestList(ctx context.Context, meta *metadata, at *snapsh
 		return nil, inFile(path, err)
 	}
 	var m manifest
+	listed := map[string]bool{}
 	for _, part := range file.Parts(1) {
 		err = cmp.Or(err, layout.each(part, &m, func() error {
 			m.spec = t.specs[m.SpecID]
@@ -145,8 +146,11 @@ func (t *Table) readManifestList(ctx context.Context, meta *metadata, at *snapsh
 				return corruptf("it names the partition spec %d, which the table lacks", m.SpecID)
 			case m.Content != contentData && m.Content != contentPositions:
 				return table.Unsupportedf(path, "a manifest with the content %d", m.Content)
+			case listed[m.Location]:
+				return corruptf("it names %.200q twice", m.Location)
 			case m.files() != 0:
-				list = append(list, m.clone())
+				m = m.clone()
+				list, listed[m.Location] = append(list, m), true
 			}
 			m = manifest{}
 			return nil

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 )
 
 const (
+	noSnapshot        = -1
 	newestVersion     = 3
 	mostMetadataBytes = 256 << 20 // decompressed
 )
@@ -90,6 +92,9 @@ func readMetadata(ctx context.Context, root *table.Root, path string) (*metadata
 			return nil, table.Corruptf(path, "cannot decompress it: %v", err)
 		}
 	}
+	if !parseName(filepath.Base(path)).isUsual() && !bytes.Contains(content, []byte(`"format-version"`)) {
+		return nil, notATable(path) // but other JSON, with such a name
+	}
 	return parseMetadata(path, content)
 }
 
@@ -128,6 +133,8 @@ func (m *metadata) snapshotFor(opts table.Options) (*snapshot, []table.Commit, e
 	}
 	var id snapshotID
 	switch {
+	case opts.Version != nil && *opts.Version == noSnapshot:
+		return nil, nil, nil
 	case opts.Version != nil:
 		id = snapshotID(*opts.Version)
 	case !opts.AsOf.IsZero():
@@ -140,7 +147,7 @@ func (m *metadata) snapshotFor(opts table.Options) (*snapshot, []table.Commit, e
 			return nil, nil, m.noVersionf("the table's oldest snapshot is of %s", first.Format(time.RFC3339Nano))
 		}
 		id = snapshotID(log[len(log)-1].Version)
-	case m.CurrentSnapshotID == nil || *m.CurrentSnapshotID == -1:
+	case m.CurrentSnapshotID == nil || *m.CurrentSnapshotID == noSnapshot:
 		return nil, nil, nil
 	default:
 		id = *m.CurrentSnapshotID

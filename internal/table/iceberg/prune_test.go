@@ -327,3 +327,13 @@ func TestRandomHistories(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEntryKeepsNothingOfTheOneBefore(t *testing.T) {
+	log := newLog()
+	log.Commit(log.Equality(numbers(5), []int{1}))
+	old, bare := log.Data(numbers(1)), log.Data(numbers(5))
+	old.Entry["sequence_number"] = 0
+	bare.Fields["lower_bounds"], bare.Fields["upper_bounds"] = nil, nil
+	log.Commit(old, bare)
+	expect(t, log, "n = 5", "[[5]]")
+}

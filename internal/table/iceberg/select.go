@@ -2,11 +2,14 @@ package iceberg
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/expr/binding"
 	"github.com/dsscan/dsscan/internal/table"
@@ -20,7 +23,8 @@ type selection struct {
 	listed   []measuredField // what a fragment's Stats have
 	bySpec   sync.Map        // of *partitionFilter
 	deletes  *deleteIndex    // nil if there are none
-	inverted bool            // the files that are ruled out are wanted
+	kept     atomic.Int64
+	inverted bool // the files that are ruled out are wanted
 }
 
 // selectFiles is the table's [table.Selector].
@@ -111,6 +115,15 @@ func (t *Table) prunedFiles(ctx context.Context, filter table.Filter) (files []*
 		files = append(files, r.fragments...)
 	}
 	return files, nil
+}
+
+// count is called for each file that is kept in memory.
+func (s *selection) count() error {
+	const mostFiles = 1 << 22
+	if s.kept.Add(1) > mostFiles {
+		return fmt.Errorf("%w: the query needs over %d of the table's files; filter by its partitions", format.ErrLimit, mostFiles)
+	}
+	return nil
 }
 
 func (s *selection) filterOf(of *spec) *partitionFilter {
@@ -242,7 +255,7 @@ func (r *dataReader) newFragment() (*fragment.Fragment, error) {
 	}
 	f := r.dataFragment(path, r.file.Bytes, r.file.Rows)
 	r.fragments = append(r.fragments, f)
-	return f, nil
+	return f, r.count()
 }
 
 func (r *dataReader) keepPruned(byStats bool) error {

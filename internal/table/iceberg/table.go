@@ -10,6 +10,8 @@ package iceberg
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -61,6 +63,9 @@ func Open(ctx context.Context, path string, opts table.Options) (*Table, error) 
 		m, err = findMetadata(ctx, root)
 	} else {
 		m, err = readMetadata(ctx, root, file)
+		if errors.Is(err, fs.ErrNotExist) { // it may be a glob
+			err = notATable(file)
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -73,7 +78,7 @@ func newTable(ctx context.Context, root *table.Root, m *metadata) (*Table, error
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{root: root, version: -1, history: history}
+	t := &Table{root: root, version: noSnapshot, history: history}
 	schemaID := m.CurrentSchemaID
 	if at != nil && at.SchemaID != nil && (root.Version != nil || !root.AsOf.IsZero()) {
 		schemaID = *at.SchemaID

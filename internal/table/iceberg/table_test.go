@@ -234,7 +234,8 @@ func TestFindingTheCurrentMetadata(t *testing.T) {
 	// A file is STEM@TIME, and gives the table a column of that name. After a < come the files that it follows.
 	for _, c := range []struct{ files, hint, want string }{
 		{"v1@1 v2@2 v10@3 " + temporary + "@4", "", "v10"},
-		{"v1@1 v2@2 v3.gz@3 v5@4", "1\n", "v3.gz"},
+		{"v1@1 v2@2 v3.gz@3 v5@4", "1\n", "v5"},
+		{"v1@1 v2.gz@2", "2", "v2.gz"},
 		{"v7@1 v8@2", "3", "v8"},
 		{"00001-a@1 00002-b@2 00002-c@3", "00002-b", "00002-b"},
 		{"00001-a@1 00002-b@2", "00001-a.metadata.json", "00001-a"},
@@ -276,6 +277,14 @@ func TestFindingTheCurrentMetadata(t *testing.T) {
 	}
 	_, err := open(newLog(), table.Options{})
 	expectError(t, err, fs.ErrNotExist, "not an Iceberg table")
+
+	other := newLog()
+	other.Write("/metadata/a.metadata.json", []byte("{}"))
+	other.Write("/metadata/b.metadata.json", []byte("{}"))
+	for _, path := range []string{"/t", "/t/metadata/a.metadata.json", "/t/metadata/*.metadata.json"} {
+		_, err = Open(t.Context(), path, table.Options{FS: other.FS})
+		expectError(t, err, table.ErrNoTable)
+	}
 }
 
 func TestFilesOutsideTheRootMustBeAllowed(t *testing.T) {

@@ -19,13 +19,14 @@ import (
 	"github.com/dsscan/dsscan/internal/store/paths"
 	"github.com/dsscan/dsscan/internal/table"
 	"github.com/dsscan/dsscan/internal/table/delta"
+	"github.com/dsscan/dsscan/internal/table/iceberg"
 )
 
 // A Format opens the table at a path. It gives [table.ErrNoTable] if the path is none of its kind, as cheaply as it can.
 type Format func(ctx context.Context, path string, opts table.Options) (table.Table, error)
 
 // Formats are tried in this order. Delta is first, since the Iceberg metadata that it can write beside its log lags behind.
-func Formats() []Format { return []Format{Delta} }
+func Formats() []Format { return []Format{Delta, Iceberg} }
 
 // Delta is a [Format].
 func Delta(ctx context.Context, path string, opts table.Options) (table.Table, error) {
@@ -37,6 +38,9 @@ type Request struct {
 	Paths []string
 	// Formats may be empty, so that all the paths are plain.
 	Formats []Format
+	// Catalog has the sources that are [IsInCatalog], and Locate finds their roots.
+	Catalog iceberg.Catalog
+	Locate  iceberg.Locator
 	// Table has the version and the allowed roots. The rest of it is taken from Files.
 	Table table.Options
 	Files dataset.Options
@@ -106,12 +110,17 @@ func (o *Opener) find(ctx context.Context, r Request) ([]table.Table, error) {
 	err := pipeline.Each(ctx, store.New(r.Files.FS).Requests(1), len(tables), func(ctx context.Context, _, i int) error {
 		path := r.Paths[i/formats]
 		faults[i] = table.ErrNoTable
-		if path != "" && path != "-" && !paths.IsWeb(path) {
+		if path != "" && path != "-" && !paths.IsWeb(path) && !IsInCatalog(path) {
 			tables[i], faults[i] = o.open(ctx, r.Formats[i%formats], path, r.Table)
 		}
 		return nil
 	})
 	found := make([]table.Table, len(r.Paths))
+	for i, path := range r.Paths {
+		if err == nil && IsInCatalog(path) {
+			found[i], err = o.open(ctx, r.inCatalog, path, r.Table)
+		}
+	}
 	for i := 0; i < len(tables) && err == nil; i++ {
 		if found[i/formats] == nil && !errors.Is(faults[i], table.ErrNoTable) {
 			found[i/formats], err = tables[i], faults[i]

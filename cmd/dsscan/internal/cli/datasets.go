@@ -7,9 +7,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/spf13/afero"
+
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/hive"
 	"github.com/dsscan/dsscan/internal/dataset"
+	"github.com/dsscan/dsscan/internal/table/iceberg"
 	"github.com/dsscan/dsscan/internal/table/source"
 )
 
@@ -40,10 +43,14 @@ func (d *datasets) open(ctx context.Context, sources []string, joined bool) (fra
 	opts.CacheBytes = -1 // a command makes one query
 	opts.Threads, opts.TempDir, opts.Notify = d.engine.Threads, d.engine.TempDir, d.engine.Notify
 	var err error
-	if opts.FS, err = d.fileSystem(slices.Concat(sources, d.flags.tables.Allow)...); err != nil {
+	if opts.FS, err = d.fileSystem(slices.DeleteFunc(slices.Concat(sources, d.flags.tables.Allow), source.IsInCatalog)...); err != nil {
 		return nil, err
 	}
 	request := source.Request{Paths: sources, Formats: source.Formats(), Table: d.flags.tables.options(joined), Files: dataset.Options(*opts)}
+	request.Catalog, request.Locate = iceberg.Catalog(d.flags.tables.Catalog), func(root string) (afero.Fs, string, error) {
+		fsys, err := d.fileSystem(root)
+		return fsys, root, err
+	}
 	request.Plain = func(paths []string) (fragment.Dataset, error) {
 		files, err := hive.OpenAll(ctx, paths, opts)
 		if err != nil {

@@ -66,6 +66,7 @@ var flagsOfOptions = map[string]string{
 
 	"s3.Options.Anonymous = true":  "--s3-anonymous",
 	"s3.Options.PartBytes":         "--s3-part-bytes",
+	"sql.LogOptions.Catalog":       "--catalog",
 	"temporal.WorkerOptions.Allow": "--allow",
 }
 

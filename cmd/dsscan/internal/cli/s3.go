@@ -9,6 +9,7 @@ import (
 	"github.com/dsscan/dsscan/cmd/dsscan/internal/display"
 	"github.com/dsscan/dsscan/fragment/s3"
 	"github.com/dsscan/dsscan/internal/store/paths"
+	"github.com/dsscan/dsscan/internal/table/source"
 )
 
 // s3Flags says how to reach an object store. Credentials have no flag: others can see a command line.
@@ -31,6 +32,9 @@ func (s *s3Flags) declare(flags *pflag.FlagSet) {
 // fileSystem returns what holds the paths: nil, which is the operating system, unless one is a URL.
 func (e *environment) fileSystem(names ...string) (fsys afero.Fs, err error) {
 	for _, name := range names {
+		if err := source.CheckPath(name); err != nil {
+			return nil, wrongCall{err}
+		}
 		if !paths.IsURL(name) || paths.IsWeb(name) {
 			continue
 		}

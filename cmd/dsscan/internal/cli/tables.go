@@ -9,6 +9,7 @@ import (
 
 	"github.com/dsscan/dsscan/exec/sql"
 	"github.com/dsscan/dsscan/internal/table"
+	"github.com/dsscan/dsscan/internal/table/iceberg"
 )
 
 // tableFlags says how to read tables with a log.
@@ -22,6 +23,8 @@ func (t *tableFlags) declare(flags *pflag.FlagSet) {
 		t.Allow = append(t.Allow, root)
 		return err
 	}}, "allow", "Let a table's log name files below this directory or URL too; may be repeated")
+	flags.Var(parsed("URL", &t.Catalog.URL, verbatim), "catalog", "The REST catalog of sources named iceberg:NAMESPACE.TABLE; its token is in "+iceberg.TokenVariable)
+	flags.Var(parsed("NAME", &t.Catalog.Warehouse, verbatim), "warehouse", "The warehouse to ask that catalog for")
 }
 
 func parseVersion(text string) (*int64, error) {
