@@ -103,6 +103,10 @@ func (b *builder) append(src *block, picks []uint32) (err error) {
 			return err
 		}
 	}
+	if src.dict != nil && picks != nil && b.width > 0 && lookUp(b.slots(b.n, b.n+n, b.width), src.dict.Data, b.width, src.codes, picks) {
+		b.n += n
+		return nil
+	}
 	from := src.Block
 	if src.dict != nil {
 		from, picks = src.dict.Block, b.pickCodes(src.codes, picks)

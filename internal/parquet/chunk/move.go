@@ -29,6 +29,36 @@ func gather(dst, src []byte, width int, picks []uint32) {
 	}
 }
 
+// lookUp is gather, for the entries whose codes are at picks. It reports false for a width that it lacks.
+func lookUp(dst, entries []byte, width int, codes, picks []uint32) bool {
+	switch width {
+	case 4:
+		lookUpAs(column.Cast[uint32](dst), column.Cast[uint32](entries), codes, picks)
+	case 8:
+		lookUpAs(column.Cast[uint64](dst), column.Cast[uint64](entries), codes, picks)
+	case 16:
+		lookUpAs(column.Cast[[16]byte](dst), column.Cast[[16]byte](entries), codes, picks)
+	default:
+		return false
+	}
+	return true
+}
+
+func lookUpAs[T any](dst, entries []T, codes, picks []uint32) {
+	dst = dst[:len(picks)]
+	i := 0
+	for ; i+4 <= len(picks); i += 4 {
+		p, d := (*[4]uint32)(picks[i:i+4]), (*[4]T)(dst[i:i+4])
+		d[0] = entries[codes[p[0]]]
+		d[1] = entries[codes[p[1]]]
+		d[2] = entries[codes[p[2]]]
+		d[3] = entries[codes[p[3]]]
+	}
+	for ; i < len(picks); i++ {
+		dst[i] = entries[codes[picks[i]]]
+	}
+}
+
 // spread moves the first count values of a buffer to the slots that valid marks, and zeroes the
 // other slots.
 func spread(values []byte, width int, valid []uint64, count int) {

@@ -1,6 +1,7 @@
 package chunk
 
 import (
+	"encoding/binary"
 	"math/bits"
 
 	"github.com/dsscan/dsscan/internal/kernel"
@@ -71,9 +72,13 @@ func (p *pager) open() (err error) {
 	if err != nil {
 		return err
 	}
-	if header.Type == meta.DataPageV2 {
+	literal := p.asLiteral(body)
+	switch {
+	case header.Type == meta.DataPageV2:
 		page.encoded, err = p.splitV2(body)
-	} else {
+	case literal != nil:
+		page.encoded, err = p.splitLevels(literal)
+	default:
 		page.encoded, err = p.splitV1(body)
 	}
 	if err != nil {
@@ -84,10 +89,24 @@ func (p *pager) open() (err error) {
 	} else {
 		page.values, err = decode.New(header.Encoding, p.leaf.Physical, p.leaf.Width, page.encoded)
 	}
-	if header.Type == meta.DataPage && p.chunk.Codec != meta.Uncompressed {
+	if header.Type == meta.DataPage && p.chunk.Codec != meta.Uncompressed && literal == nil {
 		p.dropBody()
 	}
 	return err
+}
+
+// asLiteral returns the current page's content where Snappy has stored it as it is, in one piece, and
+// else nil. That is the rule for packed codes, which then need no copy.
+func (p *pager) asLiteral(body []byte) []byte {
+	const twoByteLength, headerBytes = 61 << 2, 3
+	size, n := binary.Uvarint(body)
+	if p.chunk.Codec != meta.Snappy || n <= 0 || size != uint64(p.current.UncompressedBytes) || uint64(len(body)-n) != headerBytes+size {
+		return nil
+	}
+	if body[n] != twoByteLength || uint64(binary.LittleEndian.Uint16(body[n+1:]))+1 != size {
+		return nil
+	}
+	return body[n+headerBytes:]
 }
 
 // inflate decompresses into buf, unless the chunk is stored raw.

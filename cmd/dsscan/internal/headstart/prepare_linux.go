@@ -21,21 +21,21 @@ var heapTop *[64 << 10]byte
 // prepare keeps ahead of the heap's growth, and meanwhile touches one huge page after another.
 // Where the system gives none, the memory is as good as any.
 func prepare() {
+	// It is outside Go's heap, where so much would start a collection.
+	memory, err := syscall.Mmap(-1, 0, (mostPages+1)*hugePage, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANON)
+	if err != nil {
+		return
+	}
+	_ = syscall.Madvise(memory, syscall.MADV_HUGEPAGE)
+	memory = memory[-uintptr(unsafe.Pointer(&memory[0]))%hugePage:][:mostPages*hugePage]
+	ready.Store(&memory)
+
 	heapTop = new([64 << 10]byte)
 	next := uintptr(unsafe.Pointer(heapTop))
 	end := next + firstHeap
-	next = populate(next, end)
-
-	// It is outside Go's heap, where so much would start a collection.
-	memory, err := syscall.Mmap(-1, 0, (mostPages+1)*hugePage, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANON)
-	if err != nil || syscall.Madvise(memory, syscall.MADV_HUGEPAGE) != nil {
-		return
-	}
-	memory = memory[-uintptr(unsafe.Pointer(&memory[0]))%hugePage:][:mostPages*hugePage]
-	ready.Store(&memory)
 	for page := 0; page < mostPages && !taken.Load(); page++ {
-		_, _, _ = syscall.Syscall(syscall.SYS_MADVISE, uintptr(unsafe.Pointer(&memory[page*hugePage])), hugePage, populateWrite)
 		next = populate(next, end)
+		_ = syscall.Madvise(memory[page*hugePage:][:hugePage], populateWrite)
 	}
 }
 
