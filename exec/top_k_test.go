@@ -95,6 +95,7 @@ func TestTopKReadsOnlyTheRowGroupsThatItNeeds(t *testing.T) {
 		why        string
 	}{
 		{"*", []exec.SortKey{exec.Desc("zigzag")}, 399, 19*20 + 4*20, "the keys come first"},
+		{"*, zigzag * 2 AS twice", []exec.SortKey{exec.Desc("twice")}, 399, 19*20 + 4*20, "so does a computed key"},
 		{"id", []exec.SortKey{exec.Desc("id")}, 399, 20, "the last file's statistics give a bound"},
 		{"id, parity", []exec.SortKey{exec.Asc("parity"), exec.Asc("id")}, 0, 2 * 20, "the bound has both keys"},
 	} {

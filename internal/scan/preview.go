@@ -28,14 +28,13 @@ type sizer interface {
 	AboutBytes(group int, column string) int64
 }
 
-// lookAhead returns an execution that is not run, or nil unless the scan may open its files twice
-// and leave out rows. A column that fails for some row must get to say so.
+// lookAhead returns an execution that is not run, or nil unless the scan may open its files twice.
 func (s *Scanner) lookAhead(ctx context.Context) *execution {
 	if _, settled := s.dataset.(*Settled); !settled || s.opts.NoPushdown {
 		return nil
 	}
 	ex, err := s.prepare(ctx, s.opts, nil)
-	if err != nil || ex.limited() || ex.projection.canFail || len(ex.listing.Fragments) == 0 || ReadsOnce(ex.listing) {
+	if err != nil || ex.limited() || len(ex.listing.Fragments) == 0 || ReadsOnce(ex.listing) {
 		return nil
 	}
 	return ex
@@ -49,8 +48,16 @@ func (s *Scanner) WorthPreview(ctx context.Context, columns []expr.Expr, kept in
 		return false
 	}
 	ex := s.lookAhead(ctx)
-	if ex == nil {
+	if ex == nil || len(ex.projection.outputs) != len(s.opts.Columns) {
 		return false
+	}
+	computed := false
+	for i, out := range ex.projection.outputs {
+		if slices.ContainsFunc(columns, s.opts.Columns[i].Equal) {
+			computed = computed || out.computed != nil
+		} else if binding.CanFail(out.computed) { // it must get to say so, for any row
+			return false
+		}
 	}
 	file, err := ex.listing.Fragments[0].File(ctx)
 	sized, ok := file.(sizer)
@@ -72,8 +79,11 @@ func (s *Scanner) WorthPreview(ctx context.Context, columns []expr.Expr, kept in
 			once += sized.AboutBytes(0, name)
 		}
 	}
-	const rowsForEachKept = 8
-	return once >= 2*twice && float64(kept)*rowsForEachKept <= float64(format.Rows(file))*float64(len(ex.listing.Fragments))
+	most := float64(format.Rows(file)) / 8
+	if computed { // no hint can name it, so the second scan takes whole row groups
+		most = float64(len(file.RowGroups())) / 2
+	}
+	return once >= 2*twice && float64(kept) <= most*float64(len(ex.listing.Fragments))
 }
 
 // Preview is Map, for other columns than the scanner's own. Narrow must follow it.
@@ -102,7 +112,7 @@ func (s *Scanner) Narrow(groups []RowGroupID) {
 // within unless descending, or nil. It consults the last file, which a scan would come to too late.
 func (s *Scanner) Surely(ctx context.Context, column string, descending bool, rows int64) (bound any) {
 	ex := s.lookAhead(ctx)
-	if ex == nil || binding.CanFail(ex.filter) || !ex.listing.Schema.HasField(column) {
+	if ex == nil || ex.projection.canFail || binding.CanFail(ex.filter) || !ex.listing.Schema.HasField(column) {
 		return nil
 	}
 	last, err := ex.open(ctx, len(ex.listing.Fragments)-1)
