@@ -6,12 +6,21 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"unsafe"
 )
 
 // adviseHuge is only a hint, so a refusal changes nothing. Large objects start on a page boundary.
 func adviseHuge(b []byte) {
 	if !hostTakesFreePages() {
 		_ = syscall.Madvise(b, syscall.MADV_HUGEPAGE)
+	}
+}
+
+// populate is only a hint too. Kernels before 5.14 refuse it.
+func populate(b []byte) {
+	const populateWrite = 23
+	if skip := int(-uintptr(unsafe.Pointer(unsafe.SliceData(b))) % uintptr(os.Getpagesize())); skip < len(b) {
+		_ = syscall.Madvise(b[skip:], populateWrite)
 	}
 }
 

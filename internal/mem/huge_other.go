@@ -3,3 +3,4 @@
 package mem
 
 func adviseHuge([]byte) {}
+func populate([]byte)   {}

@@ -79,6 +79,11 @@ func Make[T any](n int) []T {
 	return s
 }
 
+// Populate faults in the pages of a slice that is about to be filled, for about half of what they cost one by one.
+func Populate[T any](s []T) {
+	populate(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*int(unsafe.Sizeof(*new(T)))))
+}
+
 const hugePage = 2 << 20
 
 // Recycler is an Arrow allocator over Get and Put. Its buffers are not zeroed, and a released

@@ -26,8 +26,15 @@ type Call struct {
 	Source int `json:"-"`
 }
 
-// Turn names a function of no arguments, whose result is bytes that compare as the groups' first rows do.
-const Turn = "turn of"
+// These functions are only for the engine's own use.
+const (
+	// Turn has no arguments. Its result is bytes that compare as the groups' first rows do.
+	Turn = "turn of"
+	// Union counts the bits that are set in any of a group's bitmaps. They are a plain column of int64.
+	Union = "union of"
+	// Total is the sum of counts, and so is 0 for none.
+	Total = "total of"
+)
 
 var synonyms = map[string]string{
 	"mean": "avg", "variance": "var_samp", "stddev": "stddev_samp", "quantile": "quantile_disc", "arbitrary": "first",

@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"math/bits"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -35,6 +36,8 @@ func newExtreme(t arrow.DataType, greatest bool) *extreme {
 	}
 	return a
 }
+
+func (a *extreme) flips() []uint64 { return []uint64{a.flip} }
 
 func (a *extreme) words() int {
 	if a.narrow() {
@@ -92,4 +95,56 @@ func (a *extreme) finish(alloc memory.Allocator, s slots, lo, hi int) (arrow.Arr
 		a.values[i], a.cells.Start[i], a.cells.Null[i] = value, uint32(8*i), null
 	}
 	return rowkey.Build(alloc, a.typ, &a.cells)
+}
+
+// A wideExtreme is an extreme of decimals of two words.
+type wideExtreme struct {
+	typ  arrow.DataType
+	in   reader
+	flip uint64 // of a low word; a high one has its sign inverted too
+}
+
+type wideState struct{ low, high, seen uint64 }
+
+func newWideExtreme(t arrow.DataType, greatest bool) *wideExtreme {
+	a := &wideExtreme{typ: t, in: readerOf(t)}
+	if !greatest {
+		a.flip = ^a.flip
+	}
+	return a
+}
+
+func (*wideExtreme) words() int        { return 3 }
+func (a *wideExtreme) flips() []uint64 { return []uint64{a.flip, a.flip ^ signBit} }
+
+// keep takes a score if it is higher. It does not branch, since in small groups half are.
+func (p *wideState) keep(low, high uint64) {
+	_, less := bits.Sub64(p.low, low, 0)
+	_, less = bits.Sub64(p.high, high, less)
+	p.low ^= (p.low ^ low) & -less
+	p.high ^= (p.high ^ high) & -less
+}
+
+func (a *wideExtreme) update(s slots, groups []uint32, args []rowkey.Column, _ Place) {
+	flip := a.flip
+	for i, value := range column.Cast[[2]uint64](a.in.raw(&args[0]))[:len(groups)] {
+		p := state[wideState](s, groups[i])
+		p.keep(value[0]^flip, value[1]^flip^signBit)
+		p.seen = 1
+	}
+}
+
+func (*wideExtreme) merge(s slots, groups []uint32, from source) {
+	for i, group := range groups {
+		p, q := state[wideState](s, group), stored[wideState](&from, i)
+		p.keep(q.low, q.high)
+		p.seen |= q.seen
+	}
+}
+
+func (a *wideExtreme) finish(alloc memory.Allocator, s slots, lo, hi int) (arrow.Array, error) {
+	return results(alloc, a.typ, lo, hi, func(group uint32) ([2]uint64, bool) {
+		p := state[wideState](s, group)
+		return [2]uint64{p.low ^ a.flip, p.high ^ a.flip ^ signBit}, p.seen != 0
+	}), nil
 }

@@ -1,6 +1,8 @@
 package aggregate
 
 import (
+	"math"
+
 	"github.com/dsscan/dsscan/exec/internal/rowkey"
 	"github.com/dsscan/dsscan/internal/column"
 )
@@ -31,32 +33,84 @@ func (a *floatSum) fold(s slots, group uint32, rows int, args []rowkey.Column) b
 }
 
 func (a *exactSum) fold(s slots, group uint32, rows int, args []rowkey.Column) bool {
-	if a.in.width > 8 {
+	if a.in.width > 16 || rows > mostSummed {
 		return false
 	}
-	sum, small := byInteger(&a.in, total[int8], total[int16], total[int32], total[int64],
-		total[uint8], total[uint16], total[uint32], total[uint64])(a.in.raw(&args[0]), rows)
-	if !small {
+	raw := a.in.raw(&args[0])[:rows*a.in.width]
+	var sum int64
+	var low, high uint64
+	if a.in.width == 16 {
+		sum, low, high = totalDecimals(column.Cast[[2]uint64](raw))
+	} else {
+		sum, low = byInteger(&a.in, total[int8], total[int16], total[int32], total[int64],
+			total[uint8], total[uint16], total[uint32], total[uint64])(raw)
+	}
+	if a.in.width > 4 && !a.summable(raw, low, high) {
 		return false
 	}
 	p := state[exactState](s, group)
 	p.n += int64(rows)
-	if carry := p.add(sum); carry != 0 {
-		p.high(1)[0] += uint64(carry)
-	}
+	p.addSum(sum, a.limbs())
 	return true
 }
 
-// total returns the sum of at most MostRows values, and whether they are too small to overflow it.
-func total[T integer](raw []byte, rows int) (sum int64, small bool) {
-	var bias, bits uint64
-	if ^T(0) < 0 {
-		bias = 1 << 32
+// total returns the sum of some values, which may have wrapped, and the bits that are set in any.
+func total[T integer](raw []byte) (sum int64, set uint64) {
+	values := column.Cast[T](raw)
+	for ; len(values) >= 4; values = values[4:] {
+		w, x, y, z := int64(values[0]), int64(values[1]), int64(values[2]), int64(values[3])
+		sum, set = sum+(w+x+y+z), set|uint64(w|x|y|z)
 	}
-	for _, value := range column.Cast[T](raw)[:rows] {
-		sum, bits = sum+int64(value), bits|(uint64(value)+bias)
+	for _, value := range values {
+		sum, set = sum+int64(value), set|uint64(value)
 	}
-	return sum, bits>>33 == 0
+	return sum, set
+}
+
+// totalDecimals is total for the low words. It returns the bits of the high words too.
+func totalDecimals(values [][2]uint64) (sum int64, low, high uint64) {
+	for i := range values {
+		sum, low, high = sum+int64(values[i][0]), low|values[i][0], high|values[i][1]
+	}
+	return sum, low, high
+}
+
+// fold takes two passes, and measures from the first value, so that it loses no more digits than update does.
+func (a *moments) fold(s slots, group uint32, rows int, args []rowkey.Column) bool {
+	values := a.in.floats(&args[0])[:rows]
+	distance, _ := distancesFrom(values, values[0])
+	mean := values[0] + distance/float64(rows)
+	_, squares := distancesFrom(values, mean)
+	if math.IsNaN(squares) || math.IsInf(squares, 0) {
+		return false
+	}
+	state[momentsState](s, group).merge(&momentsState{float64(rows), mean, squares})
+	return true
+}
+
+// distancesFrom returns the sum of the values' distances from a point, and of their squares.
+func distancesFrom(values []float64, point float64) (sum, squares float64) {
+	for ; len(values) >= 4; values = values[4:] {
+		w, x, y, z := values[0]-point, values[1]-point, values[2]-point, values[3]-point
+		sum, squares = sum+(w+x+(y+z)), squares+(w*w+x*x+(y*y+z*z))
+	}
+	for _, value := range values {
+		sum, squares = sum+(value-point), squares+(value-point)*(value-point)
+	}
+	return sum, squares
+}
+
+func (a *wideExtreme) fold(s slots, group uint32, rows int, args []rowkey.Column) bool {
+	p, values := state[wideState](s, group), column.Cast[[2]uint64](a.in.raw(&args[0]))[:rows]
+	bestLow, bestHigh, flip := p.low, p.high, a.flip
+	for i := range values {
+		low, high := values[i][0]^flip, values[i][1]^flip^signBit
+		if high > bestHigh || high == bestHigh && low > bestLow {
+			bestLow, bestHigh = low, high
+		}
+	}
+	*p = wideState{bestLow, bestHigh, 1}
+	return true
 }
 
 func (a *extreme) fold(s slots, group uint32, rows int, args []rowkey.Column) bool {

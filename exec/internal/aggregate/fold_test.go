@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/dsscan/dsscan/exec/internal/rowkey"
@@ -51,6 +52,39 @@ func TestFoldingMatchesUpdatingEachRow(t *testing.T) {
 			if got, want := resultOf(t, name, dataType, pieces, true), resultOf(t, name, dataType, pieces, false); got != want {
 				t.Fatalf("%s of %v as %s is %s, want %s", name, pieces, dataType, got, want)
 			}
+		}
+	}
+}
+
+func TestTalliesAndFoldsMatchUpdatingEachRow(t *testing.T) {
+	types, decimals := arrow.PrimitiveTypes, &arrow.Decimal128Type{Precision: 30, Scale: 2}
+	for seed := range model.Seeds(60) {
+		r := model.Rand(seed)
+		dataType := model.Pick[arrow.DataType](r, types.Int8, types.Int32, types.Uint32, types.Int64, types.Uint64, types.Float64, decimals, decimals)
+		calls := []Call{{Func: "count"}, {Func: "avg", Args: []int{0}}, {Func: "min", Args: []int{0}}, {Func: "max", Args: []int{0}}, {Func: "sum", Args: []int{0}}}
+		fast, _ := New(calls, []arrow.DataType{dataType})
+		plain, _ := New(calls, []arrow.DataType{dataType})
+		plain.Plain = true
+		last := model.Pick(r, 1, 3, 40)
+		for range 3 {
+			groups, values := make([]uint32, 400+r.IntN(100)), []any(nil)
+			shift, sign := model.Pick(r, 8, 13, 14, 15, 16, 50), int64(r.IntN(2))
+			for i := range groups {
+				n := r.Int64() >> shift * (1 - 2*sign*r.Int64N(2))
+				groups[i], values = uint32(1+r.IntN(last)), append(values, map[arrow.DataType]any{
+					types.Int8: int64(int8(n)), types.Int32: int64(int32(n)), types.Uint32: uint64(uint32(n)), types.Int64: n,
+					types.Uint64: uint64(n), types.Float64: float64(int16(n)) / 4, decimals: decimal128.New(n>>63+int64(shift/50*(i%2)), uint64(n)),
+				}[dataType])
+			}
+			c, _ := new(rowkey.Viewer).View(model.Array(memory.DefaultAllocator, dataType, values))
+			for _, s := range []*States{fast, plain} {
+				s.Grow(last)
+				s.Update(groups, s == fast && last == 1, []rowkey.Column{c}, Place{})
+			}
+		}
+		got, want := fmt.Sprint(fast.Results(nil, memory.DefaultAllocator, 1, last+1)), fmt.Sprint(plain.Results(nil, memory.DefaultAllocator, 1, last+1))
+		if got != want || fast.tally == nil || plain.tally != nil {
+			t.Fatalf("seed %d, %s: got %s, want %s", seed, dataType, got, want)
 		}
 	}
 }

@@ -15,7 +15,7 @@ import (
 // ResultType checks a call, and returns the type of its results.
 func ResultType(call Call, types []arrow.DataType) (arrow.DataType, error) {
 	call.Source = 0
-	s := States{bySource: make([][]*member, 1), byName: map[string]*member{}}
+	s := States{bySource: make([]layout, 1), byName: map[string]*member{}}
 	out, err := s.choose(call, types)
 	return out.typ, err
 }
@@ -65,6 +65,12 @@ func (s *States) choose(call Call, types []arrow.DataType) (output, error) {
 	}
 	t, in := args[0], readerOf(args[0])
 	switch call.function() {
+	case Union:
+		p, _ := share(s, call, Union, union{})
+		return output{p, finishUnion, arrow.PrimitiveTypes.Int64}, nil
+	case Total:
+		p, _ := share(s, call, "sum", &exactSum{in: in})
+		return output{p, finishCount, arrow.PrimitiveTypes.Int64}, nil
 	case "approx_count_distinct":
 		p, a := share(s, call, "distinct sketch", newDistinctSketches(t))
 		return output{p, a.finish, arrow.PrimitiveTypes.Int64}, nil
@@ -75,8 +81,8 @@ func (s *States) choose(call Call, types []arrow.DataType) (output, error) {
 			return call.refuse(t, "a condition")
 		}
 		if call.Is("count_if") {
-			p, a := share(s, call, "sum", &exactSum{in: in})
-			return output{p, a.finishCount, arrow.PrimitiveTypes.Int64}, nil
+			p, _ := share(s, call, "sum", &exactSum{in: in})
+			return output{p, finishCount, arrow.PrimitiveTypes.Int64}, nil
 		}
 		return s.extreme(call, arrow.FixedWidthTypes.Boolean, call.Is("bool_or")), nil
 	case "min", "max":
@@ -152,6 +158,10 @@ func (s *States) ordered(call Call, args, types []arrow.DataType) (output, error
 
 func (s *States) extreme(call Call, t arrow.DataType, greatest bool) output {
 	name := fmt.Sprint("greatest ", greatest)
+	if t.ID() == arrow.DECIMAL128 {
+		p, a := share(s, call, name, newWideExtreme(t, greatest))
+		return output{p, a.finish, t}
+	}
 	if compare := comparerOf(t); compare != nil {
 		p, a := share(s, call, name, &picker{typ: t, compare: compare, latest: greatest})
 		return output{p, a.finish, t}

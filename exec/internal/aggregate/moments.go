@@ -25,13 +25,17 @@ func (a *moments) update(s slots, groups []uint32, args []rowkey.Column, _ Place
 
 func (*moments) merge(s slots, groups []uint32, from source) {
 	for i, group := range groups {
-		switch p, q := state[momentsState](s, group), stored[momentsState](&from, i); {
-		case p.n == 0:
-			*p = *q
-		case q.n > 0:
-			step, share := q.mean-p.mean, q.n/(p.n+q.n)
-			*p = momentsState{p.n + q.n, p.mean + step*share, p.squares + q.squares + step*step*p.n*share}
-		}
+		state[momentsState](s, group).merge(stored[momentsState](&from, i))
+	}
+}
+
+func (p *momentsState) merge(q *momentsState) {
+	switch {
+	case p.n == 0:
+		*p = *q
+	case q.n > 0:
+		step, share := q.mean-p.mean, q.n/(p.n+q.n)
+		*p = momentsState{p.n + q.n, p.mean + step*share, p.squares + q.squares + step*step*p.n*share}
 	}
 }
 

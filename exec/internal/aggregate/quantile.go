@@ -1,8 +1,6 @@
 package aggregate
 
 import (
-	"math"
-
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
@@ -23,6 +21,8 @@ type quantiles struct {
 	sorted  []uint64     // the ranks, by group
 	ends    []int        // of each group in sorted
 	results []neighbours // for each group, each fraction
+
+	large map[int][][]uint64 // the tails of the groups that are too large for one thread, which stay where they are
 }
 
 func (*quantiles) words() int   { return 1 }
@@ -52,11 +52,18 @@ func (a *quantiles) begin(n int)                 { a.results = rowkey.Sized(a.re
 
 // open gives each group its part of sorted, and leaves ends at the parts' starts.
 func (a *quantiles) open(s slots, w wave) {
-	a.ends = rowkey.Sized(a.ends, w.hi-w.lo)
+	a.ends, a.large = rowkey.Sized(a.ends, w.hi-w.lo), nil
+	if w.parallel != nil {
+		a.large = map[int][][]uint64{}
+	}
 	total := 0
 	for i := range a.ends {
 		a.ends[i] = total
-		total += a.count(s, w.lo+i)
+		if n := a.count(s, w.lo+i); w.parallel == nil || n < largeGroup {
+			total += n
+		} else {
+			a.large[w.lo+i] = nil
+		}
 	}
 	a.sorted = mem.Reuse(a.sorted, total)
 }
@@ -75,31 +82,39 @@ func (a *quantiles) tail(_ slots, group uint32) []uint64 {
 }
 
 func (a *quantiles) take(w wave, group int, ranks []uint64) {
+	if tails, ok := a.large[group]; ok {
+		a.large[group] = append(tails, ranks)
+		return
+	}
 	a.ends[group-w.lo] += copy(a.sorted[a.ends[group-w.lo]:], ranks)
 }
 
-func (a *quantiles) close(_ slots, w wave) error {
+func (a *quantiles) close(s slots, w wave) error {
 	start := 0
 	for i, end := range a.ends {
 		ranks, results := a.sorted[start:end], a.results[(w.lo+i)*a.asked:][:0]
 		start = end
-		if len(ranks) == 0 || w.lo+i == 0 {
+		n, tails := a.count(s, w.lo+i), a.large[w.lo+i]
+		if n == 0 || w.lo+i == 0 {
 			continue
 		}
 		for _, q := range a.queries {
 			for f := range q.fractions {
-				k, beyond := q.locate(f, len(ranks))
-				selectNth(ranks, k)
-				next := uint64(math.MaxUint64)
-				if beyond > 0 {
-					for _, rank := range ranks[k+1:] {
-						next = min(next, rank)
-					}
+				k, beyond := q.locate(f, n)
+				next := k + oneIf(beyond > 0)
+				if tails == nil {
+					results = append(results, selectBoth(ranks, k, next))
+					continue
 				}
-				results = append(results, neighbours{ranks[k], next})
+				found, err := selectAmong(tails, k, next, w.parallel)
+				if err != nil {
+					return err
+				}
+				results = append(results, found)
 			}
 		}
 	}
+	a.large = nil
 	mem.Put(a.sorted) // for the next column
 	a.sorted = nil
 	return nil

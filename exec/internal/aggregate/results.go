@@ -56,6 +56,24 @@ func results[T any](alloc memory.Allocator, t arrow.DataType, lo, hi int, of fun
 	return array.MakeFromData(data)
 }
 
+// firstWords builds an array of integers or decimals from the first word of each state in [lo, hi).
+func firstWords(alloc memory.Allocator, t arrow.DataType, s slots, lo, hi int) arrow.Array {
+	size := rowkey.WidthOf(t) / 8
+	buffer, words := column.NewBuffer[int64](alloc, (hi-lo)*size)
+	defer buffer.Release()
+	for i := range hi - lo {
+		words[i*size] = *state[int64](s, uint32(lo+i))
+	}
+	for limb := 1; limb < size; limb++ {
+		for at := 0; at < len(words); at += size {
+			words[at+limb] = words[at] >> 63
+		}
+	}
+	data := array.NewData(t, hi-lo, []*memory.Buffer{nil, buffer}, nil, 0, 0)
+	defer data.Release()
+	return array.MakeFromData(data)
+}
+
 func finishFloats[S any](result func(S) (float64, bool)) finisher {
 	return func(alloc memory.Allocator, s slots, lo, hi int) (arrow.Array, error) {
 		return results(alloc, arrow.PrimitiveTypes.Float64, lo, hi, func(group uint32) (float64, bool) {

@@ -31,10 +31,10 @@ func TestSelectionsAgreeWithSorting(t *testing.T) {
 func TestNarrowSumsCarryWhenMerged(t *testing.T) {
 	for _, value := range []int64{math.MaxInt32, math.MinInt32} {
 		a, total := &exactSum{in: reader{kind: signed, width: 4}}, []uint64{0, 0}
-		part := &Records{rows: []uint64{uint64(value * MostRows), MostRows}}
-		s := &States{rows: total, stride: 2}
+		s := &States{rows: total, layout: layout{stride: 2}}
+		part := &Records{rows: []uint64{uint64(value * MostRows), MostRows}, layout: &s.layout}
 		for range 100 {
-			a.merge(s.slotsOf(&firstMember), []uint32{0}, s.sourceOf(&firstMember, part))
+			a.merge(s.slotsOf(&firstMember), []uint32{0}, part.sourceOf(&firstMember))
 		}
 		p := state[exactState](s.slotsOf(&firstMember), 0)
 		if sum, _ := p.big(0).Float64(); p.small(0) || p.count() != 100*MostRows || sum != float64(value)*100*MostRows {

@@ -4,7 +4,7 @@
 // an update costs one cache miss however many functions there are. What has no fixed size, such
 // as text or the values of a median, is the group's tails. A group leaves as a record,
 //
-//	| key | row of states | size, tail | size, tail |
+//	| row of states | key | size, tail | size, tail |
 //
 // which can be merged into the states of any other goroutine or process.
 package aggregate
@@ -41,6 +41,12 @@ type tailed interface {
 	free()
 }
 
+// A scorer keeps numbers with some of their bits inverted.
+type scorer interface {
+	// flips returns those bits, for each of its first words.
+	flips() []uint64
+}
+
 // A finisher makes a function's results for the groups [lo, hi).
 type finisher func(alloc memory.Allocator, s slots, lo, hi int) (arrow.Array, error)
 
@@ -66,11 +72,39 @@ func state[T any](s slots, group uint32) *T {
 // A member is one of the accumulators of a States, and its place.
 type member struct {
 	accumulator
-	args     []int // the call's arguments, and then the keys of its order
-	needed   []int // the columns whose nulls leave a row out
-	filter   *int
+	args   []int // the call's arguments, and then the keys of its order
+	needed []int // the columns whose nulls leave a row out
+	filter *int
+	source int
+
+	position          // among all the members
+	inSource position // among those of its source
+}
+
+type position struct {
 	offset   int // in a row
 	tailRank int // among the tailed members
+}
+
+// A layout is the members that a record has states for.
+type layout struct {
+	members, tailed []*member
+	stride          int
+	flips           []uint64 // for each word of a row, the bits that make it a small number if inverted
+}
+
+// add returns the position of a new member.
+func (l *layout) add(p *member) position {
+	at := position{l.stride, len(l.tailed)}
+	l.members, l.stride = append(l.members, p), l.stride+p.words()
+	l.flips = append(l.flips, make([]uint64, p.words())...)
+	if a, ok := p.accumulator.(scorer); ok {
+		copy(l.flips[at.offset:], a.flips())
+	}
+	if _, ok := p.accumulator.(tailed); ok {
+		l.tailed = append(l.tailed, p)
+	}
+	return at
 }
 
 // An output is where a call's results come from.
@@ -84,27 +118,28 @@ type output struct {
 type States struct {
 	// Sort, if it is set, orders the values of a group that are too many for FinishQuantiles to hold.
 	Sort Sorter
+	// Parallel, if it is set, lets FinishQuantiles use more threads. What is replayed must then stay in place.
+	Parallel Parallel
+	// Plain asks for no fast path.
+	Plain bool
 
-	members, tailed []*member
-	bySource        [][]*member
-	byName          map[string]*member
-	outputs         []output
-	stride          int
-	rows            []uint64
-	groups          int // group 0 included
+	layout
+	bySource []layout
+	only     int // if not 0, the one Source of its calls, which its records name
+	byName   map[string]*member
+	outputs  []output
+	rows     []uint64
+	groups   int // group 0 included
 
 	live  []uint32
 	args  []rowkey.Column
-	tails [][]uint64
-
-	codes    uint64 // of the records being written or parsed
-	template []uint64
-	kept     []int
+	tally *tally
+	out   writer
 }
 
 // New returns empty states for calls on columns of the given types: one list of them for each Source.
 func New(calls []Call, types ...[]arrow.DataType) (*States, error) {
-	s := &States{bySource: make([][]*member, len(types)), byName: map[string]*member{}}
+	s := &States{bySource: make([]layout, len(types)), byName: map[string]*member{}}
 	for _, call := range calls {
 		out, err := s.choose(call, types[call.Source])
 		if err != nil {
@@ -114,6 +149,15 @@ func New(calls []Call, types ...[]arrow.DataType) (*States, error) {
 	}
 	s.Reset()
 	return s, nil
+}
+
+// NewPart is New for only the calls of one Source, or for all if that is 0. Its records can be merged into the states of all.
+func NewPart(calls []Call, source int, types ...[]arrow.DataType) (*States, error) {
+	s, err := New(slices.DeleteFunc(slices.Clone(calls), func(call Call) bool { return source != 0 && call.Source != source }), types...)
+	if err == nil {
+		s.only = source
+	}
+	return s, err
 }
 
 // share returns the accumulator of that name for the call, which is fresh if there was none.
@@ -128,15 +172,11 @@ func shareWithNulls[A accumulator](s *States, call Call, name string, needed []i
 	if p, ok := s.byName[name]; ok {
 		return p, p.accumulator.(A)
 	}
-	p := &member{accumulator: fresh, args: slices.Clone(call.Args), needed: needed, filter: call.Filter, offset: s.stride, tailRank: len(s.tailed)}
+	p := &member{accumulator: fresh, args: slices.Clone(call.Args), needed: needed, filter: call.Filter, source: call.Source}
 	for _, key := range call.OrderBy {
 		p.args = append(p.args, key.Column)
 	}
-	s.members, s.stride = append(s.members, p), s.stride+fresh.words()
-	s.byName[name], s.bySource[call.Source] = p, append(s.bySource[call.Source], p)
-	if _, ok := p.accumulator.(tailed); ok {
-		s.tailed = append(s.tailed, p)
-	}
+	s.byName[name], p.position, p.inSource = p, s.add(p), s.bySource[call.Source].add(p)
 	return p, fresh
 }
 
@@ -171,6 +211,9 @@ func (s *States) Grow(last int) {
 	}
 }
 
+// RowBytes returns the size of one group's row of states.
+func (s *States) RowBytes() int { return 8 * s.stride }
+
 // Bytes returns the memory in use by the rows of states, and by the tails.
 func (s *States) Bytes() (rows, tails int) {
 	for _, p := range s.tailed {
@@ -188,15 +231,23 @@ func (s *States) Update(groups []uint32, alike bool, columns []rowkey.Column, at
 // UpdateFrom is Update for the calls of any Source.
 func (s *States) UpdateFrom(source int, groups []uint32, alike bool, columns []rowkey.Column, at Place) {
 	kernel.Prefetch(s.rows, s.stride, groups)
-	for _, p := range s.bySource[source] {
-		f, folds := p.accumulator.(folder)
-		s.args, folds = s.args[:0], folds && alike && p.filter == nil
+	t := s.startTally(groups)
+	for _, p := range s.bySource[source].members {
+		s.args = s.args[:0]
+		everyRow := p.filter == nil
 		for _, arg := range p.args {
-			s.args, folds = append(s.args, columns[arg]), folds && !columns[arg].Nullable
+			s.args, everyRow = append(s.args, columns[arg]), everyRow && !columns[arg].Nullable
 		}
-		if !folds || !f.fold(s.slotsOf(p), groups[0], len(groups), s.args) {
-			p.update(s.slotsOf(p), s.counted(p, groups, columns), s.args, at)
+		if f, ok := p.accumulator.(folder); ok && everyRow && alike && f.fold(s.slotsOf(p), groups[0], len(groups), s.args) {
+			continue
 		}
+		if a, ok := p.accumulator.(tallier); ok && everyRow && t != nil && a.tally(t, s.slotsOf(p), s.args) {
+			continue
+		}
+		p.update(s.slotsOf(p), s.counted(p, groups, columns), s.args, at)
+	}
+	if t != nil {
+		t.finish()
 	}
 }
 
@@ -227,8 +278,8 @@ func (s *States) counted(p *member, groups []uint32, columns []rowkey.Column) []
 // Merge adds each record's states to its group. The values of a call that KeepsValues are only
 // counted: FinishQuantiles reads them.
 func (s *States) Merge(groups []uint32, records *Records) {
-	for _, p := range s.members {
-		p.merge(s.slotsOf(p), groups, s.sourceOf(p, records))
+	for _, p := range records.layout.members {
+		p.merge(s.slotsOf(p), groups, records.sourceOf(p))
 	}
 }
 

@@ -35,9 +35,7 @@ func (counter) merge(s slots, groups []uint32, from source) {
 }
 
 func finishCount(alloc memory.Allocator, s slots, lo, hi int) (arrow.Array, error) {
-	return results(alloc, arrow.PrimitiveTypes.Int64, lo, hi, func(group uint32) (int64, bool) {
-		return *state[int64](s, group), true
-	}), nil
+	return firstWords(alloc, arrow.PrimitiveTypes.Int64, s, lo, hi), nil
 }
 
 type floatSum struct{ in reader }
@@ -102,6 +100,13 @@ func (p *exactState) add(value int64) int64 {
 		return value>>63 | 1
 	}
 	return 0
+}
+
+// addSum adds the sum of some values, but does not count them.
+func (p *exactState) addSum(sum int64, limbs int) {
+	if carry := p.add(sum); carry != 0 {
+		addLimbs(p.high(limbs), uint64(carry))
+	}
 }
 
 // addLimbs adds a two's complement number to one that is at least as long.
@@ -180,8 +185,14 @@ func (p *exactState) addWide(value []uint64) {
 
 func (a *exactSum) merge(s slots, groups []uint32, from source) {
 	limbs := a.limbs()
-	for i, group := range groups {
-		p, q := state[exactState](s, group), stored[exactState](&from, i)
+	for i := 0; i < len(groups); i++ {
+		if from.picks == nil && limbs <= 2 {
+			i += mergeSmall(s, groups[i:], slots{unsafe.Pointer(stored[exactState](&from, i)), 8 * uintptr(from.stride)}, limbs)
+			if i == len(groups) {
+				return
+			}
+		}
+		p, q := state[exactState](s, groups[i]), stored[exactState](&from, i)
 		p.n += q.n
 		if carry := p.add(q.low); limbs == 0 {
 			p.n += carry << countBits
@@ -190,6 +201,35 @@ func (a *exactSum) merge(s slots, groups []uint32, from source) {
 			addLimbs(p.high(limbs), uint64(carry))
 		}
 	}
+}
+
+// mergeSmall merges states of up to two limbs, until one needs those. It returns how many it merged.
+func mergeSmall(s slots, groups []uint32, from slots, limbs int) int {
+	for i, group := range groups {
+		p, q := state[exactState](s, group), state[exactState](from, uint32(i))
+		sum := p.low + q.low
+		if (sum^p.low)&(sum^q.low) < 0 || limbs > 0 && q.limb(0)|q.limb(limbs-1) != 0 {
+			return i
+		}
+		p.low, p.n = sum, p.n+q.n
+	}
+	return len(groups)
+}
+
+func (p *exactState) limb(i int) uint64 {
+	return *(*uint64)(unsafe.Add(unsafe.Pointer(p), int(unsafe.Sizeof(*p))+8*i))
+}
+
+// allSmall reports whether each of the groups [lo, hi) has values, and a sum that is in low and is no less than least.
+func (a *exactSum) allSmall(s slots, lo, hi int, least int64) bool {
+	limbs := a.limbs()
+	for group := lo; group < hi && limbs <= 2; group++ {
+		p := state[exactState](s, uint32(group))
+		if uint64(p.n-1) >= 1<<countBits-1 || p.low < least || limbs > 0 && p.limb(0)|p.limb(limbs-1) != 0 {
+			return false
+		}
+	}
+	return limbs <= 2
 }
 
 // small reports whether low is the sum.
@@ -207,12 +247,6 @@ func (p *exactState) big(limbs int) *big.Int {
 		sum = bigOf(p.high(limbs))
 	}
 	return sum.Lsh(sum, 64).Add(sum, big.NewInt(p.low))
-}
-
-func (a *exactSum) finishCount(alloc memory.Allocator, s slots, lo, hi int) (arrow.Array, error) {
-	return results(alloc, arrow.PrimitiveTypes.Int64, lo, hi, func(group uint32) (int64, bool) {
-		return state[exactState](s, group).low, true
-	}), nil
 }
 
 func (a *exactSum) finishMean(alloc memory.Allocator, s slots, lo, hi int) (arrow.Array, error) {
@@ -246,6 +280,9 @@ func belowDigits(digits int32) func(*big.Int) bool {
 // finishExact makes sums of type t. A small sum of at least the least always fits.
 func finishExact[T any](a *exactSum, t arrow.DataType, least int64, fromSmall func(int64) T, fits func(*big.Int) bool, fromBig func(*big.Int) T) finisher {
 	return func(alloc memory.Allocator, s slots, lo, hi int) (arrow.Array, error) {
+		if a.allSmall(s, lo, hi, least) {
+			return firstWords(alloc, t, s, lo, hi), nil
+		}
 		overflow := false
 		arr := results(alloc, t, lo, hi, func(group uint32) (none T, _ bool) {
 			p := state[exactState](s, group)

@@ -26,6 +26,7 @@ type wave struct {
 	*member
 	keeper
 	lo, hi, need int
+	parallel     Parallel // see States
 }
 
 // waves divides the work of each keeper into parts of at most room bytes, and giants.
@@ -34,7 +35,7 @@ func (s *States) waves(room int) (waves []wave) {
 		a, ok := p.accumulator.(keeper)
 		for lo := 1; ok && lo < s.groups; {
 			slots := s.slotsOf(p)
-			w := wave{p, a, lo, lo + 1, a.need(slots, lo)}
+			w := wave{p, a, lo, lo + 1, a.need(slots, lo), s.Parallel}
 			for ; w.hi < s.groups && w.need+a.need(slots, w.hi) <= room; w.hi++ {
 				w.need += a.need(slots, w.hi)
 			}
@@ -91,7 +92,10 @@ func (s *States) finishInMemory(waves []wave, replay Replay) error {
 	}
 	err := replay(func(groups []uint32, records *Records) {
 		for _, w := range waves {
-			from := s.sourceOf(w.member, records)
+			if !records.has(w.member) {
+				continue
+			}
+			from := records.sourceOf(w.member)
 			for i, group := range groups {
 				if int(group) >= w.lo && int(group) < w.hi {
 					w.take(w, int(group), from.tail(i))
@@ -109,7 +113,10 @@ func (s *States) finishGiant(waves []wave, replay Replay) error {
 	w := waves[0]
 	return w.finishGiant(s.slotsOf(w.member), w.lo, func(visit func(tail []uint64)) error {
 		return replay(func(groups []uint32, records *Records) {
-			from := s.sourceOf(w.member, records)
+			if !records.has(w.member) {
+				return
+			}
+			from := records.sourceOf(w.member)
 			for i, group := range groups {
 				if int(group) == w.lo {
 					visit(from.tail(i))

@@ -124,8 +124,7 @@ type exporter struct {
 }
 
 func (e *exporter) add(part, source int, records *aggregate.Records, i int) error {
-	shape, words := records.Record(i)
-	e.run = append(append(e.run[:0], shape+1), words...)
+	e.run = records.AppendRun(e.run[:0], i)
 	e.builders[part].Field(0).(*array.Uint32Builder).Append(uint32(source))
 	states := e.builders[part].Field(1).(*array.BinaryBuilder)
 	states.Append(column.Cast[byte](e.run))
@@ -168,7 +167,7 @@ func (g *grouping) addStates(worker int, states arrow.RecordBatch) error {
 		}
 		words := mem.Get[uint64](len(content) / 8) // the batch's bytes need not be aligned
 		copy(column.Cast[byte](words), content)
-		err := w.states.Parse(&w.records, words, w.sizes.piece, func() error { return w.scatterTo(w.out) })
+		err := w.states.Parse(&w.records, words, w.mostRecords, func() error { return w.records.CopyTo(w.out) })
 		mem.Put(words)
 		if err != nil {
 			return err

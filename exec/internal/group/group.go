@@ -97,20 +97,29 @@ type grouping struct {
 	sources   [][]arrow.DataType // those types, and then the types of each side's result
 	format    *rowkey.Format
 	sizes     sizes
+	merging   sizes // what they become once all the rows are records
 	store     *store
 	neverFull bool      // its tables are emptied by the caller, and not flushed
 	workers   []*worker // made on first use
 	sides     []side    // see Spec.withSides
+	onlySides bool      // their results have all its groups and all its values
 }
 
 // newGrouping returns an empty grouping, which must be closed.
 func newGrouping(env *flow.Env, spec Spec) (*grouping, error) {
-	spec, sides := spec.withSides()
-	share := env.Budget.Limit() / int64(1+len(sides))
-	g := newBare(env, spec, share)
+	spec, sides := spec.withSides(env.Plain)
+	limit := env.Budget.Limit()
+	own := limit / int64(min(1+len(sides), 3))
+	g := newBare(env, spec, own)
+	// The sides share half of the memory. They are merged one at a time, so each may then take more.
+	records := &store{env: env, slabs: mem.NewBudget(limit / 4)}
 	for _, s := range sides {
-		g.sides, g.sources = append(g.sides, side{newBare(env, s.Spec, share), s.feed}), append(g.sources, typesOf(s.Output))
+		bare := newBare(env, s.Spec, limit/2/int64(len(sides)))
+		bare.store, bare.merging = records, g.sizes
+		g.sides, g.sources = append(g.sides, side{bare, s.feed}), append(g.sources, typesOf(s.Output))
 	}
+	g.onlySides = slices.ContainsFunc(sides, func(s sideSpec) bool { return s.filter == nil }) &&
+		!slices.ContainsFunc(spec.Calls, func(call aggregate.Call) bool { return call.Source == 0 })
 	_, err := aggregate.New(spec.Calls, g.sources...)
 	return g, err
 }
@@ -126,7 +135,7 @@ func typesOf(schema *arrow.Schema) []arrow.DataType {
 // newBare returns a grouping without sides.
 func newBare(env *flow.Env, spec Spec, budget int64) *grouping {
 	g := &grouping{env: env, spec: spec, sizes: sizesFor(budget, env.Threads), workers: make([]*worker, env.Threads)}
-	g.types = typesOf(spec.Input)
+	g.types, g.merging = typesOf(spec.Input), g.sizes
 	g.sources = [][]arrow.DataType{g.types}
 	var keys []arrow.DataType
 	for _, key := range spec.Keys {
@@ -171,13 +180,21 @@ func (g *grouping) add(worker int, at flow.Position, batch arrow.RecordBatch) er
 			return err
 		}
 	}
-	return g.worker(worker).add(at, batch)
+	if g.onlySides {
+		return nil
+	}
+	return g.worker(worker).add(at, batch.Columns(), int(batch.NumRows()))
 }
+
+// cachedRows is the length of a batch that stays in cache, unless it is wide.
+const cachedRows = 8 << 10
 
 // Hint asks for batches that stay in cache, and for dictionary codes in place of text and of the
 // numbers that are only compared.
 func (s Spec) Hint(env *flow.Env) flow.Hint {
-	h := flow.Hint{BatchRows: 8 << 10}
+	const fewestRows, mostBytes = 64, 8 << 20
+	bytes := int(min(env.Budget.Limit()/int64(4*env.Threads), mostBytes))
+	h := flow.Hint{BatchRows: min(max(max(bytes, mostBytes/8)/8/(1+s.Input.NumFields()), fewestRows), cachedRows)}
 	computed := make([]bool, s.Input.NumFields())
 	for _, call := range s.Calls {
 		for _, arg := range call.Args {
@@ -202,7 +219,7 @@ func (g *grouping) result(ctx context.Context) (flow.Stream, error) {
 		err = pairs.Each(ctx, func(worker int, _ flow.Position, batch arrow.RecordBatch) error {
 			return g.worker(worker).addDistinct(batch, 1+i)
 		})
-		side.close()
+		side.free()
 		if err != nil {
 			return nil, err
 		}
@@ -214,20 +231,26 @@ func (g *grouping) result(ctx context.Context) (flow.Stream, error) {
 	if err != nil {
 		return nil, err
 	}
+	g.sizes = g.merging
 	return flow.Tasks(unordered(g.env), g.spec.Output, len(partitions), func(ctx context.Context, worker, i int, emit flow.Emit) error {
 		return g.worker(worker).merge(ctx, partitions[i], 1, emit)
 	}), nil
 }
 
-// groupsPerPartition keeps a partition's table in cache.
-const groupsPerPartition = 8 << 10
+const (
+	// groupsPerPartition keeps a partition's table in cache.
+	groupsPerPartition = 8 << 10
+	// Larger states count as several groups, so that a few heavy ones are not all merged by one thread.
+	bytesPerGroup = 64
+)
 
 // flushAll turns what the workers hold into records, and returns those by partition.
 func (g *grouping) flushAll(ctx context.Context) ([]partition, error) {
 	workers := slices.DeleteFunc(slices.Clone(g.workers), func(w *worker) bool { return w == nil })
 	groups, fanOut := 0, 1
 	for _, w := range workers {
-		groups += w.table.Len()
+		fixed, tails := w.states.Bytes()
+		groups += max(w.table.Len(), (fixed+tails)/bytesPerGroup)
 		if w.out != nil {
 			fanOut = g.sizes.partitions
 		}
@@ -258,11 +281,16 @@ func (g *grouping) close() {
 	for _, side := range g.sides {
 		side.close()
 	}
+	g.free()
+	g.store.close()
+}
+
+// free gives back the workers' memory.
+func (g *grouping) free() {
 	for i, w := range g.workers {
 		if w != nil {
 			w.close()
 			g.workers[i] = nil
 		}
 	}
-	g.store.close()
 }

@@ -214,6 +214,45 @@ func TestFastPathsAgreeWithThePlainOne(t *testing.T) {
 	}
 }
 
+// There are so many keys, in runs, that most skip the table. One group is large enough for several threads to find its median.
+func TestRunsOfKeysAndALargeMedian(t *testing.T) {
+	const rows, small = 420_000, 150_000
+	spec := specOf(1, []arrow.DataType{int64s, int64s}, aggregate.Call{Func: "sum"}, aggregate.Call{Func: "median"})
+	keyOf := func(row int64) int64 { return min(row, small) / 3 }
+	builder := array.NewRecordBuilder(mem.Recycler, spec.Input)
+	for row := range int64(rows) {
+		builder.Field(0).(*array.Int64Builder).Append(keyOf(row))
+		builder.Field(1).(*array.Int64Builder).Append(row)
+	}
+	g, _ := newGrouping(flow.NewEnv(2, 1<<30), spec)
+	defer g.close()
+	if err := g.add(0, flow.Position{}, builder.NewRecordBatch()); err != nil || g.workers[0].bypass <= 0 || g.workers[0].allProbes > rows/5 {
+		t.Fatalf("%v: %d probes, %d to skip the table", err, g.workers[0].allProbes, g.workers[0].bypass)
+	}
+	result, err := g.result(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	var groups int64
+	err = result.InOrder(t.Context(), nil, func(batch arrow.RecordBatch) error {
+		sums, medians := column.Values[int64](batch.Column(1)), column.Values[float64](batch.Column(2))
+		for i, key := range column.Values[int64](batch.Column(0)) {
+			first, last := 3*key, 3*key+2
+			if first == small {
+				last = rows - 1
+			}
+			if sums[i] != (first+last)*(last-first+1)/2 || medians[i] != float64(first+last)/2 {
+				return fmt.Errorf("key %d has the sum %d and the median %v", key, sums[i], medians[i])
+			}
+		}
+		groups += batch.NumRows()
+		return nil
+	})
+	if err != nil || groups != 1+keyOf(rows-1) {
+		t.Errorf("%d groups, %v", groups, err)
+	}
+}
+
 func BenchmarkGroup(b *testing.B) {
 	const rows, batchRows = 1 << 22, 1 << 13
 	for _, c := range []struct {

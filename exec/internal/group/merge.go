@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
@@ -31,7 +32,9 @@ const (
 // merge emits the results of a partition. If it is too large, that level's hash splits it.
 func (w *worker) merge(ctx context.Context, p partition, level int, emit flow.Emit) error {
 	maySplit := level < deepestLevel
-	w.table.Reset(min(p.records(), w.sizes.table/256, 4*groupsPerPartition))
+	w.prepare(0)
+	// Partitions are alike, so the last one tells how many groups to expect.
+	w.table.Reset(min(p.records(), w.sizes.table/256, max(w.table.Len(), groupsPerPartition)))
 	w.states.Reset()
 	err := w.replay(ctx, p, func(groups []uint32, records *aggregate.Records) error {
 		w.states.Grow(w.table.Len())
@@ -49,14 +52,23 @@ func (w *worker) merge(ctx context.Context, p partition, level int, emit flow.Em
 		return err
 	}
 	w.states.Sort = func(in flow.Stream, emit flow.Emit) error { return w.sort(ctx, in, emit) }
+	w.states.Parallel = nil
+	if !w.env.Plain && !slices.ContainsFunc(p, func(b *bucket) bool { return len(b.spilled) > 0 }) {
+		w.states.Parallel = func(n int, do func(int)) error {
+			return flow.Parallel(ctx, w.env.Threads, n, func(_ context.Context, _, i int) error {
+				do(i)
+				return nil
+			})
+		}
+	}
 	err = w.states.FinishQuantiles(w.sizes.table, func(visit func([]uint32, *aggregate.Records)) error {
 		return w.replay(ctx, p, func(groups []uint32, records *aggregate.Records) error {
 			visit(groups, records)
 			return nil
 		})
 	})
-	for lo := 1; lo <= w.table.Len() && err == nil; lo += w.env.BatchRows {
-		err = w.emit(lo, min(lo+w.env.BatchRows, w.table.Len()+1), emit)
+	for lo, rows := 1, min(w.env.BatchRows, cachedRows); lo <= w.table.Len() && err == nil; lo += rows {
+		err = w.emit(lo, min(lo+rows, w.table.Len()+1), emit)
 	}
 	return err
 }
@@ -79,32 +91,19 @@ func (w *worker) replay(ctx context.Context, p partition, visit func(groups []ui
 
 // eachRecords shows a partition in w.records, a piece at a time.
 func (w *worker) eachRecords(ctx context.Context, p partition, visit func() error) error {
-	return w.store.each(ctx, p, func(words []uint64) error { return w.states.Parse(&w.records, words, w.sizes.piece, visit) })
+	return w.store.each(ctx, p, func(words []uint64) error { return w.states.Parse(&w.records, words, w.mostRecords, visit) })
 }
 
 func (w *worker) split(ctx context.Context, p partition, level int, emit flow.Emit) error {
 	out := newScatter(w.grouping, min(w.sizes.partitions, 32), level)
 	defer out.free()
-	if err := w.eachRecords(ctx, p, func() error { return w.scatterTo(out) }); err != nil {
+	if err := w.eachRecords(ctx, p, func() error { return w.records.CopyTo(out) }); err != nil {
 		return err
 	}
 	for _, part := range partitionsOf(out) {
 		if err := w.merge(ctx, part, level+1, emit); err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-// scatterTo copies w.records into a scatter.
-func (w *worker) scatterTo(out *scatter) error {
-	for i, hash := range w.records.Hashes {
-		shape, words := w.records.Record(i)
-		dst, err := out.Reserve(hash, shape, len(words))
-		if err != nil {
-			return err
-		}
-		copy(dst, words)
 	}
 	return nil
 }

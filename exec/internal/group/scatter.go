@@ -27,7 +27,7 @@ type scatter struct {
 	slabWords  int
 	chunkWords int
 
-	open    []openChunk // of each bucket, apart so that they share cache lines
+	open    []aggregate.Chunk // of each bucket, apart so that they share cache lines
 	buckets []bucket
 	slabs   [][]uint64
 	rest    []uint64 // of the newest slab
@@ -35,14 +35,6 @@ type scatter struct {
 
 // mostChunkWords bounds a chunk of small records.
 const mostChunkWords = 2048
-
-// An openChunk is a bucket's newest.
-type openChunk struct {
-	words   []uint64
-	header  uint64 // of its last run
-	run     uint32 // where that starts
-	records uint32
-}
 
 // A bucket is some records of one partition.
 type bucket struct {
@@ -59,38 +51,25 @@ func newScatter(g *grouping, fanOut, level int) *scatter {
 	return &scatter{
 		store: g.store, level: uint64(level), shift: uint(64 - bits.Len(uint(fanOut-1))),
 		slabWords: g.sizes.slabWords, chunkWords: min(g.sizes.slabWords/fanOut/2, mostChunkWords),
-		open: make([]openChunk, fanOut), buckets: make([]bucket, fanOut),
+		open: make([]aggregate.Chunk, fanOut), buckets: make([]bucket, fanOut),
 	}
 }
 
-// Reserve implements aggregate.Store.
-func (s *scatter) Reserve(hash, shape uint64, words int) ([]uint64, error) {
-	if s.level > 0 {
-		hash = rowkey.Mix(hash + s.level)
-	}
-	c := &s.open[hash>>s.shift]
-	if words >= cap(c.words)-len(c.words) {
-		if err := s.renew(int(hash>>s.shift), 1+words); err != nil {
-			return nil, err
+// Choose implements aggregate.Store.
+func (s *scatter) Choose(buckets []uint32, hashes []uint64) []aggregate.Chunk {
+	level, shift := s.level, s.shift
+	for i, hash := range hashes {
+		if level > 0 {
+			hash = rowkey.Mix(hash + level)
 		}
+		buckets[i] = uint32(hash >> shift)
 	}
-	used := len(c.words)
-	if used == 0 || c.header^shape >= aggregate.MostInRun {
-		c.words, c.run, c.header = append(c.words, 0), uint32(used), shape
-		used++
-	}
-	c.header++
-	c.records++
-	c.words = c.words[:used+words]
-	c.words[c.run] = c.header
-	// There are too many buckets for the processor to see that each is filled in order.
-	kernel.PrefetchWords(c.words[min(used+words+8, cap(c.words)-1):cap(c.words)][:1])
-	return c.words[used:], nil
+	return s.open
 }
 
-// renew gives a bucket a new chunk with room for words.
-func (s *scatter) renew(i, words int) error {
-	s.closeChunk(i)
+// Renew implements aggregate.Store.
+func (s *scatter) Renew(bucket uint32, words int) error {
+	s.closeChunk(int(bucket))
 	if words < s.chunkWords/2 {
 		words = s.chunkWords
 	}
@@ -106,17 +85,18 @@ func (s *scatter) renew(i, words int) error {
 			}
 			s.store.slabs.Take(8 * int64(cap(slab)))
 		}
+		mem.Populate(slab)
 		s.slabs, s.rest = append(s.slabs, slab), slab[:cap(slab)]
 	}
-	s.open[i].words, s.rest = s.rest[:0:words], s.rest[words:]
+	s.open[bucket], s.rest = aggregate.NewChunk(s.rest[:0:words]), s.rest[words:]
 	return nil
 }
 
 func (s *scatter) closeChunk(i int) {
-	if c, p := s.open[i], &s.buckets[i]; c.records > 0 {
-		p.chunks, p.resident = append(p.chunks, c.words), p.resident+int(c.records)
+	if words, records := s.open[i].Close(); records > 0 {
+		p := &s.buckets[i]
+		p.chunks, p.resident = append(p.chunks, words), p.resident+records
 	}
-	s.open[i] = openChunk{}
 }
 
 // spill moves every record to the file, in few and large writes.
@@ -154,7 +134,7 @@ func (s *scatter) free() {
 		mem.Put(slab)
 	}
 	for i := range s.buckets {
-		s.open[i], s.buckets[i].chunks = openChunk{}, nil
+		s.open[i], s.buckets[i].chunks = aggregate.Chunk{}, nil
 	}
 	s.slabs, s.rest = nil, nil
 }

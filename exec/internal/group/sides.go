@@ -9,21 +9,17 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/keys"
-	"github.com/dsscan/dsscan/internal/mem"
 )
 
 // A side finds the different values for the calls that need them. It groups by the main keys and the
 // calls' arguments. Where order matters, it also gives the turn of each value's first row, and the
 // number of its rows.
+//
+// Integers that are only counted are grouped by all but their last six bits, which choose a bit in
+// the group's bitmap. Where values are dense, that makes up to 64 times fewer groups.
 type side struct {
 	*grouping
 	feed
-}
-
-// A feed is what a side takes of the main input.
-type feed struct {
-	columns []int
-	filter  *int
 }
 
 type sideSpec struct {
@@ -38,17 +34,27 @@ const mostSideColumns = 4
 func needsSide(call aggregate.Call) bool { return call.Distinct || call.Is("mode") }
 
 // withSides returns the sides that s needs, and s with their calls restated on their results.
-func (s Spec) withSides() (_ Spec, sides []sideSpec) {
+func (s Spec) withSides(plain bool) (_ Spec, sides []sideSpec) {
 	s.Calls = slices.Clone(s.Calls)
-	sources := map[string]int{}
+	sources, needsValues := map[string]int{}, map[string]bool{}
+	for _, call := range s.Calls {
+		if needsSide(call) && (!call.Is("count") || len(call.Args) != 1) {
+			needsValues[call.Inputs()] = true
+		}
+	}
 	for i, call := range s.Calls {
 		if !needsSide(call) {
 			continue
 		}
 		inputs := call.Inputs()
+		byBitmaps := !plain && !needsValues[inputs] && aggregate.IsIntegral(column.Decoded(s.Input.Field(call.Args[0]).Type))
 		if sources[inputs] == 0 {
-			sides = append(sides, s.sideFor(call))
+			sides = append(sides, s.sideFor(call, byBitmaps))
 			sources[inputs] = len(sides)
+		}
+		if byBitmaps {
+			s.Calls[i] = aggregate.Call{Func: aggregate.Total, Args: []int{len(sides[sources[inputs]-1].Keys)}, Source: sources[inputs]}
+			continue
 		}
 		if call.UsesOrder() {
 			sides[sources[inputs]-1].keepTurns(call.OrderBy)
@@ -58,24 +64,32 @@ func (s Spec) withSides() (_ Spec, sides []sideSpec) {
 	return s, sides
 }
 
-func (s Spec) sideFor(call aggregate.Call) sideSpec {
-	side := sideSpec{feed: feed{slices.Concat(s.Keys, call.Args), call.Filter}}
-	for i := range side.columns {
-		side.Keys = append(side.Keys, i)
-	}
-	for _, key := range call.OrderBy {
-		side.columns = append(side.columns, key.Column)
+func (s Spec) sideFor(call aggregate.Call, byBitmaps bool) sideSpec {
+	side := sideSpec{feed: feed{columns: slices.Concat(s.Keys, call.Args), filter: call.Filter, byBitmaps: byBitmaps}}
+	side.alone = len(side.columns) == 1
+	keyCount := len(side.columns)
+	for i := 0; i < len(call.OrderBy) && !byBitmaps; i++ {
+		side.columns = append(side.columns, call.OrderBy[i].Column)
 	}
 	var fields []arrow.Field
 	for _, i := range side.columns {
 		fields = append(fields, arrow.Field{Name: s.Input.Field(i).Name, Type: column.Decoded(s.Input.Field(i).Type), Nullable: true})
 	}
-	side.Input, side.Output = arrow.NewSchema(fields, nil), arrow.NewSchema(fields[:len(side.Keys)], nil)
+	outputs := keyCount
+	if byBitmaps {
+		fields = append(fields[:len(s.Keys)], bitmapFields(fields[len(s.Keys)].Type)...)
+		keyCount, outputs = len(fields)-1, len(fields)
+		side.Calls = []aggregate.Call{{Func: aggregate.Union, Args: []int{keyCount}}}
+	}
+	for i := range keyCount {
+		side.Keys = append(side.Keys, i)
+	}
+	side.Input, side.Output = arrow.NewSchema(fields, nil), arrow.NewSchema(fields[:outputs], nil)
 	return side
 }
 
 func (s *sideSpec) keepTurns(by []keys.Key) {
-	by = slices.Clone(by)
+	by, s.alone = slices.Clone(by), false
 	for i := range by {
 		by[i].Column = len(s.Keys) + i
 	}
@@ -106,24 +120,19 @@ func restated(call aggregate.Call, source, mainKeys int) aggregate.Call {
 
 // take is add for a batch of the main input.
 func (s side) take(worker int, at flow.Position, batch arrow.RecordBatch) error {
-	own, _ := column.MapColumns(s.spec.Input, int(batch.NumRows()), func(i int) (arrow.Array, error) {
-		batch.Column(s.columns[i]).Retain()
-		return batch.Column(s.columns[i]), nil
-	})
-	defer own.Release()
-	if s.filter == nil {
-		return s.add(worker, at, own)
+	w := s.worker(worker)
+	if w.feeder == nil {
+		w.feeder = &feeder{feed: s.feed, mostCodes: s.sizes.table}
+		if s.env.Plain {
+			w.feeder.mostCodes = 0
+		}
 	}
-	viewers := s.worker(worker).viewers
-	condition, err := viewers[len(viewers)-1].View(batch.Column(*s.filter)) // a side has no sides to use it for
-	if err != nil {
-		return err
+	arrs := make([]arrow.Array, 0, len(s.columns)+1)
+	for _, i := range s.columns {
+		arrs = append(arrs, batch.Column(i))
 	}
-	keep := make([]uint64, (len(condition.Index)+63)/64)
-	for row, j := range condition.Index {
-		keep[row/64] |= uint64(max(j, 0)) << (row % 64)
+	if s.filter != nil {
+		arrs = append(arrs, batch.Column(*s.filter))
 	}
-	kept := column.FilterBatch(mem.Recycler, own, keep)
-	defer kept.Release()
-	return s.add(worker, at, kept)
+	return w.add(at, arrs, int(batch.NumRows()))
 }

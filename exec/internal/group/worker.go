@@ -10,6 +10,7 @@ import (
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/exec/internal/rowkey"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/kernel"
 )
 
 // A worker is one goroutine's share of a grouping: first of the rows, and then of the merging.
@@ -20,25 +21,36 @@ type worker struct {
 	direct *rowkey.Direct // nil on the plain path
 	out    *scatter       // made by the first flush
 
+	only        int // the source of all its states, or 0 if they are of every source
+	mostRecords int // that are made or parsed at once
+
 	lanesOpen bool
 	rows      int // added to the table since it was empty
-	allRows   int
-	bypass    int // rows that are still to skip the table
+	probes    int // the keys that it was asked for meanwhile: one for a run of rows
+	allProbes int
+	bypass    int  // keys that are still to skip the table
+	wasDirect bool // direct numbered the last piece
 
 	viewers               []rowkey.Viewer
 	columns, piece, keyOf []rowkey.Column
+	feeder                *feeder // of a side
+	runs                  rowkey.Runs
 	encoder               rowkey.Encoder
 	decoder               rowkey.Decoder
 	keys                  rowkey.Keys
 	records               aggregate.Records
-	groups, counting      []uint32
+	groups, ofRuns        []uint32
 }
 
 const (
-	// A table is flushed at this size, or at an eighth of the rows so far: beyond the cache, a table
+	// A table is flushed at this size, or at a 32nd of the rows so far: beyond the cache, a table
 	// pays only if it is going to be hit many times.
 	cachedGroups = 256 << 10
-	// From this size on, or a 64th of the rows so far, a table is judged by how often keys repeat.
+	// A grid finds groups for less, and so pays for this many times as many.
+	gridFactor = 6
+	// From this size on, runs of equal keys are looked for even if a grid numbers the rows.
+	fewGroups = 1024
+	// From this size on, or a 256th of the rows so far, a table is judged by how often keys repeat.
 	sampledGroups = 32 << 10
 	// Tails are flushed at this size, unless the table, which goes with them, is larger.
 	cachedTails = 8 << 20
@@ -46,13 +58,15 @@ const (
 	bypassFactor = 16
 	// With no keys, rows are spread over this many groups so that no update waits for the one before.
 	lanes = 8
+	// Up to this many sides share one table.
+	fewSides = 4
 	// pieceBytes makes a piece of wide rows shorter.
 	pieceBytes = 1 << 20
 )
 
 func newWorker(g *grouping) *worker {
 	w := &worker{grouping: g, viewers: make([]rowkey.Viewer, len(g.types)+len(g.spec.Keys)+mostSideColumns)}
-	w.states, _ = aggregate.New(g.spec.Calls, g.sources...) // newGrouping has checked the calls
+	w.prepare(0)
 	w.encoder.Format, w.decoder.Format = g.format, g.format
 	for _, key := range g.spec.Keys {
 		w.viewers[key].Canonical = true
@@ -60,13 +74,25 @@ func newWorker(g *grouping) *worker {
 	if !g.env.Plain {
 		w.direct = rowkey.NewDirect(g.format, g.sizes.table)
 	}
-	w.groups = make([]uint32, g.sizes.piece)
 	return w
 }
 
-// add aggregates a batch of the input.
-func (w *worker) add(at flow.Position, batch arrow.RecordBatch) error {
-	return w.eachPiece(batch, w.viewers, w.spec.Keys, func(groups []uint32, row int) {
+// prepare fits the worker to the grouping's sizes, and gives it empty states: for all the calls, or only for those of one side.
+func (w *worker) prepare(only int) {
+	if w.states == nil || only != w.only {
+		if w.states != nil {
+			w.states.Free()
+		}
+		w.states, _ = aggregate.NewPart(w.spec.Calls, only, w.sources...) // newGrouping has checked the calls
+		w.only, w.states.Plain = only, w.env.Plain
+	}
+	w.mostRecords = min(w.sizes.piece, 1+min(w.sizes.table/4, 4*pieceBytes)/(1+w.states.RowBytes()))
+	w.groups = rowkey.Sized(w.groups, w.sizes.piece)
+}
+
+// add aggregates some columns of a batch of the input.
+func (w *worker) add(at flow.Position, columns []arrow.Array, rows int) error {
+	return w.eachPiece(columns, rows, w.viewers, w.spec.Keys, func(groups []uint32, row int) {
 		w.states.Update(groups, w.alike(groups), w.piece, aggregate.Place{Position: at, Row: row})
 	})
 }
@@ -82,20 +108,27 @@ func (w *worker) alike(groups []uint32) bool {
 
 // addDistinct aggregates a batch of a side's result, for the calls that have it as their source.
 func (w *worker) addDistinct(batch arrow.RecordBatch, source int) error {
+	// With a row of states for every call, each side would write those of all the others too.
+	if len(w.sides) > fewSides && len(w.spec.Keys) > 0 && w.only != source {
+		if err := w.flush(); err != nil {
+			return err
+		}
+		w.prepare(source)
+	}
 	keys := make([]int, len(w.spec.Keys))
 	for i := range keys {
 		keys[i] = i
 	}
-	return w.eachPiece(batch, w.viewers[len(w.types):], keys, func(groups []uint32, _ int) {
+	return w.eachPiece(batch.Columns(), int(batch.NumRows()), w.viewers[len(w.types):], keys, func(groups []uint32, _ int) {
 		w.states.UpdateFrom(source, groups, w.alike(groups), w.piece, aggregate.Place{})
 	})
 }
 
 // eachPiece numbers a batch's rows a piece at a time, and calls update with w.piece set.
-func (w *worker) eachPiece(batch arrow.RecordBatch, viewers []rowkey.Viewer, keys []int, update func(groups []uint32, row int)) error {
-	n, text := int(batch.NumRows()), 0
+func (w *worker) eachPiece(arrs []arrow.Array, n int, viewers []rowkey.Viewer, keys []int, update func(groups []uint32, row int)) error {
+	text := 0
 	w.columns = w.columns[:0]
-	for i, arr := range batch.Columns() {
+	for i, arr := range arrs {
 		c, err := viewers[i].View(arr)
 		if err != nil {
 			return err
@@ -106,21 +139,29 @@ func (w *worker) eachPiece(batch arrow.RecordBatch, viewers []rowkey.Viewer, key
 		}
 	}
 	size := min(w.sizes.piece, 1+pieceBytes/(1+text))
+	if len(keys) > 0 {
+		size = min(size, w.mostRecords)
+	}
 	for lo := 0; lo < n; lo += size {
-		hi := min(lo+size, n)
+		rows := min(size, n-lo)
 		w.piece, w.keyOf = w.piece[:0], w.keyOf[:0]
 		for _, c := range w.columns {
-			w.piece = append(w.piece, c.Slice(lo, hi))
+			w.piece = append(w.piece, c.Slice(lo, lo+rows))
+		}
+		if w.feeder != nil {
+			w.piece, rows = w.feeder.prepare(w.piece)
+		}
+		if rows == 0 {
+			continue
 		}
 		for _, key := range keys {
 			w.keyOf = append(w.keyOf, w.piece[key])
 		}
-		w.allRows += hi - lo
 		step := w.aggregate
 		if w.bypass > 0 {
 			step = w.passThrough
 		}
-		if err := step(hi-lo, func(groups []uint32) { update(groups, lo) }); err != nil {
+		if err := step(rows, func(groups []uint32) { update(groups, lo) }); err != nil {
 			return err
 		}
 	}
@@ -129,7 +170,7 @@ func (w *worker) eachPiece(batch arrow.RecordBatch, viewers []rowkey.Viewer, key
 
 // aggregate adds the piece to the table, and flushes that if it is full.
 func (w *worker) aggregate(n int, update func([]uint32)) error {
-	groups, err := w.number(n)
+	groups, err := w.numberRows(n)
 	if err != nil {
 		return err
 	}
@@ -139,8 +180,8 @@ func (w *worker) aggregate(n int, update func([]uint32)) error {
 	if w.neverFull || !w.full() {
 		return nil
 	}
-	if w.rows < 2*w.table.Len() && !w.env.Plain {
-		w.bypass = bypassFactor * w.rows
+	if w.probes < 2*w.table.Len() && !w.env.Plain {
+		w.bypass = bypassFactor * w.probes
 	}
 	return w.flush()
 }
@@ -148,34 +189,58 @@ func (w *worker) aggregate(n int, update func([]uint32)) error {
 func (w *worker) full() bool {
 	fixed, tails := w.states.Bytes()
 	fixed += w.table.Bytes()
-	most := min(max(cachedGroups, w.allRows/8), rowkey.MostGroups)
-	return fixed+tails > w.sizes.table || tails > max(cachedTails, fixed) ||
-		w.table.Len() > most || w.hopeless(most) || w.rows > aggregate.MostRows/2
+	most := min(max(cachedGroups, w.allProbes/32), rowkey.MostGroups)
+	tooMany := w.table.Len() > most || w.hopeless(2*most)
+	if w.wasDirect {
+		tooMany = w.table.Len() > rowkey.MostGroups || w.hopeless(gridFactor*most)
+	}
+	return tooMany || fixed+tails > w.sizes.table || tails > max(cachedTails, fixed) || w.rows > aggregate.MostRows/2
 }
 
-// hopeless reports whether so few keys have come twice that there must be far more than most.
-// Among r rows drawn from k keys, about r²/2k are repeats.
+// hopeless reports whether so few keys have come twice that there must be more than most.
+// Among r drawn from k keys, about r²/2k are repeats.
 func (w *worker) hopeless(most int) bool {
-	rows, groups := float64(w.rows), w.table.Len()
-	return groups >= max(sampledGroups, w.allRows/64) && rows*rows > 2*(rows-float64(groups))*4*float64(most)
+	probes, groups := float64(w.probes), w.table.Len()
+	return groups >= max(sampledGroups, w.allProbes/256) && probes*probes > 2*(probes-float64(groups))*float64(most)
 }
 
-func (w *worker) number(n int) ([]uint32, error) {
+// findRuns returns the number of runs of equal keys in the piece, or 0 if it is not worth finding them.
+func (w *worker) findRuns(n int) int {
+	if w.env.Plain || w.bypass <= 0 && w.wasDirect && w.table.Len() < fewGroups {
+		return 0
+	}
+	return w.runs.Find(w.keyOf, n)
+}
+
+// numberRows returns the group of each row of the piece.
+func (w *worker) numberRows(n int) ([]uint32, error) {
 	groups := w.groups[:n]
 	if len(w.keyOf) == 0 {
 		w.openLanes()
 		return groups, nil
 	}
+	runs := w.findRuns(n)
+	if runs == 0 {
+		return groups, w.number(groups, w.keyOf)
+	}
+	w.ofRuns = rowkey.Sized(w.ofRuns, 1+runs)
+	err := w.number(w.ofRuns[1:], w.runs.Heads)
+	kernel.Gather(groups, w.ofRuns, w.runs.Of)
+	return groups, err
+}
+
+func (w *worker) number(groups []uint32, columns []rowkey.Column) (err error) {
+	w.probes, w.allProbes = w.probes+len(groups), w.allProbes+len(groups)
 	if w.direct != nil {
-		if done, err := w.direct.Number(groups, w.keyOf, &w.table); done || err != nil {
-			return groups, err
+		if w.wasDirect, err = w.direct.Number(groups, columns, &w.table); w.wasDirect || err != nil {
+			return err
 		}
 	}
-	keys, err := w.encoder.Encode(w.keyOf, n)
+	keys, err := w.encoder.Encode(columns, len(groups))
 	if err == nil {
 		w.table.Number(groups, keys)
 	}
-	return groups, err
+	return err
 }
 
 // openLanes makes the groups of a grouping without keys. They all leave with the empty key.
@@ -193,19 +258,20 @@ func (w *worker) openLanes() {
 	w.states.Grow(lanes)
 }
 
-// passThrough makes each row of the piece a record of its own. The table is empty meanwhile.
+// passThrough makes a record of each row of the piece, or of each run of equal keys. The table is empty meanwhile.
 func (w *worker) passThrough(n int, update func([]uint32)) error {
-	keys, err := w.encoder.Encode(w.keyOf, n)
+	columns, groups := w.keyOf, column.Cast[uint32](rowkey.Sequence(1 + n)[1:])
+	if runs := w.findRuns(n); runs > 0 {
+		columns, groups, n = w.runs.Heads, w.runs.Of, runs
+	}
+	keys, err := w.encoder.Encode(columns, n)
 	if err != nil {
 		return err
 	}
-	for len(w.counting) < n {
-		w.counting = append(w.counting, uint32(len(w.counting)+1))
-	}
-	w.bypass -= n
+	w.bypass, w.allProbes = w.bypass-n, w.allProbes+n
 	w.states.Grow(n)
 	defer w.states.Reset()
-	update(w.counting[:n])
+	update(groups)
 	w.states.Seal()
 	return w.states.Write(w.out, keys, 1)
 }
@@ -219,6 +285,8 @@ func (w *worker) flush() error {
 		w.states.Grow(lanes)
 	}
 	w.states.Seal()
+	w.states.Repack()
+	defer w.states.Repack()
 	if w.lanesOpen {
 		empty := rowkey.Keys{Spans: make([]rowkey.Span, lanes)}
 		empty.Rehash()
@@ -226,8 +294,8 @@ func (w *worker) flush() error {
 			return err
 		}
 	}
-	for lo := 1; lo <= w.table.Len(); lo += w.sizes.piece {
-		w.keys.Words, w.keys.Spans = w.table.Spans(w.keys.Spans, lo, min(lo+w.sizes.piece, w.table.Len()+1))
+	for lo := 1; lo <= w.table.Len(); lo += w.mostRecords {
+		w.keys.Words, w.keys.Spans = w.table.Spans(w.keys.Spans, lo, min(lo+w.mostRecords, w.table.Len()+1))
 		w.keys.Rehash()
 		if err := w.states.Write(w.out, &w.keys, lo); err != nil {
 			return err
@@ -241,7 +309,7 @@ func (w *worker) flush() error {
 func (w *worker) reset(groups int) {
 	w.table.Reset(groups)
 	w.states.Reset()
-	w.rows = 0
+	w.rows, w.probes = 0, 0
 	if w.direct != nil {
 		w.direct.Forget()
 	}

@@ -20,6 +20,9 @@ type Direct struct {
 	rows     int      // seen since the grid was last cleared
 	rest     int      // batches to decline before trying again
 
+	byCode  []uint32 // the group of each entry, as lookUpCodes last found them
+	codesOf int      // their dictionary, or 0
+
 	cells   []uint32
 	missed  []int32
 	columns []Column // of the missed rows
@@ -44,6 +47,8 @@ type axis struct {
 const (
 	smallGrid = 64 << 10 // cells; clearing this many costs next to nothing
 	restAfter = 256
+	// A larger dictionary of integers is not learned if they are dense.
+	smallDictionary = 1024
 )
 
 // NewDirect returns a Direct that uses about the given bytes at most.
@@ -58,7 +63,14 @@ func NewDirect(format *Format, bytes int) *Direct {
 }
 
 // Forget must be called when the table is emptied.
-func (d *Direct) Forget() { d.stale = true }
+func (d *Direct) Forget() {
+	d.stale, d.codesOf = true, 0
+	for i := range d.axes {
+		if a := &d.axes[i]; a.byValue {
+			a.size = 0 // keys that rise have left the range behind
+		}
+	}
+}
 
 // Free gives back its memory. It may not be used again.
 func (d *Direct) Free() {
@@ -86,7 +98,7 @@ func (d *Direct) Number(groups []uint32, columns []Column, table *Table) (bool, 
 		return true, nil
 	}
 	if !d.locate(columns) {
-		if !d.fit(columns) {
+		if !d.fit(columns, table) {
 			d.giveUp()
 			return false, nil
 		}
@@ -95,13 +107,8 @@ func (d *Direct) Number(groups []uint32, columns []Column, table *Table) (bool, 
 		}
 	}
 	kernel.Gather(groups, d.grid, d.cells)
-	d.missed = d.missed[:0]
-	if kernel.HasZero(groups) {
-		for i, group := range groups {
-			if group == 0 {
-				d.missed = append(d.missed, int32(i))
-			}
-		}
+	if !kernel.HasZero(groups) {
+		return true, nil
 	}
 	return true, d.ask(groups, columns, table)
 }
@@ -112,14 +119,17 @@ func (d *Direct) lookUpCodes(groups []uint32, columns []Column) bool {
 	if len(columns) > 1 || d.stale || a.byValue || c.Dictionary != a.dictionary || a.known.Len() >= a.size || len(a.places) > len(groups) {
 		return false
 	}
-	d.groups = Sized(d.groups, len(a.places))
-	for i, place := range a.places {
-		d.groups[i] = d.grid[place]
-		if d.groups[i] == 0 && (i > 0 || c.Nullable) {
-			return false
+	if d.codesOf != c.Dictionary || c.Nullable && d.byCode[0] == 0 {
+		d.byCode, d.codesOf = Sized(d.byCode, len(a.places)), 0
+		for i, place := range a.places {
+			d.byCode[i] = d.grid[place]
+			if d.byCode[i] == 0 && (i > 0 || c.Nullable) {
+				return false
+			}
 		}
+		d.codesOf = c.Dictionary
 	}
-	gatherPlaces(groups, c, d.groups)
+	gatherPlaces(groups, c, d.byCode)
 	return true
 }
 
@@ -135,36 +145,40 @@ func gatherPlaces(dst []uint32, c *Column, places []uint32) {
 }
 
 func (d *Direct) giveUp() {
-	d.rest, d.stale = restAfter, true
+	d.rest, d.stale, d.codesOf = restAfter, true, 0
 	for i := range d.axes {
 		a := &d.axes[i]
 		a.known.Free()
-		a.size, a.dictionary = 0, 0
+		a.size, a.dictionary, a.byValue = 0, 0, false
 	}
 }
 
-// ask has the table number the missed rows.
+// ask has the table number the first row of each empty cell, and then sets the groups again.
 func (d *Direct) ask(groups []uint32, columns []Column, table *Table) error {
-	if len(d.missed) == 0 {
-		return nil
+	const asked = math.MaxUint32
+	d.missed = Sized(d.missed, len(groups))
+	grid, missed, n := d.grid, d.missed, uint64(0)
+	for i, cell := range d.cells {
+		isNew := oneIf(grid[cell] == 0)
+		grid[cell] |= asked * uint32(isNew)
+		missed[n] = int32(i)
+		n += isNew
 	}
-	for c, column := range columns {
-		index := Sized(d.columns[c].Index, len(d.missed))
-		for i, row := range d.missed {
-			index[i] = column.Index[row]
-		}
-		column.Index = index
-		d.columns[c] = column
+	missed = missed[:n]
+	for i, c := range columns {
+		d.columns[i] = c.Select(d.columns[i].Index, missed)
 	}
-	keys, err := d.encoder.Encode(d.columns, len(d.missed))
+	keys, err := d.encoder.Encode(d.columns, len(missed))
 	if err != nil {
+		d.stale = true
 		return err
 	}
-	d.groups = Sized(d.groups, len(d.missed))
-	table.Number(d.groups, keys)
-	for i, row := range d.missed {
-		groups[row], d.grid[d.cells[row]] = d.groups[i], d.groups[i]
+	d.groups = Sized(d.groups, len(missed))
+	table.numberNew(d.groups, keys)
+	for i, row := range missed {
+		grid[d.cells[row]] = d.groups[i]
 	}
+	kernel.Gather(groups, grid, d.cells)
 	return nil
 }
 
@@ -192,11 +206,9 @@ func (d *Direct) locate(columns []Column) bool {
 // place sets each row's place on the axis, unless that is too short.
 func (a *axis) place(places []uint32, c *Column, mostEntries int) bool {
 	switch {
-	case a.byValue != (c.Dictionary == 0):
-		return false
 	case a.byValue:
 		return a.placeValues(places, c)
-	case !a.learn(c, mostEntries) || a.known.Len() >= a.size:
+	case c.Dictionary == 0 || !a.learn(c, mostEntries) || a.known.Len() >= a.size:
 		return false
 	}
 	gatherPlaces(places, c, a.places)
@@ -204,12 +216,12 @@ func (a *axis) place(places []uint32, c *Column, mostEntries int) bool {
 }
 
 // fit lengthens the axes to hold the columns, and reports whether the grid is still small enough.
-func (d *Direct) fit(columns []Column) bool {
+func (d *Direct) fit(columns []Column, table *Table) bool {
 	cells := 1
 	for i := range columns {
 		a, c := &d.axes[i], &columns[i]
-		if byValue := c.Dictionary == 0; byValue != a.byValue {
-			a.byValue, a.size = byValue, 0
+		if !a.byValue && (c.Dictionary == 0 || a.integer && isLargeAndDense(c)) {
+			a.byValue, a.size = true, 0
 		}
 		if a.byValue {
 			if !a.cover(c, d.maxCells) {
@@ -230,8 +242,27 @@ func (d *Direct) fit(columns []Column) bool {
 	if !d.stale {
 		d.grid, d.rows = mem.Reuse(d.grid, cells), 0
 		clear(d.grid)
+		table.hashAll()
 	}
 	return true
+}
+
+func isLargeAndDense(dictionary *Column) bool {
+	n := dictionary.Entries()
+	lo, hi := boundsOf(dictionary)
+	return n > smallDictionary && uint64(hi-lo) < 2*uint64(n)
+}
+
+// boundsOf returns the least and the greatest of a column's integers. If there are none, lo is above hi.
+func boundsOf(c *Column) (lo, hi int64) {
+	lo, hi = math.MaxInt64, math.MinInt64
+	for _, j := range c.Index {
+		if j >= 0 {
+			value := integerAt(c, j)
+			lo, hi = min(lo, value), max(hi, value)
+		}
+	}
+	return lo, hi
 }
 
 // learn finds the places of a dictionary's entries, unless that makes too many.
@@ -239,7 +270,7 @@ func (a *axis) learn(c *Column, most int) bool {
 	if c.Dictionary == a.dictionary {
 		return true
 	}
-	n := c.entries()
+	n := c.Entries()
 	if n > most || a.known.Len() > most || a.known.Bytes()+len(c.Data) > 64*most {
 		return false
 	}
@@ -264,13 +295,7 @@ func (a *axis) learn(c *Column, most int) bool {
 
 // cover widens an axis of integers to hold a column, with room to spare so that it seldom changes.
 func (a *axis) cover(c *Column, most int) bool {
-	lo, hi := int64(math.MaxInt64), int64(math.MinInt64)
-	for _, j := range c.Index {
-		if j >= 0 {
-			value := integerAt(c, j)
-			lo, hi = min(lo, value), max(hi, value)
-		}
-	}
+	lo, hi := boundsOf(c)
 	spare := int64(0)
 	if a.size > 1 {
 		top := a.base + int64(a.size-2)

@@ -62,6 +62,55 @@ type Keys struct {
 // Key returns the words of key i.
 func (k *Keys) Key(i int) []uint64 { return k.Words[k.Spans[i].Start:][:k.Spans[i].Len] }
 
+// SameLength reports whether the keys all have one length.
+func (k *Keys) SameLength() bool {
+	for _, span := range k.Spans {
+		if span.Len != k.Spans[0].Len {
+			return false
+		}
+	}
+	return true
+}
+
+// Packed returns the keys end to end, given that they all have that many words and lie in their order.
+// It copies them to scratch if there are gaps.
+func (k *Keys) Packed(scratch *[]uint64, size int) []uint64 {
+	n, first := len(k.Spans), k.Spans[0].Start
+	if size == 0 || int(k.Spans[n-1].Start-first) == (n-1)*size {
+		return k.Words[first:][:n*size]
+	}
+	*scratch = Sized(*scratch, n*size)
+	for word := range size {
+		dst, src := (*scratch)[word:], k.Words[word:]
+		for i, span := range k.Spans {
+			dst[i*size] = src[span.Start]
+		}
+	}
+	return *scratch
+}
+
+// Unpack makes these the keys of that many words that lie end to end, and hashes them.
+func (k *Keys) Unpack(words []uint64, size int) {
+	n := len(words) / size
+	k.Words, k.Spans, k.Hashes = words, Sized(k.Spans, n), Sized(k.Hashes, n)
+	spans, hashes := k.Spans[:n], k.Hashes[:n]
+	switch size {
+	case 1:
+		for i, word := range words[:n] {
+			spans[i], hashes[i] = Span{uint32(i), 1}, Mix(word)
+		}
+	case 2:
+		for i, key := range column.Cast[[2]uint64](words)[:n] {
+			spans[i], hashes[i] = Span{uint32(2 * i), 2}, Mix(fold(0, key[1])^key[0])
+		}
+	default:
+		for i := range spans {
+			spans[i] = Span{uint32(i * size), uint32(size)}
+		}
+		k.Rehash()
+	}
+}
+
 // Rehash sets Hashes. No two keys that differ only in their first word get the same.
 func (k *Keys) Rehash() {
 	k.Hashes = Sized(k.Hashes, len(k.Spans))
@@ -92,8 +141,13 @@ func fold(h, word uint64) uint64 {
 // Put copies a few words, and returns the rest of dst.
 func Put(dst, words []uint64) []uint64 {
 	head := dst[:len(words)]
-	for i, word := range words { //nolint:staticcheck // a call of copy costs more than this loop
-		head[i] = word
+	switch len(words) { // for so few, a call of copy costs more
+	case 1:
+		head[0] = words[0]
+	case 2:
+		head[0], head[1] = words[0], words[1]
+	default:
+		copy(head, words)
 	}
 	return dst[len(words):]
 }
@@ -116,7 +170,7 @@ type Encoder struct {
 
 // Encode returns the keys of the n rows of the columns.
 func (e *Encoder) Encode(columns []Column, n int) (*Keys, error) {
-	if len(columns) == 1 && e.encodeShortTexts(&columns[0], n) {
+	if len(columns) == 1 && e.encodeShortTexts(&columns[0], n) || e.encodeIntegers(columns, n) {
 		return &e.keys, nil
 	}
 	return e.encodeAny(columns, n)

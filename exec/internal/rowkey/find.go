@@ -1,17 +1,9 @@
 package rowkey
 
-import (
-	"github.com/dsscan/dsscan/internal/column"
-	"github.com/dsscan/dsscan/internal/kernel"
-)
-
-// Find is Number for keys that are all in the table. It changes nothing, so goroutines can share the table.
+// Find is Number for keys that Number has all seen. It changes nothing, so goroutines can share the table.
 func (t *Table) Find(groups []uint32, keys *Keys) {
 	slots, mask := t.slots, uint64(len(t.slots)-1)
-	for i, hash := range keys.Hashes {
-		groups[i] = uint32(hash & mask)
-	}
-	kernel.Prefetch(column.Cast[uint64](slots), 2, groups)
+	t.touch(keys.Hashes)
 	for i, hash := range keys.Hashes {
 		at := hash & mask
 		for slots[at].hash != hash {

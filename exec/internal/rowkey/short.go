@@ -2,6 +2,7 @@ package rowkey
 
 import (
 	"encoding/binary"
+	"unsafe"
 
 	"github.com/dsscan/dsscan/internal/column"
 )
@@ -45,4 +46,44 @@ func (e *Encoder) encodeShortTexts(c *Column, n int) bool {
 		hashes[i] = Mix(first ^ fold(0, second)&-uint64(size/8))
 	}
 	return true
+}
+
+// encodeIntegers is Encode for columns of integers with no null, whose keys all have one length.
+// It reports whether the columns are such.
+func (e *Encoder) encodeIntegers(columns []Column, n int) bool {
+	for i, f := range e.Format.fields {
+		if f.width == 0 || 8%f.width != 0 || f.float || columns[i].Nullable {
+			return false
+		}
+	}
+	size := (e.Format.fixedBytes + 7) / 8
+	if size == 0 || n == 0 {
+		return false
+	}
+	words := Sized(e.keys.Words, n*size)
+	if e.Format.fixedBytes%8 != 0 {
+		clear(words)
+	}
+	for i, f := range e.Format.fields {
+		first := unsafe.Add(unsafe.Pointer(&words[0]), f.offset)
+		switch c := &columns[i]; f.width {
+		case 1:
+			putIntegers[uint8](first, 8*size, c, n)
+		case 2:
+			putIntegers[uint16](first, 8*size, c, n)
+		case 4:
+			putIntegers[uint32](first, 8*size, c, n)
+		default:
+			putIntegers[uint64](first, 8*size, c, n)
+		}
+	}
+	e.keys.Unpack(words, size)
+	return true
+}
+
+func putIntegers[T uint8 | uint16 | uint32 | uint64](first unsafe.Pointer, stride int, c *Column, n int) {
+	values := column.Cast[T](c.Data)
+	for i, j := range c.Index[:n] {
+		*(*T)(unsafe.Add(first, i*stride)) = values[j]
+	}
 }

@@ -10,12 +10,14 @@ package rowkey
 import (
 	"errors"
 	"math"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/kernel"
 	"github.com/dsscan/dsscan/internal/mem"
 )
 
@@ -42,6 +44,14 @@ func (c Column) Slice(lo, hi int) Column {
 	return c
 }
 
+// Select returns some rows. Their Index is put in scratch, or in a larger slice.
+func (c Column) Select(scratch, rows []int32) Column {
+	index := Sized(scratch, len(rows))
+	kernel.Gather(index, c.Index, column.Cast[uint32](rows))
+	c.Index, c.First = index, -1
+	return c
+}
+
 // Entry returns the bytes of an entry.
 func (c *Column) Entry(j int32) []byte {
 	if c.Width == 0 {
@@ -50,7 +60,8 @@ func (c *Column) Entry(j int32) []byte {
 	return c.Data[int(j)*c.Width:][:c.Width]
 }
 
-func (c *Column) entries() int {
+// Entries returns the number of entries.
+func (c *Column) Entries() int {
 	if c.Width == 0 {
 		return max(len(c.Offsets)-1, 0)
 	}
@@ -92,8 +103,8 @@ type Viewer struct {
 	// Canonical makes floats within nested values equal where their group is: zeros, and NaNs.
 	Canonical bool
 
-	identity, index, offsets []int32
-	data                     []byte
+	index, offsets []int32
+	data           []byte
 
 	dictionary arrow.ArrayData // retained, so that no other takes its address
 	entries    Column
@@ -159,15 +170,26 @@ func (v *Viewer) View(arr arrow.Array) (Column, error) {
 			c.Data = data.Buffers()[1].Bytes()[data.Offset()*c.Width:][:n*c.Width]
 		}
 	}
-	c.Index = v.sequence(n)
+	c.Index = Sequence(n)
 	return v.withNulls(c, arr), nil
 }
 
-func (v *Viewer) sequence(n int) []int32 {
-	for i := len(v.identity); i < n; i++ {
-		v.identity = append(v.identity, int32(i))
+var longestSequence atomic.Pointer[[]int32]
+
+// Sequence returns the numbers below n. They are shared, and must not be changed.
+func Sequence(n int) []int32 {
+	if known := longestSequence.Load(); known != nil && len(*known) >= n {
+		return (*known)[:n:n]
 	}
-	return v.identity[:n]
+	const mostKept = 1 << 20
+	numbers := make([]int32, max(n, min(2*n, mostKept)))
+	for i := range numbers {
+		numbers[i] = int32(i)
+	}
+	if n <= mostKept {
+		longestSequence.Store(&numbers)
+	}
+	return numbers[:n:n]
 }
 
 func (v *Viewer) withNulls(c Column, arr arrow.Array) Column {
