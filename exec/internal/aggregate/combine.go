@@ -10,6 +10,8 @@ import (
 // Combine merges the states of the groups picks[i] of from into groups[i], one after another, so that a merge may
 // build on an earlier one. From has the same calls, none of which KeepsValues, and may be s.
 func (s *States) Combine(groups []uint32, from *States, picks []uint32) {
+	s.settle()
+	from.settle()
 	var tail []uint64
 	for i, p := range s.members {
 		src := source{Records: &Records{rows: from.rows}, offset: p.offset, stride: s.stride, picks: picks}

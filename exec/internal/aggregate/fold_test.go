@@ -56,25 +56,28 @@ func TestFoldingMatchesUpdatingEachRow(t *testing.T) {
 	}
 }
 
-func TestTalliesAndFoldsMatchUpdatingEachRow(t *testing.T) {
+func TestTalliesFoldsAndPendingSumsMatchUpdatingEachRow(t *testing.T) {
 	types, decimals := arrow.PrimitiveTypes, &arrow.Decimal128Type{Precision: 30, Scale: 2}
 	for seed := range model.Seeds(60) {
 		r := model.Rand(seed)
-		dataType := model.Pick[arrow.DataType](r, types.Int8, types.Int32, types.Uint32, types.Int64, types.Uint64, types.Float64, decimals, decimals)
+		kind := min(r.IntN(8), 6)
+		dataType := []arrow.DataType{types.Int8, types.Int32, types.Uint32, types.Int64, types.Uint64, types.Float64, decimals}[kind]
 		calls := []Call{{Func: "count"}, {Func: "avg", Args: []int{0}}, {Func: "min", Args: []int{0}}, {Func: "max", Args: []int{0}}, {Func: "sum", Args: []int{0}}}
+		last, first := model.Pick(r, 1, 3, 40), 1
+		if seed%3 == 0 && dataType != types.Uint64 { // the same rows, after so many other groups that their sums are pending
+			calls, first, last = []Call{calls[0], calls[1], calls[4]}, 2*cachedGroups, 2*cachedGroups+last
+		}
 		fast, _ := New(calls, []arrow.DataType{dataType})
 		plain, _ := New(calls, []arrow.DataType{dataType})
 		plain.Plain = true
-		last := model.Pick(r, 1, 3, 40)
 		for range 3 {
 			groups, values := make([]uint32, 400+r.IntN(100)), []any(nil)
-			shift, sign := model.Pick(r, 8, 13, 14, 15, 16, 50), int64(r.IntN(2))
+			shift, sign := model.Pick(r, 2, 8, 13, 14, 15, 16, 40, 50), int64(r.IntN(2))
 			for i := range groups {
 				n := r.Int64() >> shift * (1 - 2*sign*r.Int64N(2))
-				groups[i], values = uint32(1+r.IntN(last)), append(values, map[arrow.DataType]any{
-					types.Int8: int64(int8(n)), types.Int32: int64(int32(n)), types.Uint32: uint64(uint32(n)), types.Int64: n,
-					types.Uint64: uint64(n), types.Float64: float64(int16(n)) / 4, decimals: decimal128.New(n>>63+int64(shift/50*(i%2)), uint64(n)),
-				}[dataType])
+				value := [...]any{int64(int8(n)), int64(int32(n)), uint64(uint32(n)), n, uint64(n), float64(int16(n)) / 4,
+					decimal128.New(n>>63+int64(shift/50*(i%2)), uint64(n))}[kind]
+				groups[i], values = uint32(first+r.IntN(1+last-first)), append(values, value)
 			}
 			c, _ := new(rowkey.Viewer).View(model.Array(memory.DefaultAllocator, dataType, values))
 			for _, s := range []*States{fast, plain} {
@@ -82,8 +85,9 @@ func TestTalliesAndFoldsMatchUpdatingEachRow(t *testing.T) {
 				s.Update(groups, s == fast && last == 1, []rowkey.Column{c}, Place{})
 			}
 		}
-		got, want := fmt.Sprint(fast.Results(nil, memory.DefaultAllocator, 1, last+1)), fmt.Sprint(plain.Results(nil, memory.DefaultAllocator, 1, last+1))
-		if got != want || fast.tally == nil || plain.tally != nil {
+		reached := fast.tally != nil || len(fast.pending.cells) > 0
+		got, want := fmt.Sprint(fast.Results(nil, memory.DefaultAllocator, first, last+1)), fmt.Sprint(plain.Results(nil, memory.DefaultAllocator, first, last+1))
+		if got != want || !reached || plain.tally != nil {
 			t.Fatalf("seed %d, %s: got %s, want %s", seed, dataType, got, want)
 		}
 	}

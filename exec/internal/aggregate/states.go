@@ -131,10 +131,11 @@ type States struct {
 	rows     []uint64
 	groups   int // group 0 included
 
-	live  []uint32
-	args  []rowkey.Column
-	tally *tally
-	out   writer
+	live    []uint32
+	args    []rowkey.Column
+	pending pending
+	tally   *tally
+	out     writer
 }
 
 // New returns empty states for calls on columns of the given types: one list of them for each Source.
@@ -186,7 +187,7 @@ func (s *States) slotsOf(p *member) slots {
 
 // Reset forgets every group.
 func (s *States) Reset() {
-	s.rows, s.groups = s.rows[:0], 0
+	s.rows, s.groups, s.pending.cells = s.rows[:0], 0, s.pending.cells[:0]
 	s.Grow(0)
 	for _, p := range s.tailed {
 		p.accumulator.(tailed).reset()
@@ -196,7 +197,8 @@ func (s *States) Reset() {
 // Free forgets every group, and gives back the memory.
 func (s *States) Free() {
 	mem.Put(s.rows)
-	s.rows, s.groups = nil, 0
+	mem.Put(s.pending.cells)
+	s.rows, s.groups, s.pending.cells = nil, 0, nil
 	for _, p := range s.tailed {
 		p.accumulator.(tailed).free()
 	}
@@ -219,7 +221,7 @@ func (s *States) Bytes() (rows, tails int) {
 	for _, p := range s.tailed {
 		tails += p.accumulator.(tailed).bytes()
 	}
-	return 8 * len(s.rows), tails
+	return 8*len(s.rows) + 4*len(s.pending.cells), tails
 }
 
 // Update adds rows to their groups, for the calls whose Source is 0.
@@ -230,6 +232,10 @@ func (s *States) Update(groups []uint32, alike bool, columns []rowkey.Column, at
 
 // UpdateFrom is Update for the calls of any Source.
 func (s *States) UpdateFrom(source int, groups []uint32, alike bool, columns []rowkey.Column, at Place) {
+	if len(groups) > 0 && s.stride > 1 && !alike && s.canPend(s.bySource[source].members, columns) {
+		s.updatePending(groups, columns)
+		return
+	}
 	kernel.Prefetch(s.rows, s.stride, groups)
 	t := s.startTally(groups)
 	for _, p := range s.bySource[source].members {
@@ -286,6 +292,7 @@ func (s *States) Merge(groups []uint32, records *Records) {
 // Results appends one array for each call, with the results of the groups [lo, hi).
 // After an error, those so far are still appended.
 func (s *States) Results(dst []arrow.Array, alloc memory.Allocator, lo, hi int) ([]arrow.Array, error) {
+	s.settle()
 	for _, out := range s.outputs {
 		arr, err := out.finish(alloc, s.slotsOf(out.member), lo, hi)
 		if err != nil {

@@ -122,7 +122,10 @@ func addLimbs(dst []uint64, value ...uint64) {
 }
 
 func (a *exactSum) update(s slots, groups []uint32, args []rowkey.Column, _ Place) {
-	raw := a.in.raw(&args[0])
+	a.add(s, groups, a.in.raw(&args[0]))
+}
+
+func (a *exactSum) add(s slots, groups []uint32, raw []byte) {
 	switch a.in.width {
 	case 16:
 		sumDecimals(s, groups, raw)

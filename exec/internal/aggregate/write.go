@@ -82,6 +82,7 @@ type writer struct {
 
 // Seal must be called after the last Update and before Write.
 func (s *States) Seal() {
+	s.settle()
 	for _, p := range s.tailed {
 		p.accumulator.(tailed).seal(s.slotsOf(p), s.groups)
 	}

@@ -24,7 +24,8 @@ type Direct struct {
 	codesOf int      // their dictionary, or 0
 
 	cells   []uint32
-	missed  []int32
+	unknown []int32  // the rows whose cells are empty
+	missed  []int32  // the first of each cell
 	columns []Column // of the missed rows
 	groups  []uint32
 	encoder Encoder
@@ -153,16 +154,20 @@ func (d *Direct) giveUp() {
 	}
 }
 
-// ask has the table number the first row of each empty cell, and then sets the groups again.
+// ask has the table number the first row of each empty cell.
 func (d *Direct) ask(groups []uint32, columns []Column, table *Table) error {
 	const asked = math.MaxUint32
-	d.missed = Sized(d.missed, len(groups))
-	grid, missed, n := d.grid, d.missed, uint64(0)
-	for i, cell := range d.cells {
-		isNew := oneIf(grid[cell] == 0)
-		grid[cell] |= asked * uint32(isNew)
-		missed[n] = int32(i)
-		n += isNew
+	d.unknown, d.missed = Sized(d.unknown, len(groups)), Sized(d.missed, len(groups))
+	grid, unknown, missed, n := d.grid, d.unknown, d.missed, uint64(0)
+	for row, group := range groups {
+		unknown[n] = int32(row)
+		n += oneIf(group == 0)
+	}
+	unknown, n = unknown[:n], 0
+	for _, row := range unknown {
+		missed[n] = row
+		n += oneIf(grid[d.cells[row]] == 0)
+		grid[d.cells[row]] = asked
 	}
 	missed = missed[:n]
 	for i, c := range columns {
@@ -178,7 +183,9 @@ func (d *Direct) ask(groups []uint32, columns []Column, table *Table) error {
 	for i, row := range missed {
 		grid[d.cells[row]] = d.groups[i]
 	}
-	kernel.Gather(groups, grid, d.cells)
+	for _, row := range unknown {
+		groups[row] = grid[d.cells[row]]
+	}
 	return nil
 }
 
@@ -238,7 +245,7 @@ func (d *Direct) fit(columns []Column, table *Table) bool {
 		}
 	}
 	// Until enough rows have passed to pay for clearing a large grid, the table does the work.
-	d.stale = cells > smallGrid && cells > 64*d.rows
+	d.stale = cells > smallGrid && cells > 256*d.rows
 	if !d.stale {
 		d.grid, d.rows = mem.Reuse(d.grid, cells), 0
 		clear(d.grid)
@@ -296,7 +303,7 @@ func (a *axis) learn(c *Column, most int) bool {
 // cover widens an axis of integers to hold a column, with room to spare so that it seldom changes.
 func (a *axis) cover(c *Column, most int) bool {
 	lo, hi := boundsOf(c)
-	spare := int64(0)
+	spare := int64(uint64(hi-lo) / 64) // later rows reach a little further
 	if a.size > 1 {
 		top := a.base + int64(a.size-2)
 		if lo >= a.base && hi <= top {

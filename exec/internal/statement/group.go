@@ -93,12 +93,22 @@ func (s *selection) group(sets [][]*node, sparse bool) {
 		}
 	}
 	places := mapped(sets, func(set []*node) []int { return mapped(set, func(key *node) int { return indexOf(g.keys, key) }) })
+	calls := map[uint64][]int{} // their places, by hash, since there may be thousands
+	placeOf := func(n *node) int {
+		for _, i := range calls[n.Hash()] {
+			if syntax.Equal(g.calls[i], n) {
+				return i
+			}
+		}
+		return -1
+	}
 	s.rewrite(func(n *node) *node {
 		if !isGrouped(n) {
 			return nil
 		}
-		if indexOf(g.calls, n) < 0 {
+		if placeOf(n) < 0 {
 			g.check(n)
+			calls[n.Hash()] = append(calls[n.Hash()], len(g.calls))
 			g.calls = append(g.calls, n)
 		}
 		return n
@@ -125,7 +135,12 @@ func (s *selection) group(sets [][]*node, sparse bool) {
 	}
 
 	result := s.rows
-	replace := func(n *node) *node { return s.columnOfGroups(g, result, n) }
+	replace := func(n *node) *node {
+		if i := placeOf(n); i >= 0 {
+			return ref(result.columns[len(g.keys)+i].as).Placed(n)
+		}
+		return s.columnOfGroups(g, result, n)
+	}
 	written := s.list
 	s.rewrite(replace)
 	for i, item := range written {
@@ -171,11 +186,8 @@ func (g grouping) renamed(names map[string]string) grouping {
 	return grouping{mapped(g.keys, rename), mapped(g.calls, rename), mapped(g.domain, func(name string) string { return names[name] })}
 }
 
-// columnOfGroups returns the column of the result that holds n, or nil if only its parts may have one.
+// columnOfGroups returns the column of the result that holds n, which is no aggregate, or nil if only its parts may have one.
 func (s *selection) columnOfGroups(g grouping, result relation, n *node) *node {
-	if i := indexOf(g.calls, n); i >= 0 {
-		return ref(result.columns[len(g.keys)+i].as).Placed(n)
-	}
 	// A constant key is left alone, since the same literal may be a function's setting or a frame's size.
 	if i := indexOf(g.keys, n); i >= 0 && n.Has(func(part *node) bool { return part.IsKind(syntax.Column, syntax.Subquery) }) {
 		return ref(result.columns[i].as).Placed(n)
