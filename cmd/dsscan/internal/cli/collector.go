@@ -14,7 +14,7 @@ import (
 func tuneCollector(memoryLimit int64) {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		// The limit covers the buffers. The margin is for everything else, and for garbage.
-		debug.SetMemoryLimit(max(memoryLimit, memoryLimit+memoryLimit/16+20<<20-mem.Prefaulted()))
+		debug.SetMemoryLimit(max(memoryLimit, memoryLimit+memoryLimit/16+16<<20-mem.Prefaulted()))
 	}
 	if os.Getenv("GOGC") == "" {
 		pace(0, 0)
