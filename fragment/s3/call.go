@@ -7,6 +7,7 @@ import (
 
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 
+	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/store/retry"
 )
 
@@ -71,7 +72,7 @@ func (f *FS) retry(ctx context.Context, bucket string, request func(*awss3.Clien
 			return failed
 		}
 		f.retried.Add(1)
-		if err := retry.Sleep(ctx, pause); err != nil {
+		if err := pipeline.Sleep(ctx, pause); err != nil {
 			return err
 		}
 	}

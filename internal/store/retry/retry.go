@@ -2,7 +2,6 @@
 package retry
 
 import (
-	"context"
 	"crypto/tls"
 	"errors"
 	"math/rand/v2"
@@ -112,13 +111,4 @@ func (b *Backoff) Next(why Cause) (pause time.Duration, again bool) {
 		return pause, true
 	}
 	return pause, b.failures[Transient]+b.failures[Unreachable] < usualAttempts
-}
-
-// Sleep pauses, unless the context ends first.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err()
 }

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/store/retry"
 )
 
@@ -107,7 +108,7 @@ func (f *File) get(ctx context.Context, ask func(http.Header), read func(*http.R
 			}
 			return failed
 		}
-		if err := retry.Sleep(ctx, pause); err != nil {
+		if err := pipeline.Sleep(ctx, pause); err != nil {
 			return err
 		}
 	}
