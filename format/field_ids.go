@@ -9,7 +9,7 @@ type FieldID struct {
 	Name string
 	// StoredAs are its names in a file that stores no id for it.
 	StoredAs []string
-	// ByName finds it by StoredAs alone, whatever ids the file stores.
+	// ByName finds it by StoredAs alone, in that case or else in any, whatever ids the file stores.
 	ByName bool
 	// Fields are those of a struct; or the element of a list; or the key and the value of a map.
 	// Without any, what lies within it keeps its stored names.

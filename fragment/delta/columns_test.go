@@ -85,9 +85,10 @@ func TestTheCountersSayWhyAFileWasSkipped(t *testing.T) {
 	if n, err := s.Count(t.Context()); n != 0 || err != nil {
 		t.Fatal(n, err)
 	}
-	for _, rows := range []scanner.Count{scanner.Unknown, 6} {
+	for footers, rows := range []scanner.Count{scanner.Unknown, 6} {
 		stats := s.Stats()
-		if by := stats.Fragments.SkippedBy; by.Partition != 1 || by.Statistics != 1 || stats.FilesOpened != 0 || stats.Rows.Total != rows {
+		by := stats.Fragments.SkippedBy
+		if by.Partition != 1 || by.Statistics != 1 || stats.FilesOpened != 0 || stats.Rows.Total != rows || stats.CensusFooters != int64(footers) {
 			t.Error(stats)
 		}
 		if err := s.Census(t.Context()); err != nil {
@@ -157,6 +158,16 @@ func TestOldFilesAreReadInTodaysTypes(t *testing.T) {
 	d.Commit(Protocol("typeWidening", "timestampNtz"), Metadata(Struct(append(fields, Field("s", nested))...)), add)
 	expect(t, d.Root, nil, "i = -1 AND m = 3.25 AND d = '2031-01-02 00:00'",
 		"{i:-1,f:2,m:3.2500,n:4.0,d:2031-01-02T00:00:00,t:2031-01-02T03:04:05Z,nothing:null,s:{x:[5],added:null}}")
+}
+
+func TestAWritersCaseAndLayoutsDoNotMatter(t *testing.T) {
+	d := newTable(t)
+	add := d.Add("a", "NAME:large_string, s:struct<X:int64>", `[{"NAME":"a", "s":{"X":1}}, {"NAME":"c"}]`)
+	d.Commit(Protocol(), Metadata(Struct(Field("name", "string"), Field("s", Flat("x long")))), add)
+	expect(t, d.Root, nil, "name = 'a'", "{name:a,s:{x:1}}")
+	if stats := expect(t, d.Root, nil, "name = 'b'", ""); stats.Rows.Read != 0 {
+		t.Errorf("the filter was not pushed down:\n%v", stats)
+	}
 }
 
 func TestVariantsShreddedOrNot(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 )
 
 // Census fills in the totals of the latest action: it lists the directories and reads the footers
-// that the scan had no need of. What it cannot read stays unknown, so it fails only when ctx ends.
+// that the scan had no need of, but for those that their source's own statistics rule out. What it cannot read stays unknown, so it fails only when ctx ends.
 func (s *Scanner) Census(ctx context.Context) error {
 	if l := s.Counters(); l != nil {
 		return l.Census(ctx)
@@ -42,7 +42,7 @@ func (l *Counters) Census(ctx context.Context) error {
 		err := pipeline.Each(ctx, threads, len(fragments), func(ctx context.Context, _, i int) error {
 			a := &fragments[i]
 			a.mu.Lock()
-			described := a.described
+			described := a.described || a.isRuledOutUnopened()
 			a.mu.Unlock()
 			if !described {
 				if file, err := a.fragment.Open(ctx); err == nil {

@@ -93,13 +93,22 @@ func (by *RowGroupReasons) of(why reason) *Count {
 	return [...]*Count{&by.Limit, &by.Partition, &by.Statistics, &by.Footer, &by.BloomFilter, &by.Dictionary, &by.PageIndex}[why]
 }
 
+func (a *fragmentCounters) isRuledOutUnopened() bool {
+	return !a.described && a.reason == byStatistics && a.fragment.Stats != nil
+}
+
 func (a *fragmentCounters) addTo(st *Stats, unreached reason) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	st.Fragments.Total++
 	st.Bytes.Total += Count(a.fragment.Bytes)
 	if !a.described {
+		rows := st.Rows.Total
 		st.lacks(a.reason)
+		if a.isRuledOutUnopened() && a.fragment.Stats.Rows > 0 {
+			rows.add(Count(a.fragment.Stats.Rows))
+			st.Rows.Total = rows
+		}
 	}
 	read, unfinished := false, !a.described
 	for _, g := range a.groups {

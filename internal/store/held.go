@@ -52,9 +52,10 @@ func NewHolder(fragments iter.Seq[*fragment.Fragment]) *Holder {
 	return h
 }
 
-// CanHold reports whether a [Holder] is of any use for a file. The location may be nil.
+// CanHold reports whether a [Holder] is of any use for a file, as it is not for a table's, which no write deletes.
+// The location may be nil.
 func CanHold(at *fragment.Location) bool {
-	return at != nil && at.FS != nil && New(at.FS).canHold(at.Path)
+	return at != nil && at.FS != nil && at.Modified != 0 && New(at.FS).canHold(at.Path)
 }
 
 func (f *FS) canHold(path string) bool { return hasDirectCalls && f.IsSystem(path) }

@@ -74,7 +74,11 @@ func (r *Root) ResolveURI(uri string) (string, error) {
 // Name is ResolveURI in one spelling for each file: relative to the root and with slashes, if it is below that.
 // After an error it is the URI. A log has many, so the usual kind costs nothing.
 func (r *Root) Name(uri string) (string, error) {
-	if name, err := url.PathUnescape(uri); err == nil && isPlain(name) && !strings.Contains(uri, ":/") {
+	name := uri
+	if strings.Contains(uri, "%") {
+		name, _ = url.PathUnescape(uri) // after an error it is empty
+	}
+	if isPlain(name) && !strings.Contains(uri, ":/") {
 		return name, nil
 	}
 	path, err := r.ResolveURI(uri)

@@ -172,7 +172,27 @@ func (d *Dataset) list(ctx context.Context, filter expr.Expr, asked terms) (*fra
 	if err != nil {
 		return nil, err
 	}
-	return &fragment.Listing{Schema: d.schema, Keys: d.keys, Fragments: selected.Kept, Pruned: selected.Pruned, PrunedTotals: selected.PrunedTotals}, nil
+	return &fragment.Listing{Schema: d.schema, Keys: d.keys, Fragments: selected.Kept, Pruned: d.checked(selected.Pruned), PrunedTotals: selected.PrunedTotals}, nil
+}
+
+// checked has each pruned file checked only if it is opened, as for a census.
+func (d *Dataset) checked(pruned func(context.Context) ([]*fragment.Fragment, error)) func(context.Context) ([]*fragment.Fragment, error) {
+	if pruned == nil {
+		return nil
+	}
+	return func(ctx context.Context) ([]*fragment.Fragment, error) {
+		fragments, err := pruned(Unmetered(ctx))
+		for _, f := range fragments {
+			open := f.Open
+			f.Open = func(ctx context.Context) (format.File, error) {
+				if err := d.root.check(ctx, f.Path); err != nil {
+					return nil, err
+				}
+				return open(ctx)
+			}
+		}
+		return fragments, err
+	}
 }
 
 func (d *Dataset) addColumns(f *fragment.Fragment) {

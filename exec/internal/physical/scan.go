@@ -100,12 +100,8 @@ func (s Scan) explain(ctx context.Context, logical plan.Scan) (summary string, n
 	if fragments > pathsShown {
 		notes = append(notes, fmt.Sprintf("  and %s more", scan.Count(fragments-pathsShown)))
 	}
-	var pruned []*fragment.Fragment
-	var err error
-	if s.listing.Pruned != nil {
-		pruned, err = s.listing.Pruned(ctx)
-	}
-	summary = fmt.Sprintf("%s of %s", scan.Count(fragments), counted(len(s.listing.Fragments)+len(pruned), "fragment"))
+	pruned, err := countPruned(ctx, s.listing)
+	summary = fmt.Sprintf("%s of %s", scan.Count(fragments), counted(len(s.listing.Fragments)+pruned, "fragment"))
 	if err != nil {
 		summary = counted(fragments, "fragment")
 	}
@@ -123,4 +119,15 @@ func (s Scan) explain(ctx context.Context, logical plan.Scan) (summary string, n
 		notes = append(notes, fmt.Sprintf("pushed %s: %s", kind, arguments))
 	}
 	return summary, notes
+}
+
+func countPruned(ctx context.Context, listing *fragment.Listing) (int, error) {
+	switch totals := listing.PrunedTotals; {
+	case totals != nil:
+		return int(totals.ByKeys + totals.ByStats), nil
+	case listing.Pruned == nil:
+		return 0, nil
+	}
+	pruned, err := listing.Pruned(ctx)
+	return len(pruned), err
 }

@@ -2,6 +2,8 @@ package schema
 
 import (
 	"slices"
+	"strings"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -9,9 +11,19 @@ import (
 	"github.com/dsscan/dsscan/format"
 )
 
-// Renamed implements [format.Renamer].
+type renaming struct {
+	ids []format.FieldID
+	*Schema
+}
+
+// Renamed implements [format.Renamer]. A table's files share their ids, and mostly their schema.
 func (s *Schema) Renamed(ids []format.FieldID) *Schema {
-	return newSchema(renameFields(s.Columns, ids), s.Leaves, s.Arrow.Metadata())
+	last := s.renamed.Load()
+	if last == nil || len(ids) == 0 || len(ids) != len(last.ids) || &ids[0] != &last.ids[0] {
+		last = &renaming{ids, newSchema(renameFields(s.Columns, ids), s.Leaves, s.Arrow.Metadata())}
+		s.renamed.Store(last)
+	}
+	return last.Schema
 }
 
 // renameFields leaves out the nodes that nothing names.
@@ -23,13 +35,24 @@ func renameFields(nodes []*Node, ids []format.FieldID) (renamed []*Node) {
 		}
 		byName[n.Field.Name] = n
 	}
+	inAnyCase := sync.OnceValue(func() map[string]*Node {
+		folded := make(map[string]*Node, len(nodes))
+		for _, n := range slices.Backward(nodes) {
+			folded[strings.ToLower(n.Field.Name)] = n
+		}
+		return folded
+	})
 	for _, want := range ids {
 		var n *Node
 		if !want.ByName {
 			n = byID[want.ID]
 		}
 		for _, name := range want.StoredAs {
-			if named := byName[name]; n == nil && named != nil && (want.ByName || named.id == nil) {
+			named := byName[name]
+			if named == nil && want.ByName {
+				named = inAnyCase()[strings.ToLower(name)]
+			}
+			if n == nil && named != nil && (want.ByName || named.id == nil) {
 				n = named
 			}
 		}

@@ -24,6 +24,7 @@ type Schema struct {
 
 	hasInt96 bool
 	adapted  atomic.Pointer[adaptation] // the last one
+	renamed  atomic.Pointer[renaming]   // the last one
 }
 
 // A Node is a leaf, a struct, or a list or map with one child. A struct may have no fields.

@@ -10,7 +10,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/dsscan/dsscan/format"
-	"github.com/dsscan/dsscan/internal/jsondoc"
 	"github.com/dsscan/dsscan/internal/table"
 )
 
@@ -28,7 +27,8 @@ type schema struct {
 	arrow   *arrow.Schema
 	columns []*field
 	keys    []*field
-	ids     []format.FieldID // nil unless columns are mapped
+	// ids are given even if no column is mapped, so that files are read in the table's layouts and not their writer's.
+	ids []format.FieldID
 	// statsAsText says that checkpoints are to have their statistics as JSON.
 	statsAsText bool
 }
@@ -41,30 +41,14 @@ type field struct {
 	widened  bool
 }
 
-// A fieldSpec is a field as the log has it.
-type fieldSpec struct {
-	Name     string
-	Type     typeSpec
-	Metadata struct {
-		ID          *int32                              `json:"delta.columnMapping.id"`
-		Physical    string                              `json:"delta.columnMapping.physicalName"`
-		TypeChanges []struct{ FromType, ToType string } `json:"delta.typeChanges"`
-	}
-}
+// An object is a type or a field, as the log's JSON has it. A type may also be just a name.
+type object = map[string]any
 
-// A typeSpec is a name, or an object that has the name as its Type.
-type typeSpec struct {
-	Type                                     string
-	Fields                                   []fieldSpec
-	ElementType, KeyType, ValueType, SQLType *typeSpec
-}
-
-func (t *typeSpec) UnmarshalJSON(text []byte) error {
-	if text[0] == '"' {
-		return json.Unmarshal(text, &t.Type)
-	}
-	type plain typeSpec
-	return json.Unmarshal(text, (*plain)(t))
+// fieldMetadata is what a field's metadata says to a reader.
+type fieldMetadata struct {
+	ID          *int32                              `json:"delta.columnMapping.id"`
+	Physical    string                              `json:"delta.columnMapping.physicalName"`
+	TypeChanges []struct{ FromType, ToType string } `json:"delta.typeChanges"`
 }
 
 func newSchema(path string, h header) (*schema, error) {
@@ -83,26 +67,20 @@ func parseSchema(h header) (*schema, error) {
 	if !slices.Contains([]string{unmapped, mappedByName, mappedByID}, b.mode) {
 		return nil, fmt.Errorf("%w: column mapping by %q", format.ErrUnsupported, b.mode)
 	}
-	if err := jsondoc.Check(h.metadata.SchemaString); err != nil { // which bounds how often a typeSpec's text is parsed
-		return nil, err
-	}
-	var spec typeSpec
+	var spec object
 	if err := json.Unmarshal([]byte(h.metadata.SchemaString), &spec); err != nil {
 		return nil, err
 	}
-	if spec.Type != "struct" {
+	if spec["type"] != "struct" {
 		return nil, errors.New("it is not a struct")
 	}
-	all, id, err := b.build(&spec, 0)
+	all, id, err := b.build(spec, 0)
 	if err != nil {
 		return nil, err
 	}
 	s := &schema{
-		arrow: arrow.NewSchema(all.Type.(*arrow.StructType).Fields(), nil), columns: all.fields,
+		arrow: arrow.NewSchema(all.Type.(*arrow.StructType).Fields(), nil), columns: all.fields, ids: append([]format.FieldID{}, id.Fields...),
 		statsAsText: !strings.EqualFold(h.metadata.Configuration["delta.checkpoint.writeStatsAsJson"], "false"),
-	}
-	if b.mode != unmapped {
-		s.ids = id.Fields
 	}
 	for _, name := range h.metadata.PartitionColumns {
 		i := slices.IndexFunc(s.columns, func(f *field) bool { return strings.EqualFold(f.Name, name) })
@@ -117,16 +95,21 @@ func parseSchema(h header) (*schema, error) {
 type schemaBuilder struct{ mode string }
 
 // build returns a field that has no name yet. Any field may be null, as it is in a file from before it was added.
-func (b schemaBuilder) build(spec *typeSpec, depth int) (f *field, id format.FieldID, err error) {
+func (b schemaBuilder) build(t any, depth int) (f *field, id format.FieldID, err error) {
+	spec, isObject := t.(object)
+	if isObject {
+		t = spec["type"]
+	}
+	name, ok := t.(string)
 	switch {
-	case spec == nil:
+	case !ok:
 		return nil, id, errors.New("a type is missing")
 	case depth > mostDepth:
 		return nil, id, fmt.Errorf("%w: a schema that is nested over %d deep", format.ErrLimit, mostDepth)
 	}
 	f = &field{Field: arrow.Field{Nullable: true}}
-	within := func(spec *typeSpec) arrow.DataType {
-		inner, innerID, fault := b.build(spec, depth+1)
+	within := func(key string) arrow.DataType {
+		inner, innerID, fault := b.build(spec[key], depth+1)
 		if fault != nil {
 			err = fault
 			return arrow.Null
@@ -134,62 +117,72 @@ func (b schemaBuilder) build(spec *typeSpec, depth int) (f *field, id format.Fie
 		id.Fields = append(id.Fields, innerID)
 		return inner.Type
 	}
-	switch spec.Type {
+	switch name {
 	case "struct":
-		err = b.buildStruct(f, &id, spec.Fields, depth)
+		err = b.buildStruct(f, &id, spec, depth)
 	case "array":
-		f.Type = arrow.ListOfField(nullable("element", within(spec.ElementType)))
+		f.Type = arrow.ListOfField(nullable("element", within("elementType")))
 	case "map":
-		f.Type = arrow.MapOf(within(spec.KeyType), within(spec.ValueType))
+		f.Type = arrow.MapOf(within("keyType"), within("valueType"))
 	case "udt":
-		return b.build(spec.SQLType, depth+1)
+		return b.build(spec["sqlType"], depth+1)
 	default:
-		f.Type, err = namedType(spec.Type)
+		f.Type, err = namedType(name)
 	}
 	return f, id, err
 }
 
-func (b schemaBuilder) buildStruct(record *field, id *format.FieldID, specs []fieldSpec, depth int) error {
+func (b schemaBuilder) buildStruct(record *field, id *format.FieldID, spec object, depth int) error {
+	specs, ok := spec["fields"].([]any)
+	if !ok {
+		return errors.New("a struct has no list of fields")
+	}
 	fields, taken := make([]arrow.Field, len(specs)), map[string]bool{}
-	for i, spec := range specs {
-		f, inner, err := b.build(&spec.Type, depth+1)
+	for i := range specs {
+		spec, _ := specs[i].(object)
+		name, ok := spec["name"].(string)
+		if !ok || taken[name] {
+			return fmt.Errorf("field %d has no name, or that of an earlier one", i+1)
+		}
+		f, inner, err := b.build(spec["type"], depth+1)
 		if err == nil {
-			f.Name, f.physical, f.widened = spec.Name, spec.Name, len(spec.Metadata.TypeChanges) > 0
-			err = b.mapField(f, &inner, spec)
-		}
-		for _, change := range spec.Metadata.TypeChanges {
-			if err == nil && !widens(change.FromType, change.ToType) {
-				err = fmt.Errorf("%w: a change of its type from %.40q to %.40q", format.ErrUnsupported, change.FromType, change.ToType)
-			}
-		}
-		if err == nil && taken[f.Name] {
-			err = errors.New("there are two of that name")
+			f.Name = name
+			err = b.annotate(f, &inner, spec["metadata"])
 		}
 		if err != nil {
-			return fmt.Errorf("%q: %w", spec.Name, err)
+			return fmt.Errorf("%q: %w", name, err)
 		}
-		fields[i], taken[f.Name] = f.Field, true
+		fields[i], taken[name] = f.Field, true
 		record.fields, id.Fields = append(record.fields, f), append(id.Fields, inner)
 	}
 	record.Type = arrow.StructOf(fields...)
 	return nil
 }
 
-func (b schemaBuilder) mapField(f *field, id *format.FieldID, spec fieldSpec) error {
+// annotate applies a field's metadata.
+func (b schemaBuilder) annotate(f *field, id *format.FieldID, metadata any) error {
+	var m fieldMetadata
+	text, _ := json.Marshal(metadata) // it came from JSON
+	if err := json.Unmarshal(text, &m); err != nil {
+		return err
+	}
+	for _, change := range m.TypeChanges {
+		if !widens(change.FromType, change.ToType) {
+			return fmt.Errorf("%w: a change of its type from %.40q to %.40q", format.ErrUnsupported, change.FromType, change.ToType)
+		}
+	}
 	switch {
 	case b.mode == unmapped:
-		return nil
-	case spec.Metadata.Physical == "":
+		m.Physical = f.Name
+	case m.Physical == "":
 		return errors.New("column mapping gives it no physical name")
-	case b.mode == mappedByName:
-		id.ByName = true
-	case spec.Metadata.ID == nil:
+	case b.mode == mappedByID && m.ID == nil:
 		return errors.New("column mapping gives it no id")
-	default:
-		id.ID = *spec.Metadata.ID
+	case b.mode == mappedByID:
+		id.ID = *m.ID
 	}
-	f.physical = spec.Metadata.Physical
-	id.Name, id.StoredAs = f.Name, []string{f.physical}
+	f.physical, f.widened = m.Physical, len(m.TypeChanges) > 0
+	id.Name, id.StoredAs, id.ByName = f.Name, []string{f.physical}, b.mode != mappedByID
 	return nil
 }
 

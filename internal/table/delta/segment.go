@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/dsscan/dsscan/internal/store"
+	"github.com/dsscan/dsscan/internal/store/paths"
 	"github.com/dsscan/dsscan/internal/store/tablelog"
 	"github.com/dsscan/dsscan/internal/table"
 )
@@ -63,7 +64,7 @@ func (l *logDir) list(ctx context.Context) error {
 	entries, err := l.root.Store.Names(ctx, l.path, math.MaxInt)
 	if errors.Is(err, fs.ErrPermission) && !l.isThere(ctx) {
 		return fmt.Errorf("%w, or %w", err, table.ErrNoTable) // plain files may be readable all the same
-	} else if tablelog.IsAbsent(err) || err == nil && len(entries) == 0 {
+	} else if tablelog.IsAbsent(err) || err == nil && len(entries) == 0 && paths.IsURL(l.path) {
 		return fmt.Errorf("%s is not a Delta table: %w", l.root.Path, table.ErrNoTable)
 	} else if err != nil {
 		return err

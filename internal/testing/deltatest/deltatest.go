@@ -241,10 +241,12 @@ func z85(data []byte) (text string) {
 // and has a checkpoint, and version 2 deletes 1 and 6 by deletion vectors.
 func Orders(t testing.TB, root string) *Table {
 	d := New(t, root)
+	fields := d.Fields("id:int64")
+	fields[0].Metadata = arrow.MetadataFrom(map[string]string{"PARQUET:field_id": "7"}) // which must not matter
 	add := func(region string, first int) Action {
 		rows := fmt.Sprintf(`[{"id": %d}, {"id": %d}, {"id": %d}]`, first, first+1, first+2)
 		stats := fmt.Sprintf(`{"numRecords":3,"minValues":{"id":%d},"maxValues":{"id":%d},"nullCount":{"id":0}}`, first, first+2)
-		return d.Add("region="+region+"/part.parquet", "id:int64", rows).With("partitionValues", Object{"region": region}).With("stats", stats)
+		return d.AddFields("region="+region+"/part.parquet", fields, rows).With("partitionValues", Object{"region": region}).With("stats", stats)
 	}
 	did := func(operation string) Action { return Action{"commitInfo", Object{"operation": operation}} }
 	protocol, metadata := Protocol("deletionVectors"), Metadata(Flat("id long; region string"), "region")

@@ -13,6 +13,7 @@ type fieldID struct {
 	ID          int32
 	Name        string
 	StoredAs    []string
+	ByName      bool
 	Fields      []fieldID
 	DefaultType Schema // of one column; nil if there is no default
 	Default     value
@@ -28,7 +29,7 @@ type value struct {
 func packIDs(ids []format.FieldID) []fieldID {
 	packed := make([]fieldID, len(ids))
 	for i, id := range ids {
-		packed[i] = fieldID{ID: id.ID, Name: id.Name, StoredAs: id.StoredAs, Fields: packIDs(id.Fields)}
+		packed[i] = fieldID{ID: id.ID, Name: id.Name, StoredAs: id.StoredAs, ByName: id.ByName, Fields: packIDs(id.Fields)}
 		if id.Default != nil {
 			packed[i].DefaultType.Arrow = arrow.NewSchema([]arrow.Field{{Type: id.Default.DataType(), Nullable: true}}, nil)
 			packed[i].Default = packValue(column.Value(id.Default, 0))
@@ -41,7 +42,7 @@ func packIDs(ids []format.FieldID) []fieldID {
 func unpackIDs(packed []fieldID) []format.FieldID {
 	ids := make([]format.FieldID, len(packed))
 	for i, p := range packed {
-		ids[i] = format.FieldID{ID: p.ID, Name: p.Name, StoredAs: p.StoredAs, Fields: unpackIDs(p.Fields)}
+		ids[i] = format.FieldID{ID: p.ID, Name: p.Name, StoredAs: p.StoredAs, ByName: p.ByName, Fields: unpackIDs(p.Fields)}
 		if p.DefaultType.Arrow != nil {
 			ids[i].Default = column.Constant(memory.DefaultAllocator, p.DefaultType.Arrow.Field(0).Type, p.Default.unpack(), 1)
 		}

@@ -9,6 +9,8 @@ import (
 
 	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/internal/pipeline"
+	"github.com/dsscan/dsscan/internal/store"
 )
 
 // A description is what a fragment says of its rows, as plain data.
@@ -24,6 +26,15 @@ type description struct {
 type key struct {
 	Name  string
 	Value any
+}
+
+// describeAll loads the deleted rows of many fragments at once, since each may take requests to an object store.
+func (p *packer) describeAll(ctx context.Context, fragments []*fragment.Fragment) ([]description, error) {
+	all := make([]description, len(fragments))
+	return all, pipeline.Each(ctx, store.RemoteRequests/4, len(all), func(ctx context.Context, _, i int) (err error) {
+		all[i], err = p.describe(ctx, fragments[i])
+		return err
+	})
 }
 
 func (p *packer) describe(ctx context.Context, f *fragment.Fragment) (description, error) {

@@ -117,8 +117,12 @@ func Pack(ctx context.Context, datasets []fragment.Dataset, dir scratch.Dir, for
 			return nil, err
 		}
 		out := listing{Schema: Schema{listed.Schema}, Keys: listed.Keys, Fragments: make([]parcel, len(listed.Fragments))}
+		described, err := p.describeAll(ctx, listed.Fragments)
+		if err != nil {
+			return nil, err
+		}
 		for i, f := range listed.Fragments {
-			if out.Fragments[i], err = p.pack(ctx, f); err != nil {
+			if out.Fragments[i], err = p.pack(ctx, f, described[i]); err != nil {
 				return nil, err
 			}
 		}
@@ -134,13 +138,11 @@ func Pack(ctx context.Context, datasets []fragment.Dataset, dir scratch.Dir, for
 	return &p.Cargo, err
 }
 
-func (p *packer) pack(ctx context.Context, f *fragment.Fragment) (out parcel, err error) {
+func (p *packer) pack(ctx context.Context, f *fragment.Fragment, d description) (out parcel, err error) {
 	if out, ok := p.packed[f]; ok {
 		return out, nil
 	}
-	if out.Description, err = p.describe(ctx, f); err != nil {
-		return out, err
-	}
+	out.Description = d
 	if f.Location() != nil {
 		err = p.packFile(ctx, f, &out)
 	} else {
