@@ -165,7 +165,7 @@ func TestAWritersCaseAndLayoutsDoNotMatter(t *testing.T) {
 	add := d.Add("a", "NAME:large_string, s:struct<X:int64>", `[{"NAME":"a", "s":{"X":1}}, {"NAME":"c"}]`)
 	d.Commit(Protocol(), Metadata(Struct(Field("name", "string"), Field("s", Flat("x long")))), add)
 	expect(t, d.Root, nil, "name = 'a'", "{name:a,s:{x:1}}")
-	if stats := expect(t, d.Root, nil, "name = 'b'", ""); stats.Rows.Read != 0 {
+	if stats := expect(t, d.Root, nil, "name = 'b'", ""); stats.Pages.Read != 1 {
 		t.Errorf("the filter was not pushed down:\n%v", stats)
 	}
 }
