@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Has delta-rs write random histories, and checks that dsscan reads every version as it was when it was the latest.
 
 Needs deltalake and pyarrow. Each version is read whole, and with random filters with and without pushdown.
@@ -8,6 +7,7 @@ should not: it reads a file of only empty lists as nulls.
 
 import argparse
 import datetime
+import math
 import operator
 import random
 import subprocess
@@ -111,7 +111,7 @@ class History:
         if value is None:
             return f"{path} IS NULL", lambda row: of(row) is None
         if isinstance(value, float):
-            if value != value:
+            if math.isnan(value):
                 return f"isnan({path})", lambda row: of(row) != of(row)
             return f"{path} = '{value}'::DOUBLE", lambda row: of(row) == value
         sign = self.random.choice(list(OPERATORS))

@@ -3,10 +3,12 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -67,10 +69,15 @@ func (o *Opener) Open(ctx context.Context, r Request) (ds fragment.Dataset, tabl
 	plain := sync.OnceValues(func() (fragment.Dataset, error) { return r.Plain(r.Paths) })
 	var ahead pipeline.Group
 	defer ahead.Join()
-	if len(r.Paths) == 1 && store.Objects(r.Files.FS, r.Paths[0]) != nil && !paths.IsWeb(r.Paths[0]) {
+	isObject := len(r.Paths) == 1 && store.Objects(r.Files.FS, r.Paths[0]) != nil && !paths.IsWeb(r.Paths[0])
+	if isObject {
 		ahead.Start(func() { _, _ = plain() }) // so that plain files wait no longer for the search
 	}
 	found, err := o.find(ctx, r)
+	if err != nil && isObject { // a store that cannot be reached is better told of by the user's own path
+		_, unreachable := plain()
+		err = cmp.Or(unreachable, err)
+	}
 	if err != nil {
 		return nil, 0, err
 	}
@@ -105,28 +112,47 @@ func isTable(t table.Table) bool { return t != nil }
 
 // find returns the table of each path, or nil. An object store is asked about all the formats at once.
 func (o *Opener) find(ctx context.Context, r Request) ([]table.Table, error) {
-	formats := len(r.Formats)
-	tables, faults := make([]table.Table, len(r.Paths)*formats), make([]error, len(r.Paths)*formats)
-	err := pipeline.Each(ctx, store.New(r.Files.FS).Requests(1), len(tables), func(ctx context.Context, _, i int) error {
-		path := r.Paths[i/formats]
-		faults[i] = table.ErrNoTable
-		if path != "" && path != "-" && !paths.IsWeb(path) && !IsInCatalog(path) {
-			tables[i], faults[i] = o.open(ctx, r.Formats[i%formats], path, r.Table)
+	type attempt struct {
+		path   int
+		format Format
+		table  table.Table
+		err    error
+	}
+	var attempts []attempt
+	fsys := store.New(r.Files.FS)
+	for i, path := range r.Paths {
+		if IsInCatalog(path) {
+			attempts = append(attempts, attempt{path: i, format: r.inCatalog})
+		} else if mayBeTable(ctx, fsys, path) {
+			for _, format := range r.Formats {
+				attempts = append(attempts, attempt{path: i, format: format})
+			}
 		}
+	}
+	err := pipeline.Each(ctx, fsys.Requests(1), len(attempts), func(ctx context.Context, _, i int) error {
+		a := &attempts[i]
+		a.table, a.err = o.open(ctx, a.format, r.Paths[a.path], r.Table)
 		return nil
 	})
 	found := make([]table.Table, len(r.Paths))
-	for i, path := range r.Paths {
-		if err == nil && IsInCatalog(path) {
-			found[i], err = o.open(ctx, r.inCatalog, path, r.Table)
-		}
-	}
-	for i := 0; i < len(tables) && err == nil; i++ {
-		if found[i/formats] == nil && !errors.Is(faults[i], table.ErrNoTable) {
-			found[i/formats], err = tables[i], faults[i]
+	for _, a := range attempts {
+		if err == nil && found[a.path] == nil && (!errors.Is(a.err, table.ErrNoTable) || IsInCatalog(r.Paths[a.path])) {
+			found[a.path], err = a.table, a.err
 		}
 	}
 	return found, err
+}
+
+// mayBeTable spares the search for each of the many files that a shell's glob may name.
+func mayBeTable(ctx context.Context, fsys *store.FS, path string) bool {
+	switch {
+	case path == "" || path == "-" || paths.IsWeb(path) || paths.IsURL(path) && strings.Contains(path, "*"):
+		return false
+	case paths.IsURL(path):
+		return true
+	}
+	entry, err := fsys.Stat(ctx, path)
+	return err == nil && (entry.Kind == store.Directory || iceberg.IsMetadataFile(path))
 }
 
 func (o *Opener) open(ctx context.Context, format Format, path string, opts table.Options) (table.Table, error) {
