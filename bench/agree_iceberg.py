@@ -82,8 +82,8 @@ class History:
         fields = [types.NestedField(1, "id", types.LongType()), types.NestedField(2, "s", point),
                   types.NestedField(5, "l", types.ListType(6, item, element_required=False))]
         fields += [types.NestedField(8 + i, self.new_name(), rng.choice(FLAT)) for i in range(3)]
-        properties = {"format-version": rng.choice("12"), "commit.manifest-merge.enabled": rng.choice(["true", "false"]),
-                      "commit.manifest.min-count-to-merge": "2",
+        properties = {"format-version": rng.choice("12"), "commit.manifest.min-count-to-merge": "2",
+                      "commit.manifest-merge.enabled": rng.choice(["true", "false"]),
                       "write.avro.compression-codec": rng.choice(["gzip", "null", "bzip2", "zstandard"])}
         self.table: Table = catalog.create_table(name, Schema(*fields), properties=properties)
 
@@ -125,7 +125,8 @@ class History:
     def evolve(self) -> None:
         schema = self.table.schema()
         partitioning = {field.source_id for spec in self.table.specs().values() for field in spec.fields}
-        paths = [(f.name,) for f in self.flat_columns() if f.name != "id" and f.field_id not in partitioning]
+        paths: list[tuple[str, ...]] = [
+            (f.name,) for f in self.flat_columns() if f.name != "id" and f.field_id not in partitioning]
         paths += [("s", f.name) for f in schema.find_type("s").fields]
         paths += [("l", "element", f.name) for f in schema.find_type("l").element_type.fields]
         path = self.rng.choice(paths)

@@ -117,7 +117,7 @@ func (r *deleteReader) take(e *entry) error {
 	case file.Content == contentEquality:
 		err = r.describeEquality(&d, file)
 	case file.Content != contentPositions:
-		err = table.Unsupportedf(file.Location, "a table's file with the content %d", file.Content)
+		err = table.Unsupportedf(strings.Clone(file.Location), "a table's file with the content %d", file.Content)
 	case strings.EqualFold(file.Format, "puffin"):
 		kind, err = "puffin", d.describeVector(file)
 	default:

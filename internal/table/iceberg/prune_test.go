@@ -2,6 +2,7 @@ package iceberg
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
 	"maps"
 	"math"
@@ -298,8 +299,10 @@ func (h *history) rows() *model.Table {
 	return live
 }
 
+var seedScale = flag.Int("seed-scale", 1, "multiplies the number of random histories")
+
 func TestRandomHistories(t *testing.T) {
-	for seed := range model.Seeds(30) {
+	for seed := range model.Seeds(30 * *seedScale) {
 		h := newHistory(model.Rand(seed))
 		for step := range 6 {
 			var files []*it.File

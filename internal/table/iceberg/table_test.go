@@ -163,6 +163,13 @@ func TestEachTypeHasTheOneThatParquetGives(t *testing.T) {
 	}
 }
 
+func TestAShreddedVariantIsMadeWhole(t *testing.T) {
+	log := newLog(it.Field(1, "v", "variant"))
+	rows := it.Rows("v:struct<metadata:binary, value:binary, typed_value:int8>", []int{1}, row{[]any{"\x01\x00\x00", nil, int64(7)}}, row{nil})
+	log.Commit(log.Data(rows))
+	expect(t, log, "v::INT IS DISTINCT FROM 7", "[[<nil>]]")
+}
+
 func TestSnapshotsAndHistory(t *testing.T) {
 	log := newLog()
 	log.Save()
