@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"slices"
 	"sort"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/dsscan/dsscan/format"
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/internal/cell"
 	"github.com/dsscan/dsscan/internal/column"
@@ -24,6 +26,7 @@ type columnTally struct {
 
 	bounds    parquet.Summary
 	unbounded bool
+	rows      int64 // of the files that store it
 
 	ranges          []parquet.Summary // of the current partition's row groups
 	pairs, overlaps int64
@@ -93,6 +96,24 @@ func (c *columnTally) countOverlaps() {
 		c.overlaps += int64(sort.Search(len(later), func(k int) bool { return parquet.Compare(later[k].Min, r.Max) >= 0 }))
 	}
 	c.ranges = c.ranges[:0]
+}
+
+// addAbsent accounts for the rows of files that lack the column. They are null, unless a key or a default fills them.
+func (c *columnTally) addAbsent(all scanner.Count, filled map[string]bool, deletes bool) {
+	parent, _, _ := strings.Cut(c.Name, ".")
+	switch {
+	case int64(all) == c.rows:
+	case filled[c.Name] || filled[parent]:
+		c.unbounded, c.Nulls = true, scanner.Unknown
+	case !c.topLevel || deletes:
+		c.Nulls = scanner.Unknown
+	default:
+		c.Nulls = addCounts(c.Nulls, all-scanner.Count(c.rows))
+	}
+}
+
+func hasDefault(id format.FieldID) bool {
+	return id.Default != nil || slices.ContainsFunc(id.Fields, hasDefault)
 }
 
 func (c *columnTally) finish() Column {

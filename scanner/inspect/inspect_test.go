@@ -128,6 +128,7 @@ func TestDriftAndProblems(t *testing.T) {
 	r := describe(t, files, &Options{Verify: true, Progress: func(done, total int64) { progress = append(progress, total-done) }})
 	expect(t, r.Drift, "[{Added  string 1 /ds/a/part-0.parquet} {N int8 int64 2 /ds/b/part-0.parquet} {Gone  bool 2 /ds/b/part-0.parquet}]")
 	expect(t, []any{*r.Columns[0].Min, *r.Columns[0].Max, r.Verified.Rows, r.Rows == scanner.Unknown, commands(r)}, "[-3 1000 3 true [drift:]]")
+	expect(t, []any{r.Columns[0].Nulls, r.Columns[1].Name, r.Columns[1].Nulls, r.Columns[2].Name, r.Columns[2].Nulls}, "[0 Gone 2 Added 1]")
 	if len(r.Problems) != 1 || r.Problems[0].Path != "/ds/b/torn.parquet" || !errors.Is(r.Problems[0].Err, format.ErrCorrupt) {
 		t.Errorf("the problems are %v", r.Problems)
 	}

@@ -80,7 +80,7 @@ type Column struct {
 	Compression       []string `json:"compression"`
 
 	// Min and Max bound the values. They are nil unless every row group has bounds that a query trusts.
-	// They and Nulls are unknown if some stored rows are deleted.
+	// They and Nulls are unknown if some stored rows are deleted. Nulls counts the rows of files that lack the column.
 	Min   *string       `json:"min"`
 	Max   *string       `json:"max"`
 	Nulls scanner.Count `json:"nulls"`

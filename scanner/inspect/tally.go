@@ -21,8 +21,11 @@ type tally struct {
 	current    *Partition // that of the last file
 	atLevel    []int64    // how many partitions there are with the first 1, 2, ... keys
 
-	columns []*columnTally
-	byName  map[string]*columnTally
+	columns     []*columnTally
+	byName      map[string]*columnTally
+	parquetRows scanner.Count // as stored
+	hasDeletes  bool
+	filled      map[string]bool // the columns that some file has a key or a default for
 
 	metadataAt map[string][]int // the positions in Metadata of each key's values
 
@@ -46,6 +49,7 @@ func newTally(listing *fragment.Listing, verifying bool) *tally {
 	t := &tally{
 		listing: listing, atLevel: make([]int64, len(listing.Keys)),
 		partitions: map[branch]*Partition{}, byName: map[string]*columnTally{}, driftAt: map[Drift]int{}, metadataAt: map[string][]int{},
+		filled: map[string]bool{},
 	}
 	// An empty list is [] in JSON, and not null.
 	t.Report = Report{Writers: []string{}, Schema: []Field{}, Columns: []Column{}, Metadata: []Metadata{}, Drift: []Drift{}, Advice: []Advice{}, Problems: []Problem{}}
@@ -108,7 +112,15 @@ func (t *tally) addParquet(f *file, stored *parquet.File) {
 	}
 	keys, values := stored.KeyValues()
 	t.addMetadata(f.Path, keys, values)
+	t.hasDeletes = t.hasDeletes || f.deleted > 0
+	for key := range f.Keys {
+		t.filled[key] = true
+	}
+	for _, id := range f.FieldIDs {
+		t.filled[id.Name] = t.filled[id.Name] || hasDefault(id)
+	}
 	for i, g := range f.RowGroups() {
+		t.parquetRows += scanner.Count(g.Rows)
 		if g.Rows > mostGroupRows || g.Bytes > mostGroupBytes {
 			t.largeGroups++
 			if g.Bytes >= t.largestGroup.Bytes {
@@ -122,6 +134,7 @@ func (t *tally) addParquet(f *file, stored *parquet.File) {
 				t.byName[chunk.Name], t.columns = c, append(t.columns, c)
 			}
 			c.add(chunk)
+			c.rows += g.Rows
 			if f.deleted > 0 {
 				c.unbounded, c.Nulls = true, scanner.Unknown
 			}
@@ -223,6 +236,7 @@ func (t *tally) finish() *Report {
 	t.endPartition()
 	t.Size, t.Partitions = t.root.Size, t.root.Partitions
 	for _, c := range t.columns {
+		c.addAbsent(t.parquetRows, t.filled, t.hasDeletes)
 		t.Columns = append(t.Columns, c.finish())
 	}
 	t.groupMetadata()
