@@ -2,6 +2,7 @@ package order
 
 import (
 	"context"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -31,6 +32,8 @@ type Side struct {
 	pending struct {
 		batches     []arrow.RecordBatch
 		rows, bytes int64
+		// full holds the batches of whole chunks, which wait until there is one for each thread to copy.
+		full [][]arrow.RecordBatch
 	}
 }
 
@@ -109,7 +112,7 @@ func (s *Side) collect(ctx context.Context, in flow.Stream, afterBatch func() er
 			err = afterBatch()
 		}
 		for _, side := range s.store.sides {
-			if err == nil && (s.store.full() || len(side.Table.Chunks) >= keys.MaxChunks-mostPending) {
+			if err == nil && (s.store.full() || len(side.Table.Chunks)+len(side.pending.full) >= keys.MaxChunks-mostPending) {
 				err = side.spill(ctx)
 			}
 		}
@@ -136,21 +139,26 @@ func (s *Side) isChunk(rows, bytes int64) bool {
 
 func (s *Side) add(batch arrow.RecordBatch) error {
 	rows, bytes := batch.NumRows(), column.Bytes(batch)
-	s.Rows += rows
+	s.Rows, s.store.largestBatch = s.Rows+rows, max(s.store.largestBatch, bytes)
 	s.taken += bytes + rows*keys.BytesPerRow
 	s.store.Env.Budget.Take(bytes + rows*keys.BytesPerRow)
 	if s.isChunk(rows, bytes) {
 		if err := s.flush(); err != nil {
 			return err
 		}
-		return s.addChunk(batch)
+		batch.Retain()
+		s.Table.Add(batch)
+		return nil
 	}
 	batch.Retain()
 	p := &s.pending
 	p.batches, p.rows, p.bytes = append(p.batches, batch), p.rows+rows, p.bytes+bytes
 	switch {
 	case s.isChunk(p.rows/4, p.bytes/4):
-		return s.flush()
+		s.endChunk()
+		if len(p.full) >= s.store.Env.Threads || len(slices.Concat(p.full...)) >= mostPending {
+			return s.flush()
+		}
 	case len(p.batches) == mostPending: // each may be holding on to buffers far larger than its rows
 		return emitConcat(mem.Recycler, p.batches, func(whole arrow.RecordBatch) error {
 			column.ReleaseAll(p.batches)
@@ -162,24 +170,38 @@ func (s *Side) add(batch arrow.RecordBatch) error {
 	return nil
 }
 
-func (s *Side) addChunk(chunk arrow.RecordBatch) error {
-	chunk.Retain()
-	s.Table.Add(chunk)
-	return nil
+// endChunk sets aside the small batches that wait. Their rows count as the table's from now on.
+func (s *Side) endChunk() {
+	if p := &s.pending; len(p.batches) > 0 {
+		s.Table.Rows += p.rows
+		p.full, p.batches, p.rows, p.bytes = append(p.full, p.batches), nil, 0, 0
+	}
 }
 
-// flush makes a chunk of the small batches that wait.
+// flush makes chunks of all the small batches.
 func (s *Side) flush() error {
-	if len(s.pending.batches) == 0 {
+	s.endChunk()
+	full := s.pending.full
+	if len(full) == 0 {
 		return nil
 	}
 	defer s.dropPending()
-	return emitConcat(&s.store.arena, s.pending.batches, s.addChunk)
+	chunks := make([]arrow.RecordBatch, len(full))
+	defer func() {
+		s.Table.Chunks = append(s.Table.Chunks, slices.DeleteFunc(chunks, func(chunk arrow.RecordBatch) bool { return chunk == nil })...)
+	}()
+	return flow.Parallel(context.Background(), len(full), len(full), func(_ context.Context, _, i int) (err error) {
+		chunks[i], err = column.ConcatBatches(&s.store.arena, full[i])
+		return err
+	})
 }
 
 func (s *Side) dropPending() {
-	column.ReleaseAll(s.pending.batches)
-	s.pending.batches, s.pending.rows, s.pending.bytes = nil, 0, 0
+	p := &s.pending
+	for _, batches := range append(p.full, p.batches) {
+		column.ReleaseAll(batches)
+	}
+	p.full, p.batches, p.rows, p.bytes = nil, nil, 0, 0
 }
 
 // clear drops the rows that are in memory.

@@ -26,11 +26,12 @@ type Store struct {
 	// RangeBytes is the most that one worker should load of the runs.
 	RangeBytes int64
 
-	blockBytes int64
-	arena      arena
-	sides      []*Side
-	file       *spill.File
-	openFile   func() error
+	blockBytes   int64
+	largestBatch int64
+	arena        arena
+	sides        []*Side
+	file         *spill.File
+	openFile     func() error
 }
 
 // NewStore returns a store, which must be closed.
@@ -62,8 +63,11 @@ func (s *Store) Close() {
 // Spilled reports whether any side has rows on disk.
 func (s *Store) Spilled() bool { return s.file != nil }
 
-// full leaves an eighth of the budget for the batches on their way.
-func (s *Store) full() bool { return s.Env.Budget.Used() > s.Env.Budget.Limit()-s.Env.Budget.Limit()/8 }
+// full leaves room for the batches on their way: each thread may have one being read, with its pages, and a copy of it.
+func (s *Store) full() bool {
+	limit := s.Env.Budget.Limit()
+	return s.Env.Budget.Used() > limit-min(max(3*int64(s.Env.Threads)*s.largestBatch, limit/8), limit/3)
+}
 
 // Workers runs the parts of a sort on that many goroutines, until ctx is done.
 func Workers(ctx context.Context, threads int) keys.Workers {

@@ -67,8 +67,8 @@ type Text struct {
 }
 
 const (
-	partCells = 16 << 10 // enough work to be worth a goroutine
-	maxParts  = 8
+	leastPartCells = 2 << 10  // enough work to be worth a goroutine
+	mostPartCells  = 16 << 10 // their text stays in the cache
 )
 
 // WriteRows writes a batch. Each goroutine gets an Encoder of its own from newEncoder.
@@ -76,8 +76,9 @@ func (t *Text) WriteRows(batch arrow.RecordBatch, newEncoder func() Encoder) err
 	if err := t.Check(batch); err != nil {
 		return err
 	}
-	rows, partRows := int(batch.NumRows()), max(1, partCells/max(1, int(batch.NumCols())))
-	encoders := make([]Encoder, min(runtime.GOMAXPROCS(0), maxParts, (rows+partRows-1)/partRows))
+	rows, columns, cores := int(batch.NumRows()), max(1, int(batch.NumCols())), runtime.GOMAXPROCS(0)
+	partRows := max(1, min(max((rows+cores-1)/cores, leastPartCells/columns), mostPartCells/columns))
+	encoders := make([]Encoder, min(cores, (rows+partRows-1)/partRows))
 	for i := range encoders {
 		encoders[i] = newEncoder()
 		if i == len(t.parts) {
