@@ -156,11 +156,13 @@ func TestThreadsShareALargePartition(t *testing.T) {
 		table.Rows = append(table.Rows, model.Row{id, max(r.Int64N(100)-90, 0), model.Pick[any](r, nil, r.Int64N(5), r.Int64N(5000))})
 	}
 	ds := fragment.FromBatches(table.Schema, table.Batches(nil, r, 500)...)
-	columns := list(strings.ReplaceAll("rank() W, dense_rank() W, cume_dist() W, ntile(7) W, lag(id, 900) W, lead(x, 1, id) W, sum(id) W", "W", "OVER (PARTITION BY p ORDER BY x)"))
+	columns := list(strings.ReplaceAll("rank() W, dense_rank() W, cume_dist() W, ntile(7) W, lag(id, 900) W, lead(x, 1, id) W, sum(id) W, "+
+		"count(x) W, last_value(id) W, max(id) OVER (ORDER BY x, id ROWS BETWEEN 2000 PRECEDING AND 3 FOLLOWING EXCLUDE CURRENT ROW), "+
+		"sum(x) OVER (ORDER BY id ROWS 9 PRECEDING)", " W", " OVER (PARTITION BY p ORDER BY x)"))
 	s := &script{ordered: true}
 	s.add("a large partition", nil, func(p exec.Plan) exec.Plan { return p.Derive(columns...) })
 	s.want = must(model.Collect(s.apply(exec.NewRunner(&exec.Options{NoPushdown: true}).From(ds)).Batches(t.Context())))
-	small := exec.Options{Threads: 7, MemoryLimit: 4 << 20} // which makes the steps short
+	small := exec.Options{Threads: 7, MemoryLimit: 8 << 20} // which makes the steps short
 	s.check(t, ds, small)
 	s.ordered = false
 	s.add("unordered", s.want, exec.Plan.Unordered)

@@ -29,7 +29,7 @@ type WriteOptions struct {
 	Metadata map[string]string
 	// NoDictionary stores every value plain, but for a column that Polars has marked as categories.
 	NoDictionary bool
-	// Threads bounds the columns that are encoded at once; 0 means one per core.
+	// Threads bounds the column chunks that are encoded at once; 0 means one per core.
 	Threads int
 }
 

@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/parquet/encode"
+	"github.com/dsscan/dsscan/internal/pipeline"
 	"github.com/dsscan/dsscan/internal/structs"
 )
 
@@ -37,6 +39,8 @@ type Writer struct {
 
 	batches     []arrow.RecordBatch
 	rows, bytes int64
+	ended       [][]arrow.RecordBatch // earlier row groups, to be encoded side by side with this one
+	endedBytes  int64
 	err         error
 }
 
@@ -107,11 +111,22 @@ func (w *Writer) Write(batch arrow.RecordBatch) error {
 		}
 		done, w.rows, w.bytes = done+n, w.rows+n, w.bytes+n*rowBytes
 		if w.rows >= w.opts.RowGroupRows || w.bytes >= w.opts.RowGroupBytes {
-			if err := w.Flush(); err != nil {
+			if err := w.endGroup(); err != nil {
 				return err
 			}
 		}
 	}
+	return nil
+}
+
+// endGroup lets a row group of fewer columns than threads wait for others, within the bytes that one may have.
+func (w *Writer) endGroup() error {
+	mostBytes := min(w.opts.RowGroupBytes, defaultRowGroupBytes)
+	if (len(w.ended)+2)*len(w.stored.Leaves) > w.opts.Threads || w.endedBytes+2*w.bytes > mostBytes {
+		return w.Flush()
+	}
+	w.ended, w.endedBytes = append(w.ended, w.batches), w.endedBytes+w.bytes
+	w.batches, w.rows, w.bytes = nil, 0, 0
 	return nil
 }
 
@@ -132,22 +147,36 @@ func (w *Writer) check(batch arrow.RecordBatch) error {
 	return nil
 }
 
-// Flush ends the current row group, if it has rows, and writes it.
+// Flush ends the current row group, if it has rows, and writes all that wait.
 func (w *Writer) Flush() error {
-	if w.err == nil && w.rows > 0 {
-		var group *EncodedGroup
-		if group, w.err = w.Encode(w.batches); w.err == nil {
+	defer w.Release()
+	waiting := w.ended
+	if w.rows > 0 {
+		waiting = append(waiting, w.batches)
+	}
+	if w.err != nil || len(waiting) == 0 {
+		return w.err
+	}
+	groups, errs := make([]*EncodedGroup, len(waiting)), make([]error, len(waiting))
+	_ = pipeline.Each(context.Background(), len(waiting), len(waiting), func(_ context.Context, _, i int) error {
+		groups[i], errs[i] = w.Encode(waiting[i]) // the first group's error comes first
+		return nil
+	})
+	for i, group := range groups {
+		w.err = cmp.Or(w.err, errs[i])
+		if group != nil {
 			w.err = w.Append(group)
 		}
 	}
-	w.Release()
 	return w.err
 }
 
 // Release drops the rows that are not yet written.
 func (w *Writer) Release() {
-	column.ReleaseAll(w.batches)
-	w.batches, w.rows, w.bytes = nil, 0, 0
+	for _, batches := range append(w.ended, w.batches) {
+		column.ReleaseAll(batches)
+	}
+	w.batches, w.rows, w.bytes, w.ended, w.endedBytes = nil, 0, 0, nil, 0
 }
 
 // Close writes the last row group and the footer. It does not close the underlying stream.

@@ -105,6 +105,27 @@ func TestArrowReadsWhatIsWritten(t *testing.T) {
 	}
 }
 
+func TestRowGroupsEncodedSideBySideMakeTheSameFile(t *testing.T) {
+	table := model.RandomTable(model.Rand(1), 500, &model.Options{Columns: 2})
+	var files [2]bytes.Buffer
+	for i, threads := range []int{1, 16} {
+		batch := table.Batch(nil)
+		w, err := parquet.NewWriter(&files[i], batch.Schema(), &parquet.WriteOptions{RowGroupRows: 30, Threads: threads})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := w.Write(batch.NewSlice(0, 70)); err != nil || (files[i].Len() == 0) != (threads > 1) {
+			t.Fatalf("%d threads wrote %d bytes of two groups: %v", threads, files[i].Len(), err)
+		}
+		if err := errors.Join(w.Write(batch.NewSlice(70, 500)), w.Close()); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if !bytes.Equal(files[0].Bytes(), files[1].Bytes()) {
+		t.Error("the files differ")
+	}
+}
+
 func oneColumn(t testing.TB, field arrow.Field, json string) arrow.RecordBatch {
 	t.Helper()
 	arr, _, err := array.FromJSON(memory.DefaultAllocator, field.Type, strings.NewReader(json))
@@ -157,7 +178,7 @@ func TestWriterReportsAFailedStreamAndLeaksNothing(t *testing.T) {
 	defer alloc.AssertSize(t, 0)
 	batch := model.RandomTable(model.Rand(1), 100, nil).Batch(alloc)
 	defer batch.Release()
-	w, err := parquet.NewWriter(fullDisk{}, batch.Schema(), &parquet.WriteOptions{RowGroupRows: 30})
+	w, err := parquet.NewWriter(fullDisk{}, batch.Schema(), &parquet.WriteOptions{RowGroupRows: 30, Threads: 1})
 	if err != nil {
 		t.Fatal(err)
 	}

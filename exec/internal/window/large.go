@@ -98,23 +98,44 @@ func (s *sheet) stitch(batch arrow.RecordBatch, firsts []bitmap) {
 	s.findFirsts(last)
 }
 
-// mayShare reports whether a call can start at any row, and all its results be held before any is paged.
+// mayShare reports whether a call can start at any row and only reads the sheet, and whether all its results fit before any is paged.
 func (s *sheet) mayShare(call *Call, result *paged) bool {
-	shifts := (call.Func == "lag" || call.Func == "lead") && !call.IgnoreNulls &&
-		!slices.ContainsFunc(call.Args, func(arg expr.Expr) bool { return s.terms[arg].bound != nil })
 	width, room := int64(column.Width(result.typ)), s.pager.env.Budget
-	return call.Aggregate == nil && (shifts || slices.Contains(syntax.RankingFunctions, call.Func)) &&
-		s.pager.file == nil && width > 0 && width*int64(s.rows) <= room.Limit()-room.Used()
+	if s.pager.file != nil || width == 0 || width*int64(s.rows) > room.Limit()-room.Used() || call.IgnoreNulls {
+		return false
+	}
+	if slices.ContainsFunc(call.Args, func(arg expr.Expr) bool {
+		return s.terms[arg].bound != nil || column.Width(s.terms[arg].field.Type) == 0
+	}) {
+		return false
+	}
+	if call.Aggregate == nil && (call.Func == "lag" || call.Func == "lead" || slices.Contains(syntax.RankingFunctions, call.Func)) {
+		return true
+	}
+	// Other edges are followed from the partition's start.
+	isDirect := func(edge Edge) bool {
+		return call.Frame.Unit == syntax.Rows || edge.Kind != syntax.Preceding && edge.Kind != syntax.Following
+	}
+	a := call.Aggregate
+	merges := a == nil || !a.Distinct && !a.Is("approx_count_distinct", "median") && !a.TakesFractions() && !a.KeepsValues()
+	return merges && !call.Frame.IsWhole() && isDirect(call.Frame.Start) && isDirect(call.Frame.End)
 }
 
 // share computes a call on several threads, each with a view of the sheet and results of its own.
 func (s *sheet) share(call *Call, result *paged, threads int) {
 	roomy := *s.pager.env
 	roomy.Budget = mem.NewBudget(math.MaxInt64)
-	views, each := make([]*sheet, threads), (s.rows+threads-1)/threads
+	views := make([]*sheet, threads)
+	start := func(view int) int {
+		row := s.rows * view / threads
+		if call.seesPeers() { // peers get one result, to the last digit
+			return s.firsts[call.Keys].next(row)
+		}
+		return row
+	}
 	for i := range views {
 		views[i] = &sheet{operator: s.operator, ctx: s.ctx, pager: pager{env: &roomy}, rows: s.rows, columns: s.columns, firsts: s.firsts,
-			skipped: [2]int{min(i*each, s.rows), max(s.rows-(i+1)*each, 0)}}
+			skipped: [2]int{start(i), s.rows - start(i+1)}}
 		defer views[i].pager.close()
 	}
 	results := make([]*paged, threads)

@@ -21,7 +21,7 @@ func (s *sheet) eachFrame(call *Call, result *paged, reduce reducer) {
 	s.eachStep(call, func(at *step) {
 		f := framer.frames(at)
 		frameOf := frameOf[:f.len()]
-		f = distinctFrames(f, frameOf, latest, at.lo == 0)
+		f = distinctFrames(f, frameOf, latest, at.lo == s.skipped[0])
 		if repeats := leading(frameOf, 0); repeats > 0 {
 			values := result.slice(result.rows-1, result.rows)
 			defer values.Release()
