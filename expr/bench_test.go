@@ -33,6 +33,7 @@ func BenchmarkMatch(b *testing.B) {
 	for _, filter := range []string{
 		"i BETWEEN 10 AND 500", "f < 0.01", "discount BETWEEN 0.05 AND 0.07", "i IN (1, 5, 9)", "i IN (1, 2, 3, 5, 8, 13, 21, 34)",
 		"id = 'A0123456'", "id >= 'A05'", "note LIKE '%special requests%'", "note ILIKE '%Special%'", "price > discount", "i + 1 > 5", "year(ts) = 2031",
+		"regexp_matches(note, '(small|quiet) [a-z]+s ')",
 	} {
 		bound := bind(b, filter, batch.Schema())
 		b.Run(filter, func(b *testing.B) {
@@ -49,7 +50,8 @@ func BenchmarkMatch(b *testing.B) {
 
 func BenchmarkEval(b *testing.B) {
 	batch := benchBatch()
-	for _, text := range []string{"price * (1 - discount)", "round(100 * f)", "price / 2", "upper(note)", "CASE WHEN f < 0.5 THEN 'low' ELSE 'high' END", "coalesce(f, 0)"} {
+	for _, text := range []string{"price * (1 - discount)", "round(100 * f)", "price / 2", "upper(note)", "CASE WHEN f < 0.5 THEN 'low' ELSE 'high' END", "coalesce(f, 0)",
+		"date_trunc('month', ts)", "strftime(ts, '%Y-%m')", "i::TEXT", "split_part(note, ' ', 2)", "id || '-' || note", "regexp_extract(note, '([a-z]+)ly', 1)"} {
 		bound := bind(b, text, batch.Schema())
 		b.Run(text, func(b *testing.B) {
 			for b.Loop() {

@@ -164,3 +164,30 @@ func TestValuesFarLargerThanTheirInputComeInParts(t *testing.T) {
 		t.Errorf("%d rows match (%v), and %d have a length (%v)", len(kept), err, len(lengths), lengthsErr)
 	}
 }
+
+func TestBatchesShareWhatIsKnownOfADictionary(t *testing.T) {
+	for values, text := range map[arrow.DataType]string{arrow.PrimitiveTypes.Int64: "x + 1", arrow.ListOf(arrow.PrimitiveTypes.Int64): "x || x"} {
+		table := &model.Table{Schema: arrow.NewSchema([]arrow.Field{{Name: "x", Type: values, Nullable: true}}, nil)}
+		for i := range int64(12) {
+			table.Rows = append(table.Rows, model.Row{i % 2})
+			if values.ID() == arrow.LIST {
+				table.Rows[i][0] = []any{i % 2}
+			}
+		}
+		plain := table.Batch(nil)
+		coded := must(column.MapColumns(table.Schema, 12, func(int) (arrow.Array, error) {
+			return column.Convert(memory.DefaultAllocator, plain.Column(0), &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: values})
+		}))
+		for _, text := range []string{text, "coalesce(x, NULL)"} {
+			b := bind(t, text, table.Schema)
+			want := must(eval(t, b, plain))
+			for start := int64(0); start < 12; start += 3 {
+				part := coded.NewSlice(start, start+3)
+				if got := must(eval(t, b, part)); !sameValues(got, want[start:start+3]) {
+					t.Errorf("%s from row %d is %v, want %v", text, start, got, want)
+				}
+				part.Release()
+			}
+		}
+	}
+}

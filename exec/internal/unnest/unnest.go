@@ -94,7 +94,7 @@ func (s *Spec) evaluate(of *expr.Bound, batch arrow.RecordBatch) (l lists, err e
 	if path, ok := binding.Column(of); ok && len(path) == 1 { // as it is, in case its items are codes
 		arr = batch.Column(batch.Schema().FieldIndices(path[0])[0])
 		arr.Retain()
-	} else if arr, err = of.Eval(s.Allocator, batch); err != nil {
+	} else if arr, err = binding.EvalIfFits(of, s.Allocator, batch); err != nil {
 		return l, err
 	}
 	defer arr.Release()

@@ -48,3 +48,10 @@ func (p Projector) EntryColumns() map[string]bool {
 	}
 	return names
 }
+
+// EvalIfFits is [expr.Bound.Eval], but fails as [Projector.Project] does rather than make far more than the batch holds.
+func EvalIfFits(b *expr.Bound, alloc memory.Allocator, batch arrow.RecordBatch) (arrow.Array, error) {
+	rows := typed.NewBatch(alloc, batch)
+	defer rows.Close()
+	return rows.Eval(root(b), b.Type(), false)
+}

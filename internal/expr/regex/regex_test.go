@@ -1,6 +1,7 @@
 package regex
 
 import (
+	"flag"
 	"math/rand/v2"
 	"regexp"
 	"slices"
@@ -10,6 +11,8 @@ import (
 	"github.com/dsscan/dsscan/internal/expr/vector"
 	"github.com/dsscan/dsscan/internal/testing/model"
 )
+
+var seedScale = flag.Int("seed-scale", 1, "multiplies the number of random patterns")
 
 func randomPattern(r *rand.Rand, depth int) string {
 	if depth == 0 {
@@ -22,7 +25,7 @@ func randomPattern(r *rand.Rand, depth int) string {
 func TestAgreesWithTheStandardLibrary(t *testing.T) {
 	var automata, searches, tried int
 	var f Finder
-	for seed := range model.Seeds(300) {
+	for seed := range model.Seeds(300 * *seedScale) {
 		r := model.Rand(seed)
 		pattern := model.Pick(r, "", "", "(?i)", "(?s)", "(?m)", "^") + randomPattern(r, 4)
 		std, longest := regexp.MustCompile(pattern), regexp.MustCompile(pattern)

@@ -217,6 +217,10 @@ func (s site) format(n *Node, to arrow.DataType) *Node {
 		s.location(zone)
 	}
 	return s.step(Node{Type: to, args: []*Node{n}, costly: true, run: func(c *call) {
+		if n.family.Is(vector.Int) && c.args[0].Ints != nil {
+			formatIntegers(c)
+			return
+		}
 		arr := c.args[0].Store(mem.Recycler, from.Type)
 		defer arr.Release()
 		c.text(cell.FieldFormatter(from, arr))

@@ -47,7 +47,7 @@ func (f *frame) evalByEntry(n *Node, need []uint64) (*vector.Vector, faults) {
 	t := f.tableOf(n, d, n.sole == nil && d.NullN() > 0)
 	t.asked += kernel.Count(need)
 	if t.frame == nil && (n.kind == kindColumn || t.asked >= t.dictionary.Len()) {
-		t.fill(n, d.Dictionary())
+		t.frame = t.fill(n, d.Dictionary())
 	}
 	if t.frame == nil || t.frame.Err != nil {
 		return nil, nil
@@ -81,13 +81,12 @@ func (f *frame) tableOf(n *Node, d *array.Dictionary, withNull bool) *entryTable
 }
 
 // fill allocates from Go's heap and the pool alone, since the table outlives any call.
-func (t *entryTable) fill(n *Node, entries arrow.Array) {
+func (t *entryTable) fill(n *Node, entries arrow.Array) *frame {
 	f := &frame{entries: entries}
-	t.frame = f
 	if t.withNull {
 		f.entries = f.Own(column.Concat(f.Memory(), []arrow.Array{entries, f.Nulls(entries.DataType(), 1)}))
 		if f.Err != nil {
-			return
+			return f
 		}
 	}
 	f.rows = f.entries.Len()
@@ -96,13 +95,17 @@ func (t *entryTable) fill(n *Node, entries arrow.Array) {
 	if f.Err != nil {
 		f.ReleaseAll()
 	}
+	return f
 }
 
-// trimTables frees the tables that were replaced, or all of them if they have grown too much.
+// trimTables frees the tables that are of no more use, or all of them if they have grown too much.
 func (f *frame) trimTables() {
 	bytes := 0
-	for _, t := range f.tables {
-		if t.frame != nil {
+	for n, t := range f.tables {
+		if n.only.family == vector.Other { // its vectors may point to the batch's own array
+			f.stale = append(f.stale, t)
+			delete(f.tables, n)
+		} else if t.frame != nil {
 			bytes += t.frame.Held()
 		}
 	}

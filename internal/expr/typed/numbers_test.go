@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/big"
 	"math/rand/v2"
+	"strconv"
 	"testing"
 )
 
@@ -35,6 +36,17 @@ func TestFloatsRoundAsTheStandardLibraryDoes(t *testing.T) {
 	for i, f := range x {
 		if math.Float64bits(got[i]) != math.Float64bits(math.Round(f)) {
 			t.Errorf("%v rounds to %v", f, got[i])
+		}
+	}
+}
+
+func TestDigitsAreThoseOfStrconv(t *testing.T) {
+	text := make([]byte, 32)
+	for i := range uint64(10_000) {
+		for _, n := range []uint64{i, i * 10_001, i * 1e8, math.MaxUint64 >> (i % 64)} {
+			if got := string(text[:putDigits(text, 0, n)]); got != strconv.FormatUint(n, 10) {
+				t.Fatalf("%d is spelled %s", n, got)
+			}
 		}
 	}
 }
