@@ -94,23 +94,35 @@ func (f *Follower) fits(doc string) bool {
 		}
 		// One word holds most scalars whole, and their lengths then cost no branch.
 		word := wordAt(doc, at)
-		if first := byte(word); first == '"' {
+		if byte(word) == '"' {
 			word = wordAt(doc, at+1)
-			if size := bits.TrailingZeros64(stopsIn(word)) & 56; byte(word>>size) == '"' {
+			size := bitsBefore(stopsIn(word))
+			if byte(word>>size) == '"' {
 				at += size/8 + 2
 			} else {
 				at, _ = skipString(doc, at)
 			}
-		} else if size := bits.TrailingZeros64(((word+(0x7F-'9')*ones)|(word-'0'*ones))&highBits) & 56; first-'1' < 9 && endsNumber(byte(word>>size)) {
-			at += size / 8
 		} else {
-			at = skipWord(doc, at)
+			size := bitsBefore(nonDigitsIn(word))
+			if byte(word)-'1' < 9 && endsNumber(byte(word>>size)) {
+				at += size / 8
+			} else {
+				at = skipWord(doc, at)
+			}
 		}
 		if at < 0 {
 			return false
 		}
 	}
 	return at == len(doc)
+}
+
+// bitsBefore returns those of the bytes before the first that is marked, or 0 if none is.
+func bitsBefore(marks uint64) int { return bits.TrailingZeros64(marks) & 56 }
+
+// nonDigitsIn is [stopsIn] for the first byte that is not a digit.
+func nonDigitsIn(word uint64) uint64 {
+	return ((word + (0x7F-'9')*ones) | (word - '0'*ones)) & highBits
 }
 
 func endsNumber(c byte) bool { return c == ',' || c|0x20 == '}' }

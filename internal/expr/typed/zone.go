@@ -64,13 +64,15 @@ func (s site) shift(n *Node, zone string, to *arrow.TimestampType, sign int64, o
 			out, second := c.newInts(), newDivisor(max(perSecond, 2))
 			ticks := c.ints(0)
 			for i := range vector.Rows(c.out.Valid) {
-				seconds, ok := ticks[i], true
+				seconds := ticks[i]
 				if perSecond > 1 {
 					seconds = second.floor(seconds)
 				}
-				if out[i], ok = move(ticks[i], sign*offset(&z, seconds)); !ok {
+				moved, ok := move(ticks[i], sign*offset(&z, seconds))
+				if !ok {
 					c.fail(i, ErrOverflow)
 				}
+				out[i] = moved
 			}
 		},
 		bounds: func(args []span) (sp span) {
