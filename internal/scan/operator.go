@@ -13,7 +13,13 @@ import (
 
 // WantCodes names uncomputed columns of the result that may, in any batch, be an *array.Dictionary
 // with int32 indices. Call it before any action, and use neither Reader nor Table then.
-func (s *Scanner) WantCodes(columns []string) { s.codes = columns }
+func (s *Scanner) WantCodes(columns []string) {
+	// With more, a batch has few rows, and the schema that each step makes for its codes outweighs them.
+	const mostColumns = 1000
+	if len(s.opts.Columns) <= mostColumns {
+		s.codes = columns
+	}
+}
 
 // WantNoRows sets a limit of no rows, which Options cannot express. Call it before any action.
 func (s *Scanner) WantNoRows() { s.opts.Limit = noRows }
