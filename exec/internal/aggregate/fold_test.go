@@ -80,10 +80,19 @@ func TestTalliesFoldsAndPendingSumsMatchUpdatingEachRow(t *testing.T) {
 				groups[i], values = uint32(first+r.IntN(1+last-first)), append(values, value)
 			}
 			c, _ := new(rowkey.Viewer).View(model.Array(memory.DefaultAllocator, dataType, values))
-			for _, s := range []*States{fast, plain} {
-				s.Grow(last)
-				s.Update(groups, s == fast && last == 1, []rowkey.Column{c}, Place{})
+			fast.Grow(last)
+			plain.Grow(last)
+			plain.Update(groups, false, []rowkey.Column{c}, Place{})
+			if r.IntN(3) > 0 {
+				fast.Update(groups, last == 1, []rowkey.Column{c}, Place{})
+				continue
 			}
+			groupOf := make([]uint32, 1+last-first)
+			for i, group := range groups {
+				groups[i] = uint32(last) - group
+				groupOf[groups[i]] = group
+			}
+			fast.UpdateByCode(0, groups, groupOf, []rowkey.Column{c}, Place{})
 		}
 		reached := fast.tally != nil || len(fast.pending.cells) > 0
 		got, want := fmt.Sprint(fast.Results(nil, memory.DefaultAllocator, first, last+1)), fmt.Sprint(plain.Results(nil, memory.DefaultAllocator, first, last+1))

@@ -131,11 +131,11 @@ type States struct {
 	rows     []uint64
 	groups   int // group 0 included
 
-	live    []uint32
-	args    []rowkey.Column
-	pending pending
-	tally   *tally
-	out     writer
+	lookedUp, live []uint32
+	args           []rowkey.Column
+	pending        pending
+	tally          *tally
+	out            writer
 }
 
 // New returns empty states for calls on columns of the given types: one list of them for each Source.
@@ -237,7 +237,26 @@ func (s *States) UpdateFrom(source int, groups []uint32, alike bool, columns []r
 		return
 	}
 	kernel.Prefetch(s.rows, s.stride, groups)
-	t := s.startTally(groups)
+	s.update(source, s.startTally(groups, nil), groups, alike, columns, at)
+}
+
+// UpdateByCode is UpdateFrom for rows whose groups are groupOf[code]. Sums and counts never look those up.
+func (s *States) UpdateByCode(source int, codes, groupOf []uint32, columns []rowkey.Column, at Place) {
+	if t := s.startTally(codes, groupOf); t != nil {
+		s.update(source, t, nil, false, columns, at)
+	} else if len(s.bySource[source].members) > 0 {
+		s.UpdateFrom(source, s.lookUp(codes, groupOf), false, columns, at)
+	}
+}
+
+func (s *States) lookUp(codes, groupOf []uint32) []uint32 {
+	s.lookedUp = rowkey.Sized(s.lookedUp, len(codes))
+	kernel.Gather(s.lookedUp, groupOf, codes)
+	return s.lookedUp
+}
+
+// update gives each member the rows, in the quickest way that it has. Either the tally or the groups may be nil.
+func (s *States) update(source int, t *tally, groups []uint32, alike bool, columns []rowkey.Column, at Place) {
 	for _, p := range s.bySource[source].members {
 		s.args = s.args[:0]
 		everyRow := p.filter == nil
@@ -249,6 +268,9 @@ func (s *States) UpdateFrom(source int, groups []uint32, alike bool, columns []r
 		}
 		if a, ok := p.accumulator.(tallier); ok && everyRow && t != nil && a.tally(t, s.slotsOf(p), s.args) {
 			continue
+		}
+		if groups == nil && t != nil {
+			groups = s.lookUp(t.codes, t.groupOf)
 		}
 		p.update(s.slotsOf(p), s.counted(p, groups, columns), s.args, at)
 	}

@@ -39,6 +39,7 @@ type worker struct {
 	decoder               rowkey.Decoder
 	keys                  rowkey.Keys
 	records               aggregate.Records
+	groupOf               []uint32 // each code of the piece, if it is numbered so
 	groups, ofRuns        []uint32
 }
 
@@ -93,8 +94,17 @@ func (w *worker) prepare(only int) {
 // add aggregates some columns of a batch of the input.
 func (w *worker) add(at flow.Position, columns []arrow.Array, rows int) error {
 	return w.eachPiece(columns, rows, w.viewers, w.spec.Keys, func(groups []uint32, row int) {
-		w.states.Update(groups, w.alike(groups), w.piece, aggregate.Place{Position: at, Row: row})
+		w.update(0, groups, aggregate.Place{Position: at, Row: row})
 	})
+}
+
+// update adds the piece to the states of one source.
+func (w *worker) update(source int, groups []uint32, at aggregate.Place) {
+	if w.groupOf != nil {
+		w.states.UpdateByCode(source, groups, w.groupOf, w.piece, at)
+	} else {
+		w.states.UpdateFrom(source, groups, w.alike(groups), w.piece, at)
+	}
 }
 
 // alike reports whether a piece's rows all have one key, as they do within a partition.
@@ -120,7 +130,7 @@ func (w *worker) addDistinct(batch arrow.RecordBatch, source int) error {
 		keys[i] = i
 	}
 	return w.eachPiece(batch.Columns(), int(batch.NumRows()), w.viewers[len(w.types):], keys, func(groups []uint32, _ int) {
-		w.states.UpdateFrom(source, groups, w.alike(groups), w.piece, aggregate.Place{})
+		w.update(source, groups, aggregate.Place{})
 	})
 }
 
@@ -176,6 +186,7 @@ func (w *worker) aggregate(n int, update func([]uint32)) error {
 	}
 	w.states.Grow(w.table.Len())
 	update(groups)
+	w.groupOf = nil
 	w.rows += n
 	if w.neverFull || !w.full() {
 		return nil
@@ -198,10 +209,11 @@ func (w *worker) full() bool {
 }
 
 // hopeless reports whether so few keys have come twice that there must be more than most.
-// Among r drawn from k keys, about r²/2k are repeats.
+// Among r drawn from k keys, about r²/2k are repeats, as long as those are few.
 func (w *worker) hopeless(most int) bool {
 	probes, groups := float64(w.probes), w.table.Len()
-	return groups >= max(sampledGroups, w.allProbes/256) && probes*probes > 2*(probes-float64(groups))*float64(most)
+	return groups >= max(sampledGroups, w.allProbes/256) && w.probes < 2*groups &&
+		probes*probes > 2*(probes-float64(groups))*float64(most)
 }
 
 // findRuns returns the number of runs of equal keys in the piece, or 0 if it is not worth finding them.
@@ -212,12 +224,19 @@ func (w *worker) findRuns(n int) int {
 	return w.runs.Find(w.keyOf, n)
 }
 
-// numberRows returns the group of each row of the piece.
+// numberRows returns the group of each row of the piece, or else sets w.groupOf and returns their codes.
 func (w *worker) numberRows(n int) ([]uint32, error) {
 	groups := w.groups[:n]
 	if len(w.keyOf) == 0 {
 		w.openLanes()
 		return groups, nil
+	}
+	if key := &w.keyOf[0]; w.direct != nil && !key.Nullable {
+		codes, groupOf := column.Cast[uint32](key.Index), w.direct.ByCode(w.keyOf)
+		if groupOf != nil && !w.alike(codes) {
+			w.groupOf, w.wasDirect, w.probes, w.allProbes = groupOf[1:], true, w.probes+n, w.allProbes+n
+			return codes, nil
+		}
 	}
 	runs := w.findRuns(n)
 	if runs == 0 {

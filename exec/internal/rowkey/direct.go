@@ -20,7 +20,7 @@ type Direct struct {
 	rows     int      // seen since the grid was last cleared
 	rest     int      // batches to decline before trying again
 
-	byCode  []uint32 // the group of each entry, as lookUpCodes last found them
+	byCode  []uint32 // the group of each entry, as ByCode last found them
 	codesOf int      // their dictionary, or 0
 
 	cells   []uint32
@@ -84,6 +84,10 @@ func (d *Direct) Free() {
 
 // Number is like Table.Number on the columns' keys, or reports that it does not suit them.
 func (d *Direct) Number(groups []uint32, columns []Column, table *Table) (bool, error) {
+	if groupOf := d.ByCode(columns); groupOf != nil {
+		gatherPlaces(groups, &columns[0], groupOf)
+		return true, nil
+	}
 	d.rows += len(groups)
 	if d.rest > 0 {
 		d.rest--
@@ -95,9 +99,6 @@ func (d *Direct) Number(groups []uint32, columns []Column, table *Table) (bool, 
 		}
 	}
 	d.cells = Sized(d.cells, len(groups))
-	if d.lookUpCodes(groups, columns) {
-		return true, nil
-	}
 	if !d.locate(columns) {
 		if !d.fit(columns, table) {
 			d.giveUp()
@@ -114,24 +115,23 @@ func (d *Direct) Number(groups []uint32, columns []Column, table *Table) (bool, 
 	return true, d.ask(groups, columns, table)
 }
 
-// lookUpCodes is Number in one loop, for one column of codes whose entries all have their groups.
-func (d *Direct) lookUpCodes(groups []uint32, columns []Column) bool {
+// ByCode returns the groups of null and then of each entry, for one column of codes whose entries all have theirs; or else nil.
+func (d *Direct) ByCode(columns []Column) []uint32 {
 	a, c := &d.axes[0], &columns[0]
-	if len(columns) > 1 || d.stale || a.byValue || c.Dictionary != a.dictionary || a.known.Len() >= a.size || len(a.places) > len(groups) {
-		return false
+	if len(columns) > 1 || d.stale || a.byValue || c.Dictionary != a.dictionary || a.known.Len() >= a.size || len(a.places) > len(c.Index) {
+		return nil
 	}
 	if d.codesOf != c.Dictionary || c.Nullable && d.byCode[0] == 0 {
 		d.byCode, d.codesOf = Sized(d.byCode, len(a.places)), 0
 		for i, place := range a.places {
 			d.byCode[i] = d.grid[place]
 			if d.byCode[i] == 0 && (i > 0 || c.Nullable) {
-				return false
+				return nil
 			}
 		}
 		d.codesOf = c.Dictionary
 	}
-	gatherPlaces(groups, c, d.byCode)
-	return true
+	return d.byCode
 }
 
 // gatherPlaces gives each row what places has for its entry, where null comes first.

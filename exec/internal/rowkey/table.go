@@ -111,7 +111,11 @@ func (t *Table) numberSome(groups []uint32, keys *Keys) {
 	groups = groups[:len(spans)]
 	t.touch(keys.Hashes)
 	rows := Sequence(len(spans))
-	if !t.growing && len(spans) > 0 && restOf(keys.Words, spans[0]) != longKey {
+	switch {
+	case t.growing:
+	case restOf(keys.Words, spans[0]) == longKey:
+		rows, long = t.findLong(groups, keys.Hashes)
+	default:
 		rows = t.findShort(groups, keys)
 	}
 	for _, i := range rows {
@@ -171,6 +175,19 @@ func (t *Table) findShort(groups []uint32, keys *Keys) []int32 {
 		n += oneIf((s.hash^hash)|(s.rest()^rest) != 0) | oneIf(s.tail == 0) | oneIf(rest == longKey)
 	}
 	return missed[:n]
+}
+
+// findLong is findShort for long keys. Those that it finds are still to be compared.
+func (t *Table) findLong(groups []uint32, hashes []uint64) (missed []int32, found []candidate) {
+	t.missed = Sized(t.missed, len(groups))
+	slots, mask, n := t.slots, uint64(len(t.slots)-1), uint64(0)
+	missed, found = t.missed, Sized(t.long, len(groups))
+	for i, hash := range hashes[:len(groups)] {
+		s := &slots[(hash+oneIf(slots[hash&mask].hash != hash))&mask]
+		groups[i], missed[n], found[uint64(i)-n] = s.group(), int32(i), candidate{uint32(i), uint32(s.rest())}
+		n += oneIf(s.hash != hash) | oneIf(s.rest() < longKey)
+	}
+	return missed[:n], found[:uint64(len(groups))-n]
 }
 
 func oneIf(condition bool) uint64 {

@@ -17,7 +17,7 @@ func TestKeysWithOneHashStayApart(t *testing.T) {
 		Hashes: make([]uint64, 10),
 	}
 	var table Table
-	for range 2 {
+	for range 3 { // the last finds a table that has stopped growing
 		groups := make([]uint32, 10)
 		table.Number(groups, keys)
 		for i := range groups {
