@@ -4,8 +4,8 @@
 //	             └── rows that hardly repeat skip the table ──┘ │         │ too large
 //	                                                spill file ◀┴─────────┴▶ split it again
 //
-// Each worker aggregates alone, on the goroutine that made the rows. DISTINCT aggregates and mode
-// have groupings of their own, by the keys and the value, whose results feed the main one.
+// Each worker aggregates alone, on the goroutine that made the rows. A run of equal keys counts as one row.
+// DISTINCT aggregates and mode have groupings of their own, by the keys and the value, whose results feed the main one.
 package group
 
 import (

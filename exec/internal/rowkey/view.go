@@ -3,6 +3,8 @@
 //	arrays ─ Viewer ─▶ Columns ─ Encoder ─▶ Keys ─ Table ─▶ group numbers
 //	                      └────────── Direct, a cache ────────────┘
 //
+// Runs can first reduce the Columns to the rows that differ from the one before.
+//
 // A key is a few words that are equal just when the rows are. It means the same in every process,
 // so keys can be spilled or sent elsewhere. Group numbers are dense, and start at 1.
 package rowkey
