@@ -31,7 +31,7 @@ func refuseRead(table *tablelog.Table, err error) error {
 	}
 	var instead string
 	if table.Package() != "" {
-		instead = "read the table by its root, in Go with package " + table.Package() + "; "
+		instead = fmt.Sprintf("read it as a table, by its root alone: in SQL with FROM '%s', in Go with package %s; ", table.Root, table.Package())
 	}
 	return fmt.Errorf("%s: %w; %s%w", table, ErrTableLog, instead, remedy.New("hive.Options.IgnoreTableLog", "true", "reads them anyway"))
 }

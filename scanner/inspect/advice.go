@@ -142,9 +142,7 @@ func (t *tally) suggest(kind string, keys, flags []string, message string, args 
 
 // orCompact says that a compaction follows the latest advice too.
 func (t *tally) orCompact(flags ...string) {
-	if t.Table == nil { // no write touches a table with a log
-		t.Advice[len(t.Advice)-1].InPlace = shellescape.QuoteCommand(append([]string{"dsscan", "compact", "SOURCE"}, flags...))
-	}
+	t.Advice[len(t.Advice)-1].InPlace = shellescape.QuoteCommand(append([]string{"dsscan", "compact", "SOURCE"}, flags...))
 }
 
 // canHaveRange reports whether a rewrite would give the column bounds.

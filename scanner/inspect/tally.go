@@ -240,6 +240,8 @@ func (t *tally) finish() *Report {
 		t.Columns = append(t.Columns, c.finish())
 	}
 	t.groupMetadata()
-	t.advise()
+	if t.Table == nil { // all advice is to rewrite, which would lose the log
+		t.advise()
+	}
 	return new(t.Report)
 }

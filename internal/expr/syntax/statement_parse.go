@@ -44,6 +44,9 @@ func (p *parser) readStatement(s *Statement) {
 	case p.startsQuery() || p.token.is("("):
 		s.Verb, s.Query = SelectVerb, p.query()
 	case p.accept("describe", "desc"):
+		if next := p.peek(); p.token.is("history") && (next.kind == tokenName || next.kind == tokenString) {
+			p.failAt(p.token.pos, "DESCRIBE HISTORY is not supported; dsscan inspect shows a table's history")
+		}
 		s.Verb, s.Query = Describe, p.queryOrTable()
 	case p.accept("summarize"):
 		s.Verb, s.Query = Summarize, p.queryOrTable()

@@ -67,11 +67,27 @@ func (p *parser) table() *Table {
 	default:
 		t.Name = p.tableName()
 		p.named[foldName(t.Name)]++
+		if p.atTimeTravel() {
+			p.failAt(p.token.pos, "a version is not chosen so; use delta_scan('path', version = 1) or iceberg_scan, which also take as_of")
+		}
 	}
 	if name := p.alias(); name != nil {
 		t.Alias, t.Columns = name, p.columnNames()
 	}
 	return t
+}
+
+// atTimeTravel recognises how DuckDB, Spark and Trino choose a table's version.
+func (p *parser) atTimeTravel() bool {
+	if !p.token.is("at", "for", "version", "timestamp") {
+		return false
+	}
+	ahead := *p
+	if ahead.acceptPair("at", "(") {
+		return ahead.accept("version", "timestamp") && !ahead.token.is(",", ")")
+	}
+	ahead.accept("for")
+	return ahead.accept("version", "timestamp", "system_time", "system_version") && ahead.acceptPair("as", "of")
 }
 
 // enclosedTable reads from after a table's opening parenthesis: a query, or a join.

@@ -110,6 +110,9 @@ func (l *logDir) versionAsOf(ctx context.Context, latest *state, asOf time.Time)
 			return 0, err
 		}
 		known = fmt.Sprintf("the earliest in its log, %d, is of %s", commits[0].version, first.Format(time.RFC3339Nano))
+		if split > 0 {
+			known += " (the time of its file, which a copy of the table changes)"
+		}
 	}
 	return 0, fmt.Errorf("%s: %w as of %s; %s", l.root.Path, table.ErrNoVersion, asOf.UTC().Format(time.RFC3339Nano), known)
 }
