@@ -87,9 +87,20 @@ class History:
             self.columns = [field.name for field in DeltaTable(self.root).schema().fields if field.name != "id"]
         elif kind == "checkpoint":
             table.create_checkpoint()
+            self.hide_checkpoints()
         else:
             self.append("overwrite" if kind == "overwrite" else "append")
         return kind
+
+    def hide_checkpoints(self) -> None:
+        """Only dsscan gets to read them. From one of its own, delta-rs 0.18 loses the files that were restored."""
+        (self.root / "_aside").mkdir(exist_ok=True)
+        for file in list((self.root / "_delta_log").glob("*checkpoint*")):
+            file.replace(self.root / "_aside" / file.name)
+
+    def show_checkpoints(self) -> None:
+        for file in list(self.root.glob("_aside/*")):
+            file.replace(self.root / "_delta_log" / file.name)
 
     def record(self) -> None:
         table = DeltaTable(self.root)
@@ -153,6 +164,7 @@ def main() -> int:
             for _ in range(options.steps):
                 steps[history.step()] += 1
                 history.record()
+            history.show_checkpoints()
             for version, rows in history.versions.items():
                 at = ["--table-version", str(version)]
                 results.append(differs(options.dsscan, history, at, rows))
