@@ -207,6 +207,9 @@ func TestAChainOfPathsMeansWhatItsStepsDo(t *testing.T) {
 	batch := tableOf("j:string", `{"a": {"b": [1.50]}}`, `{"a": null}`, `{"b": 2}`).Batch(nil)
 	for text, want := range map[string]string{
 		"j -> 'a' -> 'b' ->> 0":              "[1.5 <nil> <nil>]",
+		"j ->> 'b'":                          "[<nil> <nil> 2]",
+		"replace(j, '2', '\"x\"') ->> 'b'":   "[<nil> <nil> x]",
+		"replace(j, '2', '2.50') ->> 'b'":    "[<nil> <nil> 2.5]",
 		"json_exists(j -> 'a', 'b')":         "[true false <nil>]",
 		"len(j -> 'a' -> '$.*')":             "[1 0 <nil>]",
 		"TRY_CAST(j || '}' AS JSON) ->> 'a'": "[<nil> <nil> <nil>]",

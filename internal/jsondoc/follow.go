@@ -151,8 +151,13 @@ func (f *Follower) learn(doc string, found []string) {
 		return place{after - 1, at - f.starts[after-1]}
 	}
 	f.places, f.found = f.places[:0], append(f.found[:0], found...)
-	for _, value := range found { // each is a part of doc
-		at := int(uintptr(unsafe.Pointer(unsafe.StringData(value))) - uintptr(unsafe.Pointer(unsafe.StringData(doc))))
+	for _, value := range found {
+		at := PlaceOf(value, doc)
 		f.places = append(f.places, [2]place{placeOf(at), placeOf(at + len(value))})
 	}
+}
+
+// PlaceOf returns where a value that was found in a document starts.
+func PlaceOf(value, doc string) int {
+	return int(uintptr(unsafe.Pointer(unsafe.StringData(value))) - uintptr(unsafe.Pointer(unsafe.StringData(doc))))
 }

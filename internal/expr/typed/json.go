@@ -1,6 +1,7 @@
 package typed
 
 import (
+	"bytes"
 	"errors"
 	"strings"
 
@@ -40,14 +41,15 @@ func jsonFunctions() map[string]function {
 type reading struct {
 	result arrow.Field
 	// fill gives c's result. value is the text of a row's value, or empty if there is none.
-	fill func(c *call, value func(i int) string)
+	fill     func(c *call, value func(i int) string)
+	unquotes bool // a string gives its content
 }
 
 var (
-	asJSON = reading{cell.JSONField(), func(c *call, value func(int) string) {
+	asJSON = reading{result: cell.JSONField(), fill: func(c *call, value func(int) string) {
 		c.spell(value, jsondoc.AppendCompact)
 	}}
-	asText = reading{arrow.Field{Type: textType}, func(c *call, value func(int) string) {
+	asText = reading{result: arrow.Field{Type: textType}, unquotes: true, fill: func(c *call, value func(int) string) {
 		c.text(func(dst []byte, i int) []byte {
 			if value := value(i); value != "" && value != "null" {
 				return jsondoc.AppendText(dst, value)
@@ -56,19 +58,19 @@ var (
 			return dst
 		})
 	}}
-	asTypeName = reading{arrow.Field{Type: textType}, func(c *call, value func(int) string) {
+	asTypeName = reading{result: arrow.Field{Type: textType}, fill: func(c *call, value func(int) string) {
 		c.spell(value, func(dst []byte, value string) []byte { return append(dst, jsondoc.TypeOf(value)...) })
 	}}
-	asPresence = reading{arrow.Field{Type: boolType}, func(c *call, value func(int) string) {
+	asPresence = reading{result: arrow.Field{Type: boolType}, fill: func(c *call, value func(int) string) {
 		c.booleans(func(i int) bool { return value(i) != "" })
 	}}
-	asLength = reading{arrow.Field{Type: intType}, func(c *call, value func(int) string) {
+	asLength = reading{result: arrow.Field{Type: intType}, fill: func(c *call, value func(int) string) {
 		var finder jsondoc.Finder
 		c.integers(func(i int) int64 { return int64(len(finder.Items(c.present(i, value(i))))) })
 	}}
-	asKeys = reading{arrow.Field{Type: arrow.ListOf(textType)}, func(c *call, value func(int) string) {
+	asKeys = reading{result: arrow.Field{Type: arrow.ListOf(textType)}, fill: func(c *call, value func(int) string) {
 		var finder jsondoc.Finder
-		c.readLists(reading{arrow.Field{Type: textType}, func(c *call, key func(int) string) { c.spell(key, jsondoc.AppendText) }},
+		c.readLists(reading{result: arrow.Field{Type: textType}, fill: func(c *call, key func(int) string) { c.spell(key, jsondoc.AppendText) }},
 			func(i int) []string { return finder.Keys(c.present(i, value(i))) })
 	}}
 )
@@ -160,12 +162,40 @@ func (s site) follow(doc *Node, as reading, path jsondoc.Path) *Node {
 	}
 	n := Node{Type: as.result.Type, args: args, fails: true, costly: true, run: func(c *call) {
 		follower := &jsondoc.Follower{Path: path}
-		as.fill(c, func(i int) string { return first(c.find(follower, i)) })
+		if !as.unquotes || !c.cutScalars(follower) {
+			as.fill(c, func(i int) string { return first(c.find(follower, i)) })
+		}
 	}}
 	if cell.IsJSON(as.result) {
 		n.extracts = &path
 	}
 	return s.step(n).markedJSON(cell.IsJSON(as.result))
+}
+
+// cutScalars is asText where each value is spelled as it lies in its document, as integers and strings
+// without escapes are. It reports whether they all were.
+func (c *call) cutScalars(follower *jsondoc.Follower) bool {
+	if bytes.IndexByte(c.args[0].Bytes(), '\\') >= 0 {
+		return false
+	}
+	p := c.newParts()
+	for i := range vector.Rows(c.out.Valid) {
+		value := first(c.find(follower, i))
+		if value == "" || value == "null" {
+			vector.Clear(c.out.Valid, i)
+			continue
+		}
+		at := jsondoc.PlaceOf(value, p.Text(i))
+		if value[0] == '"' {
+			p.set(i, at+1, at+len(value)-1)
+		} else if _, decimals, ok := plainNumber(value); ok && decimals == 0 {
+			p.set(i, at, at+len(value))
+		} else {
+			return false
+		}
+	}
+	p.give(c)
+	return true
 }
 
 func (as reading) list() arrow.DataType {
