@@ -63,7 +63,7 @@ func (f *framer) appendFrame(dst, page []byte, how effort, stride int) []byte {
 			dst = append(appendUint24(dst[:header], size<<3|last), block...)
 			continue
 		}
-		appendUint24(dst[:header], packed<<3|compressedBlock|last)
+		dst = appendUint24(dst[:header], packed<<3|compressedBlock|last)[:len(dst)]
 		if len(f.sequences) > 0 {
 			offset = latestOffset
 		}
