@@ -173,8 +173,19 @@ def delta_peers(workload: Workload) -> dict[str, Query]:
             return super().schema().to_pyarrow()
 
     path, version = workload.table, workload.version
+
+    def scan() -> pa.Table:
+        return DeltaTable(path, version).to_pyarrow_table(columns=WANTED, filters=workload.conditions)
+
+    def look_up() -> pa.Table:
+        """Picks the files by hand, since scan first makes Python objects for each, which takes far longer."""
+        [(name, _, value)] = workload.conditions
+        files = DeltaTable(path, version).get_add_actions(flatten=True)
+        kept = files.filter(pc.and_(pc.less_equal(files[f"min.{name}"], value), pc.greater_equal(files[f"max.{name}"], value)))
+        return pq.read_table([str(path / file) for file in kept["path"].to_pylist()], columns=WANTED, filters=workload.conditions)
+
     return {"Polars": lambda: workload.in_polars(pl.scan_delta(ForPolars(path, version))),
-            "delta-rs": lambda: DeltaTable(path, version).to_pyarrow_table(columns=WANTED, filters=workload.conditions)}
+            "delta-rs": scan if workload.plain else look_up}
 
 
 def iceberg_peers(workload: Workload) -> dict[str, Query]:
