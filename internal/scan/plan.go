@@ -2,6 +2,7 @@ package scan
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -76,10 +77,15 @@ func (s *Scanner) Plan(ctx context.Context) (*Plan, error) {
 	return plan, nil
 }
 
+var errUnwanted = errors.New("the file is ruled out")
+
 func (p *Plan) find(t Task) (m morsel, err error) {
 	counters := p.execution.counters
 	if i := counters.before(t.Fragment); i >= 0 && i < len(p.opened) && counters.place(i) == t.Fragment && p.opened[i].Path == t.Path {
 		in := p.opened[i]
+		if in.unwanted {
+			return m, errUnwanted
+		}
 		if i, ok := slices.BinarySearchFunc(in.groups, t.RowGroup, func(g group, index int) int { return g.index - index }); ok {
 			return morsel{in, in.groups[i], 0, 0}, nil
 		}
@@ -111,6 +117,9 @@ func (p *openFile) facts(g *group, column expr.Path) expr.Facts {
 // Run lends the result's batches of one task to emit, on the calling goroutine.
 func (p *Plan) Run(ctx context.Context, t Task, emit func(arrow.RecordBatch) error) error {
 	m, err := p.find(t)
+	if errors.Is(err, errUnwanted) {
+		return nil
+	}
 	if err != nil || m.length() == 0 {
 		return err
 	}

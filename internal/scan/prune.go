@@ -14,7 +14,8 @@ import (
 // An openFile is an opened fragment, and the row groups that the filter keeps.
 type openFile struct {
 	*fragment.Fragment
-	index    int // in the execution's listing
+	unwanted bool // it was ruled out unopened, perhaps by a hint that came after its tasks were made
+	index    int  // in the execution's listing
 	counted  *fragmentCounters
 	file     format.File
 	pushdown format.Pushdown // nil for the plain path
@@ -86,10 +87,12 @@ func (ex *execution) open(ctx context.Context, i int) (p *openFile, err error) {
 	verdict, filter := ex.filterGiven(p.Keys)
 	hinted, hint := binding.GivenKeys(ex.hint.Load(), p.Keys)
 	if verdict == expr.Never || hinted == expr.Never {
+		p.unwanted = true
 		p.counted.skip(byPartition)
 		return p, nil
 	}
 	if !ex.NoPushdown && (p.ruledOut(filter) || p.ruledOut(hint)) {
+		p.unwanted = true
 		p.counted.skip(byStatistics)
 		return p, nil
 	}
