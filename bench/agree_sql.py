@@ -178,7 +178,7 @@ def cases(r: random.Random, folder: Path) -> Iterator[Case]:
         known = ", ".join(f"{name} AS NOT MATERIALIZED (FROM '{tables / name}.parquet')" for name in "tuv")
         for _ in range(20):
             sql = f"FROM ({Writer(r).query(Scope(r.choice((1, 1, 2))), 'abcs')}) ORDER BY ALL"
-            flags = r.choice(([], [], ["--no-optimize"], ["--memory-limit", "1MiB"]))
+            flags = r.choice(([], [], ["--no-pushdown"], ["--memory-limit", "1MiB"]))
             if duckdb_can_plan(db, f"WITH {known} {sql}"):
                 yield Case(["sql", sql, "--tables", str(tables), *flags], f"WITH {known} {sql}")
 
