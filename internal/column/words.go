@@ -13,8 +13,13 @@ import (
 // ConvertSlice converts each number as Go does, with no check that it fits.
 func ConvertSlice[To, From arrow.NumericType](dst []To, src []From) {
 	dst = dst[:len(src)]
-	for i, v := range src {
-		dst[i] = To(v)
+	i := 0
+	for ; i+4 <= len(src); i += 4 {
+		d, s := (*[4]To)(dst[i:i+4]), (*[4]From)(src[i:i+4])
+		d[0], d[1], d[2], d[3] = To(s[0]), To(s[1]), To(s[2]), To(s[3])
+	}
+	for ; i < len(src); i++ {
+		dst[i] = To(src[i])
 	}
 }
 

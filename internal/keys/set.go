@@ -105,11 +105,18 @@ func (s *Set) Before(bound *Set, scratch []uint32) []uint32 {
 		for l := s.first(0); n > 0 && !s.ends(l); {
 			limit := bound.loadOne(l, 0)
 			s.load(values[:n], at, l)
+			if allAre(values[:n], limit) { // as the high words of decimals mostly are
+				l = s.next(l, s.continues(l, limit))
+				continue
+			}
 			ties := tied[:0]
 			for i, value := range values[:n] {
+				if value > limit {
+					continue
+				}
 				if value < limit {
 					before = append(before, uint32(at.place(i)))
-				} else if value == limit {
+				} else {
 					ties = append(ties, at.place(i))
 				}
 			}
@@ -118,6 +125,10 @@ func (s *Set) Before(bound *Set, scratch []uint32) []uint32 {
 		slices.Sort(before[found:])
 	}
 	return before
+}
+
+func allAre(values []uint64, value uint64) bool {
+	return values[0] == value && bytes.Equal(column.Cast[byte](values[1:]), column.Cast[byte](values[:len(values)-1]))
 }
 
 // DropUnequal sets theirs[i] to column.Nowhere unless that row of other and row ours[i] of s are

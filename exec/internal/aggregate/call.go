@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/dsscan/dsscan/internal/keys"
 )
 
@@ -17,10 +19,11 @@ type Call struct {
 	OrderBy     []keys.Key // it comes before the order of the rows
 	Filter      *int       // a column that is true for the rows that count
 
-	Fraction   float64   // of a quantile
-	Fractions  []float64 // if it is not nil, the result is a list of these quantiles
-	Descending bool      // quantiles count from the greatest value
-	Separator  string    // of string_agg
+	Fraction   float64    // of a quantile
+	Fractions  []float64  // if it is not nil, the result is a list of these quantiles
+	Descending bool       // quantiles count from the greatest value
+	Separator  string     // of string_agg
+	Result     arrow.Type `json:",omitempty"` // of SumOfSubtotals
 
 	// Source says which of several inputs has its columns. See UpdateFrom.
 	Source int `json:"-"`
@@ -34,6 +37,12 @@ const (
 	Union = "union of"
 	// Total is the sum of counts, and so is 0 for none.
 	Total = "total of"
+	// Subtotal is an exact sum, as a decimal so wide that it always fits. See [Call.InTwoSteps].
+	Subtotal = "subtotal of"
+	// SumOfSubtotals has the type that Result names.
+	SumOfSubtotals = "sum of"
+	// MeanOfSubtotals takes sums, and the number of values in each.
+	MeanOfSubtotals = "mean of"
 )
 
 var synonyms = map[string]string{

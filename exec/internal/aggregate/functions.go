@@ -27,7 +27,7 @@ func (c Call) refuse(t arrow.DataType, needs string) (output, error) {
 func (c Call) checkArity() error {
 	want := 1
 	switch {
-	case c.Is("corr", "covar_samp", "covar_pop"), c.picksByValue():
+	case c.Is("corr", "covar_samp", "covar_pop", MeanOfSubtotals), c.picksByValue():
 		want = 2
 	case c.Is(Turn), c.Is("count") && len(c.Args) == 0 && !c.Distinct:
 		want = 0
@@ -71,6 +71,8 @@ func (s *States) choose(call Call, types []arrow.DataType) (output, error) {
 	case Total:
 		p, _ := share(s, call, "sum", &exactSum{in: in})
 		return output{p, finishCount, arrow.PrimitiveTypes.Int64}, nil
+	case Subtotal, SumOfSubtotals, MeanOfSubtotals:
+		return s.ofSubtotals(call, t), nil
 	case "approx_count_distinct":
 		p, a := share(s, call, "distinct sketch", newDistinctSketches(t))
 		return output{p, a.finish, arrow.PrimitiveTypes.Int64}, nil
@@ -163,7 +165,7 @@ func (s *States) extreme(call Call, t arrow.DataType, greatest bool) output {
 		return output{p, a.finish, t}
 	}
 	if compare := comparerOf(t); compare != nil {
-		p, a := share(s, call, name, &picker{typ: t, compare: compare, latest: greatest})
+		p, a := share(s, call, name, &picker{typ: t, compare: compare, latest: greatest, byLead: column.IsText(t)})
 		return output{p, a.finish, t}
 	}
 	p, a := share(s, call, name, newExtreme(t, greatest))

@@ -18,6 +18,7 @@ type picker struct {
 	typ     arrow.DataType
 	compare func(a, b []byte) int
 	latest  bool
+	byLead  bool // it compares text, whose first bytes stand in a state's place
 	heap
 	cells rowkey.Cells
 }
@@ -110,6 +111,10 @@ func (a *picker) consider(p *pickState, has presence, value []byte, place [2]int
 
 func (a *picker) update(s slots, groups []uint32, args []rowkey.Column, at Place) {
 	c := &args[0]
+	if a.byLead {
+		a.updateByLead(s, groups, c)
+		return
+	}
 	for i, group := range groups {
 		switch place := at.of(i); {
 		case group == 0:
@@ -117,6 +122,20 @@ func (a *picker) update(s slots, groups []uint32, args []rowkey.Column, at Place
 			a.consider(state[pickState](s, group), aNull, nil, place)
 		default:
 			a.consider(state[pickState](s, group), aValue, c.Entry(c.Index[i]), place)
+		}
+	}
+}
+
+// updateByLead turns most rows away by one comparison.
+func (a *picker) updateByLead(s slots, groups []uint32, c *rowkey.Column) {
+	flip := -int64(oneIf(a.latest))
+	for i, j := range c.Index[:len(groups)] {
+		if groups[i] == 0 {
+			continue
+		}
+		p, text := state[pickState](s, groups[i]), c.Entry(j)
+		if lead := int64(prefixOf(text)^signBit) ^ flip; lead <= p.place[0] || p.has == nothing {
+			a.consider(p, aValue, text, [2]int64{lead})
 		}
 	}
 }

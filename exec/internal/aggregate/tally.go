@@ -123,12 +123,23 @@ func (a *exactSum) summable(raw []byte, low, high uint64) bool {
 	if high == 0 && low>>summedBits == 0 {
 		return true
 	}
-	words, last := column.Cast[int64](raw), a.limbs()-1
-	var wrong int64
-	for at := 0; at < len(words); at += 1 + last {
-		wrong |= words[at]>>summedBits ^ words[at]>>63 | (words[at+last]^words[at]>>63)&-int64(last)
+	const bias = 1 << summedBits
+	var biased, wrong int64
+	if a.in.width == 8 {
+		words := column.Cast[int64](raw)
+		for ; len(words) >= 4; words = words[4:] {
+			biased |= (words[0] + bias) | (words[1] + bias) | (words[2] + bias) | (words[3] + bias)
+		}
+		for _, word := range words {
+			biased |= word + bias
+		}
+	} else {
+		values := column.Cast[[2]int64](raw)
+		for i := range values {
+			biased, wrong = biased|(values[i][0]+bias), wrong|(values[i][1]^values[i][0]>>63)
+		}
 	}
-	return wrong == 0 && a.in.kind == signed
+	return uint64(biased) < 2*bias && wrong == 0 && a.in.kind == signed
 }
 
 // tallyNarrow counts the rows as it goes, in the bits that their sum does not reach.

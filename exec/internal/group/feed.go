@@ -87,9 +87,10 @@ func (f *feeder) newCodes(c *rowkey.Column) []int32 {
 	f.codes = rowkey.Sized(f.codes, len(c.Index))
 	codes, seen, sawNull, n := f.codes, f.seen, f.seen[0], 0
 	for _, code := range c.Index {
-		codes[n] = code
-		n += int(1 - seen[code+1])
-		seen[code+1] = 1
+		if seen[code+1] == 0 { // with no branch, each of a run of equal codes would wait for the last
+			codes[n], seen[code+1] = code, 1
+			n++
+		}
 	}
 	f.unseen -= n - int(seen[0]-sawNull)
 	return codes[:n]

@@ -38,11 +38,9 @@ type Source struct{ Side, Column int }
 // Hash joins two streams.
 func Hash(env *flow.Env, spec *HashSpec, left, right flow.Stream) flow.Stream {
 	h := &hashJoin{HashSpec: spec, env: env, probe: 1 - spec.Build}
-	s := &hinted{}
-	s.Stream = flow.Deferred(spec.Schema, func(ctx context.Context, run func(flow.Stream) error) error {
-		return h.run(ctx, [2]flow.Stream{left, right}, s.wanted(), run)
+	return flow.Hinted(spec.Schema, func(ctx context.Context, wanted flow.Hint, run func(flow.Stream) error) error {
+		return h.run(ctx, [2]flow.Stream{left, right}, wanted, run)
 	})
-	return s
 }
 
 type hashJoin struct {
@@ -84,9 +82,12 @@ func (h *hashJoin) run(ctx context.Context, raw [2]flow.Stream, wanted flow.Hint
 func (t *hashTable) runProbe(ctx context.Context, wanted flow.Hint, run func(flow.Stream) error) error {
 	in := t.inputs[t.probe]
 	if !t.env.Plain {
+		keep := bothOf(t.runtimeFilter(ctx), t.conditionsOn(t.probe, wanted.Keep))
+		if t.rows.Rows == 1 {
+			keep = bothOf(keep, t.foldOnlyRow(t.rows.Chunks[0]))
+		}
 		t.codeWanted(ctx, wanted.Codes)
 		defer column.ReleaseAll(t.coded)
-		keep := bothOf(t.runtimeFilter(ctx), t.conditionsOn(t.probe, wanted.Keep))
 		in.Hint(flow.Hint{Keep: keep, Codes: t.codesOfProbe(wanted.Codes), BatchRows: wanted.BatchRows})
 	}
 	return run(t.withBuildRows(flow.Map(in, t.Schema, func(_ int, batch arrow.RecordBatch, emit flow.Emit) error {

@@ -16,7 +16,7 @@ import (
 // codeWanted has the build side give as codes the text columns that the consumer wants so.
 func (t *hashTable) codeWanted(ctx context.Context, wanted []string) {
 	t.coded = make([]*codedColumn, t.rows.Schema.NumFields())
-	t.translates = t.Pairs && t.Condition == nil && t.isUnique() && !t.givesBuildRows() && !slices.Contains(t.encoded, true)
+	t.translates = t.Pairs && t.Condition == nil && t.lookup != nil && t.isUnique() && !t.givesBuildRows() && !slices.Contains(t.encoded, true)
 	some := false
 	for i, field := range t.rows.Schema.Fields() {
 		source := Source{t.Build, i}

@@ -1,43 +1,15 @@
 package join
 
 import (
-	"cmp"
 	"slices"
-	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/internal/column"
 	"github.com/dsscan/dsscan/internal/expr/tree"
 	"github.com/dsscan/dsscan/internal/keys"
 )
-
-// A hinted stream remembers its consumer's hints, which take effect only before the run.
-type hinted struct {
-	flow.Stream
-	mu   sync.Mutex
-	hint flow.Hint
-}
-
-func (h *hinted) wanted() flow.Hint {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.hint
-}
-
-func (h *hinted) Hint(hint flow.Hint) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if hint.Codes != nil {
-		h.hint.Codes = slices.Clone(hint.Codes)
-	}
-	if !hint.Keep.IsZero() {
-		h.hint.Keep = hint.Keep
-	}
-	h.hint.BatchRows = cmp.Or(hint.BatchRows, h.hint.BatchRows)
-}
 
 // conditionsOn restates for one side the parts of a condition on the result that its rows can be dropped by.
 func (h *hashJoin) conditionsOn(side int, keep expr.Expr) expr.Expr {

@@ -215,7 +215,7 @@ func (p probing) test(rows []uint32, places []uint64) (kept int, err error) {
 }
 
 func (p probing) pairs(schema *arrow.Schema, sources []Source, rows []uint32, places []uint64) (arrow.RecordBatch, error) {
-	whole := len(rows) == int(p.batch.NumRows()) && (p.isUnique() || p.rows.Rows == 1)
+	whole := len(rows) == int(p.batch.NumRows()) && p.isUnique()
 	return column.MapColumns(schema, len(rows), func(i int) (arr arrow.Array, err error) {
 		switch source := sources[i]; {
 		case source.Side == p.Build:

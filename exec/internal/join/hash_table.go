@@ -136,7 +136,9 @@ func (h *hashJoin) newHashTable(ctx context.Context, rows *buildSide) (_ *hashTa
 	return t, nil
 }
 
-func (t *hashTable) isUnique() bool { return t.lookup != nil && !t.lookup.HasRepeats() }
+func (t *hashTable) isUnique() bool {
+	return t.rows.Rows == 1 || t.lookup != nil && !t.lookup.HasRepeats()
+}
 
 func (h *hashJoin) batchBytes() int64 {
 	return min(max(h.env.Budget.Limit()/int64(16*h.env.Threads), 256<<10), 8<<20)

@@ -10,8 +10,7 @@ import (
 // Join joins two streams. Unless env.Unordered, the result is ordered by the keys, nulls last,
 // and then by the left rows' order and the right rows'.
 func Join(env *flow.Env, spec *Spec, left, right flow.Stream) flow.Stream {
-	s := &hinted{}
-	s.Stream = flow.Deferred(spec.Schema, func(ctx context.Context, run func(flow.Stream) error) error {
+	return flow.Hinted(spec.Schema, func(ctx context.Context, wanted flow.Hint, run func(flow.Stream) error) error {
 		inputs := [2]flow.Stream{left, right}
 		switch partitioned, err := joinPartitioned(ctx, env, spec, inputs); {
 		case err != nil:
@@ -19,11 +18,10 @@ func Join(env *flow.Env, spec *Spec, left, right flow.Stream) flow.Stream {
 		case partitioned != nil:
 			return run(partitioned)
 		}
-		j := joiner{Spec: spec, env: env, wanted: s.wanted()}
+		j := joiner{Spec: spec, env: env, wanted: wanted}
 		j.checkSize = j.warn
 		return j.run(ctx, inputs, run)
 	})
-	return s
 }
 
 // A joiner is one run of a join.

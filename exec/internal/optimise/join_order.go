@@ -13,7 +13,6 @@ import (
 // smaller side of each on the right. A semi or anti join above them moves down to the one table
 // that it is about, if that table is smaller than their result.
 func orderJoins(o *optimiser, root *plan.Node) *plan.Node {
-	o.guesses = map[*plan.Node]guess{}
 	root = o.orderedJoins(root)
 	root.Walk(func(n *plan.Node) {
 		if _, ok := n.Step.(plan.Match); ok {

@@ -28,7 +28,9 @@ var Rules = []Rule{
 	{"share-sorts", Plain, false, eachNode(shareSorts)},
 	{"push-filters", Plain, true, pushFilters},
 	{"top-k-of-each", Full, false, eachNode(topKOfEach)},
+	{"roll-up", Full, false, rollUp},
 	{"order-joins", Full, false, orderJoins},
+	{"group-before-join", Full, false, eachNode(groupBeforeJoin)},
 	{"find-join-keys", Plain, false, eachNode(findJoinKeys)},
 	{"drop-unseen-sorts", Full, true, dropUnseenSorts},
 	{"free-order", AsWritten, true, freeOrder},
@@ -72,7 +74,7 @@ type Options struct {
 
 // Optimise rewrites the plan in place, and returns its root. It reads footers, and no rows.
 func Optimise(ctx context.Context, root *plan.Node, opts Options) (*plan.Node, error) {
-	o := &optimiser{Options: opts, ctx: ctx, catalog: root.Catalog}
+	o := &optimiser{Options: opts, ctx: ctx, catalog: root.Catalog, guesses: map[*plan.Node]guess{}}
 	for _, rule := range Rules {
 		o.on, o.fallible = opts.Level <= rule.level && !slices.Contains(opts.Off, rule.Name), map[*plan.Node]bool{}
 		o.visited = plan.Visited{}

@@ -81,19 +81,29 @@ func (s Group) spec(n *Node) group.Spec {
 }
 
 func (s Group) Open(env *flow.Env, n *Node, inputs []flow.Stream) (flow.Stream, error) {
-	switch {
-	case s.Enough > 0 && len(s.Calls) == 0:
+	if s.Enough > 0 && len(s.Calls) == 0 {
 		return group.RunUntil(env, inputs[0], s.spec(n), s.Enough), nil
+	}
+	if len(s.Keys) == 0 || env.Plain {
+		return s.run(env, n, inputs[0]), nil
+	}
+	return flow.Hinted(n.Schema, func(_ context.Context, wanted flow.Hint, run func(flow.Stream) error) error {
+		return run(s.run(env, n, s.onlyKeys(env, n, inputs[0], wanted.Keep)))
+	}), nil
+}
+
+func (s Group) run(env *flow.Env, n *Node, in flow.Stream) flow.Stream {
+	switch {
 	case len(s.PartitionedBy) > 0:
-		return group.RunPartitioned(env, inputs[0], s.spec(n), s.PartitionedBy), nil
+		return group.RunPartitioned(env, in, s.spec(n), s.PartitionedBy)
 	case len(s.Sorted) > 0:
-		return group.RunClustered(env, inputs[0], s.spec(n), s.Sorted), nil
+		return group.RunClustered(env, in, s.spec(n), s.Sorted)
 	}
-	grouped := group.Run(env, inputs[0], s.spec(n))
-	if scan, ok := inputs[0].(*ScanStream); ok && s.Footers {
-		return s.fromFooters(env, n, scan, grouped), nil
+	grouped := group.Run(env, in, s.spec(n))
+	if scan, ok := in.(*ScanStream); ok && s.Footers {
+		return s.fromFooters(env, n, scan, grouped)
 	}
-	return grouped, nil
+	return grouped
 }
 
 func (s Group) Split() (partial, final Step) { return PartialGroup{s}, FinalGroup{s} }

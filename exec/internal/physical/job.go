@@ -14,7 +14,7 @@ import (
 )
 
 // Version changes whenever steps, or the states that groupings exchange, change their form.
-const Version = 6
+const Version = 7
 
 // A Job is a plan split so that its tasks can run anywhere. It goes to JSON and back, but for the
 // fields that say otherwise.

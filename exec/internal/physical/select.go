@@ -35,7 +35,11 @@ func (s Filter) Open(env *flow.Env, n *Node, inputs []flow.Stream) (flow.Stream,
 	if err != nil {
 		return nil, err
 	}
-	return flow.Map(inputs[0], n.Schema, func(_ int, batch arrow.RecordBatch, emit flow.Emit) error {
+	return filtered(env, inputs[0], bound), nil
+}
+
+func filtered(env *flow.Env, in flow.Stream, bound *expr.Bound) flow.Stream {
+	return flow.Map(in, in.Schema(), func(_ int, batch arrow.RecordBatch, emit flow.Emit) error {
 		rows := int(batch.NumRows())
 		keep := mem.Get[uint64](kernel.Words(rows))
 		defer mem.Put(keep)
@@ -52,7 +56,7 @@ func (s Filter) Open(env *flow.Env, n *Node, inputs []flow.Stream) (flow.Stream,
 		kept := column.FilterBatch(env.Allocator, batch, keep)
 		defer kept.Release()
 		return emit(kept)
-	}, func(h flow.Hint) flow.Hint { return h }), nil
+	}, func(h flow.Hint) flow.Hint { return h })
 }
 
 // A Select computes its columns, each of which has its name.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/dsscan/dsscan/exec/internal/aggregate"
 	"github.com/dsscan/dsscan/expr"
 )
 
@@ -57,7 +58,7 @@ func (s Group) Gives() Gives {
 // CanFail holds where a result may not fit: an exact sum, a time in finer units, or all of a group's values.
 func (s Group) CanFail(c *Catalog) bool {
 	return slices.ContainsFunc(s.Calls, func(call Call) bool {
-		return call.Is("sum", "avg", "median", "quantile_cont", "list", "string_agg") && !arrow.IsFloating(c.Field(call.ID).Type.ID())
+		return call.Is("sum", aggregate.SumOfSubtotals, "avg", "median", "quantile_cont", "list", "string_agg") && !arrow.IsFloating(c.Field(call.ID).Type.ID())
 	})
 }
 

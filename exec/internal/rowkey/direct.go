@@ -347,18 +347,20 @@ func (a *axis) placeValues(places []uint32, c *Column) bool {
 }
 
 func placeValues[T int8 | int16 | int32 | int64](places []uint32, c *Column, base int64, size uint32) bool {
-	values, limit := column.Cast[T](c.Data), uint64(size-1)
+	values, limit, done := column.Cast[T](c.Data), uint64(size-1), 0
 	if c.First >= 0 && !c.Nullable {
-		for i, value := range values[c.First:][:len(places)] {
-			distance := uint64(int64(value) - base)
-			if distance >= limit {
+		values := values[c.First:][:len(places)]
+		for ; done+4 <= len(places); done += 4 {
+			v, p := (*[4]T)(values[done:done+4]), (*[4]uint32)(places[done:done+4])
+			w, x, y, z := uint64(int64(v[0])-base), uint64(int64(v[1])-base), uint64(int64(v[2])-base), uint64(int64(v[3])-base)
+			if w >= limit || x >= limit || y >= limit || z >= limit {
 				return false
 			}
-			places[i] = uint32(distance) + 1
+			p[0], p[1], p[2], p[3] = uint32(w)+1, uint32(x)+1, uint32(y)+1, uint32(z)+1
 		}
-		return true
 	}
-	for i, j := range c.Index[:len(places)] {
+	places = places[done:]
+	for i, j := range c.Index[done:][:len(places)] {
 		places[i] = 0
 		if j >= 0 {
 			distance := uint64(int64(values[j]) - base)

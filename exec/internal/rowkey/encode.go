@@ -170,7 +170,7 @@ type Encoder struct {
 
 // Encode returns the keys of the n rows of the columns.
 func (e *Encoder) Encode(columns []Column, n int) (*Keys, error) {
-	if len(columns) == 1 && e.encodeShortTexts(&columns[0], n) || e.encodeIntegers(columns, n) {
+	if len(columns) == 1 && e.encodeShortTexts(&columns[0], n) || e.encodeNumbers(columns, n) {
 		return &e.keys, nil
 	}
 	return e.encodeAny(columns, n)

@@ -48,11 +48,11 @@ func (e *Encoder) encodeShortTexts(c *Column, n int) bool {
 	return true
 }
 
-// encodeIntegers is Encode for columns of integers with no null, whose keys all have one length.
+// encodeNumbers is Encode for columns of numbers with no null, whose keys all have one length.
 // It reports whether the columns are such.
-func (e *Encoder) encodeIntegers(columns []Column, n int) bool {
+func (e *Encoder) encodeNumbers(columns []Column, n int) bool {
 	for i, f := range e.Format.fields {
-		if f.width == 0 || 8%f.width != 0 || f.float || columns[i].Nullable {
+		if f.width == 0 || 8%f.width != 0 || columns[i].Nullable {
 			return false
 		}
 	}
@@ -68,21 +68,27 @@ func (e *Encoder) encodeIntegers(columns []Column, n int) bool {
 		first := unsafe.Add(unsafe.Pointer(&words[0]), f.offset)
 		switch c := &columns[i]; f.width {
 		case 1:
-			putIntegers[uint8](first, 8*size, c, n)
+			putEvenly[uint8](first, 8*size, c, n, false)
 		case 2:
-			putIntegers[uint16](first, 8*size, c, n)
+			putEvenly[uint16](first, 8*size, c, n, f.float)
 		case 4:
-			putIntegers[uint32](first, 8*size, c, n)
+			putEvenly[uint32](first, 8*size, c, n, f.float)
 		default:
-			putIntegers[uint64](first, 8*size, c, n)
+			putEvenly[uint64](first, 8*size, c, n, f.float)
 		}
 	}
 	e.keys.Unpack(words, size)
 	return true
 }
 
-func putIntegers[T uint8 | uint16 | uint32 | uint64](first unsafe.Pointer, stride int, c *Column, n int) {
+func putEvenly[T uint8 | uint16 | uint32 | uint64](first unsafe.Pointer, stride int, c *Column, n int, float bool) {
 	values := column.Cast[T](c.Data)
+	if float {
+		for i, j := range c.Index[:n] {
+			*(*T)(unsafe.Add(first, i*stride)) = T(canonicalFloat(uint64(values[j]), int(unsafe.Sizeof(values[j]))))
+		}
+		return
+	}
 	for i, j := range c.Index[:n] {
 		*(*T)(unsafe.Add(first, i*stride)) = values[j]
 	}

@@ -12,6 +12,7 @@ package rowkey
 import (
 	"errors"
 	"math"
+	"sync"
 	"sync/atomic"
 	"unsafe"
 
@@ -107,6 +108,7 @@ type Viewer struct {
 
 	index, offsets []int32
 	data           []byte
+	bits           [][8]int32
 
 	dictionary arrow.ArrayData // retained, so that no other takes its address
 	entries    Column
@@ -150,11 +152,7 @@ func (v *Viewer) View(arr arrow.Array) (Column, error) {
 		}
 		return Column{Width: 1, Data: booleans, Index: v.index, Nullable: true, First: -1}, nil
 	case *array.Boolean:
-		v.index = Sized(v.index, n)
-		for i := range v.index {
-			v.index[i] = int32(data.Buffers()[1].Bytes()[(i+data.Offset())/8] >> ((i + data.Offset()) % 8) & 1)
-		}
-		return v.withNulls(Column{Width: 1, Data: booleans, Index: v.index, First: -1}, arr), nil
+		return v.withNulls(Column{Width: 1, Data: booleans, Index: v.spreadBits(data), First: -1}, arr), nil
 	case *array.String, *array.Binary:
 		if n > 0 {
 			c.Offsets = column.Cast[int32](data.Buffers()[1].Bytes())[data.Offset():][:n+1]
@@ -174,6 +172,31 @@ func (v *Viewer) View(arr arrow.Array) (Column, error) {
 	}
 	c.Index = Sequence(n)
 	return v.withNulls(c, arr), nil
+}
+
+// bitsOf has the bits of each byte.
+var bitsOf = sync.OnceValue(func() *[256][8]int32 {
+	table := new([256][8]int32)
+	for b := range table {
+		for i := range table[b] {
+			table[b][i] = int32(b >> i & 1)
+		}
+	}
+	return table
+})
+
+// spreadBits returns booleans as 0 and 1.
+func (v *Viewer) spreadBits(data arrow.ArrayData) []int32 {
+	if data.Len() == 0 {
+		return nil
+	}
+	table, skip := bitsOf(), data.Offset()%8
+	bytes := data.Buffers()[1].Bytes()[data.Offset()/8:][:(skip+data.Len()+7)/8]
+	v.bits = Sized(v.bits, len(bytes))
+	for i, b := range bytes {
+		v.bits[i] = table[b]
+	}
+	return column.Cast[int32](v.bits)[skip:][:data.Len()]
 }
 
 var longestSequence atomic.Pointer[[]int32]

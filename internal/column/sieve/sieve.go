@@ -17,6 +17,7 @@ type Sieve struct {
 	least, most int64
 	words       []uint64 // none if only the bounds are known; an exact one ends in a bit that is never set
 	shift       uint     // of a hash, to give its word; 0 in an exact one
+	strict      bool
 }
 
 const (
@@ -36,6 +37,13 @@ func New(n int, least, most int64) *Sieve {
 		s.words, s.shift = mem.Make[uint64](1<<width), uint(64-width)
 	}
 	return s
+}
+
+// Strict returns the same sieve, for which [Sift] tries every number.
+func (s *Sieve) Strict() *Sieve {
+	strict := *s
+	strict.strict = true
+	return &strict
 }
 
 // Add adds numbers within the bounds. Calls may overlap.
@@ -102,7 +110,7 @@ func Sift[T int32 | int64](s *Sieve, keep []uint64, numbers []T) {
 		offered += bits.OnesCount64(keep[w])
 		passed += bits.OnesCount64(siftWord(s, keep[w], numbers[min(w*64, len(numbers)):]))
 	}
-	if offered >= 32 && passed > offered*3/4 {
+	if !s.strict && offered >= 32 && passed > offered*3/4 {
 		return
 	}
 	for w, word := range keep {

@@ -22,6 +22,16 @@ func Sifted(e expr.Expr, s *sieve.Sieve) expr.Expr {
 	return wrap(call)
 }
 
+// Strict returns a hint as a condition that goes by a row's values alone: its sieves try every row.
+func Strict(hint expr.Expr) expr.Expr {
+	return Rewrite(hint, func(part expr.Expr) (expr.Expr, bool) {
+		if f := root(part).Func; f != nil && f.Definition().Sieve != nil {
+			return Sifted(Args(part)[0], f.Definition().Sieve.Strict()), true
+		}
+		return part, false
+	})
+}
+
 // Restate returns those of a condition's conjuncts whose every column has another name, in those names.
 func Restate(condition expr.Expr, rename func(string) (string, bool)) expr.Expr {
 	if condition.IsZero() {

@@ -1,0 +1,174 @@
+package optimise
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/dsscan/dsscan/exec/internal/join"
+	"github.com/dsscan/dsscan/exec/internal/plan"
+	"github.com/dsscan/dsscan/expr"
+	"github.com/dsscan/dsscan/internal/expr/tree"
+)
+
+// A grouping is a Group, in terms of the first node below it that is no select.
+type grouping struct {
+	plan.Group
+	node, input *plan.Node
+	keys        []expr.Expr
+	columns     [][]expr.Expr // of each call
+}
+
+// groupingOf returns nil unless n is a Group whose input suits, and none of whose columns is random.
+func (o *optimiser) groupingOf(n *plan.Node, suits func(*plan.Node) bool) *grouping {
+	s, ok := n.Step.(plan.Group)
+	if !ok {
+		return nil
+	}
+	g := &grouping{Group: s, node: n}
+	var selects []plan.Projection
+	for g.input = n.Inputs[0]; !suits(g.input); g.input = g.input.Inputs[0] {
+		below, ok := g.input.Step.(plan.Select)
+		if !ok {
+			return nil
+		}
+		selects = append(selects, below.Outputs)
+	}
+	ids := slices.Clone(s.Keys)
+	for _, call := range s.Calls {
+		ids = append(ids, call.Of...)
+	}
+	exprs := make([]expr.Expr, len(ids))
+	for i, id := range ids {
+		exprs[i] = id.Ref()
+	}
+	for _, outputs := range selects {
+		if exprs, ok = o.inline(outputs, exprs); !ok {
+			return nil
+		}
+	}
+	g.keys, exprs = exprs[:len(s.Keys)], exprs[len(s.Keys):]
+	for _, call := range s.Calls {
+		g.columns, exprs = append(g.columns, exprs[:len(call.Of)]), exprs[len(call.Of):]
+	}
+	return g
+}
+
+// from returns the step with its calls on subtotals. It has yet to get its keys.
+func (g *grouping) from(subtotals *plan.Subtotals) plan.Group {
+	s := plan.Group{As: g.As}
+	for i, call := range g.Calls {
+		s.Calls = append(s.Calls, subtotals.Whole(call, g.columns[i]))
+	}
+	return s
+}
+
+func isShared(n *plan.Node) bool {
+	_, ok := n.Step.(plan.Shared)
+	return ok
+}
+
+// rollUp groups shared rows once, before they are stored, if each place groups them and one has all the others' keys.
+func rollUp(o *optimiser, root *plan.Node) *plan.Node {
+	uses, groupings := map[plan.Shared]int{}, map[plan.Shared][]*grouping{}
+	root.Walk(func(n *plan.Node) {
+		if s, ok := n.Step.(plan.Shared); ok {
+			uses[s]++
+		} else if g := o.groupingOf(n, isShared); g != nil {
+			s := g.input.Step.(plan.Shared)
+			groupings[s] = append(groupings[s], g)
+		}
+	})
+	for _, s := range slices.SortedFunc(maps.Keys(groupings), func(a, b plan.Shared) int { return a.Key - b.Key }) {
+		if len(groupings[s]) == uses[s] {
+			o.shareSubtotals(groupings[s])
+		}
+	}
+	return root
+}
+
+func (o *optimiser) shareSubtotals(groupings []*grouping) {
+	subtotals, steps, mostKeys := plan.NewSubtotals(o.catalog), make([]plan.Group, len(groupings)), 0
+	for i, g := range groupings {
+		steps[i], mostKeys = g.from(subtotals), max(mostKeys, len(g.keys))
+		for _, key := range g.keys {
+			steps[i].Keys = append(steps[i].Keys, subtotals.Key(key))
+		}
+	}
+	inputs := groupings[0].input.Inputs // of every place
+	grouped := subtotals.On(inputs[0])
+	if grouped == nil || subtotals.Keys() > mostKeys {
+		return
+	}
+	inputs[0] = grouped
+	for i, g := range groupings {
+		g.node.Step, g.node.Inputs[0] = steps[i], g.input
+	}
+}
+
+func isInnerJoin(n *plan.Node) bool {
+	s, ok := n.Step.(plan.Match)
+	return ok && s.IsInner() && !s.Condition.IsZero() && !tree.IsVolatile(s.Condition)
+}
+
+// groupBeforeJoin aggregates the side of a join that has all the calls' columns, by what the join and the keys read of it.
+// The other side's columns are then fetched and compared once for each subtotal, and not for each row.
+func groupBeforeJoin(o *optimiser, n *plan.Node) *plan.Node {
+	g := o.groupingOf(n, isInnerJoin)
+	if g == nil {
+		return n
+	}
+	side := join.Left
+	if o.expect(g.input.Inputs[join.Right]).rows > o.expect(g.input.Inputs[join.Left]).rows {
+		side = join.Right
+	}
+	match, large := g.input.Step.(plan.Match), g.input.Inputs[side]
+	own := plan.Set{}.Add(large.Columns()...)
+	for _, e := range slices.Concat(g.columns...) {
+		if o.catalog.CanFail(e) || slices.ContainsFunc(plan.Reads(e), func(id plan.ID) bool { return !own[id] }) {
+			return n // it would meet rows that have no partner, or needs the other side
+		}
+	}
+	subtotals, keyOf := plan.NewSubtotals(o.catalog), map[plan.ID]plan.ID{}
+	for _, e := range append([]expr.Expr{match.Condition}, g.keys...) {
+		for _, id := range slices.DeleteFunc(plan.Reads(e), func(id plan.ID) bool { return !own[id] }) {
+			if t := o.catalog.Field(id).Type; join.IsFloat(t) || arrow.IsNested(t.ID()) {
+				return n // equal floats can be told apart
+			}
+			keyOf[id] = subtotals.Key(id.Ref())
+		}
+	}
+	step := g.from(subtotals)
+	grouped := subtotals.On(large)
+	if grouped == nil || subtotals.Keys() == 0 || !o.subtotalsPay(g, large, grouped) {
+		return n
+	}
+	restated := func(e expr.Expr) expr.Expr {
+		return plan.Replace(e, func(id plan.ID) expr.Expr { return cmp.Or(keyOf[id], id).Ref() })
+	}
+	joined := &plan.Node{Inputs: slices.Clone(g.input.Inputs), Catalog: o.catalog, Rows: -1}
+	joined.Inputs[side] = grouped
+	match.Condition, match.Outputs = restated(match.Condition), plan.Kept(slices.Concat(joined.Inputs[join.Left].Columns(), joined.Inputs[join.Right].Columns()))
+	joined.Step = match
+	columns := plan.NewBuilder(o.catalog, plan.Passing(joined.Columns()))
+	for _, key := range g.keys {
+		id, err := columns.Add(restated(key))
+		if err != nil {
+			return n
+		}
+		step.Keys = append(step.Keys, id)
+	}
+	o.expect(joined)
+	n.Step, n.Inputs[0] = step, joined.Then(plan.Select{Outputs: columns.Projection})
+	return n
+}
+
+// subtotalsPay guesses that they are far fewer than the join's rows, that it keeps a good share of
+// the large side, and that they are not many more than the groups, which had to be made anyway.
+func (o *optimiser) subtotalsPay(g *grouping, large, grouped *plan.Node) bool {
+	const factor = 4
+	subtotals, joined := o.expect(grouped).rows, o.expect(g.input).rows
+	return subtotals*factor <= joined && o.expect(large).rows <= joined*factor && subtotals <= o.expect(g.node).rows*factor
+}
