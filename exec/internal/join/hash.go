@@ -82,10 +82,7 @@ func (h *hashJoin) run(ctx context.Context, raw [2]flow.Stream, wanted flow.Hint
 func (t *hashTable) runProbe(ctx context.Context, wanted flow.Hint, run func(flow.Stream) error) error {
 	in := t.inputs[t.probe]
 	if !t.env.Plain {
-		keep := bothOf(t.runtimeFilter(ctx), t.conditionsOn(t.probe, wanted.Keep))
-		if t.rows.Rows == 1 {
-			keep = bothOf(keep, t.foldOnlyRow(t.rows.Chunks[0]))
-		}
+		keep := bothOf(bothOf(t.runtimeFilter(ctx), t.onlyRowFilter()), t.conditionsOn(t.probe, wanted.Keep))
 		t.codeWanted(ctx, wanted.Codes)
 		defer column.ReleaseAll(t.coded)
 		in.Hint(flow.Hint{Keep: keep, Codes: t.codesOfProbe(wanted.Codes), BatchRows: wanted.BatchRows})

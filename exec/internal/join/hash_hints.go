@@ -54,15 +54,16 @@ func (h *hashJoin) onlyWanted(source Source, wanted []string) bool {
 }
 
 // codesOfProbe returns the probe side's columns that may come as codes: those that are only passed on to
-// a consumer that wants them so, and a sole key of text, which is then looked up once for each entry.
+// a consumer that wants them so; and a sole key of text, or text that is compared with constants, which is then tried once for each entry.
 func (t *hashTable) codesOfProbe(wanted []string) (names []string) {
 	for i, field := range t.inputs[t.probe].Schema().Fields() {
 		source := Source{t.probe, i}
-		if slices.Contains(t.Reads, source) || !t.onlyWanted(source, wanted) {
+		isRead := slices.Contains(t.Reads, source)
+		if isRead && (t.lookup != nil || t.folded == nil || !column.IsText(field.Type)) || !t.onlyWanted(source, wanted) {
 			continue
 		}
 		isKey := slices.ContainsFunc(t.Keys, func(key HashKey) bool { return key.Columns[t.probe] == i })
-		if !isKey && slices.Contains(t.Sources, source) || isKey && t.looksUpEntries(i, field) {
+		if !isKey && (isRead || slices.Contains(t.Sources, source)) || isKey && t.looksUpEntries(i, field) {
 			names = append(names, field.Name)
 		}
 	}

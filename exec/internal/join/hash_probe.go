@@ -8,8 +8,6 @@ import (
 
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/internal/column"
-	"github.com/dsscan/dsscan/internal/expr/vector"
-	"github.com/dsscan/dsscan/internal/kernel"
 	"github.com/dsscan/dsscan/internal/keys"
 	"github.com/dsscan/dsscan/internal/mem"
 )
@@ -112,121 +110,6 @@ func (p probing) markKeys(found []uint64) {
 			place = p.next(place)
 		}
 	}
-}
-
-// tryPairs makes the pairs of equal keys, so many at a time.
-func (p probing) tryPairs(ctx context.Context, found []uint64) error {
-	room := p.pairRows
-	rows, places := mem.Get[uint32](room), mem.Get[uint64](room)
-	defer mem.Put(rows)
-	defer mem.Put(places)
-	n := 0
-	flush := func() error {
-		defer func() { n = 0 }()
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		return p.settle(rows[:n], places[:n])
-	}
-	if p.isUnique() {
-		for start := 0; start < len(found); start += room {
-			for i, place := range found[start:min(start+room, len(found))] {
-				rows[n], places[n] = uint32(start+i), place
-				n += 1 - int(place>>63) // only column.Nowhere has that bit
-			}
-			if err := flush(); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	oneIsEnough := !p.Pairs && p.probe == Left
-	for row, place := range found {
-		if row%keys.FetchedLists == 0 && p.lookup != nil {
-			p.lookup.FetchLists(found[row:])
-		}
-		for ; place != column.Nowhere && (!oneIsEnough || !p.matched[row]); place = p.next(place) {
-			rows[n], places[n] = uint32(row), place
-			n++
-			if n < room {
-				continue
-			}
-			if err := flush(); err != nil {
-				return err
-			}
-		}
-	}
-	return flush()
-}
-
-// settle tests some pairs, and marks and gives those that match.
-func (p probing) settle(rows []uint32, places []uint64) error {
-	cut := func(_, end int) int { return end }
-	if len(rows) > 0 && !p.isUnique() {
-		cut = column.Cutter(p.batch, rows, p.batchBytes()) // repeats can outgrow the batch
-	}
-	for start := 0; start < len(rows); {
-		end := cut(start, len(rows))
-		kept, err := p.test(rows[start:end], places[start:end])
-		if err != nil {
-			return err
-		}
-		ownRows, ownPlaces := rows[start:start+kept], places[start:start+kept]
-		for i := 0; p.matched != nil && i < kept; i++ {
-			p.matched[ownRows[i]] = true
-		}
-		for i := 0; p.hashTable.matched != nil && i < kept; i++ {
-			p.mark(ownPlaces[i])
-		}
-		if p.Pairs && kept > 0 {
-			build := func(from, to int) (arrow.RecordBatch, error) {
-				return p.pairs(p.Schema, p.Sources, ownRows[from:to], ownPlaces[from:to])
-			}
-			if err := column.EmitFitting(0, kept, build, p.emit); err != nil {
-				return err
-			}
-		}
-		start = end
-	}
-	return nil
-}
-
-// test moves the pairs that meet the condition to the front, and counts them.
-func (p probing) test(rows []uint32, places []uint64) (kept int, err error) {
-	if p.Condition == nil {
-		return len(rows), nil
-	}
-	pairs, err := p.pairs(p.Pair, p.Reads, rows, places)
-	if err != nil {
-		return 0, err
-	}
-	defer pairs.Release()
-	keep := mem.Get[uint64](kernel.Words(len(rows)))
-	defer mem.Put(keep)
-	kernel.Fill(keep, len(rows))
-	if err := p.Condition.Match(pairs, keep); err != nil {
-		return 0, err
-	}
-	for i := range vector.Rows(keep) {
-		rows[kept], places[kept] = rows[i], places[i]
-		kept++
-	}
-	return kept, nil
-}
-
-func (p probing) pairs(schema *arrow.Schema, sources []Source, rows []uint32, places []uint64) (arrow.RecordBatch, error) {
-	whole := len(rows) == int(p.batch.NumRows()) && p.isUnique()
-	return column.MapColumns(schema, len(rows), func(i int) (arr arrow.Array, err error) {
-		switch source := sources[i]; {
-		case source.Side == p.Build:
-			arr, err = p.gather[source.Column](p.env.Allocator, places)
-		case whole:
-			arr = array.MakeFromData(p.batch.Column(source.Column).Data())
-		default:
-			arr, err = column.TryTake(p.env.Allocator, p.batch.Column(source.Column), rows)
-		}
-		return p.encodedAs(schema.Field(i).Type, arr, err)
-	})
 }
 
 // encodedAs takes over arr, and encodes it if t is encoded. Otherwise it stays as it came, perhaps as codes.

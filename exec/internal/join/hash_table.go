@@ -83,6 +83,8 @@ type hashTable struct {
 	*hashJoin
 	rows       *buildSide
 	lookup     *keys.Lookup // nil if there are no keys, or no rows
+	ranges     *rangeIndex  // may be nil
+	folded     []foldedRow  // may be nil
 	encoded    []bool       // by key column
 	by         []keys.Key   // in a batch of just the key columns
 	gather     []column.Gatherer
@@ -120,6 +122,9 @@ func (h *hashJoin) newHashTable(ctx context.Context, rows *buildSide) (_ *hashTa
 			return nil, err
 		}
 	}
+	if t.Condition != nil && !t.env.Plain && (t.lookup == nil || rows.Rows == 1) {
+		t.spareTests()
+	}
 	widest := int64(1)
 	for _, source := range slices.Concat(h.Sources, h.Reads) {
 		if source.Side != h.Build || t.gather[source.Column] != nil {
@@ -134,6 +139,19 @@ func (h *hashJoin) newHashTable(ctx context.Context, rows *buildSide) (_ *hashTa
 	}
 	t.pairRows = int(max(1, min(int64(h.env.BatchRows), column.ChunkRows, h.batchBytes()/widest)))
 	return t, nil
+}
+
+// spareTests finds a way to do without testing every pair, for a join with no keys.
+func (t *hashTable) spareTests() {
+	if t.rows.Rows <= fewFolded {
+		t.folded = t.foldRows()
+	}
+	if t.folded == nil && t.lookup == nil {
+		t.ranges = t.newRangeIndex()
+	}
+	if t.ranges == nil && t.rows.Rows > fewFolded {
+		t.folded = t.foldRows()
+	}
 }
 
 func (t *hashTable) isUnique() bool {

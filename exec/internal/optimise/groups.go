@@ -4,10 +4,15 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/dsscan/dsscan/exec/internal/aggregate"
 	"github.com/dsscan/dsscan/exec/internal/group"
 	"github.com/dsscan/dsscan/exec/internal/plan"
+	"github.com/dsscan/dsscan/expr"
 	"github.com/dsscan/dsscan/fragment"
+	"github.com/dsscan/dsscan/internal/cell"
+	"github.com/dsscan/dsscan/internal/expr/tree"
 )
 
 // groupOfScan returns the steps of a grouping that is straight on a scan.
@@ -131,4 +136,43 @@ func groupSortedRows(o *optimiser, n *plan.Node) *plan.Node {
 		n.Step, n.Inputs[0] = s, o.markOrder(n.Inputs[0], seen)
 	}
 	return n
+}
+
+// deriveKeysAfter computes a key that is a constant, or a function of other keys, for each group and not for each row.
+func deriveKeysAfter(o *optimiser, n *plan.Node) *plan.Node {
+	s, ok := n.Step.(plan.Group)
+	if !ok || len(s.Keys) < 2 {
+		return n
+	}
+	below, ok := n.Inputs[0].Step.(plan.Select)
+	if !ok {
+		return n
+	}
+	defined, copied := below.Outputs.Definitions(), map[plan.ID]plan.ID{}
+	for i, key := range s.Keys {
+		if id := plan.IDOf(defined[key]); id != 0 && o.survivesGrouping(key) {
+			copied[id] = s.As[i]
+		}
+	}
+	rest, outputs := plan.Group{Calls: s.Calls}, plan.Passing(n.Columns())
+	for i, key := range s.Keys {
+		e := defined[key]
+		if len(copied) == 0 || plan.IDOf(e) != 0 || tree.IsVolatile(e) || !o.survivesGrouping(key) ||
+			slices.ContainsFunc(plan.Reads(e), func(id plan.ID) bool { return copied[id] == 0 }) {
+			rest.Keys, rest.As = append(rest.Keys, key), append(rest.As, s.As[i])
+			continue
+		}
+		outputs[i].Expr = plan.Replace(e, func(id plan.ID) expr.Expr { return copied[id].Ref() })
+	}
+	if len(rest.Keys) == len(s.Keys) {
+		return n
+	}
+	n.Step = rest
+	return n.Then(plan.Select{Outputs: outputs})
+}
+
+// survivesGrouping reports whether a column comes out as a key just as it went in. A float does not: -0 becomes 0.
+func (o *optimiser) survivesGrouping(id plan.ID) bool {
+	t := o.catalog.Field(id).Type
+	return t == cell.Plain(t) && !arrow.IsFloating(t.ID()) && !arrow.IsNested(t.ID())
 }

@@ -26,9 +26,11 @@ type Rule struct {
 // Rules lists the rules in the order in which they are applied. The manual says what each does.
 var Rules = []Rule{
 	{"share-sorts", Plain, false, eachNode(shareSorts)},
+	{"scan-again", Full, false, scanAgain},
 	{"push-filters", Plain, true, pushFilters},
 	{"top-k-of-each", Full, false, eachNode(topKOfEach)},
 	{"roll-up", Full, false, rollUp},
+	{"derive-keys-after", Full, false, eachNode(deriveKeysAfter)},
 	{"order-joins", Full, false, orderJoins},
 	{"group-before-join", Full, false, eachNode(groupBeforeJoin)},
 	{"find-join-keys", Plain, false, eachNode(findJoinKeys)},

@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"github.com/dsscan/dsscan/exec/internal/join"
 	"github.com/dsscan/dsscan/exec/internal/plan"
 	"github.com/dsscan/dsscan/expr"
@@ -70,42 +68,61 @@ func isShared(n *plan.Node) bool {
 	return ok
 }
 
-// rollUp groups shared rows once, before they are stored, if each place groups them and one has all the others' keys.
-func rollUp(o *optimiser, root *plan.Node) *plan.Node {
-	uses, groupings := map[plan.Shared]int{}, map[plan.Shared][]*grouping{}
+// places is the uses of some shared rows, and those of them that are groupings.
+type places struct {
+	uses      int
+	groupings []*grouping
+}
+
+func (o *optimiser) placesOfShared(root *plan.Node) map[plan.Shared]*places {
+	all := map[plan.Shared]*places{}
 	root.Walk(func(n *plan.Node) {
 		if s, ok := n.Step.(plan.Shared); ok {
-			uses[s]++
+			all[s] = cmp.Or(all[s], new(places))
+			all[s].uses++
 		} else if g := o.groupingOf(n, isShared); g != nil {
-			s := g.input.Step.(plan.Shared)
-			groupings[s] = append(groupings[s], g)
+			own := all[g.input.Step.(plan.Shared)]
+			own.groupings = append(own.groupings, g)
 		}
 	})
-	for _, s := range slices.SortedFunc(maps.Keys(groupings), func(a, b plan.Shared) int { return a.Key - b.Key }) {
-		if len(groupings[s]) == uses[s] {
-			o.shareSubtotals(groupings[s])
+	return all
+}
+
+// rollUp groups shared rows once, before they are stored, if each place groups them and one has all the others' keys.
+func rollUp(o *optimiser, root *plan.Node) *plan.Node {
+	all := o.placesOfShared(root)
+	for _, s := range slices.SortedFunc(maps.Keys(all), func(a, b plan.Shared) int { return a.Key - b.Key }) {
+		if rolled := o.rolledUp(all[s]); rolled != nil {
+			for i, g := range all[s].groupings {
+				g.input.Inputs[0] = rolled.subtotals
+				g.node.Step, g.node.Inputs[0] = rolled.steps[i], g.input
+			}
 		}
 	}
 	return root
 }
 
-func (o *optimiser) shareSubtotals(groupings []*grouping) {
-	subtotals, steps, mostKeys := plan.NewSubtotals(o.catalog), make([]plan.Group, len(groupings)), 0
-	for i, g := range groupings {
+// A rolled is one grouping, and the step that each place then takes on it.
+type rolled struct {
+	subtotals *plan.Node
+	steps     []plan.Group
+}
+
+func (o *optimiser) rolledUp(p *places) *rolled {
+	if len(p.groupings) < p.uses {
+		return nil
+	}
+	subtotals, steps, mostKeys := plan.NewSubtotals(o.catalog), make([]plan.Group, p.uses), 0
+	for i, g := range p.groupings {
 		steps[i], mostKeys = g.from(subtotals), max(mostKeys, len(g.keys))
 		for _, key := range g.keys {
 			steps[i].Keys = append(steps[i].Keys, subtotals.Key(key))
 		}
 	}
-	inputs := groupings[0].input.Inputs // of every place
-	grouped := subtotals.On(inputs[0])
-	if grouped == nil || subtotals.Keys() > mostKeys {
-		return
+	if grouped := subtotals.On(p.groupings[0].input.Inputs[0]); grouped != nil && subtotals.Keys() <= mostKeys {
+		return &rolled{grouped, steps}
 	}
-	inputs[0] = grouped
-	for i, g := range groupings {
-		g.node.Step, g.node.Inputs[0] = steps[i], g.input
-	}
+	return nil
 }
 
 func isInnerJoin(n *plan.Node) bool {
@@ -134,8 +151,8 @@ func groupBeforeJoin(o *optimiser, n *plan.Node) *plan.Node {
 	subtotals, keyOf := plan.NewSubtotals(o.catalog), map[plan.ID]plan.ID{}
 	for _, e := range append([]expr.Expr{match.Condition}, g.keys...) {
 		for _, id := range slices.DeleteFunc(plan.Reads(e), func(id plan.ID) bool { return !own[id] }) {
-			if t := o.catalog.Field(id).Type; join.IsFloat(t) || arrow.IsNested(t.ID()) {
-				return n // equal floats can be told apart
+			if !o.survivesGrouping(id) {
+				return n
 			}
 			keyOf[id] = subtotals.Key(id.Ref())
 		}

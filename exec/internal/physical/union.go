@@ -41,14 +41,19 @@ func (s Union) Open(env *flow.Env, n *Node, inputs []flow.Stream) (flow.Stream, 
 				if from[i] < 0 {
 					return column.TryConstant(env.Allocator, n.Schema.Field(i).Type, nil, int(batch.NumRows()))
 				}
-				return column.Convert(env.Allocator, batch.Column(from[i]), n.Schema.Field(i).Type)
+				field, arr := n.Schema.Field(i), batch.Column(from[i])
+				if _, unchanged := s.Unchanged[input][field.Name]; unchanged && arr.DataType().ID() != field.Type.ID() { // codes, as wanted
+					arr.Retain()
+					return arr, nil
+				}
+				return column.Convert(env.Allocator, arr, field.Type)
 			})
 			if err != nil {
 				return err
 			}
 			defer out.Release()
 			return emit(out)
-		}, func(h flow.Hint) flow.Hint { return flow.Hint{Keep: s.Unchanged[input].restate(h.Keep)} })
+		}, s.Unchanged[input].hintBelow)
 	}
 	return flow.Concat(n.Schema, conformed), nil
 }

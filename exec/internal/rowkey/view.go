@@ -160,6 +160,10 @@ func (v *Viewer) View(arr arrow.Array) (Column, error) {
 				c.Data = values.Bytes()
 			}
 		}
+	case *array.LargeString, *array.LargeBinary:
+		if err := v.narrowOffsets(&c, data); err != nil {
+			return c, err
+		}
 	default:
 		if c.Width == 0 {
 			if err := v.serialise(arr); err != nil {
@@ -230,6 +234,27 @@ func (v *Viewer) withNulls(c Column, arr arrow.Array) Column {
 	}
 	c.Index, c.Nullable = v.index, true
 	return c
+}
+
+// narrowOffsets shows text that has 64-bit offsets, as all of Polars' does, without copying it.
+func (v *Viewer) narrowOffsets(c *Column, data arrow.ArrayData) error {
+	if data.Len() == 0 {
+		return nil
+	}
+	large := column.Cast[int64](data.Buffers()[1].Bytes())[data.Offset():][:data.Len()+1]
+	first, last := large[0], large[data.Len()]
+	if last-first > math.MaxInt32 {
+		return errTooWide
+	}
+	v.offsets = Sized(v.offsets, len(large))
+	for i, offset := range large {
+		v.offsets[i] = int32(offset - first)
+	}
+	c.Offsets = v.offsets
+	if values := data.Buffers()[2]; values != nil {
+		c.Data = values.Bytes()[first:last]
+	}
+	return nil
 }
 
 // serialise lays out the values of a type that has no buffer of entries.

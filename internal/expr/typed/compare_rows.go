@@ -3,6 +3,7 @@ package typed
 import (
 	"cmp"
 	"math"
+	"math/bits"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -13,6 +14,7 @@ import (
 // compareRows compares two sides that both vary.
 func (s site) compareRows(r relation, a, b *Node) *Node {
 	sign := func(c *call, i int) (int, bool) { return vector.Compare(c.args[0].Value(i), c.args[1].Value(i)), true }
+	aligned := false
 	switch both := a.family | b.family; {
 	case both == vector.Float, both == vector.Bool:
 	case both.Is(vector.Bytes):
@@ -23,25 +25,34 @@ func (s site) compareRows(r relation, a, b *Node) *Node {
 		sign = compareMixed(a.Type, b.Type)
 	default:
 		if x, y := s.align(a, b); x.canFail == a.canFail && y.canFail == b.canFail && !x.fails && !y.fails {
-			a, b = x, y
+			a, b, aligned = x, y, true
 		} else {
 			sign = compareMixed(a.Type, b.Type)
 		}
 	}
+	stepA, _ := stepOf(a.Type).Float64()
+	stepB, _ := stepOf(b.Type).Float64()
 	direct := a.family == vector.Float || stepOf(a.Type).Cmp(stepOf(b.Type)) == 0 && b.family != vector.Float
 	n := Node{Type: boolType, args: []*Node{a, b}, monotone: always, run: func(c *call) {
+		holds := func(i int) bool {
+			order, ordered := sign(c, i)
+			return ordered && r.holds(order) || !ordered && r&unordered != 0
+		}
 		switch x, y := c.args[0], c.args[1]; {
 		case x.Floats != nil && y.Floats != nil:
 			c.out.Bits = c.Copy(c.out.Valid)
 			keepRelated(c.out.Bits, r, x.Floats, y.Floats)
-		case x.Ints != nil && y.Ints != nil && direct:
+		case x.Ints != nil && y.Ints != nil && (direct || aligned):
 			c.out.Bits = c.Copy(c.out.Valid)
 			keepRelated(c.out.Bits, r, x.Ints, y.Ints)
+		case x.Ints != nil && y.Floats != nil:
+			c.out.Bits = c.Copy(c.out.Valid)
+			keepMixed(c.out.Bits, r, x.Ints, stepA, y.Floats, holds)
+		case x.Floats != nil && y.Ints != nil:
+			c.out.Bits = c.Copy(c.out.Valid)
+			keepMixed(c.out.Bits, r.mirrored(), y.Ints, stepB, x.Floats, holds)
 		default:
-			c.booleans(func(i int) bool {
-				order, ordered := sign(c, i)
-				return ordered && r.holds(order) || !ordered && r&unordered != 0
-			})
+			c.booleans(holds)
 		}
 	}}
 	if r == equal || r&unordered != 0 {
@@ -96,6 +107,26 @@ func keepRelated[T int64 | float64](keep []uint64, r relation, x, y []T) {
 	}
 }
 
+// keepMixed is keepRelated for exact numbers of some step, and floats. It asks holds of the near ties and of NaN.
+func keepMixed(keep []uint64, r relation, exact []int64, step float64, floats []float64, holds func(row int) bool) {
+	ifBelow, ifAbove := -vector.Bit(r&below != 0), -vector.Bit(r&above != 0)
+	for w, word := range keep {
+		var less, more uint64
+		for i := min(w*64+64, len(exact)) - 1; i >= w*64 && word != 0; i-- {
+			x := float64(exact[i]) * step
+			gap, margin := x-floats[i], nearTie*math.Abs(x)
+			less, more = 2*less+vector.Bit(-gap > margin), 2*more+vector.Bit(gap > margin)
+		}
+		keep[w] = word & (less&ifBelow | more&ifAbove)
+		for open := word &^ (less | more); open != 0; open &= open - 1 {
+			keep[w] |= open & -open & -vector.Bit(holds(w*64+bits.TrailingZeros64(open)))
+		}
+	}
+}
+
+// nearTie is the share by which two floats must differ to be in the order of the numbers that they stand for.
+const nearTie = 1e-14
+
 // compareMixed compares numbers of any two types exactly. Floats settle all but the near ties.
 func compareMixed(a, b arrow.DataType) func(c *call, i int) (sign int, ordered bool) {
 	stepA, _ := stepOf(a).Float64()
@@ -114,7 +145,7 @@ func compareMixed(a, b arrow.DataType) func(c *call, i int) (sign int, ordered b
 		switch {
 		case math.IsNaN(x) || math.IsNaN(y):
 			return 0, false
-		case exactX && exactY, math.IsInf(x, 0) || math.IsInf(y, 0), math.Abs(x-y) > 1e-14*math.Abs(x):
+		case exactX && exactY, math.IsInf(x, 0) || math.IsInf(y, 0), math.Abs(x-y) > nearTie*math.Abs(x):
 			return cmp.Compare(x, y), true
 		}
 		return rationalOf(c.args[0].Value(i), a).Cmp(rationalOf(c.args[1].Value(i), b)), true

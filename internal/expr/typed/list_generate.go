@@ -22,6 +22,12 @@ func listGenerators() map[string]function {
 	const text, end = vector.Text, vector.Int | vector.Instant | vector.Text | vector.Null
 	return map[string]function{
 		"string_split, str_split, string_to_array, split": {params: takes(text, text), bind: func(s site, args []*Node) *Node {
+			if separator := args[1]; separator.isConst() && !separator.null && len(separator.value.Text) == 1 {
+				return s.split(args, func(_ row, text string) (start, end int) {
+					start = strings.IndexByte(text, separator.value.Text[0])
+					return start, start + 1
+				})
+			}
 			return s.split(args, func(r row, text string) (start, end int) {
 				if !vector.Has(r.args[1].Valid, r.i) {
 					return -1, -1
@@ -44,7 +50,8 @@ func listGenerators() map[string]function {
 func (s site) split(args []*Node, find func(r row, text string) (start, end int)) *Node {
 	return s.tolerant(Node{Type: arrow.ListOf(textType), args: args}, func(c *call) {
 		kernel.And(c.out.Valid, c.args[0].Valid)
-		parts, offsets := &vector.Vector{Offsets: []int32{0}}, vector.Alloc[int32](c.Scratch, c.out.Len+1)
+		offsets := vector.Alloc[int32](c.Scratch, c.out.Len+1)
+		parts := &vector.Vector{Data: make([]byte, 0, len(c.args[0].Data)), Offsets: make([]int32, 1, 1+2*c.out.Len)}
 		add := func(part string) {
 			parts.Data = append(parts.Data, part...)
 			parts.Offsets, parts.Len = append(parts.Offsets, int32(len(parts.Data))), parts.Len+1
