@@ -87,7 +87,7 @@ func eachSQLTrial(t *testing.T, seeds int, try func(sqlTrial, *rand.Rand)) {
 	}
 }
 
-func TestJoinsWithoutKeysAgreeWithTryingEveryPair(t *testing.T) {
+func TestJoinsOnConditionsAgreeWithTryingEveryPair(t *testing.T) {
 	answered := 0
 	eachSQLTrial(t, 60, func(t sqlTrial, r *rand.Rand) {
 		typ := model.Pick(r, model.CommonTypes()...)
@@ -99,10 +99,10 @@ func TestJoinsWithoutKeysAgreeWithTryingEveryPair(t *testing.T) {
 			}
 		}
 		t.addRandom("t", r, 150, 5, typ)
-		t.addRandom("u", r, model.Pick(r, 1, 1, 5, 40), 5, other)
+		t.addRandom("u", r, model.Pick(r, 1, 1, 5, 40, 100), 3, other)
 		for range 3 {
 			on := model.Pick(r, "t.x > u.x", "t.x <= u.x", "t.x BETWEEN u.x AND u.y", "u.x BETWEEN t.x AND t.y", "t.x >= u.x AND t.y < u.y AND t.k <> u.k",
-				"t.x = u.x OR t.y = u.y", "t.x <> u.x", "t.x IS DISTINCT FROM u.x", "t.k = u.k AND t.x >= u.x", "t.id BETWEEN u.id - 1 AND u.id + u.k")
+				"t.x = u.x OR t.y = u.y", "t.x <> u.x", "t.x IS DISTINCT FROM u.x", "t.k = u.k AND t.x >= u.x", "t.k = u.k AND t.x BETWEEN u.x AND u.y", "t.id BETWEEN u.id - 1 AND u.id + u.k")
 			how, columns := model.Pick(r, "", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"), "t.id, u.id AS other, u.y"
 			if how == "SEMI" || how == "ANTI" {
 				columns = "t.id"
@@ -177,7 +177,7 @@ func TestAJoinsKeysDropOnlyWholeGroups(t *testing.T) {
 	}
 }
 
-func TestOtherShortcutsOfGroupsAgreeWithThePlainPath(t *testing.T) {
+func TestOtherShortcutsAgreeWithThePlainPath(t *testing.T) {
 	eachSQLTrial(t, 10, func(t sqlTrial, r *rand.Rand) {
 		typ := model.Pick(r, model.CommonTypes()...)
 		t.addRandom("t", r, 300, 60, typ)
@@ -186,6 +186,8 @@ func TestOtherShortcutsOfGroupsAgreeWithThePlainPath(t *testing.T) {
 			"SELECT x, x::VARCHAR AS text, k, k - 1 AS less, 'c' AS c, count(*) FROM t GROUP BY 1, 2, 3, 4, 5",
 			"SELECT g.n, u.id FROM (SELECT x, count(*) AS n FROM t GROUP BY x) g JOIN u USING (x)",
 			"SELECT g.n, u.id FROM (SELECT k, count(*) AS n FROM t GROUP BY k) g RIGHT JOIN u USING (k)",
+			"SELECT t.id, u.id AS other FROM t JOIN u ON t.k % 9 = u.k % 9 ORDER BY t.x DESC, t.id, other LIMIT 3",
+			"SELECT t.id, u.id AS other FROM t FULL JOIN u USING (k) ORDER BY t.x NULLS FIRST, t.id, other LIMIT 3",
 			"SELECT count(*) FROM (SELECT x FROM t UNION SELECT y FROM u UNION SELECT y FROM t)",
 			"WITH w AS (SELECT id AS i, k, x FROM t) SELECT a.i, b.x FROM w a JOIN w b ON a.k = b.i WHERE a.i < 50 AND b.k > 9",
 			"SELECT k, id % 2 AS m, count(DISTINCT x) FROM t GROUP BY GROUPING SETS (k, m, ())",

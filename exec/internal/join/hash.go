@@ -81,13 +81,20 @@ func (h *hashJoin) run(ctx context.Context, raw [2]flow.Stream, wanted flow.Hint
 // runProbe runs the other side past the table.
 func (t *hashTable) runProbe(ctx context.Context, wanted flow.Hint, run func(flow.Stream) error) error {
 	in := t.inputs[t.probe]
+	var pass func(flow.Hint) flow.Hint
 	if !t.env.Plain {
-		keep := bothOf(bothOf(t.runtimeFilter(ctx), t.onlyRowFilter()), t.conditionsOn(t.probe, wanted.Keep))
+		own := bothOf(t.runtimeFilter(ctx), t.onlyRowFilter())
 		t.codeWanted(ctx, wanted.Codes)
 		defer column.ReleaseAll(t.coded)
-		in.Hint(flow.Hint{Keep: keep, Codes: t.codesOfProbe(wanted.Codes), BatchRows: wanted.BatchRows})
+		in.Hint(flow.Hint{Keep: bothOf(own, t.conditionsOn(t.probe, wanted.Keep)), Codes: t.codesOfProbe(wanted.Codes), BatchRows: wanted.BatchRows})
+		pass = func(later flow.Hint) flow.Hint { // such as the threshold of a top-k
+			if keep := t.conditionsOn(t.probe, later.Keep); !keep.IsZero() {
+				return flow.Hint{Keep: bothOf(own, keep)}
+			}
+			return flow.Hint{}
+		}
 	}
 	return run(t.withBuildRows(flow.Map(in, t.Schema, func(_ int, batch arrow.RecordBatch, emit flow.Emit) error {
 		return order.InChunks(batch, func(part arrow.RecordBatch) error { return t.join(ctx, part, nil, true, emit) })
-	}, nil)))
+	}, pass)))
 }

@@ -20,7 +20,7 @@ func (p probing) tryPairs(ctx context.Context, found []uint64) error {
 		return p.tryFolded(ctx)
 	}
 	if p.ranges != nil {
-		if done, err := p.tryRanges(ctx); done {
+		if done, err := p.tryRanges(ctx, found); done {
 			return err
 		}
 	}

@@ -14,18 +14,19 @@ import (
 	"github.com/dsscan/dsscan/internal/expr/binding"
 	"github.com/dsscan/dsscan/internal/expr/tree"
 	"github.com/dsscan/dsscan/internal/expr/vector"
+	"github.com/dsscan/dsscan/internal/keys"
 	"github.com/dsscan/dsscan/internal/mem"
 )
 
-// A rangeIndex narrows the rows that a join without keys has to try, by the inequalities
+// A rangeIndex narrows the rows of equal keys, or of none, that a join has to try, by the inequalities
 //
 //	build's low <= probe's high  AND  build's high >= probe's low
 //
-// or by one of them. The rows are sorted by their low, so those that meet the first come first; and the greatest
+// or by one of them. A key's rows are sorted by their low, so those that meet the first come first; and the greatest
 // high so far says where those that may meet the second begin. The values are floats, so it only proposes pairs.
 type rangeIndex struct {
-	first, second inequality // either may be zero
-	entries       []rangeEntry
+	first, second inequality              // either may be zero
+	entries       map[uint64][]rangeEntry // by the first place that has their keys
 }
 
 // An inequality has an operand on each side, as a float that rises with it.
@@ -36,7 +37,8 @@ type rangeEntry struct {
 	place        uint64
 }
 
-// newRangeIndex returns nil if the condition has no inequality between numbers or times of the two sides, or a row fails one.
+// newRangeIndex returns nil if the condition has no inequality between numbers or times of the two sides, if a row fails one,
+// or if keys have too few rows to search.
 func (t *hashTable) newRangeIndex() *rangeIndex {
 	x := new(rangeIndex)
 	for _, condition := range tree.Conjuncts(binding.Expr(t.Condition)) {
@@ -53,23 +55,47 @@ func (t *hashTable) newRangeIndex() *rangeIndex {
 	if x.first.build == nil && x.second.build == nil {
 		return nil
 	}
-	x.entries = make([]rangeEntry, 0, t.rows.Rows)
+	firsts, distinct := t.firstPlaces()
+	if t.lookup != nil && t.rows.Rows < leastSearched*distinct {
+		return nil
+	}
+	x.entries = make(map[uint64][]rangeEntry, distinct)
 	for c, chunk := range t.rows.Chunks {
 		lows, highs := floatsOf(x.first.build, chunk, math.Inf(-1)), floatsOf(x.second.build, chunk, math.Inf(1))
 		if lows == nil || highs == nil {
 			return nil
 		}
-		for row, low := range lows {
-			if !math.IsNaN(low) && !math.IsNaN(highs[row]) {
-				x.entries = append(x.entries, rangeEntry{low, highs[row], uint64(c<<column.ChunkShift + row)})
+		for row, key := range firsts[c] {
+			if key != column.Nowhere && !math.IsNaN(lows[row]) && !math.IsNaN(highs[row]) {
+				x.entries[key] = append(x.entries[key], rangeEntry{lows[row], highs[row], uint64(c<<column.ChunkShift + row)})
 			}
 		}
 	}
-	slices.SortFunc(x.entries, func(a, b rangeEntry) int { return cmp.Or(cmp.Compare(a.low, b.low), cmp.Compare(a.highest, b.highest)) })
-	for i := 1; i < len(x.entries); i++ {
-		x.entries[i].highest = max(x.entries[i].highest, x.entries[i-1].highest)
+	for _, entries := range x.entries {
+		slices.SortFunc(entries, func(a, b rangeEntry) int { return cmp.Or(cmp.Compare(a.low, b.low), cmp.Compare(a.highest, b.highest)) })
+		for i := 1; i < len(entries); i++ {
+			entries[i].highest = max(entries[i].highest, entries[i-1].highest)
+		}
 	}
 	return x
+}
+
+// leastSearched is the rows that a key must have on average for a search to beat trying them all.
+const leastSearched = 16
+
+// firstPlaces returns what [hashTable.find] would for each chunk's rows, and the number of different keys.
+func (t *hashTable) firstPlaces() (firsts [][]uint64, distinct int64) {
+	for c, own := range t.rows.keys {
+		found := make([]uint64, t.rows.Chunks[c].NumRows())
+		if t.lookup != nil {
+			t.lookup.Find(found, keys.Of(own, t.by))
+		}
+		for row, place := range found {
+			distinct += int64(asCount(place == uint64(c<<column.ChunkShift+row)))
+		}
+		firsts = append(firsts, found)
+	}
+	return firsts, distinct
 }
 
 // noteAtMost has the index use a <= b, if it can and has none of that kind yet.
@@ -143,18 +169,19 @@ func floatsOf(b *expr.Bound, batch arrow.RecordBatch, absent float64) []float64 
 }
 
 // candidates returns the entries that may be partners of a row.
-func (x *rangeIndex) candidates(low, high float64) []rangeEntry {
-	if math.IsNaN(low) || math.IsNaN(high) {
+func (x *rangeIndex) candidates(key uint64, low, high float64) []rangeEntry {
+	if key == column.Nowhere || math.IsNaN(low) || math.IsNaN(high) {
 		return nil
 	}
 	const rounding = 1e-14 // of two ways to a float
 	low, high = min(low*(1-rounding), low*(1+rounding)), max(high*(1-rounding), high*(1+rounding))
-	entries := x.entries[:sort.Search(len(x.entries), func(i int) bool { return x.entries[i].low > high })]
+	entries := x.entries[key]
+	entries = entries[:sort.Search(len(entries), func(i int) bool { return entries[i].low > high })]
 	return entries[sort.Search(len(entries), func(i int) bool { return entries[i].highest >= low }):]
 }
 
 // tryRanges tries the pairs that the index proposes. It does nothing if a row fails an operand, so that all its pairs can be tried.
-func (p probing) tryRanges(ctx context.Context) (done bool, err error) {
+func (p probing) tryRanges(ctx context.Context, found []uint64) (done bool, err error) {
 	highs, lows := floatsOf(p.ranges.first.probe, p.batch, math.Inf(1)), floatsOf(p.ranges.second.probe, p.batch, math.Inf(-1))
 	if lows == nil || highs == nil {
 		return false, nil
@@ -162,7 +189,7 @@ func (p probing) tryRanges(ctx context.Context) (done bool, err error) {
 	pairs := p.newPairList(ctx, p.Condition)
 	defer pairs.free()
 	for row, low := range lows {
-		for _, entry := range p.ranges.candidates(low, highs[row]) {
+		for _, entry := range p.ranges.candidates(found[row], low, highs[row]) {
 			if p.isSettled(row) {
 				break
 			}

@@ -122,7 +122,7 @@ func (h *hashJoin) newHashTable(ctx context.Context, rows *buildSide) (_ *hashTa
 			return nil, err
 		}
 	}
-	if t.Condition != nil && !t.env.Plain && (t.lookup == nil || rows.Rows == 1) {
+	if t.Condition != nil && !t.env.Plain {
 		t.spareTests()
 	}
 	widest := int64(1)
@@ -141,15 +141,16 @@ func (h *hashJoin) newHashTable(ctx context.Context, rows *buildSide) (_ *hashTa
 	return t, nil
 }
 
-// spareTests finds a way to do without testing every pair, for a join with no keys.
+// spareTests finds a way to do without testing every pair of equal keys.
 func (t *hashTable) spareTests() {
-	if t.rows.Rows <= fewFolded {
+	mayFold := t.lookup == nil || t.rows.Rows == 1
+	if mayFold && t.rows.Rows <= fewFolded {
 		t.folded = t.foldRows()
 	}
-	if t.folded == nil && t.lookup == nil {
+	if t.folded == nil && !t.isUnique() {
 		t.ranges = t.newRangeIndex()
 	}
-	if t.ranges == nil && t.rows.Rows > fewFolded {
+	if mayFold && t.ranges == nil && t.rows.Rows > fewFolded {
 		t.folded = t.foldRows()
 	}
 }
