@@ -134,8 +134,13 @@ func (w *Writer) check(batch arrow.RecordBatch) error {
 	if int(batch.NumCols()) != w.schema.NumFields() {
 		return fmt.Errorf("a batch has %d columns, but the file has %d", batch.NumCols(), w.schema.NumFields())
 	}
+	return w.checkFrom(0, batch)
+}
+
+// checkFrom is check, for a batch that starts with one of the file's columns and may end before the last.
+func (w *Writer) checkFrom(first int, batch arrow.RecordBatch) error {
 	for i, arr := range batch.Columns() {
-		field := w.schema.Field(i)
+		field := w.schema.Field(first + i)
 		if field.Name != batch.ColumnName(i) || !encode.Holds(field.Type, arr.DataType()) {
 			return fmt.Errorf("a batch has the column %q of type %s, where the file has %q of type %s",
 				batch.ColumnName(i), arr.DataType(), field.Name, field.Type)

@@ -33,13 +33,18 @@ func (g *EncodedGroup) Release() {
 // Encode makes a row group of batches, which it borrows, and which hold some rows.
 // Alone of the writer's methods, it is safe for concurrent use.
 func (w *Writer) Encode(batches []arrow.RecordBatch) (*EncodedGroup, error) {
-	leaves := w.stored.Leaves
-	group, errs := &EncodedGroup{chunks: make([]*encode.Chunk, len(leaves))}, make([]error, len(leaves))
-	var bytes int64
 	for _, batch := range batches {
 		if err := w.check(batch); err != nil {
 			return nil, err
 		}
+	}
+	return w.encodeLeaves(w.stored.Leaves, w.bloom, batches)
+}
+
+func (w *Writer) encodeLeaves(leaves []*encode.Leaf, bloom []bool, batches []arrow.RecordBatch) (*EncodedGroup, error) {
+	group, errs := &EncodedGroup{chunks: make([]*encode.Chunk, len(leaves))}, make([]error, len(leaves))
+	var bytes int64
+	for _, batch := range batches {
 		group.rows, bytes = group.rows+batch.NumRows(), bytes+column.PlainBytes(batch)
 	}
 	threads := w.opts.Threads
@@ -49,7 +54,7 @@ func (w *Writer) Encode(batches []arrow.RecordBatch) (*EncodedGroup, error) {
 	// The errors go to errs, where the first column's comes first.
 	_ = pipeline.Each(context.Background(), threads, len(leaves), func(_ context.Context, _, i int) error {
 		group.chunks[i], errs[i] = encode.Encode(leaves[i], batches, encode.Options{
-			Codec: w.codec, PageRows: w.opts.PageRows, Dictionary: !w.opts.NoDictionary, Bloom: w.bloom[i],
+			Codec: w.codec, PageRows: w.opts.PageRows, Dictionary: !w.opts.NoDictionary, Bloom: bloom[i],
 		})
 		return nil
 	})

@@ -39,8 +39,13 @@ func (f *File) Close() error { return f.temp.Close() }
 
 // Write stores a batch.
 func (f *File) Write(batch arrow.RecordBatch) (Ref, error) {
+	return f.WriteColumns(batch.Columns(), batch.NumRows())
+}
+
+// WriteColumns stores some columns as a batch.
+func (f *File) WriteColumns(columns []arrow.Array, rows int64) (Ref, error) {
 	var e encoder
-	for _, arr := range batch.Columns() {
+	for _, arr := range columns {
 		if !isCompact(arr.Data()) {
 			var err error
 			if arr, err = column.Compact(mem.Recycler, arr); err != nil {
@@ -51,7 +56,7 @@ func (f *File) Write(batch arrow.RecordBatch) (Ref, error) {
 		e.add(arr.Data())
 	}
 	e.parts = append(e.parts, binary.LittleEndian.AppendUint64(e.header, uint64(len(e.header))))
-	ref := Ref{Rows: batch.NumRows()}
+	ref := Ref{Rows: rows}
 	for _, part := range e.parts {
 		ref.Bytes += int64(padded(len(part)))
 	}

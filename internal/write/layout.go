@@ -163,15 +163,17 @@ func (l *columnLayout) split(batch arrow.RecordBatch, schema *arrow.Schema, writ
 			arr.Release()
 		}
 	}()
-	for _, c := range slices.Concat(l.keys, l.columns) {
-		arr, err := l.convert(c, batch.Column(c.from))
-		if err != nil && c.mayEvolve {
-			err = fmt.Errorf("%w; %w", err, adviseEvolve)
+	for _, columns := range [][]outputColumn{l.keys, l.columns} {
+		for _, c := range columns {
+			arr, err := l.convert(c, batch.Column(c.from))
+			if err != nil && c.mayEvolve {
+				err = fmt.Errorf("%w; %w", err, adviseEvolve)
+			}
+			if err != nil {
+				return fmt.Errorf("%w: column %q: %w", ErrMismatch, c.Name, err)
+			}
+			arrs = append(arrs, arr)
 		}
-		if err != nil {
-			return fmt.Errorf("%w: column %q: %w", ErrMismatch, c.Name, err)
-		}
-		arrs = append(arrs, arr)
 	}
 	for i, c := range l.columns {
 		if !c.Nullable && l.input.Field(c.from).Nullable && arrs[len(l.keys)+i].NullN() > 0 {

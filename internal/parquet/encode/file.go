@@ -38,8 +38,12 @@ type rowGroup struct {
 	chunks [][]byte // each an unended chunkStart
 }
 
+func (f *File) startOf(m *columnMetadata) []byte {
+	return slices.Clone(unended(f.marshal(&chunkStart{Metadata: *m})))
+}
+
 func (f *File) addChunk(to *rowGroup, m *columnMetadata) {
-	to.chunks = append(to.chunks, slices.Clone(unended(f.marshal(&chunkStart{Metadata: *m}))))
+	to.chunks = append(to.chunks, f.startOf(m))
 	to.UncompressedSize += m.UncompressedSize
 	to.CompressedSize += m.CompressedSize
 }
@@ -56,7 +60,7 @@ func (f *File) write(b []byte) (offset int64, length int32) {
 	offset = f.size
 	f.size += int64(len(b))
 	if len(f.pending)+len(b) > smallWrite {
-		f.flush()
+		f.drain()
 	}
 	if len(b) < smallWrite {
 		f.pending = append(f.pending, b...)
@@ -66,10 +70,16 @@ func (f *File) write(b []byte) (offset int64, length int32) {
 	return offset, int32(len(b))
 }
 
-func (f *File) flush() {
+func (f *File) drain() {
 	if f.err == nil && len(f.pending) > 0 {
 		_, f.err = f.out.Write(f.pending)
 	}
+	f.pending = f.pending[:0]
+}
+
+// flush also frees the buffer, since many files may be waiting for their next row group.
+func (f *File) flush() {
+	f.drain()
 	f.pending = nil
 }
 
@@ -83,7 +93,33 @@ func (f *File) marshal(v any) []byte {
 
 // WriteRowGroup writes one chunk of each leaf.
 func (f *File) WriteRowGroup(rows int64, chunks []*Chunk) error {
-	group := rowGroup{rowGroupEnd: rowGroupEnd{NumRows: rows, FileOffset: f.size}}
+	group := f.StartRowGroup(rows)
+	_ = group.Write(chunks) // End returns the same error
+	return group.End()
+}
+
+// A GroupWriter writes a row group whose chunks need not all exist at once.
+type GroupWriter struct {
+	file    *File
+	group   rowGroup
+	bloomed []bloomedChunk
+}
+
+// A bloomedChunk waits for its filter's place, which is after the last chunk.
+type bloomedChunk struct {
+	leaf int
+	*Chunk
+}
+
+// StartRowGroup returns a writer that must be ended before the file is used again.
+func (f *File) StartRowGroup(rows int64) *GroupWriter {
+	chunks := make([][]byte, 0, len(f.schema.Leaves))
+	return &GroupWriter{file: f, group: rowGroup{rowGroupEnd{NumRows: rows, FileOffset: f.size}, chunks}}
+}
+
+// Write takes the chunks of the next leaves, which may then be released.
+func (w *GroupWriter) Write(chunks []*Chunk) error {
+	f := w.file
 	for _, chunk := range chunks {
 		start, _ := f.write(chunk.data)
 		m := &chunk.metadata
@@ -94,17 +130,25 @@ func (f *File) WriteRowGroup(rows int64, chunks []*Chunk) error {
 		for page := range chunk.locations {
 			chunk.locations[page].Offset += start
 		}
-		f.columnIndexes = append(f.columnIndexes, chunk.columnIndex)
-		f.offsetIndexes = append(f.offsetIndexes, f.marshal(&pq.OffsetIndex{PageLocations: chunk.locations}))
-	}
-	for _, chunk := range chunks {
-		m := &chunk.metadata
+		f.columnIndexes = append(f.columnIndexes, slices.Clone(chunk.columnIndex))
+		f.offsetIndexes = append(f.offsetIndexes, slices.Clone(f.marshal(&pq.OffsetIndex{PageLocations: chunk.locations})))
 		if chunk.bloom != nil {
-			m.BloomOffset, m.BloomLength = f.write(chunk.bloom)
+			w.bloomed = append(w.bloomed, bloomedChunk{len(w.group.chunks), chunk})
 		}
-		f.addChunk(&group, m)
+		f.addChunk(&w.group, m)
 	}
-	f.groups = append(f.groups, group)
+	return f.err
+}
+
+// End comes after the last leaf.
+func (w *GroupWriter) End() error {
+	f := w.file
+	for _, chunk := range w.bloomed {
+		m := &chunk.metadata
+		m.BloomOffset, m.BloomLength = f.write(chunk.bloom)
+		w.group.chunks[chunk.leaf] = f.startOf(m)
+	}
+	f.groups = append(f.groups, w.group)
 	f.flush()
 	return f.err
 }

@@ -39,7 +39,7 @@ func (s *Stager) dispatch(p *partition, last bool) error {
 	}
 	j, ended := &job{partition: p, pieces: p.pieces, previous: p.lastJob}, make(chan struct{})
 	p.sent, s.heldBytes = p.sent+p.rows, s.heldBytes-p.held
-	p.pieces, p.rows, p.bytes, p.held, p.lastJob = nil, 0, 0, 0, ended
+	p.pieces, p.rows, p.bytes, p.held, p.stripBytes, p.lastJob = nil, 0, 0, 0, 0, ended
 	s.jobs.Start(func() {
 		defer close(ended)
 		err := pipeline.ErrPanicked // unless the job returns
@@ -79,6 +79,11 @@ func (j *job) awaitTurn() {
 
 // run starts with a place in s.encoding, which it gives up, and returns in the job's turn.
 func (s *Stager) run(j *job) error {
+	if s.inStrips && len(j.pieces) > 0 {
+		defer s.encoding.Release(1)
+		j.awaitTurn()
+		return s.writeStrips(j.partition, j.pieces)
+	}
 	var group *parquet.EncodedGroup
 	var rows int64
 	batches, err := s.load(j.pieces)

@@ -58,7 +58,7 @@ func (s *Stager) launch() {
 	} else {
 		m.sorter = newSorter(s)
 	}
-	if s.Threads == 1 || m.bytes > s.morselsLimit {
+	if s.Threads == 1 || s.inStrips || m.bytes > s.morselsLimit {
 		return // nothing may run beside it, so collect sorts it, and no pieces wait in memory
 	}
 	// The objects of the pieces that wait take no more memory than the morsel, however small the pieces are.

@@ -19,6 +19,7 @@ type partition struct {
 	pieces      []piece // spilled ones first
 	rows, bytes int64   // of the pieces
 	held        int64   // memory that they take
+	stripBytes  int64   // the most that one strip of them all may take
 	sent        int64   // rows given to jobs
 	lastSeen    int64   // how far the input was when it last had a row
 	listed      struct{ holding, large bool }
@@ -29,8 +30,9 @@ type partition struct {
 
 // A piece is some of a partition's rows, in memory or else in the spill file.
 type piece struct {
-	batch arrow.RecordBatch
-	ref   spill.Ref
+	batch  arrow.RecordBatch
+	ref    spill.Ref
+	strips []spill.Ref // in place of both, if the Stager is inStrips
 }
 
 func releasePieces(pieces []piece) {
@@ -58,10 +60,11 @@ func (s *Stager) place(p *partition, batch arrow.RecordBatch) error {
 		} else {
 			part = batch.NewSlice(done, done+n)
 		}
-		held := footprint(part)
-		p.pieces = append(p.pieces, piece{batch: part})
-		done, p.rows, p.bytes, p.held, s.heldBytes = done+n, p.rows+n, p.bytes+n*rowBytes, p.held+held, s.heldBytes+held
-		if p.rows >= due || p.bytes >= s.groupBytes {
+		if err := s.addPiece(p, part); err != nil {
+			return err
+		}
+		done, p.rows, p.bytes = done+n, p.rows+n, p.bytes+n*rowBytes
+		if p.rows >= due || p.bytes >= s.groupBytes || p.stripBytes > s.jobsLimit/2 {
 			if err := s.dispatch(p, false); err != nil {
 				return err
 			}
@@ -77,6 +80,21 @@ func (s *Stager) place(p *partition, batch arrow.RecordBatch) error {
 		return s.relieve()
 	}
 	return nil
+}
+
+// addPiece takes over some rows.
+func (s *Stager) addPiece(p *partition, batch arrow.RecordBatch) error {
+	if !s.inStrips {
+		held := footprint(batch)
+		p.pieces, p.held, s.heldBytes = append(p.pieces, piece{batch: batch}), p.held+held, s.heldBytes+held
+		return nil
+	}
+	defer batch.Release()
+	spilled, largest, err := s.spillStrips(batch)
+	if err == nil {
+		p.pieces, p.stripBytes = append(p.pieces, spilled), p.stripBytes+largest
+	}
+	return err
 }
 
 func (s *Stager) isLarge(p *partition) bool {
@@ -110,8 +128,8 @@ func (s *Stager) relieve() (err error) {
 		p.listed.holding = p.held > 0
 		return !p.listed.holding
 	})
-	if err == nil && len(small) > 0 && s.spill == nil {
-		s.spill, err = spill.NewFile(s.TempDir)
+	if err == nil && len(small) > 0 {
+		err = s.openSpill()
 	}
 	if err != nil || len(small) == 0 {
 		return err
@@ -143,6 +161,13 @@ func (s *Stager) spillPieces(p *partition) error {
 	releasePieces(p.pieces[first:])
 	p.pieces = append(p.pieces[:first], piece{ref: ref})
 	return nil
+}
+
+func (s *Stager) openSpill() (err error) {
+	if s.spill == nil {
+		s.spill, err = spill.NewFile(s.TempDir)
+	}
+	return err
 }
 
 // load brings the pieces into memory, and returns their batches, which they still own.

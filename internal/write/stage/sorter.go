@@ -13,6 +13,7 @@ type sorter struct {
 	*Config
 	held        *arrow.Schema
 	bufferLimit int64 // for a morsel that is far larger, once decoded, than it seemed
+	alone       bool  // no other goroutine sees the batches, which are sorted and spilled in turn
 
 	levels []*level
 	dirs   []string // by number
@@ -20,7 +21,7 @@ type sorter struct {
 }
 
 func newSorter(stager *Stager) *sorter {
-	s := &sorter{Config: &stager.Config, held: stager.held, bufferLimit: 2 * stager.morselLimit}
+	s := &sorter{Config: &stager.Config, held: stager.held, bufferLimit: 2 * stager.morselLimit, alone: stager.inStrips}
 	for _, key := range s.Keys {
 		s.levels = append(s.levels, newLevel(key, s.MaxPartitions))
 	}
@@ -31,8 +32,11 @@ func newSorter(stager *Stager) *sorter {
 func (s *sorter) sort(m *morsel, emit func(sorted) error) error {
 	defer s.buffer.release()
 	for left := m.rows; len(m.batches) > 0; {
-		batch := m.batches[0].NewSlice(0, m.batches[0].NumRows()) // an array caches its dictionary, and another morsel may have it too
-		m.batches[0].Release()
+		batch := m.batches[0]
+		if !s.alone { // an array caches its dictionary, and another morsel may have it too
+			batch = batch.NewSlice(0, batch.NumRows())
+			m.batches[0].Release()
+		}
 		m.batches[0], m.batches = nil, m.batches[1:]
 		err := s.sortBatch(batch, left, emit)
 		left -= batch.NumRows()
@@ -53,7 +57,12 @@ func (s *sorter) sortBatch(batch arrow.RecordBatch, left int64, emit func(sorted
 	}
 	for start, end, rows := 0, 0, int(batch.NumRows()); start < rows; start = end {
 		end = cut(start, rows)
-		part := batch.NewSlice(int64(start), int64(end))
+		part := batch
+		if end-start == rows {
+			batch.Retain()
+		} else {
+			part = batch.NewSlice(int64(start), int64(end))
+		}
 		err := s.Split(part, s.add)
 		part.Release()
 		if err != nil {

@@ -112,6 +112,7 @@ type Stager struct {
 	heldBytes  int64
 	rows       int64 // collected
 	spill      *spill.File
+	inStrips   bool // every piece is spilled, as strips of columns
 
 	shortGroups                                     bool // false if the caller chose the rows of a row group
 	groupRows, groupBytes                           int64
@@ -147,11 +148,16 @@ func New(ctx context.Context, config Config) (*Stager, error) {
 	// A morsel is copied once as it is sorted, and a job's encoders take about as much again as its rows.
 	s.morselsLimit, s.heldLimit, s.jobsLimit = s.MemoryLimit/16, s.MemoryLimit*3/8, max(1, s.MemoryLimit/4)
 	s.morselLimit = min(s.morselsLimit, largestMorsel)
+	s.inStrips = s.wantsStrips()
+	groupLimit := s.jobsLimit
+	if s.inStrips {
+		groupLimit = max(groupLimit, 2*defaultGroupBytes)
+	}
 	s.groupRows, s.groupBytes = s.Parquet.RowGroupRows, s.Parquet.RowGroupBytes
 	if s.groupRows == 0 {
-		s.groupRows, s.groupBytes = defaultGroupRows, cmp.Or(s.groupBytes, min(defaultGroupBytes, s.jobsLimit/2))
+		s.groupRows, s.groupBytes = defaultGroupRows, cmp.Or(s.groupBytes, min(defaultGroupBytes, groupLimit/2))
 	}
-	s.groupBytes = max(1, min(cmp.Or(s.groupBytes, 1<<30), s.jobsLimit))
+	s.groupBytes = max(1, min(cmp.Or(s.groupBytes, 1<<30), groupLimit))
 	if s.Parquet.RowGroupRows == 0 && s.Parquet.RowGroupBytes == 0 {
 		const leastChunkBytes = 1 << 10 // or its entries in the footer and the indexes, which are held to the end, would rival it
 		s.groupBytes = max(s.groupBytes, leastChunkBytes*int64(len(fields)))
