@@ -75,8 +75,9 @@ type blockReader struct {
 	maxRecord int
 }
 
-// overshoot is read past the end of the span, in the hope that it completes the last record.
-const overshoot = 4 << 10
+// overshoot returns the bytes to read past the end of the span, in the hope that they complete the last record.
+// If they do not, the whole block takes the slow way.
+func (d *dialect) overshoot() int { return max(4<<10, 24*d.width) }
 
 // each visits the blocks, and returns where the next record starts.
 func (r blockReader) each(ctx context.Context, d *dialect, visit func(*block) error) (int64, error) {
@@ -87,7 +88,7 @@ func (r blockReader) each(ctx context.Context, d *dialect, visit func(*block) er
 			return 0, err
 		}
 		limit := int(min(r.starts.End-b.offset, int64(r.blockSize)))
-		n := int(min(int64(max(limit+overshoot, atLeast)), r.end-b.offset))
+		n := int(min(int64(max(limit+d.overshoot(), atLeast)), r.end-b.offset))
 		last := b.offset+int64(n) == r.end
 		b.buffer = mem.Reuse(b.buffer, n+1+values.Padding)
 		if err := input.ReadAt(r.handle, b.buffer[:n], b.offset); err != nil {

@@ -170,7 +170,8 @@ func (f Format) openAll(ctx context.Context, srcs []format.Source, open format.O
 			}
 			return again
 		},
-		Finish: func(s *surveyor) error { return s.finish(ctx) },
+		Finish:       func(s *surveyor) error { return s.finish(ctx) },
+		LearnedBytes: (*surveyor).findingsBytes,
 	})
 	if err != nil {
 		return nil, err

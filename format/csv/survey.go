@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -45,6 +46,8 @@ type findings struct {
 func newFindings(width int) findings {
 	return findings{evidence: make([]values.Evidence, width), trimmed: make([]int64, width)}
 }
+
+func (s *surveyor) findingsBytes() int { return s.width * int(unsafe.Sizeof(values.Evidence{})) }
 
 const maxColumns = 1 << 17
 
@@ -153,6 +156,9 @@ func (s *surveyor) startsRecords(text []byte, at int) bool {
 }
 
 func (s *surveyor) Scan(ctx context.Context, h format.Handle, starts input.Span, maxRecord int) (int64, *findings, error) {
+	if starts.Start >= starts.End { // as after a guess that found no line's end
+		return starts.Start, new(findings), nil
+	}
 	found := newFindings(s.width)
 	observer := values.Observer{Dialect: s.spellings, Path: s.text.Path}
 	reader := blockReader{handle: h, starts: starts, end: s.records.End, blockSize: s.file.blockSize / 2, maxRecord: maxRecord}

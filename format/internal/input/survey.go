@@ -40,6 +40,8 @@ type Steps[S any] struct {
 	Retry func(S, error) bool
 	// Finish is called once all of a file's records are accepted.
 	Finish func(S) error
+	// LearnedBytes returns the memory that the result of each Scan takes, if that can be much.
+	LearnedBytes func(S) int
 }
 
 const (
@@ -47,8 +49,8 @@ const (
 	MaxRecord = 256 << 20
 	// guessedRecord is the same after a guess, where one misread quote makes a record of all the rest.
 	guessedRecord = 4 << 20
-	// waveChunks, for each thread, are scanned before any is accepted. It bounds what is held.
-	waveChunks = 32
+	// waveChunks, for each thread, are scanned before any is accepted, or fewer if what is learned of them passes waveBytes.
+	waveChunks, waveBytes = 32, 4 << 20
 )
 
 var errLongRecord = fmt.Errorf("%w: a record is longer than %d MiB", format.ErrLimit, MaxRecord>>20)
@@ -178,6 +180,7 @@ func (f *surveyed[S]) fail(ctx context.Context, err error) error {
 
 func (s *survey[T, S]) scan(ctx context.Context, files []*surveyed[S]) error {
 	var wave []chunk[T, S]
+	var held int
 	for _, f := range files {
 		if f.state == passedOver {
 			continue
@@ -189,11 +192,15 @@ func (s *survey[T, S]) scan(ctx context.Context, files []*surveyed[S]) error {
 		f.accepted, f.state = all.Start, scanning
 		for at := all.Start; at < all.End && f.state == scanning; at += s.opts.ChunkBytes {
 			wave = append(wave, chunk[T, S]{file: f, nominal: Span{at, min(at+s.opts.ChunkBytes, all.End)}})
-			if len(wave) == waveChunks*s.opts.Threads {
+			if s.LearnedBytes != nil {
+				held += min(s.LearnedBytes(f.surveyor), waveBytes) // each thread gets a chunk
+			}
+			if len(wave) == waveChunks*s.opts.Threads || held >= waveBytes*s.opts.Threads {
 				if err := s.scanWave(ctx, wave); err != nil {
 					return err
 				}
-				wave = wave[:0]
+				clear(wave)
+				wave, held = wave[:0], 0
 			}
 		}
 	}
