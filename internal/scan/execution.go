@@ -69,6 +69,7 @@ func (s *Scanner) prepare(ctx context.Context, opts Options, choose chooser) (ex
 	if err != nil {
 		return nil, err
 	}
+	ex.Threads = threadsForColumns(ex.Threads, len(ex.projection.inputs), ex.ReadAhead)
 	ex.take(st.listing, st.covered())
 	ex.listed = st.began
 	ex.counters.meter.Include(st.meter)
@@ -83,6 +84,15 @@ func (s *Scanner) prepare(ctx context.Context, opts Options, choose chooser) (ex
 		ex.follow(s.previewed)
 	}
 	return ex, nil
+}
+
+// threadsForColumns returns fewer threads where each one's batch, however short, would take much of the memory.
+func threadsForColumns(threads, columns int, readAhead int64) int {
+	const leastColumns, columnBytes, timesReadAhead = 1024, 1 << 10, 4
+	if columns < leastColumns {
+		return threads
+	}
+	return int(max(1, min(int64(threads), readAhead/(int64(columns)*columnBytes/timesReadAhead))))
 }
 
 // take sets the fragments to scan: those among the first so many of a listing that its shortlist keeps.
