@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"errors"
+	"runtime/debug"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -17,10 +18,13 @@ const (
 	leastWide = 12
 	// A leaf that is being read holds a page of up to about heldPage bytes, and heldState more.
 	heldPage, heldState = 256 << 10, 4 << 10
+	// mostPasses bounds how often a page is decoded to spare memory.
+	mostPasses = 12
 )
 
 // A wideOutput first finds all the survivors, and then reads one column after another, each into the
-// memory that the last one has left. It gives way to an output if they are too many for one batch.
+// memory that the last one has left. It gives way to an output if they are too many for one batch,
+// unless it is to make a pass over the columns for each batch.
 type wideOutput struct {
 	scan *scan
 	req  *format.ScanRequest
@@ -29,6 +33,7 @@ type wideOutput struct {
 	vectors             []vector
 	rows                int
 	mostRows, mostBytes int
+	inPasses            bool
 	sideBySide          *output
 }
 
@@ -67,12 +72,24 @@ func (s *scan) newSink(req *format.ScanRequest, emit func(arrow.RecordBatch) err
 	// The batch may take what the pages would have.
 	mostBytes := min(max(held, 4*leastBatchBytes), mostBatchBytes)
 	mostRows := min(int(mostBytes/(rowBytes+1)), max(req.BatchRows, 1))
-	return &wideOutput{scan: s, req: req, emit: emit, mostRows: mostRows, mostBytes: int(mostBytes)}, nil
+	w := &wideOutput{scan: s, req: req, emit: emit, mostRows: mostRows, mostBytes: int(mostBytes)}
+	// Side by side, short chunks would all be in memory whole, and may not fit Go's limit.
+	// A pass frees every reader, so no filter can be under way.
+	if stored < held && req.Filter == nil && s.group.CheapReads && held > debug.SetMemoryLimit(-1) {
+		rows := max((s.group.Rows+mostPasses-1)/mostPasses, min(4*leastBatchBytes, held/mostPasses)/(rowBytes+1))
+		if rows <= int64(req.BatchRows) {
+			w.inPasses, w.mostRows, w.mostBytes = true, int(rows), int(max(held, 2*rows*rowBytes))
+		}
+	}
+	return w, nil
 }
 
 func (w *wideOutput) room() int {
 	if w.sideBySide != nil {
 		return w.sideBySide.room()
+	}
+	if w.inPasses {
+		return min(w.scan.group.VectorRows(), w.mostRows-w.rows)
 	}
 	return w.scan.group.VectorRows()
 }
@@ -85,8 +102,11 @@ func (w *wideOutput) add(sel chunk.Selection, end int64) error {
 		sel.Rows = slices.Clone(sel.Rows)
 		w.vectors, w.rows = append(w.vectors, vector{sel, end}), w.rows+sel.N
 	}
-	if w.rows > w.mostRows {
+	switch {
+	case w.rows > w.mostRows:
 		return w.start(w.scan.group.Column)
+	case w.rows == w.mostRows && w.inPasses:
+		return w.flush()
 	}
 	return nil
 }
@@ -105,7 +125,11 @@ func (w *wideOutput) start(open opener) (err error) {
 	return nil
 }
 
+// flush emits the rows so far. More may follow.
 func (w *wideOutput) flush() (err error) {
+	if w.sideBySide != nil {
+		return w.sideBySide.flush()
+	}
 	var read []arrow.Array
 	defer func() { column.ReleaseAll(read) }()
 	room := w.mostBytes
@@ -125,18 +149,23 @@ func (w *wideOutput) flush() (err error) {
 		}
 		return finished{arr}, err
 	}
-	if w.sideBySide == nil {
-		err = w.start(readWhole)
-	}
-	if errors.Is(err, errTooLarge) {
+	if err = w.start(readWhole); errors.Is(err, errTooLarge) {
 		column.ReleaseAll(read)
 		read = nil
-		err = w.start(w.scan.group.Column)
-	}
-	if err != nil {
+		if err := w.start(w.scan.group.Column); err != nil {
+			return err
+		}
+		return w.sideBySide.flush()
+	} else if err != nil {
 		return err
 	}
-	return w.sideBySide.flush()
+	whole := w.sideBySide
+	w.sideBySide, w.vectors, w.rows = nil, nil, 0
+	if w.inPasses {
+		w.scan.group.Release()
+		w.scan.group.JoinTrails()
+	}
+	return whole.flush()
 }
 
 // fill gives a column all the survivors, unless they take more than so many bytes.

@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 	arrowparquet "github.com/apache/arrow-go/v18/parquet"
 
 	"github.com/dsscan/dsscan/format"
@@ -104,5 +106,35 @@ func TestManyColumnsWithLongEntriesAreStillCut(t *testing.T) {
 	})
 	if err != nil || total != 80 || slices.Max(rows) > 40 {
 		t.Errorf("batches of %v MiB, %v", rows, err)
+	}
+}
+
+func TestColumnsThatOutgrowTheHeapAreReadInPasses(t *testing.T) {
+	for seed := range seeds(6) {
+		r := model.Rand(seed)
+		table := model.RandomTable(r, 700, &model.Options{ID: true, Columns: 30, Nested: seed%2 == 0})
+		f := mustOpen(t, writeWithArrow(t, table, append(randomArrowProperties(r, table.Schema), arrowparquet.WithMaxRowGroupLength(700))...))
+		scan := func(heapLimit int64) (got *model.Table, counts format.Counts, batches int) {
+			defer debug.SetMemoryLimit(debug.SetMemoryLimit(heapLimit))
+			req := &format.ScanRequest{Start: int64(seed), RowNumber: "position"}
+			alloc := memory.NewCheckedAllocator(mem.Recycler)
+			defer alloc.AssertSize(t, 0)
+			req.Schema, req.BatchRows, req.Allocator = f.Schema(), 1000, alloc
+			got = &model.Table{}
+			counts, err := f.Scan(t.Context(), 0, req, func(batch arrow.RecordBatch) error {
+				got.Schema, batches = batch.Schema(), batches+1
+				got.Append(batch)
+				return nil
+			})
+			if err != nil {
+				t.Fatalf("seed %d: %v", seed, err)
+			}
+			return got, counts, batches
+		}
+		want, wantCounts, whole := scan(1 << 40)
+		got, counts, passes := scan(1)
+		if diff := model.Diff(want, got); diff != "" || counts != wantCounts || passes <= whole {
+			t.Fatalf("seed %d: %d batches for %d, with counts %+v for %+v: %s", seed, passes, whole, counts, wantCounts, diff)
+		}
 	}
 }

@@ -66,15 +66,27 @@ type trail struct {
 	visit []Visit
 }
 
+// JoinTrails keeps one record of the pages for each leaf, however often it was read. No reader may be used again.
+func (g *Group) JoinTrails() {
+	slices.SortStableFunc(g.trails, func(a, b *trail) int { return a.index - b.index })
+	joined := g.trails[:0]
+	for _, t := range g.trails {
+		if last := len(joined) - 1; last >= 0 && joined[last].index == t.index {
+			joined[last].visit = merge(joined[last].visit, t.visit)
+		} else {
+			joined = append(joined, t)
+		}
+	}
+	clear(g.trails[len(joined):])
+	g.trails = joined
+}
+
 // Visits yields the data pages of each leaf that was asked for. Of the pages that the readers did
 // not come to, it knows those that the offset index or the footer counts; the latter share a range.
 func (g *Group) Visits(yield func([]Visit) bool) {
-	slices.SortStableFunc(g.trails, func(a, b *trail) int { return a.index - b.index })
-	for rest := g.trails; len(rest) > 0; {
-		p, visits := rest[0], rest[0].visit
-		for rest = rest[1:]; len(rest) > 0 && rest[0].index == p.index; rest = rest[1:] {
-			visits = merge(visits, rest[0].visit)
-		}
+	g.JoinTrails()
+	for _, p := range g.trails {
+		visits := p.visit
 		pages := g.locations[p.index]
 		if pages != nil {
 			listed := make([]Visit, len(pages))
