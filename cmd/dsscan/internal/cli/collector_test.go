@@ -31,3 +31,14 @@ func TestCollectorFollowsTheLiveHeap(t *testing.T) {
 	runtime.KeepAlive(listing)
 	collectUntil(func() bool { return percent() > 100 })
 }
+
+func TestOnlyObjectsThatOutgrowTheLimitRaiseIt(t *testing.T) {
+	const least = 80
+	for _, c := range []struct{ live, withPointers, want uint64 }{
+		{30, 30, least}, {75, 2, least}, {70, 20, 90}, {500, 400, 524},
+	} {
+		if got := heapLimitFor(least<<20, c.live<<20, c.withPointers<<20) >> 20; got != int64(c.want) {
+			t.Errorf("%+v: %d MiB", c, got)
+		}
+	}
+}
