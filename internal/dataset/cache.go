@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"cmp"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -20,10 +21,11 @@ const (
 
 	// Until its second query, a dataset keeps footers only so that a scan need not parse again what
 	// gave it its schema. The listing counts against them, at listedBytes a file: where only a few would fit,
-	// they save little.
+	// they save little. No operator's budget covers them, so they also keep to a part of Go's memory limit.
 	firstFooterBytes = 64 << 20
 	leastFooterBytes = 2 << 20
 	listedBytes      = 1 << 10
+	partOfHeap       = 4
 
 	mostSchemas = 64
 )
@@ -37,6 +39,7 @@ type cache struct {
 	warm atomic.Bool
 
 	footers, indexes, summaries *mem.Budget
+	firstBytes                  int64 // for footers and the listing, until it is warm
 
 	mu      sync.Mutex
 	clock   []*file // those that have a footer
@@ -54,7 +57,7 @@ type footer struct {
 }
 
 func newCache(bytes int64) *cache {
-	c := &cache{lasting: bytes >= 0}
+	c := &cache{lasting: bytes >= 0, firstBytes: min(firstFooterBytes, debug.SetMemoryLimit(-1)/partOfHeap)}
 	bytes = cmp.Or(max(bytes, 0), defaultCacheBytes)
 	c.footers, c.indexes, c.summaries = mem.NewBudget(bytes/2), mem.NewBudget(bytes/8*3), mem.NewBudget(bytes/8)
 	return c
@@ -64,7 +67,7 @@ func newCache(bytes int64) *cache {
 func (c *cache) hasRoom(files int) bool {
 	limit := c.footers.Limit()
 	if !c.warm.Load() {
-		limit = min(limit, max(leastFooterBytes, firstFooterBytes-listedBytes*int64(files)))
+		limit = min(limit, max(leastFooterBytes, c.firstBytes-listedBytes*int64(files)))
 	}
 	return c.footers.Used() < limit
 }
