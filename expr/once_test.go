@@ -138,7 +138,7 @@ func TestValuesFarLargerThanTheirInputComeInParts(t *testing.T) {
 	batch := tableOf("u:string, n:int64", slices.Repeat([]string{"ab|100000"}, 200)...).Batch(nil)
 	long := "'" + strings.Repeat("x", 100_000) + "'"
 	var many []string
-	for i := range 3000 {
+	for i := range 6000 {
 		many = append(many, fmt.Sprint("n + ", i))
 	}
 	for _, columns := range []string{

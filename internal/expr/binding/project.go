@@ -16,6 +16,10 @@ type Projector struct {
 	MayCode  []bool        // by column, or nil: its text may come as a dictionary with int32 indices
 }
 
+// Each column of a batch costs as much as some hundred of its values. So thousands of columns get room for
+// leastRows of their fixed-width values, up to mostSpareBytes, besides what any batch may make.
+const leastRows, mostSpareBytes = 512, 4 << 20
+
 // Project returns the columns for a batch, and asks copied for those that it does not compute.
 // If they are far larger than the batch it fails with [column.ErrTooLarge], and fewer rows will fit.
 func (p Projector) Project(alloc memory.Allocator, batch arrow.RecordBatch, copied func(i int) (arrow.Array, error)) (arrow.RecordBatch, error) {
@@ -26,6 +30,7 @@ func (p Projector) Project(alloc memory.Allocator, batch arrow.RecordBatch, copi
 			width += column.Width(b.Type())
 		}
 	}
+	rows.Spend(-min(width*leastRows, mostSpareBytes))
 	if !rows.Fits(width * int(batch.NumRows())) {
 		return nil, rows.Err
 	}
