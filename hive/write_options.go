@@ -23,7 +23,7 @@ var (
 	ErrMismatch = write.ErrMismatch
 	// ErrNoKeyColumn says that the rows lack a column of [WriteOptions.PartitionBy].
 	ErrNoKeyColumn = write.ErrNoKeyColumn
-	// ErrUnsafe says that the write might destroy what was not meant to go.
+	// ErrUnsafe says that the write might destroy what was not meant to go, or break a dataset around it.
 	ErrUnsafe = write.ErrUnsafe
 	// ErrBusy says that other writes kept the destination for all of [WriteOptions.Wait].
 	ErrBusy = commit.ErrBusy

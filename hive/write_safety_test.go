@@ -47,7 +47,7 @@ func TestARecordAboveIsObeyedByAnyPath(t *testing.T) {
 func TestWritersOfOneTreeExcludeEachOther(t *testing.T) {
 	t.Chdir(t.TempDir())
 	one := writeInput("v:int64", 1)
-	for _, dir := range []string{"ds/y=1", "ds/sub/deep", "ds/_aside", "far/part", "apart"} {
+	for _, dir := range []string{"ds/sub/deep", "ds/y=1", "ds/_aside", "far/part", "apart"} {
 		noError(t, writeTo(t, nil, dir, hive.Append, one))
 	}
 	link(t, "ds/y=1", "link")

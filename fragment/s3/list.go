@@ -16,6 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/dsscan/dsscan/internal/pipeline"
+	"github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/internal/store/retry"
 )
 
@@ -105,15 +106,15 @@ func (f *FS) ReadDirContext(ctx context.Context, name string) ([]fs.FileInfo, er
 		return nil, err
 	}
 	var infos []fs.FileInfo
-	exists, nameless := at.key == "", false
+	exists, nameless, seen := at.key == "", false, 0
 	err = f.list(ctx, at, "/", 0, func(entry *info) bool {
-		exists = true
+		exists, seen = true, seen+1
 		if entry.name != "" {
 			infos = append(infos, entry)
 		} else if entry.dir {
 			nameless = true
 		}
-		return !nameless
+		return !nameless && !store.HasEnoughNames(ctx, seen)
 	})
 	switch {
 	case err != nil:

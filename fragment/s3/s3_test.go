@@ -24,6 +24,7 @@ import (
 
 	"github.com/dsscan/dsscan/fragment"
 	"github.com/dsscan/dsscan/fragment/s3"
+	files "github.com/dsscan/dsscan/internal/store"
 	"github.com/dsscan/dsscan/internal/testing/s3test"
 )
 
@@ -122,6 +123,11 @@ func TestListsAwkwardNamesAcrossPages(t *testing.T) {
 	}
 	if !slices.Equal(got, want) || len(front.Requests()) < 2 && !store.Real {
 		t.Fatalf("listed %d names in %d requests: %q...", len(got), len(front.Requests()), got[:7])
+	}
+	before := len(front.Requests())
+	first, err := files.New(front.FS).FirstNames(t.Context(), store.URL+"/d", 1000)
+	if requests := len(front.Requests()) - before; err != nil || len(first) != 1000 || requests != 1 {
+		t.Fatalf("the first names are %d, in %d requests: %v", len(first), requests, err)
 	}
 	for _, name := range want[:6] {
 		must(t, front.FS.CopyObject(t.Context(), store.URL+"/d/"+name, store.URL+"/"+name+"/copy"))

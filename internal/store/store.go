@@ -187,6 +187,19 @@ func (f *FS) Names(ctx context.Context, dir string, enough int) ([]Entry, error)
 	return f.List(ctx, dir)
 }
 
+// FirstNames is Names that also stops early in an object store, where each further page is a request.
+func (f *FS) FirstNames(ctx context.Context, dir string, enough int) ([]Entry, error) {
+	return f.Names(context.WithValue(ctx, enoughNamesKey{}, enough), dir, enough)
+}
+
+type enoughNamesKey struct{}
+
+// HasEnoughNames tells an object store whether it may end a listing with so many names.
+func HasEnoughNames(ctx context.Context, names int) bool {
+	enough, ok := ctx.Value(enoughNamesKey{}).(int)
+	return ok && names >= enough
+}
+
 func (f *FS) readDir(ctx context.Context, dir string) ([]fs.FileInfo, error) {
 	if objects := Objects(f.Afero, dir); objects != nil {
 		infos, err := objects.ReadDirContext(ctx, dir)

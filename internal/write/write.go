@@ -152,6 +152,11 @@ func (w *Write) settleInput(ctx context.Context, again func(context.Context) (In
 // prepare refuses what it can before any row is read, and fits the layout to the dataset.
 func (w *Write) prepare(ctx context.Context) error {
 	o, in := &w.opts, w.in
+	if len(w.leaves) == 0 && w.foreign == "" && !o.Force {
+		if err := w.checkNotEnclosed(ctx); err != nil {
+			return err
+		}
+	}
 	if o.Mode == Overwrite && !o.Force {
 		if err := w.checkSomeInput(ctx, in.Reads); err != nil {
 			return err

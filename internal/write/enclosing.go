@@ -1,0 +1,99 @@
+package write
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"github.com/dsscan/dsscan/format/remedy"
+	"github.com/dsscan/dsscan/internal/dataset"
+	"github.com/dsscan/dsscan/internal/store"
+	"github.com/dsscan/dsscan/internal/store/paths"
+	"github.com/dsscan/dsscan/internal/store/segment"
+)
+
+// A new dataset among the partitions of another is read as a part of that one, whose layout it breaks.
+
+const (
+	// enclosingListings bounds the directories that are listed to find such a dataset, above and then below.
+	enclosingListings = 6
+	// enclosingNames of each are enough, and are one request to an object store.
+	enclosingNames = 1000
+)
+
+// checkNotEnclosed refuses a destination that would be the first thing but partitions in a directory.
+// Whatever else lies there, or cannot be listed, gives it the benefit of the doubt.
+func (t *destination) checkNotEnclosed(ctx context.Context) error {
+	own := t.fs.Real(t.root)
+	for range dataset.KeysEnding(t.fs, own) {
+		own = paths.Dir(own)
+	}
+	look := &enclosingSearch{destination: t, listings: enclosingListings}
+	for ; paths.Dir(own) != own; own = paths.Dir(own) {
+		dir, name := paths.Dir(own), filepath.Base(own)
+		_, isKey := segment.Parse(name)
+		if isKey || dataset.IsHidden(store.Entry{Name: name, Kind: store.Directory}) || t.fs.IsShared(dir) {
+			break
+		}
+		partition, mixed := look.partitionIn(ctx, dir, name)
+		if mixed || partition != "" && !look.holdsParquet(ctx, store.Join(dir, partition)) {
+			break
+		}
+		if partition != "" {
+			return enclosedError{fmt.Errorf("%s would lie within the dataset %s, beside the partition %s, and break its layout; write elsewhere, or use %w",
+				t.root, dir, partition, remedy.New("hive.WriteOptions.Force", "true", ""))}
+		}
+	}
+	return ctx.Err()
+}
+
+// An enclosedError is an [ErrUnsafe] in other words, since nothing would be deleted.
+type enclosedError struct{ error }
+
+func (e enclosedError) Unwrap() []error { return []error{e.error, ErrUnsafe} }
+
+type enclosingSearch struct {
+	*destination
+	listings int // that are left
+}
+
+func (s *enclosingSearch) names(ctx context.Context, dir string) (entries []store.Entry, ok bool) {
+	if s.listings--; s.listings < 0 {
+		return nil, false
+	}
+	entries, err := s.fs.FirstNames(ctx, dir, enclosingNames)
+	return entries, err == nil || errors.Is(err, fs.ErrNotExist)
+}
+
+// partitionIn returns the first key=value directory beside one name, if there is any. The directory
+// is mixed if it has others, or Parquet files of its own, and so is no partitioned dataset.
+func (s *enclosingSearch) partitionIn(ctx context.Context, dir, own string) (first string, mixed bool) {
+	entries, ok := s.names(ctx, dir)
+	for _, entry := range entries {
+		_, isKey := segment.Parse(entry.Name)
+		switch {
+		case entry.Name == own || dataset.IsHidden(entry):
+		case s.isParquet(entry) || entry.Kind == store.Directory && !isKey:
+			return "", true
+		case entry.Kind == store.Directory && (first == "" || entry.Name < first):
+			first = entry.Name
+		}
+	}
+	return first, !ok
+}
+
+// holdsParquet reports whether it finds a Parquet file in a partition, or in those below it.
+func (s *enclosingSearch) holdsParquet(ctx context.Context, dir string) bool {
+	entries, _ := s.names(ctx, dir)
+	return slices.ContainsFunc(entries, s.isParquet) || slices.ContainsFunc(entries, func(entry store.Entry) bool {
+		_, isKey := segment.Parse(entry.Name)
+		return isKey && entry.Kind == store.Directory && s.holdsParquet(ctx, store.Join(dir, entry.Name))
+	})
+}
+
+func (s *enclosingSearch) isParquet(entry store.Entry) bool {
+	return entry.Kind == store.Regular && !dataset.IsHidden(entry) && dataset.IsParquet(s.rules.FormatOf(entry.Name))
+}
