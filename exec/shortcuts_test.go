@@ -137,6 +137,13 @@ func TestSubtotalsAgreeWithGroupingOnce(t *testing.T) {
 				t.Errorf("%s has no subtotals:\n%s", query, t.explain(query))
 			}
 		}
+		for _, how := range []string{"LEFT", "RIGHT", "FULL"} {
+			query := "SELECT u.x, u.id, count(*), count(t.x), max(t.y), avg(t.id) FROM t " + how + " JOIN u ON t.k = u.k + 2 GROUP BY ALL"
+			if !t.agree(query) || !strings.Contains(t.explain(query), "mean of(") {
+				t.Errorf("%s has no subtotals:\n%s", query, t.explain(query))
+			}
+			t.agree(strings.Replace(query, "count(*)", model.Pick(r, "sum(coalesce(t.id, 1))", "t.k", "count(*) FILTER (WHERE t.x IS NULL)"), 1))
+		}
 	})
 }
 
@@ -179,7 +186,7 @@ func TestAJoinsKeysDropOnlyWholeGroups(t *testing.T) {
 
 func TestOtherShortcutsAgreeWithThePlainPath(t *testing.T) {
 	eachSQLTrial(t, 10, func(t sqlTrial, r *rand.Rand) {
-		typ := model.Pick(r, model.CommonTypes()...)
+		typ := model.Pick(r, model.Pick(r, model.CommonTypes()...), arrow.DataType(arrow.BinaryTypes.String))
 		t.addRandom("t", r, 300, 60, typ)
 		t.addRandom("u", r, 12, 60, typ)
 		for _, query := range []string{
@@ -188,6 +195,7 @@ func TestOtherShortcutsAgreeWithThePlainPath(t *testing.T) {
 			"SELECT g.n, u.id FROM (SELECT k, count(*) AS n FROM t GROUP BY k) g RIGHT JOIN u USING (k)",
 			"SELECT t.id, u.id AS other FROM t JOIN u ON t.k % 9 = u.k % 9 ORDER BY t.x DESC, t.id, other LIMIT 3",
 			"SELECT t.id, u.id AS other FROM t FULL JOIN u USING (k) ORDER BY t.x NULLS FIRST, t.id, other LIMIT 3",
+			"SELECT id, x FROM t QUALIFY row_number() OVER (PARTITION BY x ORDER BY id DESC) <= 2",
 			"SELECT count(*) FROM (SELECT x FROM t UNION SELECT y FROM u UNION SELECT y FROM t)",
 			"WITH w AS (SELECT id AS i, k, x FROM t) SELECT a.i, b.x FROM w a JOIN w b ON a.k = b.i WHERE a.i < 50 AND b.k > 9",
 			"SELECT k, id % 2 AS m, count(DISTINCT x) FROM t GROUP BY GROUPING SETS (k, m, ())",

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dsscan/dsscan/exec/internal/flow"
 	"github.com/dsscan/dsscan/internal/column"
+	"github.com/dsscan/dsscan/internal/kernel"
 	"github.com/dsscan/dsscan/internal/keys"
 	"github.com/dsscan/dsscan/internal/mem"
 )
@@ -136,14 +137,17 @@ func (h *hashJoin) emitAlone(side int, batch arrow.RecordBatch, matched func(row
 			t := h.Schema.Field(i).Type
 			switch {
 			case i == len(h.Sources):
-				marks := array.NewBooleanBuilder(h.env.Allocator)
-				defer marks.Release()
-				for _, row := range rows {
-					marks.Append(matched(int(row)))
+				bits, words := column.NewBuffer[uint64](h.env.Allocator, kernel.Words(len(rows)))
+				defer bits.Release()
+				clear(words)
+				for i, row := range rows {
+					words[i/64] |= uint64(asCount(matched(int(row)))) << (i % 64)
 				}
-				return marks.NewArray(), nil
+				return array.NewBoolean(len(rows), bits, nil, 0), nil
 			case h.Sources[i].Side != side:
 				return column.TryConstant(h.env.Allocator, t, nil, len(rows))
+			case len(rows) == len(all):
+				return h.encodedAs(t, array.MakeFromData(batch.Column(h.Sources[i].Column).Data()), nil)
 			}
 			return h.encodedAs(t, column.Take(h.env.Allocator, batch.Column(h.Sources[i].Column), rows), nil)
 		})

@@ -5,10 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/dsscan/dsscan/exec/internal/join"
 	"github.com/dsscan/dsscan/exec/internal/plan"
 	"github.com/dsscan/dsscan/expr"
-	"github.com/dsscan/dsscan/internal/expr/tree"
 )
 
 // A grouping is a Group, in terms of the first node below it that is no select.
@@ -123,69 +121,4 @@ func (o *optimiser) rolledUp(p *places) *rolled {
 		return &rolled{grouped, steps}
 	}
 	return nil
-}
-
-func isInnerJoin(n *plan.Node) bool {
-	s, ok := n.Step.(plan.Match)
-	return ok && s.IsInner() && !s.Condition.IsZero() && !tree.IsVolatile(s.Condition)
-}
-
-// groupBeforeJoin aggregates the side of a join that has all the calls' columns, by what the join and the keys read of it.
-// The other side's columns are then fetched and compared once for each subtotal, and not for each row.
-func groupBeforeJoin(o *optimiser, n *plan.Node) *plan.Node {
-	g := o.groupingOf(n, isInnerJoin)
-	if g == nil {
-		return n
-	}
-	side := join.Left
-	if o.expect(g.input.Inputs[join.Right]).rows > o.expect(g.input.Inputs[join.Left]).rows {
-		side = join.Right
-	}
-	match, large := g.input.Step.(plan.Match), g.input.Inputs[side]
-	own := plan.Set{}.Add(large.Columns()...)
-	for _, e := range slices.Concat(g.columns...) {
-		if o.catalog.CanFail(e) || slices.ContainsFunc(plan.Reads(e), func(id plan.ID) bool { return !own[id] }) {
-			return n // it would meet rows that have no partner, or needs the other side
-		}
-	}
-	subtotals, keyOf := plan.NewSubtotals(o.catalog), map[plan.ID]plan.ID{}
-	for _, e := range append([]expr.Expr{match.Condition}, g.keys...) {
-		for _, id := range slices.DeleteFunc(plan.Reads(e), func(id plan.ID) bool { return !own[id] }) {
-			if !o.survivesGrouping(id) {
-				return n
-			}
-			keyOf[id] = subtotals.Key(id.Ref())
-		}
-	}
-	step := g.from(subtotals)
-	grouped := subtotals.On(large)
-	if grouped == nil || subtotals.Keys() == 0 || !o.subtotalsPay(g, large, grouped) {
-		return n
-	}
-	restated := func(e expr.Expr) expr.Expr {
-		return plan.Replace(e, func(id plan.ID) expr.Expr { return cmp.Or(keyOf[id], id).Ref() })
-	}
-	joined := &plan.Node{Inputs: slices.Clone(g.input.Inputs), Catalog: o.catalog, Rows: -1}
-	joined.Inputs[side] = grouped
-	match.Condition, match.Outputs = restated(match.Condition), plan.Kept(slices.Concat(joined.Inputs[join.Left].Columns(), joined.Inputs[join.Right].Columns()))
-	joined.Step = match
-	columns := plan.NewBuilder(o.catalog, plan.Passing(joined.Columns()))
-	for _, key := range g.keys {
-		id, err := columns.Add(restated(key))
-		if err != nil {
-			return n
-		}
-		step.Keys = append(step.Keys, id)
-	}
-	o.expect(joined)
-	n.Step, n.Inputs[0] = step, joined.Then(plan.Select{Outputs: columns.Projection})
-	return n
-}
-
-// subtotalsPay guesses that they are far fewer than the join's rows, that it keeps a good share of
-// the large side, and that they are not many more than the groups, which had to be made anyway.
-func (o *optimiser) subtotalsPay(g *grouping, large, grouped *plan.Node) bool {
-	const factor = 4
-	subtotals, joined := o.expect(grouped).rows, o.expect(g.input).rows
-	return subtotals*factor <= joined && o.expect(large).rows <= joined*factor && subtotals <= o.expect(g.node).rows*factor
 }

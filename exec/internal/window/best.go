@@ -37,11 +37,14 @@ func (b Best) Sift(env *flow.Env, in flow.Stream) flow.Stream {
 		defer hashers.close()
 		sifters := make([]sifter, env.Threads)
 		for i := range sifters {
-			sifters[i] = sifter{Best: b, ctx: ctx, env: env, hasher: &hashers[i], out: out, room: half.Budget.Limit() / int64(env.Threads)}
+			sifters[i] = sifter{Best: b, ctx: ctx, env: env, schema: in.Schema(), hasher: &hashers[i], out: out, room: half.Budget.Limit() / int64(env.Threads)}
 			sifters[i].direct = rowkey.NewDirect(hashers[i].encoder.Format, int(sifters[i].room/4))
 			defer sifters[i].direct.Free()
 			defer sifters[i].free()
 		}
+		in.Hint(flow.Hint{Codes: slices.DeleteFunc(slices.Clone(b.PartitionBy), func(name string) bool {
+			return !column.IsText(in.Schema().Field(in.Schema().FieldIndices(name)[0]).Type)
+		})})
 		err := in.Each(ctx, func(worker int, at flow.Position, batch arrow.RecordBatch) error {
 			return order.InChunks(batch, func(chunk arrow.RecordBatch) error { return attempt(func() { sifters[worker].add(at, chunk) }) })
 		})
@@ -59,6 +62,7 @@ type sifter struct {
 	Best
 	ctx    context.Context
 	env    *flow.Env
+	schema *arrow.Schema
 	hasher *hasher
 	out    *held
 	room   int64
@@ -87,7 +91,7 @@ func (s *sifter) add(at flow.Position, batch arrow.RecordBatch) {
 	n := int(batch.NumRows())
 	if s.bypass > 0 {
 		s.bypass -= n
-		check(s.out.keep(at, batch))
+		s.pass(at, batch)
 		return
 	}
 	c := candidates{at, batch, mem.Get[uint32](n), mem.Get[uint64](n)}
@@ -97,7 +101,7 @@ func (s *sifter) add(at flow.Position, batch arrow.RecordBatch) {
 	leads := (s.table.Len() + 1) * s.Count
 	if 8*int64(leads) > s.room {
 		s.flush()
-		check(s.out.keep(at, batch))
+		s.pass(at, batch)
 		return
 	}
 	known := len(s.heaps)
@@ -114,6 +118,20 @@ func (s *sifter) add(at flow.Position, batch arrow.RecordBatch) {
 			s.flush()
 		}
 	}
+}
+
+// pass lets all of a batch through.
+func (s *sifter) pass(at flow.Position, batch arrow.RecordBatch) {
+	batch = s.withoutCodes(batch)
+	defer batch.Release()
+	check(s.out.keep(at, batch))
+}
+
+// withoutCodes returns a batch in the types of the schema, to be released.
+func (s *sifter) withoutCodes(batch arrow.RecordBatch) arrow.RecordBatch {
+	return must(column.MapColumns(s.schema, int(batch.NumRows()), func(i int) (arrow.Array, error) {
+		return column.Convert(s.env.Allocator, batch.Column(i), s.schema.Field(i).Type)
+	}))
 }
 
 func (s *sifter) used() int64 { return s.bytes + int64(s.table.Bytes()+8*len(s.heaps)) }
@@ -205,7 +223,9 @@ func (s *sifter) hold(c candidates, rows []uint32) {
 	if len(rows) == 0 {
 		return
 	}
-	kept := candidates{c.at, column.TakeBatch(s.env.Allocator, c.batch, rows), make([]uint32, len(rows)), make([]uint64, len(rows))}
+	taken := column.TakeBatch(s.env.Allocator, c.batch, rows)
+	defer taken.Release()
+	kept := candidates{c.at, s.withoutCodes(taken), make([]uint32, len(rows)), make([]uint64, len(rows))}
 	kernel.Gather(kept.groups, c.groups, rows)
 	kernel.Gather(kept.leads, c.leads, rows)
 	const perRow, perColumn = 4 + 8, 400
