@@ -92,9 +92,12 @@ def of_scalars(r: random.Random) -> str:
 
     width = interval("SECOND", "MINUTE", "HOUR", "DAY", "WEEK", "MONTH", "YEAR")
     origin, offset = f"{moment(r):%Y-%m-%d %H:%M:%S}", interval("MINUTE", "HOUR", "DAY", "MONTH")
+    # DuckDB drops an offset's hours when it puts a date in months, but not when it puts that date's midnight there.
+    dropped = width.endswith(("MONTH", "YEAR")) and offset.endswith(("MINUTE", "HOUR"))
+    day = "day::TIMESTAMP" if dropped else "day"
     return r.choice([
         ", ".join(f"time_bucket({width}, {column})" for column in ("t", "day", "instant")),
-        ", ".join(f"time_bucket({width}, {column}, {offset})" for column in ("t", "day", "instant")),
+        ", ".join(f"time_bucket({width}, {column}, {offset})" for column in ("t", day, "instant")),
         f"time_bucket({width}, t, TIMESTAMP '{origin}'), time_bucket({width}, day, DATE '{origin[:10]}')",
         f"time_bucket({width}, instant, TIMESTAMPTZ '{origin}Z'), time_bucket({width}, t, day::TIMESTAMP)",
         f"time_bucket({width}, instant, '{r.choice(ZONES)}')",
