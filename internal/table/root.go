@@ -88,7 +88,7 @@ func (r *Root) Name(uri string) (string, error) {
 	path = r.Store.Absolute(path)
 	for _, root := range r.spelled[:r.ownSpellings] {
 		if paths.Within(root, path) {
-			return filepath.ToSlash(strings.TrimLeft(path[len(root):], "/"+string(filepath.Separator))), nil
+			return strings.TrimLeft(filepath.ToSlash(path[len(root):]), "/"), nil
 		}
 	}
 	return path, nil

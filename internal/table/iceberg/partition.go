@@ -44,14 +44,14 @@ func (m *metadata) specs(s *schema) map[int32]*spec {
 			if w.ID != nil {
 				f.name = partitionName(int(*w.ID))
 			}
-			var of arrow.DataType = arrow.Null
 			if w.SourceID != nil {
 				f.source, f.current = s.find(*w.SourceID), s.byID[*w.SourceID] != nil
 			}
 			if f.source != nil && f.source.isFlat() {
-				of = f.source.arrow.Type
+				f.transform = parseTransform(w.Transform, f.source.arrow.Type)
+			} else {
+				f.transform = parseTransform(w.Transform, arrow.Null)
 			}
-			f.transform = parseTransform(w.Transform, of)
 			sp.fields = append(sp.fields, f)
 		}
 		specs[sp.id] = sp
