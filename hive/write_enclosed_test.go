@@ -17,12 +17,13 @@ func TestWriteRefusesADirectoryAmongPartitions(t *testing.T) {
 	for name, fsys := range writeFileSystems(t) {
 		mustWriteRows(t, fsys, hive.ErrorIfExists, rows, "a", "b")
 		putFile(t, fsys, writeDest+"/README.md", "notes")
+		noError(t, fsys.MkdirAll(writeDest+"/empty", 0o777))
 		before := writtenPaths(t, fsys, writeDest)
-		for _, dest := range []string{"extra", "extra/deeper", "extra/k=1", "a=x/extra"} {
+		for _, dest := range []string{"extra", "extra/deeper", "extra/k=1", "a=x/extra", "a=x/b=y/extra", "a=x/b=y/extra/deeper"} {
 			for _, opts := range []hive.WriteOptions{{}, {Mode: hive.Append}, {Mode: hive.Overwrite}, {DryRun: true}, {PartitionBy: []string{"a", "b"}}} {
 				opts.FS = fsys
 				_, err := writeRows(t.Context(), writeDest+"/"+dest, rows, opts)
-				if !errors.Is(err, hive.ErrUnsafe) || !strings.Contains(err.Error(), "beside the partition") {
+				if !errors.Is(err, hive.ErrUnsafe) || !strings.Contains(err.Error(), "would lie within") {
 					t.Errorf("%s: %s with %+v: %v", name, dest, opts, err)
 				}
 			}
@@ -44,7 +45,7 @@ func TestWriteAllowsOtherNeighbours(t *testing.T) {
 		"/d/third":         {"/d/k=1/p.parquet", "/d/other/p.parquet"},
 		"/d/result":        {"/d/k=1/p.parquet", "/d/input.parquet"},
 		"/d/converted":     {"/d/k=1/p.csv"},
-		"/d/k=1/output":    {"/d/k=1/input.parquet", "/d/k=2/input.parquet"},
+		"/d/k=1/output":    {"/d/k=1/input.csv", "/d/k=2/input.csv"},
 	} {
 		fsys := afero.NewMemMapFs()
 		for _, path := range files {

@@ -19,12 +19,12 @@ import (
 
 const (
 	// enclosingListings bounds the directories that are listed to find such a dataset, above and then below.
-	enclosingListings = 6
+	enclosingListings = 8
 	// enclosingNames of each are enough, and are one request to an object store.
 	enclosingNames = 1000
 )
 
-// checkNotEnclosed refuses a destination that would be the first thing but partitions in a directory.
+// checkNotEnclosed refuses a destination that would be the first thing but partitions in a directory, or lie among a partition's files.
 // Whatever else lies there, or cannot be listed, gives it the benefit of the doubt.
 func (t *destination) checkNotEnclosed(ctx context.Context) error {
 	own := t.fs.Real(t.root)
@@ -38,16 +38,22 @@ func (t *destination) checkNotEnclosed(ctx context.Context) error {
 		if isKey || dataset.IsHidden(store.Entry{Name: name, Kind: store.Directory}) || t.fs.IsShared(dir) {
 			break
 		}
+		if _, inKey := segment.Parse(filepath.Base(dir)); inKey && look.holdsOwnParquet(ctx, dir) {
+			return t.enclosed("the partition " + dir + ", whose dataset would read its files as its own")
+		}
 		partition, mixed := look.partitionIn(ctx, dir, name)
 		if mixed || partition != "" && !look.holdsParquet(ctx, store.Join(dir, partition)) {
 			break
 		}
 		if partition != "" {
-			return enclosedError{fmt.Errorf("%s would lie within the dataset %s, beside the partition %s, and break its layout; write elsewhere, or use %w",
-				t.root, dir, partition, remedy.New("hive.WriteOptions.Force", "true", ""))}
+			return t.enclosed(fmt.Sprintf("the dataset %s, beside the partition %s, and break its layout", dir, partition))
 		}
 	}
 	return ctx.Err()
+}
+
+func (t *destination) enclosed(within string) error {
+	return enclosedError{fmt.Errorf("%s would lie within %s; write elsewhere, or use %w", t.root, within, remedy.New("hive.WriteOptions.Force", "true", ""))}
 }
 
 // An enclosedError is an [ErrUnsafe] in other words, since nothing would be deleted.
@@ -69,20 +75,30 @@ func (s *enclosingSearch) names(ctx context.Context, dir string) (entries []stor
 }
 
 // partitionIn returns the first key=value directory beside one name, if there is any. The directory
-// is mixed if it has others, or Parquet files of its own, and so is no partitioned dataset.
+// is mixed if it has others that are not empty, or Parquet files of its own, and so is no partitioned dataset.
 func (s *enclosingSearch) partitionIn(ctx context.Context, dir, own string) (first string, mixed bool) {
 	entries, ok := s.names(ctx, dir)
 	for _, entry := range entries {
 		_, isKey := segment.Parse(entry.Name)
 		switch {
 		case entry.Name == own || dataset.IsHidden(entry):
-		case s.isParquet(entry) || entry.Kind == store.Directory && !isKey:
+		case s.isParquet(entry) || entry.Kind == store.Directory && !isKey && !s.isEmpty(ctx, store.Join(dir, entry.Name)):
 			return "", true
-		case entry.Kind == store.Directory && (first == "" || entry.Name < first):
+		case entry.Kind == store.Directory && isKey && (first == "" || entry.Name < first):
 			first = entry.Name
 		}
 	}
 	return first, !ok
+}
+
+func (s *enclosingSearch) isEmpty(ctx context.Context, dir string) bool {
+	entries, ok := s.names(ctx, dir)
+	return ok && len(entries) == 0
+}
+
+func (s *enclosingSearch) holdsOwnParquet(ctx context.Context, dir string) bool {
+	entries, _ := s.names(ctx, dir)
+	return slices.ContainsFunc(entries, s.isParquet)
 }
 
 // holdsParquet reports whether it finds a Parquet file in a partition, or in those below it.
