@@ -117,6 +117,49 @@ func TestJoinsOnConditionsAgreeWithTryingEveryPair(t *testing.T) {
 	}
 }
 
+func TestExtremesAgreeWithTryingEveryPair(t *testing.T) {
+	shortened := 0
+	eachSQLTrial(t, 40, func(t sqlTrial, r *rand.Rand) {
+		typ := model.Pick(r, model.CommonTypes()...)
+		t.addRandom("t", r, 60, 5, typ)
+		t.addRandom("u", r, 200, 3, typ)
+		for range 3 {
+			on := model.Pick(r, "t.x %s u.x", "u.x %s t.x", "t.x %s u.x AND t.k = u.k", "u.x %s t.y AND t.k <> u.k", "t.k %s u.k AND t.id > u.id",
+				"t.x %s u.x AND u.id % 50 = 1")
+			on = strings.Replace(on, "%s", model.Pick(r, "<", "<=", ">", ">="), 1)
+			query := fmt.Sprintf(model.Pick(r, "SELECT id FROM t SEMI JOIN u ON %s", "SELECT id FROM t WHERE NOT EXISTS (FROM u WHERE %s)",
+				"SELECT id, EXISTS (FROM u WHERE %s) FROM t"), on)
+			if plan := t.explain(query); t.agree(query) && (strings.Contains(plan, "min(") || strings.Contains(plan, "max(")) {
+				shortened++
+			}
+		}
+	})
+	if shortened < model.Seeds(40) {
+		t.Errorf("only %d statements used an extreme", shortened)
+	}
+}
+
+func TestNoRowsHaveNoExtremeToOverflowAgainst(t *testing.T) {
+	const query = "SELECT count(*) FROM range(10) t(x) WHERE NOT EXISTS (FROM range(2000) u(y) WHERE x * 9223372036854775807 < y AND y % 2 > 7)"
+	if got := rowsOf(t, planOfSQL(exec.NewRunner(nil), nil, query)); got != "[[10]]" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAKeyOfDigitsHasNoExtremeBesideANumber(t *testing.T) {
+	trial, fsys := sqlTrial{t, map[string]fragment.Dataset{}}, afero.NewMemMapFs()
+	var values []any
+	for i := range 200 {
+		values = append(values, []string{"09", "010"}[i%2], int64(i))
+	}
+	must(hivetest.Write(t.Context(), "/u", hivetest.Table("month:string, v:int64", values...), hive.WriteOptions{FS: fsys, PartitionBy: []string{"month"}}))
+	trial.tables["u"] = must(hive.Open(t.Context(), "/u", &hive.Options{FS: fsys}))
+	trial.add("t", hivetest.Table("n:int64", int64(9), int64(10)))
+	if got := rowsOf(t, planOfSQL(exec.NewRunner(nil), trial.tables, "FROM t WHERE EXISTS (FROM u WHERE month > n)")); got != "[[9]]" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestSubtotalsAgreeWithGroupingOnce(t *testing.T) {
 	eachSQLTrial(t, 20, func(t sqlTrial, r *rand.Rand) {
 		typ := model.Pick(r, model.CommonTypes()...)

@@ -33,6 +33,7 @@ var Rules = []Rule{
 	{"derive-keys-after", Full, false, eachNode(deriveKeysAfter)},
 	{"order-joins", Full, false, orderJoins},
 	{"group-before-join", Full, false, eachNode(groupBeforeJoin)},
+	{"match-extremes", Full, false, eachNode(matchExtremes)},
 	{"find-join-keys", Plain, false, eachNode(findJoinKeys)},
 	{"drop-unseen-sorts", Full, true, dropUnseenSorts},
 	{"free-order", AsWritten, true, freeOrder},
