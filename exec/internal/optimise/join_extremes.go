@@ -1,7 +1,6 @@
 package optimise
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -66,16 +65,11 @@ func (o *optimiser) comparesInOwnOrder(q inequality) bool {
 
 // withExtreme returns the grouping of right and the join's conditions on it, or nil if it is not likely to pay.
 func (o *optimiser) withExtreme(right *plan.Node, q inequality, others []expr.Expr) (*plan.Node, []expr.Expr) {
-	subtotals, own, keyOf := plan.NewSubtotals(o.catalog), plan.Set{}.Add(right.Columns()...), map[plan.ID]plan.ID{}
-	for _, condition := range others {
-		for _, id := range slices.DeleteFunc(plan.Reads(condition), func(id plan.ID) bool { return !own[id] }) {
-			if !o.survivesGrouping(id) {
-				return nil, nil
-			}
-			keyOf[id] = subtotals.Key(id.Ref())
-		}
+	subtotals, restated := o.subtotalsBy(plan.Set{}.Add(right.Columns()...), others)
+	if subtotals == nil {
+		return nil, nil
 	}
-	if len(keyOf) == 0 {
+	if subtotals.Keys() == 0 {
 		subtotals.Key(expr.Lit(true)) // so that no rows make no group
 	}
 	call := aggregate.Call{Func: "min", Args: []int{0}}
@@ -89,7 +83,7 @@ func (o *optimiser) withExtreme(right *plan.Node, q inequality, others []expr.Ex
 		return nil, nil
 	}
 	for i, condition := range others {
-		others[i] = plan.Replace(condition, func(id plan.ID) expr.Expr { return cmp.Or(keyOf[id], id).Ref() })
+		others[i] = restated(condition)
 	}
 	q.right = extreme[0].Ref()
 	return grouped, append(others, q.condition())

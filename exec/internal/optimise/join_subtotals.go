@@ -36,14 +36,9 @@ func groupBeforeJoin(o *optimiser, n *plan.Node) *plan.Node {
 			return n // it would meet rows that have no partner, or needs the other side
 		}
 	}
-	subtotals, keyOf := plan.NewSubtotals(o.catalog), map[plan.ID]plan.ID{}
-	for _, e := range append([]expr.Expr{match.Condition}, g.keys...) {
-		for _, id := range slices.DeleteFunc(plan.Reads(e), func(id plan.ID) bool { return !own[id] }) {
-			if !o.survivesGrouping(id) {
-				return n
-			}
-			keyOf[id] = subtotals.Key(id.Ref())
-		}
+	subtotals, restated := o.subtotalsBy(own, append([]expr.Expr{match.Condition}, g.keys...))
+	if subtotals == nil {
+		return n
 	}
 	step := g.from(subtotals)
 	grouped := subtotals.On(large)
@@ -51,9 +46,6 @@ func groupBeforeJoin(o *optimiser, n *plan.Node) *plan.Node {
 		return n
 	}
 
-	restated := func(e expr.Expr) expr.Expr {
-		return plan.Replace(e, func(id plan.ID) expr.Expr { return cmp.Or(keyOf[id], id).Ref() })
-	}
 	passed := grouped.Columns()
 	if padded { // the calls' columns may be null already, and no key is read above
 		passed = passed[subtotals.Keys():]
@@ -82,6 +74,23 @@ func groupBeforeJoin(o *optimiser, n *plan.Node) *plan.Node {
 		n.Step, n.Inputs[0] = step, joined.Then(plan.Select{Outputs: columns.Projection})
 	}
 	return n
+}
+
+// subtotalsBy starts a grouping of a join's side by the columns of it that exprs read, and returns a function
+// that restates one of them on the groups. It returns nil if grouping would change such a column.
+func (o *optimiser) subtotalsBy(side plan.Set, exprs []expr.Expr) (_ *plan.Subtotals, restated func(expr.Expr) expr.Expr) {
+	subtotals, keyOf := plan.NewSubtotals(o.catalog), map[plan.ID]plan.ID{}
+	for _, e := range exprs {
+		for _, id := range slices.DeleteFunc(plan.Reads(e), func(id plan.ID) bool { return !side[id] }) {
+			if !o.survivesGrouping(id) {
+				return nil, nil
+			}
+			keyOf[id] = subtotals.Key(id.Ref())
+		}
+	}
+	return subtotals, func(e expr.Expr) expr.Expr {
+		return plan.Replace(e, func(id plan.ID) expr.Expr { return cmp.Or(keyOf[id], id).Ref() })
+	}
 }
 
 // withoutPadding restates the calls on a side that nulls may stand in for. It reports whether
