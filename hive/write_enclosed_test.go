@@ -19,11 +19,15 @@ func TestWriteRefusesADirectoryAmongPartitions(t *testing.T) {
 		putFile(t, fsys, writeDest+"/README.md", "notes")
 		noError(t, fsys.MkdirAll(writeDest+"/empty", 0o777))
 		before := writtenPaths(t, fsys, writeDest)
-		for _, dest := range []string{"extra", "extra/deeper", "extra/k=1", "a=x/extra", "a=x/b=y/extra", "a=x/b=y/extra/deeper"} {
+		const beside, within = "beside the partition", "within the partition"
+		for dest, want := range map[string]string{
+			"extra": beside, "extra/deeper": beside, "extra/k=1": beside, "a=x/extra": beside,
+			"a=x/b=y/extra": within, "a=x/b=y/extra/deeper": within,
+		} {
 			for _, opts := range []hive.WriteOptions{{}, {Mode: hive.Append}, {Mode: hive.Overwrite}, {DryRun: true}, {PartitionBy: []string{"a", "b"}}} {
 				opts.FS = fsys
 				_, err := writeRows(t.Context(), writeDest+"/"+dest, rows, opts)
-				if !errors.Is(err, hive.ErrUnsafe) || !strings.Contains(err.Error(), "would lie within") {
+				if !errors.Is(err, hive.ErrUnsafe) || !strings.Contains(err.Error(), want) {
 					t.Errorf("%s: %s with %+v: %v", name, dest, opts, err)
 				}
 			}

@@ -38,11 +38,12 @@ func (t *destination) checkNotEnclosed(ctx context.Context) error {
 		if isKey || dataset.IsHidden(store.Entry{Name: name, Kind: store.Directory}) || t.fs.IsShared(dir) {
 			break
 		}
-		if _, inKey := segment.Parse(filepath.Base(dir)); inKey && look.holdsOwnParquet(ctx, dir) {
+		entries, listed := look.names(ctx, dir)
+		if _, inKey := segment.Parse(filepath.Base(dir)); inKey && slices.ContainsFunc(entries, look.isParquet) {
 			return t.enclosed("the partition " + dir + ", whose dataset would read its files as its own")
 		}
-		partition, mixed := look.partitionIn(ctx, dir, name)
-		if mixed || partition != "" && !look.holdsParquet(ctx, store.Join(dir, partition)) {
+		partition, mixed := look.partitionIn(ctx, dir, entries, name)
+		if !listed || mixed || partition != "" && !look.holdsParquet(ctx, store.Join(dir, partition)) {
 			break
 		}
 		if partition != "" {
@@ -76,8 +77,7 @@ func (s *enclosingSearch) names(ctx context.Context, dir string) (entries []stor
 
 // partitionIn returns the first key=value directory beside one name, if there is any. The directory
 // is mixed if it has others that are not empty, or Parquet files of its own, and so is no partitioned dataset.
-func (s *enclosingSearch) partitionIn(ctx context.Context, dir, own string) (first string, mixed bool) {
-	entries, ok := s.names(ctx, dir)
+func (s *enclosingSearch) partitionIn(ctx context.Context, dir string, entries []store.Entry, own string) (first string, mixed bool) {
 	for _, entry := range entries {
 		_, isKey := segment.Parse(entry.Name)
 		switch {
@@ -88,17 +88,12 @@ func (s *enclosingSearch) partitionIn(ctx context.Context, dir, own string) (fir
 			first = entry.Name
 		}
 	}
-	return first, !ok
+	return first, false
 }
 
 func (s *enclosingSearch) isEmpty(ctx context.Context, dir string) bool {
 	entries, ok := s.names(ctx, dir)
 	return ok && len(entries) == 0
-}
-
-func (s *enclosingSearch) holdsOwnParquet(ctx context.Context, dir string) bool {
-	entries, _ := s.names(ctx, dir)
-	return slices.ContainsFunc(entries, s.isParquet)
 }
 
 // holdsParquet reports whether it finds a Parquet file in a partition, or in those below it.
